@@ -1,0 +1,260 @@
+//! The compact model of a cluster. Watches, lists and files all feed it through [`Cluster::apply`].
+//!
+//! Whatever order objects arrive in, the same objects give the same model.
+
+mod admission;
+mod coverage;
+mod events;
+mod owners;
+mod placed;
+mod pod_index;
+mod pools;
+mod requests;
+mod resources;
+mod site;
+mod sites;
+mod store;
+#[cfg(test)]
+mod tests;
+mod version;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use jiff::{SignedDuration, Timestamp};
+
+pub use self::{
+    admission::Refusal,
+    coverage::{Access, Coverage},
+    owners::Owner,
+    placed::{HostPort, Placed, Profile},
+    pools::POOL_LABELS,
+    requests::{Part, parts_of, requests_of},
+    resources::{CPU, MEMORY, PODS, Resource, Resources},
+    site::{Origin, Site},
+    sites::Domains,
+    version::Version,
+};
+use self::{
+    events::Events,
+    pod_index::PodIndex,
+    sites::Sites,
+    store::{AnyStore, Store},
+};
+use crate::objects::*;
+
+/// An event can overtake the object that it is about, which comes through another watch.
+const EVENT_HEAD_START: SignedDuration = SignedDuration::from_secs(20);
+
+#[derive(Debug, Default)]
+pub struct Cluster {
+    pub version: Version,
+    pub coverage: Coverage,
+    pub sites: Sites,
+    pub placed: PodIndex,
+    /// Unscheduled pods: the only ones kept whole.
+    pub waiting: BTreeMap<Key, Arc<Pod>>,
+    /// The waiting pods that a preemption has promised a node.
+    pub nominated: BTreeSet<Key>,
+    pub events: Events,
+    pub namespaces: Store<Bare>,
+    pub workloads: BTreeMap<Kind, Store<Workload>>,
+    pub limit_ranges: Store<LimitRange>,
+    pub runtime_classes: Store<RuntimeClass>,
+    pub priority_classes: Store<PriorityClass>,
+    pub budgets: Store<DisruptionBudget>,
+    pub volume_claims: Store<VolumeClaim>,
+    pub volumes: Store<PersistentVolume>,
+    pub storage_classes: Store<StorageClass>,
+    pub csi_nodes: Store<CsiNode>,
+    pub csi_drivers: Store<CsiDriver>,
+    pub storage_capacities: Store<StorageCapacity>,
+    pub attachments: Store<VolumeAttachment>,
+    pub device_classes: Store<DeviceClass>,
+    pub device_claims: Store<DeviceClaim>,
+    pub device_claim_templates: Store<DeviceClaimTemplate>,
+    pub device_slices: Store<DeviceSlice>,
+    pub autoscaler_statuses: Store<StatusMap>,
+    pub node_pools: Store<NodePool>,
+    pub node_claims: Store<Conditioned>,
+    pub queued_workloads: Store<Conditioned>,
+}
+
+/// Whose diagnoses a change may have altered.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Change {
+    /// A pod that waits or waited, and was itself changed or reported on.
+    pub pod: Option<Key>,
+    /// What it means for all others.
+    pub reach: Reach,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    #[default]
+    Nobody,
+    /// Pods and workloads, which come and go all day and mostly move numbers.
+    Churn,
+    /// Nodes, storage, devices and policy, which change seldom and often alter a cause.
+    Structure,
+}
+
+impl Change {
+    fn of(kind: Kind, changed: bool) -> Self {
+        let is_churn = kind.makes_pods() || matches!(kind, Kind::ConfigMap | Kind::PodDisruptionBudget | Kind::Event);
+        let reach = if is_churn { Reach::Churn } else { Reach::Structure };
+        Self { pod: None, reach: if changed { reach } else { Reach::Nobody } }
+    }
+}
+
+impl Cluster {
+    pub fn apply(&mut self, object: Object) -> Change {
+        let (kind, key) = (object.kind(), object.meta().key());
+        if !object.is_read() {
+            return self.remove(kind, &key);
+        }
+        let changed = match object {
+            Object::Pod(pod) => return self.put_pod(key, *pod),
+            Object::Event(event) if event.involved_object.kind == "Pod" => {
+                let pod = Some(event.subject()).filter(|subject| self.waiting.contains_key(subject));
+                self.events.put(*event);
+                return Change { pod, reach: Reach::Nobody };
+            }
+            Object::Event(event) => {
+                self.events.put(*event);
+                true
+            }
+            Object::Node(node) => self.sites.put(*node),
+            Object::Namespace(object) => self.namespaces.put(key, object),
+            Object::ConfigMap(object) => self.autoscaler_statuses.put(key, object),
+            Object::LimitRange(object) => self.limit_ranges.put(key, object),
+            Object::PersistentVolumeClaim(object) => self.volume_claims.put(key, object),
+            Object::PersistentVolume(object) => self.volumes.put(key, object),
+            Object::Deployment(object)
+            | Object::ReplicaSet(object)
+            | Object::StatefulSet(object)
+            | Object::DaemonSet(object)
+            | Object::Job(object)
+            | Object::CronJob(object) => self.workloads.entry(kind).or_default().put(key, object),
+            Object::RuntimeClass(object) => self.runtime_classes.put(key, object),
+            Object::PriorityClass(object) => self.priority_classes.put(key, object),
+            Object::PodDisruptionBudget(object) => self.budgets.put(key, object),
+            Object::StorageClass(object) => self.storage_classes.put(key, object),
+            Object::CSINode(object) => self.csi_nodes.put(key, object),
+            Object::CSIDriver(object) => self.csi_drivers.put(key, object),
+            Object::CSIStorageCapacity(object) => self.storage_capacities.put(key, object),
+            Object::VolumeAttachment(object) => self.attachments.put(key, object),
+            Object::DeviceClass(object) => self.device_classes.put(key, object),
+            Object::ResourceClaim(object) => self.device_claims.put(key, object),
+            Object::ResourceClaimTemplate(object) => self.device_claim_templates.put(key, object),
+            Object::ResourceSlice(object) => self.device_slices.put(key, object),
+            Object::NodePool(object) => self.node_pools.put(key, object),
+            Object::NodeClaim(object) => self.node_claims.put(key, object),
+            Object::Workload(object) => self.queued_workloads.put(key, object),
+        };
+        Change::of(kind, changed)
+    }
+
+    pub fn remove(&mut self, kind: Kind, key: &Key) -> Change {
+        match self.store(kind) {
+            Some(store) => Change::of(kind, store.remove(key)),
+            None if kind == Kind::Node => Change::of(kind, self.sites.remove(&key.name)),
+            None => self.remove_pod(key),
+        }
+    }
+
+    /// The objects of a kind that a new listing did not mention.
+    pub fn unlisted(&mut self, kind: Kind, is_listed: impl Fn(&Key) -> bool) -> Vec<Key> {
+        let unlisted = |key: &Key| !is_listed(key);
+        match self.store(kind) {
+            Some(store) => store.keys().into_iter().filter(unlisted).collect(),
+            None if kind == Kind::Node => self.sites.iter().map(|site| site.node.metadata.key()).filter(unlisted).collect(),
+            None => self.waiting.keys().cloned().chain(self.placed.iter().map(|pod| pod.key())).filter(unlisted).collect(),
+        }
+    }
+
+    /// Lets go of events about pods that no longer wait, and of room that is no longer needed.
+    pub fn tidy(&mut self, now: Timestamp) {
+        let is_spent = |event: &&Event| {
+            event.involved_object.kind == "Pod"
+                && !self.waiting.contains_key(&event.subject())
+                && event.time().is_none_or(|time| now.duration_since(time) > EVENT_HEAD_START)
+        };
+        let spent: Vec<Key> = self.events.iter().filter(is_spent).map(|event| event.metadata.key()).collect();
+        for key in &spent {
+            self.events.remove(key);
+        }
+        self.placed.shrink_to_fit();
+    }
+
+    pub fn workloads_of_kind(&self, kind: Kind) -> impl Iterator<Item = &Workload> {
+        self.workloads.get(&kind).into_iter().flat_map(Store::iter)
+    }
+
+    fn put_pod(&mut self, key: Key, pod: Pod) -> Change {
+        if !pod.spec.node_name.is_empty() {
+            let placed = self.placed.shrink(&pod, self.version);
+            if self.placed.get(&key).is_some_and(|known| **known == placed) {
+                return Change::default();
+            }
+            let (change, placed) = (self.remove_pod(&key), Arc::new(placed));
+            self.placed.insert(&placed);
+            self.sites.seat(placed);
+            return Change { reach: Reach::Churn, ..change };
+        }
+        if self.waiting.get(&key).is_some_and(|known| **known == pod) {
+            return Change::default();
+        }
+        let mut change = self.remove_pod(&key);
+        // The scheduler never places a pod that is being deleted, so nobody waits for it.
+        if !pod.metadata.is_terminating() {
+            if !pod.status.nominated_node_name.is_empty() && pod.spec.scheduling_gates.is_empty() {
+                self.nominated.insert(key.clone());
+                change.reach = Reach::Churn;
+            }
+            self.waiting.insert(key.clone(), Arc::new(pod));
+            change.pod = Some(key);
+        }
+        change
+    }
+
+    fn remove_pod(&mut self, key: &Key) -> Change {
+        let placed = self.placed.remove(key).inspect(|pod| self.sites.unseat(pod));
+        let took_room = self.nominated.remove(key) || placed.is_some();
+        let pod = self.waiting.remove(key).map(|_| key.clone());
+        Change { pod, reach: if took_room { Reach::Churn } else { Reach::Nobody } }
+    }
+
+    /// Pods and nodes have indexes of their own.
+    fn store(&mut self, kind: Kind) -> Option<&mut dyn AnyStore> {
+        Some(match kind {
+            Kind::Node | Kind::Pod => return None,
+            Kind::Namespace => &mut self.namespaces,
+            Kind::Event => &mut self.events,
+            Kind::ConfigMap => &mut self.autoscaler_statuses,
+            Kind::LimitRange => &mut self.limit_ranges,
+            Kind::PersistentVolumeClaim => &mut self.volume_claims,
+            Kind::PersistentVolume => &mut self.volumes,
+            Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::Job | Kind::CronJob => {
+                self.workloads.entry(kind).or_default()
+            }
+            Kind::RuntimeClass => &mut self.runtime_classes,
+            Kind::PriorityClass => &mut self.priority_classes,
+            Kind::PodDisruptionBudget => &mut self.budgets,
+            Kind::StorageClass => &mut self.storage_classes,
+            Kind::CSINode => &mut self.csi_nodes,
+            Kind::CSIDriver => &mut self.csi_drivers,
+            Kind::CSIStorageCapacity => &mut self.storage_capacities,
+            Kind::VolumeAttachment => &mut self.attachments,
+            Kind::DeviceClass => &mut self.device_classes,
+            Kind::ResourceClaim => &mut self.device_claims,
+            Kind::ResourceClaimTemplate => &mut self.device_claim_templates,
+            Kind::ResourceSlice => &mut self.device_slices,
+            Kind::NodePool => &mut self.node_pools,
+            Kind::NodeClaim => &mut self.node_claims,
+            Kind::Workload => &mut self.queued_workloads,
+        })
+    }
+}

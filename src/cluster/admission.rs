@@ -1,0 +1,146 @@
+//! What the API server does to a pod on its way in: defaults, then the admission plugins that bear on scheduling.
+
+use super::{Access, CPU, Cluster, MEMORY, Resource, requests_of};
+use crate::objects::{
+    Kind, Limits, NOT_READY_TAINT, Operator, Pod, PodSpec, ResourceList, SYSTEM_CRITICAL_PRIORITY, Str, Taint,
+    Toleration, fill,
+};
+
+/// Why the API server would refuse to create a pod.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refusal {
+    NoSuch { kind: Kind, name: Str },
+    RequestAboveLimit { container: Str, resource: Str },
+    OutsideLimitRange { range: Str, resource: Str },
+    SelectorConflict { runtime_class: Str, key: Str },
+}
+
+impl Cluster {
+    /// Admits a pod that is about to be created. Even when refused, it gets every default that applies.
+    pub fn admit(&self, pod: &mut Pod) -> Result<(), Refusal> {
+        self.apply_defaults(pod);
+        let priority = self.apply_priority(&mut pod.spec);
+        let runtime = self.apply_runtime_class(&mut pod.spec);
+        priority.and(runtime).and_then(|()| self.check_resources(pod))
+    }
+
+    fn apply_defaults(&self, pod: &mut Pod) {
+        let (spec, labels) = (&mut pod.spec, &pod.metadata.labels);
+        let host_network = spec.host_network;
+        let ranges = || self.limit_ranges.within(&pod.metadata.namespace).flat_map(|range| range.for_containers());
+        for container in spec.all_containers_mut() {
+            let resources = &mut container.resources;
+            fill(&mut resources.requests, &resources.limits);
+            for limits in ranges() {
+                fill(&mut resources.limits, &limits.default);
+                fill(&mut resources.requests, &limits.default_request);
+            }
+            for port in container.ports.iter_mut().filter(|port| host_network && port.host_port == 0) {
+                port.host_port = port.container_port;
+            }
+        }
+        self.default_pod_level_requests(spec);
+        for key in [NOT_READY_TAINT, "node.kubernetes.io/unreachable"] {
+            let taint = Taint { effect: "NoExecute".into(), ..Taint::no_schedule(key) };
+            if !spec.tolerates(&taint) {
+                spec.tolerations.push(Toleration::of(&taint));
+            }
+        }
+        if self.version.merges_affinity_label_keys() {
+            let affinity = &mut spec.affinity;
+            for term in affinity.pod_affinity.required.iter_mut().chain(&mut affinity.pod_anti_affinity.required) {
+                let Some(selector) = &mut term.label_selector else { continue };
+                selector.merge_keys(&term.match_label_keys, Operator::In, labels);
+                selector.merge_keys(&term.mismatch_label_keys, Operator::NotIn, labels);
+            }
+        }
+    }
+
+    /// A pod-level limit stands in for the request only where no container requests the resource.
+    fn default_pod_level_requests(&self, spec: &mut PodSpec) {
+        if !self.version.has_pod_level_resources() {
+            spec.resources = Default::default();
+        }
+        let unrequested = |name: &Str| spec.all_containers().all(|each| !each.resources.requests.contains_key(name));
+        let limits = spec.resources.limits.iter().filter(|(name, _)| unrequested(name));
+        let limits: ResourceList = limits.map(|(name, limit)| (name.clone(), *limit)).collect();
+        fill(&mut spec.resources.requests, &limits);
+    }
+
+    fn apply_priority(&self, spec: &mut PodSpec) -> Result<(), Refusal> {
+        let name = &spec.priority_class_name;
+        let default = || self.priority_classes.iter().filter(|class| class.global_default).min_by_key(|class| class.value);
+        match if name.is_empty() { default() } else { self.priority_classes.named(name) } {
+            Some(class) => {
+                spec.priority = Some(class.value);
+                if spec.preemption_policy.is_empty() {
+                    spec.preemption_policy = class.preemption_policy.clone();
+                }
+            }
+            None if name.starts_with("system-") => spec.priority = Some(SYSTEM_CRITICAL_PRIORITY),
+            None => return self.require(Kind::PriorityClass, name),
+        }
+        Ok(())
+    }
+
+    fn apply_runtime_class(&self, spec: &mut PodSpec) -> Result<(), Refusal> {
+        let name = &spec.runtime_class_name;
+        let Some(class) = self.runtime_classes.named(name) else { return self.require(Kind::RuntimeClass, name) };
+        spec.overhead = class.overhead.pod_fixed.clone();
+        spec.tolerations.extend(class.scheduling.tolerations.iter().cloned());
+        for (key, value) in class.scheduling.node_selector.iter() {
+            if spec.node_selector.insert(key.clone(), value.clone()).is_some_and(|own| own != *value) {
+                return Err(Refusal::SelectorConflict { runtime_class: name.clone(), key: key.clone() });
+            }
+        }
+        Ok(())
+    }
+
+    fn require(&self, kind: Kind, name: &Str) -> Result<(), Refusal> {
+        let known_absent = !name.is_empty() && *self.coverage.of(kind) == Access::Whole;
+        if known_absent { Err(Refusal::NoSuch { kind, name: name.clone() }) } else { Ok(()) }
+    }
+
+    /// Checks requests against limits, and both against the namespace's LimitRanges.
+    pub fn check_resources(&self, pod: &Pod) -> Result<(), Refusal> {
+        for container in pod.spec.all_containers() {
+            let (requests, limits) = (&container.resources.requests, &container.resources.limits);
+            if let Some((name, _)) = requests.iter().find(|(name, request)| limits.get(*name).is_some_and(|limit| *request > limit)) {
+                return Err(Refusal::RequestAboveLimit { container: container.name.clone(), resource: name.clone() });
+            }
+        }
+        for range in self.limit_ranges.within(&pod.metadata.namespace) {
+            let broken = range.spec.limits.iter().find_map(|bounds| match bounds.r#type.as_str() {
+                "Container" => (pod.spec.all_containers())
+                    .find_map(|container| broken_bound(bounds, &container.resources.requests, &container.resources.limits)),
+                "Pod" => broken_bound(bounds, &whole_pod(&pod.spec, false), &whole_pod(&pod.spec, true)),
+                _ => None,
+            });
+            if let Some(resource) = broken {
+                return Err(Refusal::OutsideLimitRange { range: range.metadata.name.clone(), resource });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The containers' total requests or limits of CPU and memory.
+fn whole_pod(spec: &PodSpec, limits: bool) -> ResourceList {
+    let mut spec = PodSpec { overhead: ResourceList::new(), ..spec.clone() };
+    if limits {
+        spec.resources.requests = spec.resources.limits.clone();
+        spec.all_containers_mut().for_each(|each| each.resources.requests = each.resources.limits.clone());
+    }
+    let total = requests_of(&spec);
+    [CPU, MEMORY].map(Resource::named).iter().map(|each| (each.name().into(), each.quantity(total.get(each)))).collect()
+}
+
+fn broken_bound(bounds: &Limits, requests: &ResourceList, limits: &ResourceList) -> Option<Str> {
+    let below = bounds.min.iter().find(|(name, min)| requests.get(*name).is_none_or(|request| request < min));
+    let above = bounds.max.iter().find(|(name, max)| limits.get(*name).is_none_or(|limit| limit > max));
+    let stretched = bounds.max_limit_request_ratio.iter().find(|(name, ratio)| {
+        let millis = |list: &ResourceList| i128::from(list.get(*name).map_or(0, |amount| amount.millis()));
+        millis(limits) * 1000 > millis(requests) * i128::from(ratio.millis())
+    });
+    below.or(above).or(stretched).map(|(name, _)| name.clone())
+}

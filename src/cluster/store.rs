@@ -1,0 +1,67 @@
+//! The objects of one kind, in key order.
+
+use std::collections::BTreeMap;
+
+use crate::objects::{Key, Str};
+
+#[derive(Debug, PartialEq)]
+pub struct Store<T>(BTreeMap<Key, Box<T>>);
+
+impl<T> Default for Store<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T> Store<T> {
+    pub fn get(&self, key: &Key) -> Option<&T> {
+        self.0.get(key).map(|object| &**object)
+    }
+
+    /// A cluster-scoped object.
+    pub fn named(&self, name: &Str) -> Option<&T> {
+        self.get(&Key::new(&Str::default(), name))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.0.values().map(|object| &**object)
+    }
+
+    pub fn within<'a>(&'a self, namespace: &Str) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        let first = Key::new(namespace, &Str::default());
+        let namespace = namespace.clone();
+        self.0.range(first..).take_while(move |(key, _)| key.namespace == namespace).map(|(_, object)| &**object)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Returns whether anything changed.
+    pub(super) fn put(&mut self, key: Key, object: Box<T>) -> bool
+    where
+        T: PartialEq,
+    {
+        let changed = self.0.get(&key) != Some(&object);
+        if changed {
+            self.0.insert(key, object);
+        }
+        changed
+    }
+}
+
+/// What can be done to a store without knowing its kind.
+pub(super) trait AnyStore {
+    fn remove(&mut self, key: &Key) -> bool;
+    fn keys(&self) -> Vec<Key>;
+}
+
+impl<T> AnyStore for Store<T> {
+    fn remove(&mut self, key: &Key) -> bool {
+        self.0.remove(key).is_some()
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        self.0.keys().cloned().collect()
+    }
+}

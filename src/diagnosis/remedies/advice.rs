@@ -1,0 +1,152 @@
+//! What to do where the change lies outside the model, and so cannot be replayed.
+
+use crate::{
+    api::{Action, AutoscalerState, Cause},
+    cluster::Resource,
+    diagnosis::{
+        Case, Verdict,
+        autoscaler::{Evidence, Ignored, Provider, is_about_nodes},
+        finding::{Finding, PluginState},
+    },
+    filters::{Blocker, ClaimProblem, DeviceProblem, Gap},
+    objects::{Pod, Requirement, Str, TaintPurpose},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Advice {
+    Wait,
+    Supply(Gap),
+    FixManifest,
+    AddFirstNode,
+    AddWorkers,
+    AddNodeWhere(Vec<Requirement>),
+    MoveData,
+    RepairNode { node: Str, purpose: TaintPurpose },
+    /// `class` is an existing class to name in its place, if one suggests itself.
+    FixClaim { claim: Str, problem: ClaimProblem, class: Option<Str> },
+    FixProvisioner { claim: Str, provisioner: Str },
+    ProvideVolume { claim: Str, class: Str },
+    ReleaseVolume,
+    OfferResource { resource: Resource, plugin: Option<PluginState> },
+    FixDeviceClaim { claim: Str, problem: DeviceProblem },
+    StartCompanion,
+    AskQueue,
+    LiftGate,
+    StartScheduler { name: Str },
+    ReadSchedulerLog,
+    AskExtender,
+    RestartScheduler,
+    FixAutoscaler { provider: Provider, evidence: Evidence },
+}
+
+impl Advice {
+    pub fn action(&self) -> Action {
+        match self {
+            Self::Wait => Action::Wait,
+            Self::Supply(_) => Action::SupplyInput,
+            Self::FixManifest => Action::FixManifest,
+            Self::AddFirstNode | Self::AddWorkers | Self::AddNodeWhere(_) => Action::AddNode,
+            Self::RepairNode { .. } => Action::RepairNode,
+            Self::FixClaim { .. } | Self::FixProvisioner { .. } | Self::ProvideVolume { .. } | Self::MoveData | Self::ReleaseVolume => {
+                Action::FixStorage
+            }
+            Self::OfferResource { .. } | Self::FixDeviceClaim { .. } => Action::FixDevices,
+            Self::StartCompanion => Action::StartDependency,
+            Self::AskQueue | Self::LiftGate => Action::LiftGate,
+            Self::StartScheduler { .. } | Self::ReadSchedulerLog | Self::AskExtender | Self::RestartScheduler => Action::CheckScheduler,
+            Self::FixAutoscaler { .. } => Action::FixAutoscaler,
+        }
+    }
+
+    /// Mending the cause itself ranks behind correcting a slip, and ahead of working around it.
+    pub fn penalty(&self) -> u32 {
+        match self {
+            Self::Wait => 0,
+            Self::MoveData | Self::ReleaseVolume => 40,
+            _ => 10,
+        }
+    }
+}
+
+/// Kueue lifts its own gates, and doing it by hand would take quota that is not the pod's.
+pub fn is_queued(pod: &Pod) -> bool {
+    pod.spec.scheduling_gates.iter().any(|gate| gate.name.starts_with("kueue.x-k8s.io/"))
+}
+
+pub(super) fn for_analysis(case: &Case<'_>, lead: &Finding, findings: &[Finding]) -> impl Iterator<Item = Advice> {
+    let has = |wanted: fn(&Finding) -> bool| findings.iter().any(wanted);
+    let mut advice = Vec::from_iter(match lead {
+        Finding::Unverifiable(gap) => Some(Advice::Supply(gap.clone())),
+        Finding::Refused(_) | Finding::NoUsableTerm => Some(Advice::FixManifest),
+        Finding::NoNodes => Some(Advice::AddFirstNode),
+        Finding::Gated { .. } => Some(if is_queued(case.pod) { Advice::AskQueue } else { Advice::LiftGate }),
+        Finding::Untolerated { taints, .. } => taints.iter().any(|taint| taint.is_off_limits()).then_some(Advice::AddWorkers),
+        Finding::AwaitingProvisioner { claim, provisioner, .. } => {
+            Some(Advice::FixProvisioner { claim: claim.clone(), provisioner: provisioner.clone() })
+        }
+        Finding::NotOffered { resource, .. } => {
+            let plugin = findings.iter().find_map(|each| if let Finding::DevicePlugin { state, .. } = each { Some(state.clone()) } else { None });
+            Some(Advice::OfferResource { resource: resource.clone(), plugin })
+        }
+        Finding::VolumeConflict(_) => Some(Advice::MoveData),
+        Finding::Rejected(blocker) => for_blocker(case, blocker, &Str::default(), findings),
+        Finding::Blocked { blocker, node, .. } => for_blocker(case, blocker, node, findings),
+        _ => None,
+    });
+    if let Finding::VolumeConflict(places) = lead
+        && let Ok(place) = itertools::Itertools::all_equal_value(&mut places.iter().map(|(_, place)| place))
+        && !case.cluster.sites.iter().any(|site| place.iter().all(|wanted| wanted.matches(site.labels())))
+    {
+        advice.push(Advice::AddNodeWhere(place.clone()));
+    }
+    if has(|finding| matches!(finding, Finding::NoCompanion { terms: 1, .. } | Finding::CompanionWaiting { .. })) {
+        advice.push(Advice::StartCompanion);
+    }
+    advice.into_iter()
+}
+
+fn for_blocker(case: &Case<'_>, blocker: &Blocker, node: &Str, findings: &[Finding]) -> Option<Advice> {
+    let provisioner = findings.iter().find_map(|each| if let Finding::Provisioner { provisioner, .. } = each { Some(provisioner.clone()) } else { None });
+    Some(match (blocker, provisioner) {
+        (Blocker::Taint(_, purpose), _) if *purpose != TaintPurpose::Cordon => Advice::RepairNode { node: node.clone(), purpose: *purpose },
+        (Blocker::Claim { claim, problem: ClaimProblem::Unbound { .. }, .. }, Some(provisioner)) => {
+            Advice::FixProvisioner { claim: claim.clone(), provisioner }
+        }
+        (Blocker::Claim { claim, problem: ClaimProblem::Unbound { class }, .. } | Blocker::NoVolume { claim, class, .. }, _) => {
+            Advice::ProvideVolume { claim: claim.clone(), class: class.clone() }
+        }
+        (Blocker::Claim { claim, problem, .. }, _) => {
+            let meant = findings.iter().find_map(|each| if let Finding::SimilarStorageClass { meant, .. } = each { Some(meant) } else { None });
+            let classes = &case.cluster.storage_classes;
+            let usual = classes.iter().find(|class| class.is_default()).or_else(|| itertools::Itertools::exactly_one(classes.iter()).ok());
+            Advice::FixClaim { claim: claim.clone(), problem: problem.clone(), class: meant.or(usual.map(|class| &class.metadata.name)).cloned() }
+        }
+        (Blocker::ClaimInUse { .. } | Blocker::DiskInUse { .. }, _) => Advice::ReleaseVolume,
+        (Blocker::Devices { claim, problem }, _) => Advice::FixDeviceClaim { claim: claim.clone(), problem: problem.clone() },
+        _ => return None,
+    })
+}
+
+/// Advice that depends on what the scheduler and the autoscaler said about one pod.
+pub fn for_verdict(verdict: &Verdict) -> Option<Advice> {
+    match (&verdict.lead, verdict.state.cause) {
+        (Some(Finding::Unverifiable(gap)), _) => Some(Advice::Supply(gap.clone())),
+        (Some(Finding::SchedulerSilent { name }), _) => Some(Advice::StartScheduler { name: name.clone() }),
+        (_, Cause::SchedulerError) => Some(Advice::ReadSchedulerLog),
+        (_, Cause::ExternalConstraint) => Some(Advice::AskExtender),
+        (_, Cause::SchedulerDisagrees) => Some(Advice::RestartScheduler),
+        (_, cause) => {
+            let evidence = &verdict.scaling.evidence;
+            let can_be_fixed = match evidence {
+                Evidence::NotAutoscaled { .. } | Evidence::ClusterUnhealthy | Evidence::Ignores(Ignored::Priority { .. }) => true,
+                Evidence::NoGroupFits(_) => verdict.scaling.provider == Some(Provider::Karpenter),
+                _ => matches!(
+                    evidence.state(),
+                    AutoscalerState::Stale | AutoscalerState::NoNodeGroups | AutoscalerState::AtLimit | AutoscalerState::Backoff
+                ),
+            };
+            let provider = verdict.scaling.provider.filter(|_| can_be_fixed && is_about_nodes(cause))?;
+            Some(Advice::FixAutoscaler { provider, evidence: evidence.clone() })
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The steps that a remedy is made of, and how much each is to be avoided.
+
+use std::sync::Arc;
+
+use super::Edit;
+use crate::{
+    api::Action,
+    cluster::{Placed, Resource},
+    diagnosis::{Case, finding::Finding, survey::Place},
+    filters::Preemption,
+    objects::{Requirement, Str},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    Pod(Edit),
+    /// The selector comes from a RuntimeClass, so it is corrected there.
+    RuntimeClass { name: Str, from: Requirement, to: Requirement },
+    Shrink { pod: Arc<Placed>, edits: Vec<Edit>, is_foreign: bool },
+    Evict { pod: Arc<Placed>, is_foreign: bool },
+    /// Lets a rolling update stop an old pod first.
+    Rollout { deployment: Str, old: Arc<Placed> },
+    /// What the scheduler does by itself once the pod's priority is raised.
+    Preempt(Preemption),
+    AddNode { like: Place, sizes: Vec<Size> },
+    Resize { place: Place, sizes: Vec<Size> },
+    Uncordon { node: Str },
+}
+
+/// What a node must allocate, and what that is made of.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Size {
+    pub resource: Resource,
+    pub allocatable: i64,
+    pub requested: i64,
+    pub fixtures: i64,
+    pub neighbours: i64,
+    /// What such a node keeps for the system: its capacity less its allocatable.
+    pub reserve: i64,
+}
+
+impl Change {
+    pub fn action(&self) -> Action {
+        match self {
+            Self::Pod(edit) => match edit {
+                Edit::Requests { .. } => Action::LowerRequests,
+                Edit::Tolerate { .. } => Action::AddToleration,
+                Edit::Reselect { .. } | Edit::Retopologize { .. } => Action::FixSelector,
+                Edit::Priority { .. } => Action::RaisePriority,
+                Edit::LiftGates => Action::LiftGate,
+                Edit::Scheduler(_) => Action::CheckScheduler,
+                Edit::Claim { .. } => Action::FixStorage,
+                _ => Action::RelaxConstraint,
+            },
+            Self::RuntimeClass { .. } => Action::FixSelector,
+            Self::Shrink { .. } | Self::Evict { .. } => Action::FreeCapacity,
+            Self::Rollout { .. } => Action::ChangeRollout,
+            Self::Preempt(_) => Action::RaisePriority,
+            Self::AddNode { sizes, .. } if sizes.is_empty() => Action::AddNode,
+            Self::AddNode { .. } | Self::Resize { .. } => Action::UseLargerNodes,
+            Self::Uncordon { .. } => Action::Uncordon,
+        }
+    }
+
+    /// Correcting a slip costs least; money next; then giving up a rule; disturbing another team most.
+    pub fn penalty(&self) -> u32 {
+        match self {
+            Self::RuntimeClass { .. } => 1,
+            Self::Pod(edit) => match edit {
+                Edit::Requests { is_slip: true, .. }
+                | Edit::Tolerate { replaces: Some(_), .. }
+                | Edit::Reselect { .. }
+                | Edit::Retopologize { .. }
+                | Edit::Scheduler(_)
+                | Edit::Claim { .. } => 1,
+                Edit::LiftGates | Edit::HonorTaints { .. } | Edit::WidenAffinity { .. } => 8,
+                Edit::Tolerate { .. } => 20,
+                // Each halving counts alike, so a sliver comes last.
+                Edit::Requests { from, to, .. } => 22 + (28.0 * (*from as f64 / (*to).max(1) as f64).log2()) as u32,
+                Edit::LowerMinDomains { .. } => 30,
+                Edit::Unselect(_) | Edit::SoftenSpread { .. } | Edit::SoftenAffinity { .. } => 45,
+                Edit::DropHostPort(_) => 55,
+                Edit::Priority { .. } => 0,
+            },
+            Self::Rollout { .. } => 5,
+            Self::Uncordon { .. } => 15,
+            Self::AddNode { sizes, .. } if sizes.is_empty() => 25,
+            Self::AddNode { .. } | Self::Resize { .. } => 35,
+            Self::Shrink { is_foreign, .. } => 50 + 25 * u32::from(*is_foreign),
+            Self::Evict { is_foreign, .. } => 60 + 25 * u32::from(*is_foreign),
+            Self::Preempt(_) => 95,
+        }
+    }
+}
+
+pub(super) fn selector_correction(case: &Case<'_>, finding: &Finding) -> Option<Change> {
+    match finding {
+        Finding::NearMiss { typed, meant, .. } => {
+            let (from, to) = (Requirement::clone(typed), meant.clone());
+            let class = case.cluster.runtime_classes.named(&case.pod.spec.runtime_class_name);
+            Some(match class.filter(|class| class.scheduling.node_selector.contains_key(&from.key)) {
+                Some(class) => Change::RuntimeClass { name: class.metadata.name.clone(), from, to },
+                None => Change::Pod(Edit::Reselect { from, to }),
+            })
+        }
+        // The API allows one spread constraint for each key.
+        Finding::SimilarTopologyKey { key, meant } => {
+            let is_taken = case.pod.spec.topology_spread_constraints.iter().any(|rule| rule.topology_key == *meant);
+            (!is_taken).then(|| Change::Pod(Edit::Retopologize { from: key.clone(), to: meant.clone() }))
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn claim_correction(finding: &Finding) -> Option<Change> {
+    let Finding::SimilarClaim { claim, meant } = finding else { return None };
+    Some(Change::Pod(Edit::Claim { from: claim.clone(), to: meant.clone() }))
+}
+
+/// Keeps a rule, and corrects only which namespaces, nodes or domains it counts.
+pub(super) fn scope_correction(case: &Case<'_>, finding: &Finding) -> Option<Change> {
+    Some(Change::Pod(match finding {
+        Finding::CompanionOutOfScope { pod, term } => {
+            Edit::WidenAffinity { term: *term, namespace: pod.profile.namespace.clone(), home: case.pod.metadata.namespace.clone() }
+        }
+        Finding::EmptyDomainUnusable { key, blocker: crate::filters::Blocker::Taint(..), .. } => Edit::HonorTaints { key: key.clone() },
+        Finding::TooFewDomains { key, domains, .. } => Edit::LowerMinDomains { key: key.clone(), to: i32::try_from(*domains).ok()?.max(1) },
+        _ => return None,
+    }))
+}

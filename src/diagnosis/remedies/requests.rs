@@ -1,0 +1,90 @@
+//! The smallest cut that brings a request down to what is available.
+
+use super::{Change, Edit, edit::Cut};
+use crate::{
+    cluster::{Cluster, Resource, requests_of},
+    diagnosis::{Case, finding::Finding},
+    objects::{Pod, PodSpec},
+    quantity::Quantity,
+};
+
+const MEBIBYTE: i64 = 1 << 20;
+const GIBIBYTE: i64 = 1 << 30;
+/// No container starts with less memory than this.
+const LEAST_BYTES: i64 = 4 * MEBIBYTE;
+
+/// The step in which a person would write an amount of this size.
+pub fn step(resource: &Resource, amount: i64) -> i64 {
+    let page = resource.name().strip_prefix("hugepages-").and_then(|size| size.parse::<Quantity>().ok());
+    match page {
+        Some(page) => page.units().max(1),
+        None if resource.is_bytes() && amount >= 32 * GIBIBYTE => GIBIBYTE,
+        None if resource.is_bytes() => MEBIBYTE,
+        None => 1,
+    }
+}
+
+/// Caps the largest containers first, so that small ones keep what they have.
+pub fn lower(cluster: &Cluster, pod: &Pod, resource: &Resource, available: i64) -> Option<Edit> {
+    let spec = &pod.spec;
+    let effective = |spec: &PodSpec| requests_of(spec).get(resource);
+    let budget = available.saturating_sub(resource.amount_in(&spec.overhead).unwrap_or(0));
+    let step = step(resource, budget);
+    if resource.is_pod_slots() || budget < step {
+        return None;
+    }
+
+    // A pod-level request must cover its containers', so they are capped in either case.
+    let bare = PodSpec { containers: spec.containers.clone(), init_containers: spec.init_containers.clone(), ..PodSpec::default() };
+    let is_within = |cap: i64| {
+        let mut capped = bare.clone();
+        let requests = capped.all_containers_mut().filter_map(|each| each.resources.requests.get_mut(resource.name()));
+        requests.for_each(|request| *request = resource.quantity(cap).min(*request));
+        effective(&capped) <= budget
+    };
+    let (mut low, mut high) = (0, budget / step);
+    if is_within(high * step) {
+        low = high;
+    }
+    while low < high {
+        let middle = high - (high - low) / 2;
+        (low, high) = if is_within(middle * step) { (middle, high) } else { (low, middle - 1) };
+    }
+    let cap = low * step;
+    if cap < if resource.is_bytes() { LEAST_BYTES } else { 1 } {
+        return None;
+    }
+
+    let containers = spec.all_containers().map(|each| (Some(each.name.clone()), &each.resources, cap));
+    let over = containers.chain([(None, &spec.resources, budget / step * step)]);
+    let over: Vec<_> = over.filter(|(_, resources, cap)| resource.amount_in(&resources.requests) > Some(*cap)).collect();
+    // Limits stay unless they must equal the request, or a LimitRange bounds their ratio to it.
+    [resource.is_special(), true].into_iter().find_map(|with_limits| {
+        let cuts = over.iter().map(|(container, resources, cap)| {
+            let request = resource.quantity(*cap);
+            let limit = (with_limits && resources.limits.contains_key(resource.name())).then_some(request);
+            Cut { container: container.clone(), request, limit }
+        });
+        let (edit, after) = edit_of(pod, resource, cuts.collect(), false);
+        cluster.check_resources(&after).is_ok().then_some(edit)
+    })
+}
+
+/// What a request was meant to say. A limit with the same slip is corrected with it.
+pub(super) fn unit_correction(case: &Case<'_>, finding: &Finding) -> Option<Change> {
+    let Finding::UnitSlip { container, resource, written, meant } = finding else { return None };
+    let limits = &case.pod.spec.all_containers().find(|each| each.name == *container)?.resources.limits;
+    let limit = (limits.get(resource.name()) == Some(written)).then_some(*meant);
+    let cut = Cut { container: Some(container.clone()), request: *meant, limit };
+    (meant < written).then(|| Change::Pod(edit_of(case.pod, resource, vec![cut], true).0))
+}
+
+/// The edit that makes the cuts, and the pod after it.
+fn edit_of(pod: &Pod, resource: &Resource, cuts: Vec<Cut>, is_slip: bool) -> (Edit, Pod) {
+    let mut after = pod.clone();
+    for cut in &cuts {
+        cut.apply(&mut after.spec, resource);
+    }
+    let (from, to) = (requests_of(&pod.spec).get(resource), requests_of(&after.spec).get(resource));
+    (Edit::Requests { resource: resource.clone(), from, to, cuts, is_slip }, after)
+}

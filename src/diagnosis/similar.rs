@@ -1,0 +1,71 @@
+//! Whether one name is a slip for another. A wrong "did you mean" does harm, so members of a series never are.
+
+use std::collections::BTreeSet;
+
+use crate::objects::Str;
+
+/// Longer names are not typed by hand, and comparing them is quadratic.
+const MAX_LENGTH: usize = 253;
+
+/// The candidate that `typed` most likely stands for.
+pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a Str>) -> Option<&'a Str> {
+    let slips = candidates.into_iter().filter_map(|meant| Some((slip(typed, meant)?, meant)));
+    slips.min().map(|(_, meant)| meant)
+}
+
+/// How many keystrokes apart the two are, if few enough to be an accident.
+fn slip(typed: &str, meant: &str) -> Option<usize> {
+    if typed == meant || typed.len().abs_diff(meant.len()) > 2 || typed.len() > MAX_LENGTH {
+        return None;
+    }
+    let plain = |text: &str| text.to_lowercase().replace('_', "-");
+    let (typed, meant) = (plain(typed), plain(meant));
+    if typed == meant {
+        return Some(0);
+    }
+    let distance = strsim::osa_distance(&typed, &meant);
+    let length = typed.len().min(meant.len());
+    let letters = |text: &str| text.chars().collect::<BTreeSet<_>>();
+    let is_near = match distance {
+        // In a short word another letter makes another word: `gpu` is no slip for `cpu`.
+        1 => length >= 5 || (length >= 2 && (letters(&typed) == letters(&meant) || typed.len() != meant.len())),
+        2 => length >= 10,
+        _ => false,
+    };
+    (is_near && !are_of_one_series(&typed, &meant)).then_some(distance)
+}
+
+/// As `m5.large` and `m6i.large`, or `zone-a` and `zone-b`: they differ in a number, or in a short tag.
+fn are_of_one_series(a: &str, b: &str) -> bool {
+    let is_tag = |part: &str| part.len() <= 1 || part.contains(|c: char| c.is_ascii_digit()) && part.len() <= 8;
+    let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
+    let mut parts = a.split(['-', '.']).zip(b.split(['-', '.']));
+    digits(a) != digits(b) || parts.any(|(a, b)| a != b && is_tag(a) && is_tag(b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slips_are_told_from_neighbours_in_a_series() {
+        for (typed, meant, is_slip) in [
+            ("sdd", "ssd", true),
+            ("sds", "ssd", true),
+            ("Linux", "linux", true),
+            ("ON_DEMAND", "on-demand", true),
+            ("postgres-date", "postgres-data", true),
+            ("default-schedular", "default-scheduler", true),
+            ("hdd", "ssd", false),
+            ("gpu", "cpu", false),
+            ("zone-c", "zone-a", false),
+            ("us-east-1c", "us-east-1a", false),
+            ("m5.large", "m6.large", false),
+            ("m5.xlarge", "c5.xlarge", false),
+            ("data-db-2", "data-db-1", false),
+            ("arm64", "amd64", false),
+        ] {
+            assert_eq!(slip(typed, meant).is_some(), is_slip, "{typed} for {meant}");
+        }
+    }
+}

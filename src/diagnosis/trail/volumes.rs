@@ -1,0 +1,119 @@
+//! From a claim to its class, its provisioner, the volumes on offer and its own events.
+
+use itertools::Itertools;
+
+use crate::{
+    api::Cause,
+    cluster::{Access, Cluster},
+    diagnosis::{Case, finding::Finding, similar},
+    filters::{Binding, Blocker, ClaimProblem, NoVolume, Reason},
+    objects::{
+        BETA_REGION_LABEL, BETA_ZONE_LABEL, Kind, Operator, PersistentVolume, REGION_LABEL, Requirement, StorageClass,
+        Str, VolumeClaim, ZONE_LABEL,
+    },
+};
+
+const NAMES_SHOWN: usize = 6;
+
+pub fn follow(case: &Case<'_>, findings: &mut Vec<Finding>) {
+    let cluster = case.cluster;
+    let mut troubled = Vec::new();
+    for blocker in case.filters.rejections.iter().chain(&case.blockers) {
+        match blocker {
+            Blocker::Claim { claim, problem: ClaimProblem::Missing, .. } => findings.extend(namesake(case, claim)),
+            Blocker::Claim { problem: ClaimProblem::NoClass, claim, .. } => {
+                findings.push(classes(cluster));
+                troubled.push(claim);
+            }
+            Blocker::Claim { problem: ClaimProblem::ClassMissing { class }, claim, .. } => {
+                let meant = similar::closest(class, cluster.storage_classes.iter().map(|each| &each.metadata.name));
+                findings.extend(meant.map(|meant| Finding::SimilarStorageClass { class: class.clone(), meant: meant.clone() }));
+                findings.push(classes(cluster));
+                troubled.push(claim);
+            }
+            Blocker::NoVolume { why: NoVolume::OutsideAllowedTopology, class, .. } => {
+                let terms = cluster.storage_classes.named(class).into_iter().flat_map(|class| &class.allowed_topologies);
+                let allowed = terms.flat_map(|term| &term.match_label_expressions).take(NAMES_SHOWN).cloned().collect();
+                findings.push(Finding::AllowedTopologies { class: class.clone(), allowed });
+            }
+            Blocker::Claim { claim, .. } | Blocker::NoVolume { claim, .. } => troubled.push(claim),
+            _ => {}
+        }
+    }
+    let claims = case.filters.claims.iter().map(|claim| claim.object).filter(|claim| !claim.is_bound());
+    for claim in claims.filter(|claim| troubled.contains(&&claim.metadata.name) || claim.selected_node().is_some()) {
+        findings.extend(own_event(cluster, claim));
+        let class = claim.class().and_then(|name| cluster.storage_classes.named(name));
+        findings.extend(match class {
+            Some(class) if class.provisions() => Some(provisioner(cluster, class)),
+            _ => on_offer(cluster, claim, class.is_some()),
+        });
+    }
+}
+
+/// The claim that a missing one was probably meant to be.
+fn namesake(case: &Case<'_>, claim: &Str) -> Option<Finding> {
+    let claims = &case.cluster.volume_claims;
+    let own = claims.within(&case.pod.metadata.namespace).map(|each| &each.metadata.name);
+    let meant = similar::closest(claim, own).map(|meant| Finding::SimilarClaim { claim: claim.clone(), meant: meant.clone() });
+    let elsewhere = || claims.iter().find(|each| each.metadata.name == *claim);
+    meant.or_else(|| elsewhere().map(|found| Finding::ClaimInOtherNamespace { claim: found.metadata.key() }))
+}
+
+fn classes(cluster: &Cluster) -> Finding {
+    let name = |class: &StorageClass| class.metadata.name.clone();
+    Finding::StorageClasses {
+        names: cluster.storage_classes.iter().take(NAMES_SHOWN).map(name).collect(),
+        default: cluster.storage_classes.iter().find(|class| class.is_default()).map(name),
+    }
+}
+
+fn own_event(cluster: &Cluster, claim: &VolumeClaim) -> Option<Finding> {
+    let newest = |wanted: fn(&str) -> bool| cluster.events.newest(Kind::PersistentVolumeClaim, &claim.metadata, |event| wanted(&event.reason));
+    // The routine events repeat beside a failure, and say less.
+    let event = newest(|reason| reason.contains("Failed") || reason.contains("Mismatch")).or_else(|| newest(|_| true))?;
+    Some(Finding::ClaimEvent { claim: claim.metadata.name.clone(), reason: event.reason.clone(), message: event.message.clone() })
+}
+
+fn provisioner(cluster: &Cluster, class: &StorageClass) -> Finding {
+    let name = &class.provisioner;
+    let is_registered = cluster.csi_drivers.named(name).is_some() || cluster.csi_nodes.iter().any(|node| node.driver(name).is_some());
+    // Provisioners that are not CSI drivers register nowhere.
+    let would_show = name.contains("csi") && matches!(cluster.coverage.of(Kind::CSIDriver), Access::Whole | Access::NotInFile);
+    let is_registered = (is_registered || would_show).then_some(is_registered);
+    Finding::Provisioner { class: class.metadata.name.clone(), provisioner: name.clone(), is_registered }
+}
+
+fn on_offer(cluster: &Cluster, claim: &VolumeClaim, even_if_none: bool) -> Option<Finding> {
+    let class = claim.class().cloned().unwrap_or_default();
+    let of_class = cluster.volumes.iter().filter(|volume| *volume.class() == class);
+    let (free, taken): (Vec<_>, Vec<_>) = of_class.partition(|volume| volume.spec.claim_ref.is_none());
+    let sizes = free.iter().map(|volume| volume.size()).k_largest(NAMES_SHOWN).collect();
+    (even_if_none || free.len() + taken.len() > 0).then_some(Finding::VolumesOnOffer { class, sizes, taken: taken.len(), wanted: claim.size() })
+}
+
+/// Each bound claim whose volume is tied to some nodes, and to which.
+pub fn volume_places(case: &Case<'_>) -> Vec<(Str, Vec<Requirement>)> {
+    let bound = case.filters.claims.iter().filter_map(|claim| match claim.binding {
+        Binding::Bound(volume) => Some((claim.object.metadata.name.clone(), place_of(volume))),
+        _ => None,
+    });
+    bound.filter(|(_, place)| !place.is_empty()).take(NAMES_SHOWN).collect()
+}
+
+fn place_of(volume: &PersistentVolume) -> Vec<Requirement> {
+    let terms = volume.spec.node_affinity.required.iter().flat_map(|affinity| affinity.node_selector_terms.first());
+    let labelled = [ZONE_LABEL, BETA_ZONE_LABEL, REGION_LABEL, BETA_REGION_LABEL].into_iter().find_map(|key| {
+        let values = volume.metadata.labels.get(key)?.split("__").map(Str::new).collect();
+        Some(Requirement { key: key.into(), operator: Operator::In, values })
+    });
+    terms.flat_map(|term| term.match_expressions.iter().cloned()).chain(labelled).unique().collect()
+}
+
+/// Says why nodes with room elsewhere are of no use.
+pub fn confinement(case: &Case<'_>, cause: Cause, findings: &mut Vec<Finding>) {
+    let is_confined = |row: &crate::diagnosis::survey::Row| row.reasons.has(Reason::VolumeNodeConflict) || row.reasons.has(Reason::VolumeZoneConflict);
+    if (Cause::NodesFull..Cause::VolumeTopologyConflict).contains(&cause) && case.survey.rows.iter().any(is_confined) {
+        findings.push(Finding::ConfinedByVolume(volume_places(case)));
+    }
+}

@@ -1,0 +1,253 @@
+//! The search for devices that meet all of a pod's claims together.
+//!
+//! It backtracks across requests and claims, since a greedy choice gives false failures. It is bounded, and says so
+//! when it gives up.
+
+use std::cell::Cell;
+
+use super::{
+    inventory::{Inventory, Offer, Offers},
+    refusal,
+    selectors::{Failure, Selectors},
+    unknown,
+};
+use crate::{
+    cluster::{Cluster, Site},
+    filters::{Blocker, DeviceProblem, Feature, Gap},
+    objects::{AllocatedDevice, DeviceAsk, DeviceClaim, DeviceConstraint, DeviceRequest, Str},
+};
+
+const MAX_DEVICES_PER_CLAIM: usize = 32;
+/// Bounds the depth of the search. The API allows 32 in a claim, but any number of claims.
+const MAX_REQUESTS: usize = 64;
+const MAX_STEPS_PER_NODE: usize = 50_000;
+const MAX_STEPS_PER_POD: usize = 5_000_000;
+
+pub struct Allocator<'a> {
+    cluster: &'a Cluster,
+    inventory: Inventory<'a>,
+    needs: Vec<Need<'a>>,
+    selectors: Selectors<'a>,
+    steps_left: Cell<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Need<'a> {
+    claim: &'a DeviceClaim,
+    request: &'a DeviceRequest,
+}
+
+/// One way to meet a need, and the devices that could serve.
+struct Way<'a> {
+    need: Need<'a>,
+    ask: &'a DeviceAsk,
+    count: usize,
+    /// Positions among the node's offers.
+    candidates: Vec<usize>,
+    /// What the scheduler runs into if the candidates do not suffice.
+    beyond: Option<Blocker>,
+}
+
+struct Search<'s, 'a> {
+    offers: &'s [Offer<'a>],
+    /// By need.
+    ways: &'s [Vec<Way<'a>>],
+    picks: Vec<(&'s Way<'a>, usize)>,
+    steps_left: usize,
+}
+
+impl<'a> Allocator<'a> {
+    pub fn new(cluster: &'a Cluster, inventory: Inventory<'a>, claims: Vec<&'a DeviceClaim>) -> Self {
+        let needs = |claim: &'a DeviceClaim| claim.spec.devices.requests.iter().map(move |request| Need { claim, request });
+        let needs = claims.into_iter().flat_map(needs).collect();
+        Self { cluster, inventory, needs, selectors: Selectors::default(), steps_left: Cell::new(MAX_STEPS_PER_POD) }
+    }
+
+    /// The devices that the pod would get on the node, by claim.
+    pub fn allocate(&self, site: &Site) -> Result<Vec<(Str, AllocatedDevice)>, Blocker> {
+        let Some(first) = self.needs.first() else { return Ok(Vec::new()) };
+        if self.needs.len() > MAX_REQUESTS {
+            return Err(unknown(Gap::SearchTooLong { claim: first.claim.metadata.name.clone() }));
+        }
+        let offers = self.inventory.offers(site);
+        let ways_of = |need: &Need<'a>| need.request.alternatives().map(|ask| self.way(*need, ask, &offers)).collect();
+        let ways: Vec<Vec<Way<'_>>> = self.needs.iter().map(ways_of).collect::<Result<_, _>>()?;
+        check_claim_sizes(&ways)?;
+
+        let steps = self.steps_left.get().min(MAX_STEPS_PER_NODE);
+        let mut search = Search { offers: &offers.devices, ways: &ways, picks: Vec::new(), steps_left: steps };
+        let found = search.meet(0);
+        self.steps_left.set(self.steps_left.get() - (steps - search.steps_left));
+        if found? {
+            return Ok(search.picks.iter().map(|(way, pick)| way.allocation(&offers.devices[*pick])).collect());
+        }
+        if self.inventory.selects_nodes_per_device() {
+            return Err(unknown(Gap::NewerFeature(Feature::DeviceSharing)));
+        }
+        let is_short = |way: &Way<'_>| way.candidates.len() < way.count;
+        Err(match ways.iter().find(|ways| ways.iter().all(is_short)).and_then(|ways| ways.first()) {
+            Some(way) => self.shortage(way, &offers.devices),
+            None => refusal(&first.claim.metadata.name, DeviceProblem::NotTogether),
+        })
+    }
+
+    fn way(&self, need: Need<'a>, ask: &'a DeviceAsk, offers: &Offers<'a>) -> Result<Way<'a>, Blocker> {
+        let claim = &need.claim.metadata.name;
+        let wants_all = ask.allocation_mode == "All";
+        if wants_all && offers.has_incomplete_pool {
+            return Err(refusal(claim, DeviceProblem::PoolIncomplete));
+        }
+        let mut way = Way { need, ask, count: 0, candidates: Vec::new(), beyond: None };
+        for (position, offer) in offers.devices.iter().enumerate() {
+            let is_free = !offer.is_in_use || ask.admin_access;
+            let suits = match offer.is_pool_invalid {
+                true => Err(refusal(claim, DeviceProblem::PoolInvalid)),
+                false if wants_all || is_free || offer.device.allow_multiple_allocations => self.suits(claim, ask, offer),
+                false => continue,
+            };
+            match suits {
+                Ok(false) => {}
+                Ok(true) => {
+                    way.count += 1;
+                    way.candidates.extend(is_free.then_some(position));
+                }
+                Err(failure) if wants_all => return Err(failure),
+                Err(failure) => {
+                    way.beyond = Some(failure);
+                    break;
+                }
+            }
+        }
+        way.count = if wants_all { way.count.max(1) } else { ask.count.unwrap_or(1) };
+        Ok(way)
+    }
+
+    fn is_in_class(&self, ask: &DeviceAsk, offer: &Offer<'a>) -> Result<bool, Failure> {
+        let class = self.cluster.device_classes.named(&ask.device_class_name);
+        self.selectors.all_accept(class.map_or(&[], |class| &class.spec.selectors), offer)
+    }
+
+    fn suits(&self, claim: &Str, ask: &'a DeviceAsk, offer: &Offer<'a>) -> Result<bool, Blocker> {
+        let suits = self.is_in_class(ask, offer).and_then(|is| Ok(is && self.selectors.all_accept(&ask.selectors, offer)?));
+        match suits {
+            Ok(true) if offer.device.uses_newer_features() || ask.capacity.is_some() => {
+                Err(unknown(Gap::NewerFeature(Feature::DeviceSharing)))
+            }
+            Ok(suits) => Ok(suits),
+            Err(Failure::NoSuchKey(missing)) => Err(refusal(claim, DeviceProblem::SelectorFails { missing })),
+            Err(Failure::Unsupported(error)) => Err(unknown(Gap::Expression { claim: claim.clone(), error })),
+        }
+    }
+
+    fn shortage(&self, way: &Way<'a>, offers: &[Offer<'a>]) -> Blocker {
+        let claim = &way.need.claim.metadata.name;
+        let problem = DeviceProblem::Short {
+            request: way.need.request.name.clone(),
+            class: way.ask.device_class_name.clone(),
+            wanted: way.count,
+            in_class: offers.iter().filter(|offer| self.is_in_class(way.ask, offer) == Ok(true)).count(),
+            suitable: offers.iter().filter(|offer| self.suits(claim, way.ask, offer) == Ok(true)).count(),
+            free: way.candidates.len(),
+        };
+        refusal(claim, problem)
+    }
+}
+
+fn check_claim_sizes(ways: &[Vec<Way<'_>>]) -> Result<(), Blocker> {
+    let smallest: Vec<_> = ways.iter().filter_map(|ways| ways.iter().min_by_key(|way| way.count)).collect();
+    for of_claim in smallest.chunk_by(|a, b| a.shares_claim_with(b)) {
+        let wanted = of_claim.iter().fold(0_usize, |sum, way| sum.saturating_add(way.count));
+        if wanted > MAX_DEVICES_PER_CLAIM {
+            return Err(refusal(&of_claim[0].need.claim.metadata.name, DeviceProblem::TooMany { wanted }));
+        }
+    }
+    Ok(())
+}
+
+impl Way<'_> {
+    fn shares_claim_with(&self, other: &Self) -> bool {
+        std::ptr::eq(self.need.claim, other.need.claim)
+    }
+
+    fn is_under(&self, constraint: &DeviceConstraint) -> bool {
+        let (request, alternative) = (self.need.request.name.as_str(), self.ask.name.as_str());
+        let names_it = |name: &Str| name == request || name.split_once('/') == Some((request, alternative));
+        constraint.requests.is_empty() || constraint.requests.iter().any(names_it)
+    }
+
+    fn allocation(&self, offer: &Offer<'_>) -> (Str, AllocatedDevice) {
+        let device = AllocatedDevice {
+            driver: offer.slice.driver.clone(),
+            pool: offer.slice.pool.name.clone(),
+            device: offer.device.name.clone(),
+            admin_access: self.ask.admin_access,
+        };
+        (self.need.claim.metadata.name.clone(), device)
+    }
+}
+
+impl<'s, 'a> Search<'s, 'a> {
+    /// Meets this need and all after it.
+    fn meet(&mut self, need: usize) -> Result<bool, Blocker> {
+        let Some(ways) = self.ways.get(need) else { return Ok(true) };
+        for way in ways {
+            let held = self.picks.iter().filter(|(other, _)| other.shares_claim_with(way)).count();
+            if held.saturating_add(way.count) > MAX_DEVICES_PER_CLAIM {
+                continue;
+            }
+            if self.pick(need, way, &way.candidates, way.count)? {
+                return Ok(true);
+            }
+            if let Some(failure) = &way.beyond {
+                return Err(failure.clone());
+            }
+        }
+        Ok(false)
+    }
+
+    /// Picks `wanted` more of `candidates`, trying each combination once, and then meets the later needs.
+    fn pick(&mut self, need: usize, way: &'s Way<'a>, candidates: &[usize], wanted: usize) -> Result<bool, Blocker> {
+        if wanted == 0 {
+            return self.meet(need + 1);
+        }
+        let claim = &way.need.claim.metadata.name;
+        let wants_all = way.ask.allocation_mode == "All";
+        for (tried, candidate) in candidates.iter().enumerate().take((candidates.len() + 1).saturating_sub(wanted)) {
+            let steps_left = self.steps_left.checked_sub(1);
+            self.steps_left = steps_left.ok_or_else(|| unknown(Gap::SearchTooLong { claim: claim.clone() }))?;
+            let holds = |(other, pick): &(&Way<'_>, usize)| pick == candidate && (!way.ask.admin_access || other.shares_claim_with(way));
+            if self.picks.iter().any(holds) {
+                continue;
+            }
+            if !self.keeps_constraints(way, *candidate)? {
+                if wants_all {
+                    return Err(refusal(claim, DeviceProblem::AllUnderBrokenConstraint));
+                }
+                continue;
+            }
+            self.picks.push((way, *candidate));
+            if self.pick(need, way, &candidates[tried + 1..], wanted - 1)? {
+                return Ok(true);
+            }
+            self.picks.pop();
+        }
+        Ok(false)
+    }
+
+    fn keeps_constraints(&self, way: &Way<'a>, candidate: usize) -> Result<bool, Blocker> {
+        for constraint in way.need.claim.spec.devices.constraints.iter().filter(|each| way.is_under(each)) {
+            if constraint.match_attribute.is_empty() {
+                return Err(unknown(Gap::NewerFeature(Feature::DeviceSharing)));
+            }
+            let value = |position: usize| {
+                let offer = &self.offers[position];
+                offer.device.attribute(&offer.slice.driver, &constraint.match_attribute)
+            };
+            let peer = self.picks.iter().find(|(other, _)| other.shares_claim_with(way) && other.is_under(constraint));
+            if value(candidate).is_none() || peer.is_some_and(|(_, pick)| value(*pick) != value(candidate)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,5 @@
+mod api;
+mod cluster;
+mod filters;
+mod objects;
+mod quantity;

@@ -1,0 +1,169 @@
+//! Metadata and conditions, common to every kind.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserializer, de};
+
+use super::{Labels, Str};
+
+/// The annotations that podfit reads. No other is ever held.
+pub mod annotation {
+    pub const AUTOSCALER_UPDATED: &str = "cluster-autoscaler.kubernetes.io/last-updated";
+    pub const BETA_STORAGE_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
+    pub const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
+    pub const CLUSTER_API_OWNER: &str = "cluster.x-k8s.io/owner-name";
+    pub const DEFAULT_STORAGE_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+    pub const HELM_HOOK: &str = "helm.sh/hook";
+    pub const KUEUE_WORKLOAD: &str = "kueue.x-k8s.io/workload";
+    pub const MIGRATED_PLUGINS: &str = "storage.alpha.kubernetes.io/migrated-plugins";
+    pub const MIRROR_POD: &str = "kubernetes.io/config.mirror";
+    pub const OCI_NODE_POOL: &str = "oci.oraclecloud.com/node-pool-id";
+    pub const OPENSHIFT_MACHINE: &str = "machine.openshift.io/machine";
+    pub const PODFIT_STATE: &str = "podfit.dev/state";
+    pub const PROVISIONING_REQUEST: &str = "autoscaling.x-k8s.io/consume-provisioning-request";
+    pub const REVISION: &str = "deployment.kubernetes.io/revision";
+    pub const SCALE_UP_DELAY: &str = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay";
+    pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+
+    pub(super) const ALL: [&str; 16] = [
+        AUTOSCALER_UPDATED,
+        BETA_STORAGE_CLASS,
+        BIND_COMPLETED,
+        CLUSTER_API_OWNER,
+        DEFAULT_STORAGE_CLASS,
+        HELM_HOOK,
+        KUEUE_WORKLOAD,
+        MIGRATED_PLUGINS,
+        MIRROR_POD,
+        OCI_NODE_POOL,
+        OPENSHIFT_MACHINE,
+        PODFIT_STATE,
+        PROVISIONING_REQUEST,
+        REVISION,
+        SCALE_UP_DELAY,
+        SELECTED_NODE,
+    ];
+}
+
+lean! {
+    pub struct Meta {
+        pub name: Str,
+        pub generate_name: Str,
+        pub namespace: Str,
+        pub uid: Str,
+        pub labels: Labels,
+        #[serde(deserialize_with = "known_annotations")]
+        pub annotations: Labels,
+        pub owner_references: Vec<OwnerReference>,
+        pub creation_timestamp: Option<Timestamp>,
+        pub deletion_timestamp: Option<Timestamp>,
+    }
+
+    pub struct OwnerReference {
+        pub api_version: Str,
+        pub kind: Str,
+        pub name: Str,
+        pub uid: Str,
+        pub controller: bool,
+    }
+
+    pub struct Condition {
+        pub r#type: Str,
+        pub status: Str,
+        pub reason: Str,
+        pub message: Str,
+        pub last_transition_time: Option<Timestamp>,
+    }
+
+    /// The status of a kind of which podfit reads only the conditions.
+    pub struct Conditions {
+        pub conditions: Vec<Condition>,
+    }
+
+    pub struct Named {
+        pub name: Str,
+    }
+
+    /// A field of which only the presence matters.
+    pub struct Present {}
+
+    /// A kind of which podfit reads only the metadata.
+    pub struct Bare {
+        pub metadata: Meta,
+    }
+}
+
+/// Identifies an object within its kind. The namespace of a cluster-scoped object is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub namespace: Str,
+    pub name: Str,
+}
+
+impl Key {
+    pub fn new(namespace: &Str, name: &Str) -> Self {
+        Self { namespace: namespace.clone(), name: name.clone() }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{}{slash}{}", self.namespace, self.name)
+    }
+}
+
+impl Meta {
+    pub fn key(&self) -> Key {
+        Key::new(&self.namespace, &self.name)
+    }
+
+    pub fn controller(&self) -> Option<&OwnerReference> {
+        self.owner_references.iter().find(|owner| owner.controller)
+    }
+
+    pub fn is_controlled_by(&self, owner: &Meta) -> bool {
+        self.controller().is_some_and(|controller| controller.uid == owner.uid)
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+}
+
+impl Condition {
+    pub fn find<'a>(conditions: &'a [Self], r#type: &str) -> Option<&'a Self> {
+        conditions.iter().find(|condition| condition.r#type == r#type)
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.status == "True"
+    }
+}
+
+fn known_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
+    struct Known;
+
+    impl<'de> de::Visitor<'de> for Known {
+        type Value = Labels;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a mapping of annotations")
+        }
+
+        fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Labels, A::Error> {
+            let mut kept = Labels::new();
+            while let Some(key) = entries.next_key::<Str>()? {
+                if annotation::ALL.contains(&key.as_str()) {
+                    kept.insert(key, entries.next_value()?);
+                } else {
+                    entries.next_value::<de::IgnoredAny>()?;
+                }
+            }
+            Ok(kept)
+        }
+    }
+
+    deserializer.deserialize_map(Known)
+}
