@@ -1,1 +1,23 @@
-//! A real Kubernetes control plane on loopback.
+//! A real Kubernetes control plane on loopback, for podfit's tests, demo and benchmark.
+//!
+//! There is no kubelet: nodes and running pods are plain API objects, held here as [`serde_json::Value`].
+//! Calls panic with the server's own words when they fail; those named `try_` return the error instead.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `PODFIT_TEST_BIN` | A folder with `etcd`, the Kubernetes servers, `kubectl` and `helm`, to use as they are |
+//! | `PODFIT_TEST_KUBERNETES` | The version to install from conda-forge otherwise |
+
+mod api;
+mod binaries;
+mod control_plane;
+mod controller;
+pub mod objects;
+mod process;
+mod wait;
+
+pub use api::{Api, ApiError};
+pub use control_plane::ControlPlane;
+pub use controller::{Controller, project_root};
+pub use process::{Process, free_port};
+pub use wait::{PATIENCE, poll, wait_for};
