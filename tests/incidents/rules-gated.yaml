@@ -1,0 +1,11 @@
+# The pod would fit, were its scheduling gate lifted.
+expect:
+  cause: SchedulingGated
+  fitting: 2
+  summaryHas: [example.com/checks]
+  offers: [LiftGate]
+pending:
+- {apiVersion: v1, kind: Pod, metadata: {name: job, namespace: default}, spec: {schedulingGates: [{name: example.com/checks}], containers: [{name: main, image: "registry.example/app:1", resources: {requests: {cpu: 100m}}}]}}
+objects:
+- {apiVersion: v1, kind: Node, metadata: {name: n0, labels: {kubernetes.io/hostname: n0, kubernetes.io/os: linux, kubernetes.io/arch: amd64}}, spec: {}, status: {capacity: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi}, allocatable: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi}, conditions: [{type: Ready, status: "True"}]}}
+- {apiVersion: v1, kind: Node, metadata: {name: n1, labels: {kubernetes.io/hostname: n1, kubernetes.io/os: linux, kubernetes.io/arch: amd64}}, spec: {}, status: {capacity: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi}, allocatable: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi}, conditions: [{type: Ready, status: "True"}]}}

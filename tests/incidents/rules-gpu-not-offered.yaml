@@ -1,0 +1,12 @@
+# The pod requests a GPU where no device plugin has announced one.
+expect:
+  cause: ResourceNotOffered
+  outlook: NeedsChange
+  summaryHas: [nvidia.com/gpu]
+  mentions: [plugin]
+  never: [AddNode]
+pending:
+- {apiVersion: v1, kind: Pod, metadata: {name: train, namespace: default}, spec: {containers: [{name: main, image: "registry.example/app:1", resources: {requests: {cpu: "1", nvidia.com/gpu: "1"}, limits: {nvidia.com/gpu: "1"}}}]}}
+objects:
+- {apiVersion: v1, kind: Node, metadata: {name: n0, labels: {kubernetes.io/hostname: n0, kubernetes.io/os: linux, kubernetes.io/arch: amd64}}, spec: {}, status: {capacity: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi, nvidia.com/gpu: "0"}, allocatable: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi, nvidia.com/gpu: "0"}, conditions: [{type: Ready, status: "True"}]}}
+- {apiVersion: v1, kind: Node, metadata: {name: n1, labels: {kubernetes.io/hostname: n1, kubernetes.io/os: linux, kubernetes.io/arch: amd64}}, spec: {}, status: {capacity: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi}, allocatable: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi}, conditions: [{type: Ready, status: "True"}]}}

@@ -1,0 +1,12 @@
+# A node is selected for the claim, but no provisioner ever answers, and the scheduler reports nothing.
+expect:
+  cause: VolumeClaimUnbound
+  mentions: [disk.csi.example.com]
+silent: true
+pending:
+- {apiVersion: v1, kind: Pod, metadata: {name: db, namespace: default}, spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}], containers: [{name: main, image: "registry.example/app:1"}]}}
+objects:
+- {apiVersion: v1, kind: Node, metadata: {name: a0, labels: {kubernetes.io/hostname: a0, kubernetes.io/os: linux, kubernetes.io/arch: amd64, topology.kubernetes.io/zone: zone-a}}, spec: {}, status: {capacity: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi}, allocatable: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi}, conditions: [{type: Ready, status: "True"}]}}
+- {apiVersion: v1, kind: Node, metadata: {name: b0, labels: {kubernetes.io/hostname: b0, kubernetes.io/os: linux, kubernetes.io/arch: amd64, topology.kubernetes.io/zone: zone-b}}, spec: {}, status: {capacity: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi}, allocatable: {cpu: "4", memory: 16Gi, pods: "110", ephemeral-storage: 80Gi}, conditions: [{type: Ready, status: "True"}]}}
+- {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, provisioner: disk.csi.example.com, volumeBindingMode: WaitForFirstConsumer}
+- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: default}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 10Gi}}, storageClassName: disk}}
