@@ -83,6 +83,11 @@ impl ControlPlane {
         self.supervisor.folder()
     }
 
+    /// The folder of the servers, `kubectl` and `helm`.
+    pub fn binaries(&self) -> &Path {
+        &self.binaries
+    }
+
     /// The administrator's kubeconfig.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder().join("admin.kubeconfig")

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::control_plane::ControlPlane;
-use crate::objects::{name, namespace, reference, text};
+use crate::objects::{items, name, namespace, reference, text};
 use crate::process::{Process, free_port};
 use crate::wait::wait_for;
 
@@ -70,6 +70,13 @@ impl ControlPlane {
             .args(["controller", "--listen", &format!("127.0.0.1:{port}")])
             .args(flags);
         Controller { process: self.spawn(&mut command), port }
+    }
+
+    /// The diagnoses that `binary explain` prints for these arguments, with no time allowed for settling.
+    #[track_caller]
+    pub fn explain(&self, binary: impl AsRef<Path>, arguments: &[&str]) -> Vec<Value> {
+        let output = self.run(binary, &[&["explain", "--settle", "0s", "-o", "json"], arguments].concat());
+        items(&serde_json::from_str::<Value>(&output).expect("explain prints JSON")["items"]).to_vec()
     }
 
     /// The pod's `SchedulingDiagnosis`, if it has one.

@@ -32,7 +32,7 @@ pub enum Placement {
 impl Stage<'_> {
     /// Carries out `steps` for `subject`, a pod that is not on the stage, and returns that pod as they leave it.
     /// The scheduler thus never meets the pod on a half-changed cluster.
-    pub fn apply_steps(&mut self, subject: &Value, steps: &[Value]) -> Value {
+    pub(crate) fn apply_steps(&mut self, subject: &Value, steps: &[Value]) -> Value {
         let mut subject = subject.clone();
         for step in steps {
             let target = from_target(&step["target"]);
@@ -57,7 +57,7 @@ impl Stage<'_> {
     }
 
     /// Makes the pod anew and waits for the decision of a scheduler that is running.
-    pub fn submit(&mut self, pod: &Value) -> Placement {
+    pub(crate) fn submit(&mut self, pod: &Value) -> Placement {
         let has_volumes = !items(&pod["spec"]["volumes"]).is_empty();
         let promised = has_volumes.then(|| self.promised_volumes());
         let pod = self.add(&made_anew(pod));

@@ -28,7 +28,7 @@ struct Made {
 }
 
 /// What a stage held at one moment.
-pub struct Checkpoint(BTreeMap<Key, Made>);
+pub(crate) struct Checkpoint(BTreeMap<Key, Made>);
 
 impl<'a> Stage<'a> {
     pub fn new(plane: &'a ControlPlane) -> Self {
@@ -61,12 +61,12 @@ impl<'a> Stage<'a> {
         self.made.remove(&key(object));
     }
 
-    pub fn checkpoint(&self) -> Checkpoint {
+    pub(crate) fn checkpoint(&self) -> Checkpoint {
         Checkpoint(self.made.clone())
     }
 
     /// Removes what was added since the checkpoint, and makes again whatever anyone has changed or deleted.
-    pub fn roll_back(&mut self, checkpoint: &Checkpoint) {
+    pub(crate) fn roll_back(&mut self, checkpoint: &Checkpoint) {
         let added = self.made.iter().filter(|(key, _)| !checkpoint.0.contains_key(key));
         for object in added.map(|(_, made)| made.stored.clone()).collect::<Vec<_>>() {
             self.remove(&object);
@@ -82,7 +82,7 @@ impl<'a> Stage<'a> {
                 .get(key)
                 .zip(live.get(key))
                 .is_some_and(|(made, live)| made.asked == original.asked && version(&made.stored) == version(live));
-            if !untouched {
+            if !untouched && !matches!(key.0.as_str(), "Namespace" | "CustomResourceDefinition") {
                 self.plane.delete(&original.asked);
                 self.add(&original.asked);
             }

@@ -25,7 +25,7 @@ const GPU_SELECTORS: [&str; 18] = [
     "#.memory.compareTo(quantity('40Gi')) >= 0",
     "#.memory.isLessThan(quantity('81920Mi'))",
     "#.memory == quantity('16384Mi')",
-    "#.memory.sub(quantity('16Gi')).sign() > 0",
+    "sign(#.memory.sub(quantity('16Gi'))) > 0",
     "@.firmware.isGreaterThan(semver('1.9.0'))",
     "@.firmware.major() == 2 || @.firmware.compareTo(semver('1.2.3')) == 0",
     "cel.bind(gpu, @, gpu.healthy && gpu.model != 'small')",

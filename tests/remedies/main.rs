@@ -1,0 +1,7 @@
+//! podfit's remedies keep their promises on a real control plane.
+
+mod commands;
+mod kubelet;
+mod steps;
+
+const PODFIT: &str = env!("CARGO_BIN_EXE_podfit");
