@@ -1,0 +1,259 @@
+# Written by scripts/generate.sh. Do not edit.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: podfit
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/version: "0.1.0"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podfit
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # The only things podfit writes.
+  - apiGroups: [podfit.dev]
+    resources: [schedulingdiagnoses]
+    verbs: [list, watch, create, update, delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  # Without these there is no diagnosis. Every rule below is optional.
+  - apiGroups: [""]
+    resources: [pods, nodes]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events, namespaces, limitranges, persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools, nodeclaims]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list, watch]
+---
+# Bound to nobody: bind it to those who may read diagnoses.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podfit-view
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [podfit.dev]
+    resources: [schedulingdiagnoses]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podfit
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: podfit
+subjects:
+  - kind: ServiceAccount
+    name: podfit
+    namespace: podfit-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: podfit-autoscaler-status
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: ["cluster-autoscaler-status"]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: podfit-lease
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # RBAC cannot limit a create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [podfit]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: podfit-autoscaler-status
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: podfit-autoscaler-status
+subjects:
+  - kind: ServiceAccount
+    name: podfit
+    namespace: podfit-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: podfit-lease
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: podfit-lease
+subjects:
+  - kind: ServiceAccount
+    name: podfit
+    namespace: podfit-system
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: podfit
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+  ports:
+    - name: http
+      port: 8080
+      targetPort: http
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: podfit
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podfit
+      app.kubernetes.io/instance: podfit
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: podfit
+        app.kubernetes.io/name: podfit
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: podfit
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: podfit
+          image: "localhost/podfit:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - controller
+            - --leader-elect
+            - --listen=0.0.0.0:8080
+            - --autoscaler-status=kube-system/cluster-autoscaler-status
+            - --min-pending=5s
+            - --settle=30s
+            - --max-per-workload=20
+            - --max-diagnoses=2000
+            - --write-qps=50
+            - --log-format=json
+          env:
+            - name: RUST_LOG
+              value: "info"
+          ports:
+            - name: http
+              containerPort: 8080
+          # /healthz does not wait for the API server or the first list, so no startup probe is needed.
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          terminationMessagePolicy: FallbackToLogsOnError
