@@ -1,0 +1,77 @@
+//! A measured process, and what `/proc` says it has used.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use crate::client::PATIENCE;
+
+/// Linux reports CPU time to programs in hundredths of a second, whatever its own clock rate.
+const TICK: Duration = Duration::from_millis(10);
+
+/// Dropping it kills it.
+pub struct Process {
+    child: Child,
+    log: PathBuf,
+}
+
+impl Process {
+    pub fn spawn(command: &mut Command, log: PathBuf) -> Self {
+        let output = File::create(&log).expect("the cluster's folder is writable");
+        command.stdout(output.try_clone().expect("a second handle on the log")).stderr(output);
+        let child = command.spawn().unwrap_or_else(|error| panic!("{command:?} did not start: {error}"));
+        Self { child, log }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Waits for something that this process should bring about, and fails at once if it ends.
+    pub fn wait_for(&self, what: &str, mut done: impl FnMut() -> bool) {
+        let outcome = testbed::poll(PATIENCE, || {
+            let has_ended = self.stat()[0] == "Z";
+            assert!(!has_ended, "no {what}:\n{}", fs::read_to_string(&self.log).unwrap_or_default());
+            done().then_some(())
+        });
+        assert!(outcome.is_some(), "gave up waiting for {what}");
+    }
+
+    /// User and system time, of all threads.
+    pub fn cpu_time(&self) -> Duration {
+        TICK * self.stat()[11..13].iter().map(|ticks| ticks.parse::<u32>().expect("a count of ticks")).sum()
+    }
+
+    pub fn peak_mib(&self) -> f64 {
+        self.memory_mib("VmHWM:")
+    }
+
+    pub fn resident_mib(&self) -> f64 {
+        self.memory_mib("VmRSS:")
+    }
+
+    fn memory_mib(&self, field: &str) -> f64 {
+        let status = self.read("status");
+        let kib = status.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB"));
+        kib.and_then(|kib| kib.parse::<f64>().ok()).expect("a running process has memory") / 1024.0
+    }
+
+    /// The fields after the program's name, which may itself hold spaces.
+    fn stat(&self) -> Vec<String> {
+        let stat = self.read("stat");
+        stat.rsplit_once(") ").expect("a name in brackets").1.split(' ').map(str::to_owned).collect()
+    }
+
+    fn read(&self, file: &str) -> String {
+        fs::read_to_string(format!("/proc/{}/{file}", self.pid())).expect("/proc describes the process")
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Both fail only if it has ended already.
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Builds a static binary and the image localhost/podfit:VERSION from it, then runs that image against a control plane
+# on loopback. Needs Linux and podman, and pulls no base image.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+target=$(rustc --print host-tuple)
+RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --bin podfit --target "$target"
+install -D "${CARGO_TARGET_DIR:-target}/$target/release/podfit" dist/podfit
+
+version=$(dist/podfit --version)
+podman build --tag "localhost/podfit:${version##* }" --build-arg BINARY=prebuilt .
+cargo test --locked --test image -- --ignored --nocapture

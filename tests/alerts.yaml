@@ -1,0 +1,81 @@
+# promtool's cases for the chart's PrometheusRule. Each series has one sample a minute.
+rule_files: [rules.json]
+tests:
+  - name: a standby is no leader, and neither is a replica that is gone
+    interval: 1m
+    input_series:
+      - {series: 'podfit_leader{job="podfit", pod="a"}', values: 1x10 stale}
+      - {series: 'podfit_leader{job="podfit", pod="b"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: PodfitNoLeader, eval_time: 14m}
+      - alertname: PodfitNoLeader
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "No podfit replica is leading, so diagnoses are not being updated."}
+
+  - name: a slow first list is not an outage
+    interval: 1m
+    input_series:
+      - {series: 'podfit_synced{job="podfit", pod="slow"}', values: 0x5 1x20}
+      - {series: 'podfit_synced{job="podfit", pod="stuck"}', values: 0x25}
+    alert_rule_test:
+      - {alertname: PodfitNotSynced, eval_time: 5m}
+      - alertname: PodfitNotSynced
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: podfit, pod: stuck}
+            exp_annotations: {summary: "A podfit replica cannot read pods, nodes or diagnoses."}
+
+  - name: only a watch that stays down is stale
+    interval: 1m
+    input_series:
+      - {series: 'podfit_watch_stale_seconds{job="podfit", kind="Node"}', values: 0+60x7 0x12}
+      - {series: 'podfit_watch_stale_seconds{job="podfit", kind="Pod"}', values: 0+60x20}
+    alert_rule_test:
+      - {alertname: PodfitWatchStale, eval_time: 7m}
+      - alertname: PodfitWatchStale
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Pod}
+            exp_annotations: {summary: podfit has lost its watch on Pod.}
+
+  - name: one burst of failed writes passes
+    interval: 1m
+    input_series:
+      - {series: 'podfit_errors_total{job="podfit", operation="write", reason="Timeout"}', values: 0 5x30}
+      - {series: 'podfit_errors_total{job="podfit", operation="watch", reason="Timeout"}', values: 0+1x30}
+      - {series: 'podfit_errors_total{job="podfit", operation="write", reason="Forbidden"}', values: 0+1x30}
+    alert_rule_test:
+      - {alertname: PodfitWritesFailing, eval_time: 10m}
+      - alertname: PodfitWritesFailing
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: Forbidden}
+            exp_annotations: {summary: Writes by podfit keep failing with Forbidden.}
+
+  - name: a lasting disagreement
+    interval: 1m
+    input_series:
+      - {series: 'podfit_scheduler_disagreements{job="podfit"}', values: 0x5 2x20}
+    alert_rule_test:
+      - {alertname: PodfitSchedulerDisagrees, eval_time: 12m}
+      - alertname: PodfitSchedulerDisagrees
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: The scheduler refuses 2 pod(s) that fit.}
+
+  - name: pods that are being helped do not count
+    interval: 1m
+    input_series:
+      - {series: 'podfit_pending_pods{job="podfit", namespace="a", cause="NodesFull", outlook="Resolving"}', values: 9x40}
+      - {series: 'podfit_pending_pods{job="podfit", namespace="b", cause="NodesFull", outlook="Unknown"}', values: 1x40}
+      - {series: 'podfit_pending_pods{job="podfit", namespace="b", cause="NodesFull", outlook="NeedsChange"}', values: 2x40}
+    alert_rule_test:
+      - {alertname: PodfitPodsPending, eval_time: 29m}
+      - alertname: PodfitPodsPending
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: b, cause: NodesFull}
+            exp_annotations: {summary: Namespace b has 3 pod(s) waiting on NodesFull.}

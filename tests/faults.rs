@@ -1,0 +1,290 @@
+//! After each fault, the diagnoses converge with none lost, orphaned or doubled.
+
+pub mod support;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use support::proxy::{Fault, Request};
+use support::{Detour, Stage, free_cpu, let_stragglers_land, metric, status_of, wait_for_metric};
+use testbed::objects::{merged, new_namespace, pod, reference};
+use testbed::wait_for;
+
+const DIAGNOSES: &str = "schedulingdiagnoses";
+
+/// Waits for five matching requests. Retries at a steady pace of up to a second would come sooner than allowed here.
+#[track_caller]
+fn assert_backs_off(proxy: &Detour, matching: impl Fn(&Request) -> bool) {
+    let attempts = wait_for("five attempts", || Some(proxy.requests(&matching)).filter(|found| found.len() >= 5));
+    let span = attempts[4].time - attempts[0].time;
+    assert!(span > Duration::from_millis(4500), "five attempts within {span:?}");
+}
+
+#[test]
+fn the_api_server_is_killed_and_returns() {
+    let stage = Stage::start();
+    let controller = stage.controller(&[]);
+    let [staying, leaving] = ["staying", "leaving"].map(|name| stage.waiting_pod(name));
+    stage.assert_converges_on([&staying, &leaving]);
+
+    stage.stop_api_server();
+    wait_for_metric(&controller, "podfit_watch_stale_seconds", &[r#"kind="Pod""#], |seconds| seconds > 0.0);
+    assert_eq!(status_of(&controller, "/healthz"), 200);
+    stage.start_api_server();
+    stage.delete(&leaving);
+    stage.assert_converges_on([&staying, &stage.waiting_pod("new")]);
+    wait_for_metric(&controller, "podfit_watch_stale_seconds", &[], |seconds| seconds == 0.0);
+}
+
+#[test]
+fn a_watch_expires_after_missing_changes() {
+    let stage = Stage::start();
+    let proxy = stage.proxy();
+    let _controller = stage.controller_behind(&proxy, &[]);
+    stage.add_neighbour(0);
+    let [staying, leaving] = ["staying", "leaving"].map(|name| stage.waiting_pod(name));
+    stage.assert_converges_on([&staying, &leaving]);
+
+    proxy.mute_watches();
+    stage.delete(&leaving);
+    stage.delete(&reference("v1", "Pod", "default", "neighbour-0"));
+    stage.delete(&stage.wait_for_cause(&staying, "NodesFull"));
+    let new = stage.waiting_pod("new");
+    let_stragglers_land();
+    assert_eq!(stage.diagnosis_of(&new), None, "the proxy let a change through");
+    proxy.expire_watches();
+    stage.assert_converges_on([&staying, &new]);
+    stage.wait_for_status(&staying, |status| free_cpu(status) == "1");
+}
+
+#[test]
+fn writes_get_429_or_500() {
+    let stage = Stage::start();
+    let proxy = stage.proxy();
+    let controller = stage.controller_behind(&proxy, &[]);
+    let mut pods = Vec::new();
+    for (status, resource) in [(429, DIAGNOSES), (500, "events")] {
+        let earlier = proxy.requests(Request::is_write).pop().map(|request| request.time);
+        let is_affected = move |request: &Request| request.is_write() && request.is_for(resource);
+        proxy.inject(Fault::Refuse(status), is_affected);
+        pods.push(stage.waiting_pod(&format!("pod-{status}")));
+        assert_backs_off(&proxy, |request| is_affected(request) && Some(request.time) > earlier);
+        proxy.heal();
+        stage.assert_converges_on(&pods);
+    }
+    assert!(metric(&controller, "podfit_errors_total", &[r#"operation="write""#]) >= 8.0);
+
+    proxy.inject(Fault::Refuse(500), Request::is_write);
+    stage.delete(&pods.remove(0));
+    stage.add_neighbour(0);
+    for method in ["DELETE", "PUT"] {
+        wait_for("a refused write", || proxy.requests(|request| request.method == method).pop());
+    }
+    proxy.heal();
+    stage.wait_for_status(&pods[0], |status| free_cpu(status) == "995m");
+    stage.assert_converges_on(&pods);
+}
+
+#[test]
+fn writes_hang_before_or_after_they_take_effect() {
+    let stage = Stage::start();
+    let proxy = stage.proxy();
+    let _controller = stage.controller_behind(&proxy, &[]);
+    let faults = [(Fault::Hang, DIAGNOSES), (Fault::LoseAnswer, DIAGNOSES), (Fault::LoseAnswer, "events")];
+    let pods = faults.iter().enumerate().map(|(index, &(fault, resource))| {
+        let team = format!("team-{index}");
+        stage.create(&new_namespace(&team));
+        let pod = pod(&team, "web", "2", "1Gi");
+        let is_affected =
+            move |request: &Request| request.is_write() && request.is_for(resource) && request.is_for(&team);
+        proxy.inject(fault, is_affected.clone());
+        let pod = stage.create(&pod);
+        wait_for("a write that hangs", || proxy.requests(&is_affected).pop());
+        pod
+    });
+    let pods: Vec<_> = pods.collect();
+    proxy.heal();
+    stage.assert_converges_on(&pods);
+}
+
+#[test]
+fn a_permission_is_withdrawn_and_restored() {
+    let stage = Stage::start();
+    let proxy = stage.proxy();
+    let controller = stage.controller_behind(&proxy, &[]);
+    let [staying, leaving] = ["staying", "leaving"].map(|name| stage.waiting_pod(name));
+    stage.assert_converges_on([&staying, &leaving]);
+
+    let rules = stage.withdraw(DIAGNOSES);
+    stage.delete(&leaving);
+    let new = stage.waiting_pod("new");
+    wait_for_metric(&controller, "podfit_errors_total", &[r#"operation="write""#], |errors| errors >= 2.0);
+    stage.set_rules(&rules);
+    stage.assert_converges_on([&staying, &new]);
+
+    // The server checks a watch's rights only as it opens.
+    stage.withdraw("pods");
+    let withdrawn = std::time::Instant::now();
+    proxy.expire_watches();
+    assert_backs_off(&proxy, |request| request.is_for("pods") && request.time > withdrawn);
+    assert_eq!(stage.diagnoses().len(), 2, "pods that cannot be listed are not gone");
+    stage.delete(&new);
+    stage.set_rules(&rules);
+    stage.assert_converges_on([&staying]);
+}
+
+#[test]
+fn podfit_is_killed_in_the_middle_of_a_write() {
+    let stage = Stage::start();
+    let proxy = stage.proxy();
+    let mut pods = Vec::new();
+    for (fault, resource) in [(Fault::LoseAnswer, DIAGNOSES), (Fault::Hang, "events"), (Fault::LoseAnswer, "events")] {
+        let controller = stage.controller_behind(&proxy, &[]);
+        stage.assert_converges_on(&pods);
+        let is_affected = move |request: &Request| request.is_write() && request.is_for(resource);
+        let earlier = proxy.requests(is_affected).len();
+        proxy.inject(fault, is_affected);
+        pods.push(stage.waiting_pod(&format!("pod-{}", pods.len())));
+        wait_for("a write in flight", || (proxy.requests(is_affected).len() > earlier).then_some(()));
+        drop(controller);
+        proxy.heal();
+    }
+    let _controller = stage.controller(&[]);
+    stage.assert_converges_on(&pods);
+}
+
+#[test]
+fn someone_edits_deletes_or_invents_a_diagnosis() {
+    let stage = Stage::start();
+    let _controller = stage.controller(&[]);
+    let pod = stage.waiting_pod("web");
+    stage.assert_converges_on([&pod]);
+    let original = stage.wait_for_cause(&pod, "NodesFull");
+    let content = |diagnosis: &Value| {
+        let status = merged(diagnosis["status"].clone(), &json!({"lastTransitionTime": null}));
+        json!([status, diagnosis["spec"], diagnosis["metadata"]["labels"], diagnosis["metadata"]["ownerReferences"]])
+    };
+    let wait_for_repair = |edit: &Value| {
+        let is_repaired = |diagnosis: &Value| content(diagnosis) == content(&original);
+        wait_for(&format!("the repair of {edit}"), || stage.diagnosis_of(&pod).filter(is_repaired));
+    };
+    let edits = [
+        json!({"status": {"summary": "All is well."}}),
+        json!({"status": {"cause": "None"}}),
+        json!({"status": null}),
+        json!({"metadata": {"labels": null, "ownerReferences": null}}),
+    ];
+    for edit in &edits {
+        stage.patch(&original, edit);
+        wait_for_repair(edit);
+    }
+    stage.delete(&original);
+    wait_for_repair(&"a deletion".into());
+
+    let invented = json!({"metadata": {"name": "no-such-pod", "resourceVersion": null, "uid": null}});
+    stage.request("POST", stage.path(&original).trim_end_matches("/web"), Some(&merged(original.clone(), &invented)));
+    stage.assert_converges_on([&pod]);
+}
+
+#[test]
+fn an_optional_api_arrives_late() {
+    let stage = Stage::start();
+    let controller = stage.controller(&[]);
+    let pod = stage.waiting_pod("web");
+    stage.wait_for_status(&pod, |status| status["autoscaler"]["state"] == "NotDetected");
+    assert_eq!(metric(&controller, "podfit_errors_total", &[]), 0.0, "an absent optional API is no error");
+
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    stage.create(&json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": "nodepools.karpenter.sh"},
+        "spec": {
+            "group": "karpenter.sh", "scope": "Cluster", "names": {"kind": "NodePool", "plural": "nodepools"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    }));
+    let pool = |name, fields: Value| merged(reference("karpenter.sh/v1", "NodePool", "", name), &fields);
+    let undecodable = pool("broken", json!({"spec": {"template": {"spec": {"taints": 7}}}}));
+    wait_for("the new API", || stage.try_create(&undecodable).ok());
+    stage.create(&pool("general", json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}})));
+    stage.wait_for_status(&pod, |status| {
+        status["autoscaler"]["provider"].as_str().is_some_and(|name| name.eq_ignore_ascii_case("karpenter"))
+    });
+    wait_for_metric(&controller, "podfit_errors_total", &[r#"operation="decode""#], |errors| errors >= 1.0);
+}
+
+#[test]
+fn a_namespace_is_terminating() {
+    let stage = Stage::start();
+    let namespace = stage.create(&new_namespace("closing"));
+    let doomed = stage.create(&pod("closing", "doomed", "2", "1Gi"));
+    stage.request("DELETE", &stage.path(&namespace), None);
+    let other = stage.waiting_pod("other");
+    let proxy = stage.proxy();
+    let _controller = stage.controller_behind(&proxy, &[]);
+    stage.assert_converges_on([&other]);
+    let attempts = proxy.requests(|request| request.is_for("closing"));
+    assert!(attempts.len() <= 2, "such a namespace never takes a new object again: {attempts:#?}");
+
+    stage.delete(&doomed);
+    stage.assert_converges_on([&other]);
+}
+
+#[test]
+fn a_pod_is_made_again_under_the_same_name() {
+    let stage = Stage::start();
+    let controller = stage.controller(&[]);
+    let remake = |old: &Value| {
+        stage.delete(old);
+        stage.waiting_pod("web-0")
+    };
+    let mut pod = stage.waiting_pod("web-0");
+    stage.assert_converges_on([&pod]);
+    for _ in 0..5 {
+        pod = remake(&pod);
+    }
+    stage.assert_converges_on([&pod]);
+
+    drop(controller);
+    pod = remake(&pod);
+    let _controller = stage.controller(&[]);
+    stage.assert_converges_on([&pod]);
+    let owner = &stage.wait_for_cause(&pod, "NodesFull")["metadata"]["ownerReferences"][0];
+    assert_eq!(owner["uid"], pod["metadata"]["uid"]);
+}
+
+#[test]
+fn pods_have_the_longest_name_or_a_thousand_rules() {
+    let stage = Stage::start();
+    let _controller = stage.controller(&[]);
+    let thousand = |rule: &dyn Fn(usize) -> Value| (0..1000).map(rule).collect::<Value>();
+    let required = "requiredDuringSchedulingIgnoredDuringExecution";
+    let tolerations = thousand(&|index| json!({"key": format!("taint-{index}"), "operator": "Exists"}));
+    let node_terms = |operator| {
+        let terms =
+            thousand(&|index| json!({"matchExpressions": [{"key": format!("key-{index}"), "operator": operator}]}));
+        json!({"affinity": {"nodeAffinity": {required: {"nodeSelectorTerms": terms}}}})
+    };
+    let pod_terms = thousand(
+        &|index| json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": format!("app-{index}")}}}),
+    );
+    let create = |name, spec: Value| stage.create(&merged(pod("default", name, "2", "1Gi"), &json!({"spec": spec})));
+    let pods = [
+        // Two that differ only at the end, and one with a dot wherever a name might be cut.
+        stage.waiting_pod(&format!("{}1", "a".repeat(252))),
+        stage.waiting_pod(&format!("{}2", "a".repeat(252))),
+        stage.waiting_pod(&format!("{}a", "a.".repeat(126))),
+        stage.waiting_pod(&format!("a{}aa", "a.".repeat(125))),
+        create("tolerant", json!({"tolerations": tolerations})),
+        create("easy", node_terms("DoesNotExist")),
+        create("aloof", json!({"affinity": {"podAntiAffinity": {required: pod_terms}}})),
+    ];
+    stage.assert_converges_on(&pods);
+    let choosy = create("choosy", node_terms("Exists"));
+    stage.wait_for_cause(&choosy, "NoMatchingNode");
+    stage.wait_for_events(&choosy, 1);
+    for diagnosis in stage.diagnoses() {
+        let size = merged(diagnosis, &json!({"metadata": {"managedFields": null}})).to_string().len();
+        assert!(size <= 16 * 1024, "{size} bytes");
+    }
+}
