@@ -170,8 +170,12 @@ impl Cluster {
         let unlisted = |key: &Key| !is_listed(key);
         match self.store(kind) {
             Some(store) => store.keys().into_iter().filter(unlisted).collect(),
-            None if kind == Kind::Node => self.sites.iter().map(|site| site.node.metadata.key()).filter(unlisted).collect(),
-            None => self.waiting.keys().cloned().chain(self.placed.iter().map(|pod| pod.key())).filter(unlisted).collect(),
+            None if kind == Kind::Node => {
+                self.sites.iter().map(|site| site.node.metadata.key()).filter(unlisted).collect()
+            }
+            None => {
+                self.waiting.keys().cloned().chain(self.placed.iter().map(|pod| pod.key())).filter(unlisted).collect()
+            }
         }
     }
 

@@ -10,7 +10,7 @@ mod finding;
 mod remedies;
 mod report;
 mod scheduler_message;
-mod similar;
+pub mod similar;
 mod survey;
 mod trail;
 mod verdict;
@@ -25,8 +25,9 @@ use self::{
     survey::{Overview, Survey},
 };
 pub use self::{
-    report::{Audience, Report},
+    report::Report,
     verdict::{State, Verdict},
+    wording::Audience,
 };
 use crate::{
     api::Cause,
@@ -81,6 +82,7 @@ pub struct Analysis {
     remedies: Vec<Remedy>,
     /// Whether the real scheduler can be expected to follow podfit's model for this pod.
     is_provable: bool,
+    lists_all_nodes: bool,
 }
 
 /// What the parts of an analysis share.
@@ -105,7 +107,15 @@ impl Analysis {
         let survey = Survey::of(&filters);
         let closest = survey.sites().next();
         let blockers = closest.map(|site| filters.blockers_on(site).split_off(filters.rejections.len()));
-        let case = Case { cluster, pod, filters: &filters, survey: &survey, now, closest, blockers: blockers.unwrap_or_default() };
+        let case = Case {
+            cluster,
+            pod,
+            filters: &filters,
+            survey: &survey,
+            now,
+            closest,
+            blockers: blockers.unwrap_or_default(),
+        };
 
         let (cause, lead) = cause::choose(&case, refusal);
         let prospects = Prospects::of(&case, cause);
@@ -118,6 +128,7 @@ impl Analysis {
             relief: trail::relief(&case, cause, &lead),
             awaits_others: trail::awaits_others(&lead, &findings),
             is_provable: cause != Cause::Undetermined && !survey.has_aborting_node(),
+            lists_all_nodes: all_nodes,
             cause,
             lead,
             findings,

@@ -1,5 +1,9 @@
 mod api;
+mod client;
 mod cluster;
+mod diagnosis;
 mod filters;
 mod objects;
 mod quantity;
+#[cfg(test)]
+mod testing;

@@ -69,7 +69,8 @@ impl Cluster {
 
     fn apply_priority(&self, spec: &mut PodSpec) -> Result<(), Refusal> {
         let name = &spec.priority_class_name;
-        let default = || self.priority_classes.iter().filter(|class| class.global_default).min_by_key(|class| class.value);
+        let default =
+            || self.priority_classes.iter().filter(|class| class.global_default).min_by_key(|class| class.value);
         match if name.is_empty() { default() } else { self.priority_classes.named(name) } {
             Some(class) => {
                 spec.priority = Some(class.value);
@@ -105,14 +106,17 @@ impl Cluster {
     pub fn check_resources(&self, pod: &Pod) -> Result<(), Refusal> {
         for container in pod.spec.all_containers() {
             let (requests, limits) = (&container.resources.requests, &container.resources.limits);
-            if let Some((name, _)) = requests.iter().find(|(name, request)| limits.get(*name).is_some_and(|limit| *request > limit)) {
+            if let Some((name, _)) =
+                requests.iter().find(|(name, request)| limits.get(*name).is_some_and(|limit| *request > limit))
+            {
                 return Err(Refusal::RequestAboveLimit { container: container.name.clone(), resource: name.clone() });
             }
         }
         for range in self.limit_ranges.within(&pod.metadata.namespace) {
             let broken = range.spec.limits.iter().find_map(|bounds| match bounds.r#type.as_str() {
-                "Container" => (pod.spec.all_containers())
-                    .find_map(|container| broken_bound(bounds, &container.resources.requests, &container.resources.limits)),
+                "Container" => (pod.spec.all_containers()).find_map(|container| {
+                    broken_bound(bounds, &container.resources.requests, &container.resources.limits)
+                }),
                 "Pod" => broken_bound(bounds, &whole_pod(&pod.spec, false), &whole_pod(&pod.spec, true)),
                 _ => None,
             });

@@ -59,22 +59,47 @@ pub enum Evidence {
     NotDetected,
     StatusForbidden,
     StaleSince(Timestamp),
-    ScalingUp { group: Str, from: Option<i64>, to: Option<i64> },
-    NoGroups { flags: Vec<Str> },
-    NoReadyPool { pool: Option<(Str, Str)> },
+    ScalingUp {
+        group: Str,
+        from: Option<i64>,
+        to: Option<i64>,
+    },
+    NoGroups {
+        flags: Vec<Str>,
+    },
+    NoReadyPool {
+        pool: Option<(Str, Str)>,
+    },
     Ignores(Ignored),
     /// With the obstacle in the group that comes closest, where it is known.
     NoGroupFits(Option<(Str, Obstacle)>),
     /// The pool that would take the pod is not among the autoscaler's groups.
-    NotAutoscaled { pool: Str },
-    Backoff { group: Str, error: Str },
-    AtMaximum { group: Str, size: i64 },
-    AtPoolLimit { pool: Str, resource: Str, used: Quantity, limit: Quantity },
+    NotAutoscaled {
+        pool: Str,
+    },
+    Backoff {
+        group: Str,
+        error: Str,
+    },
+    AtMaximum {
+        group: Str,
+        size: i64,
+    },
+    AtPoolLimit {
+        pool: Str,
+        resource: Str,
+        used: Quantity,
+        limit: Quantity,
+    },
     AtOtherLimit,
     Initializing,
     ClusterUnhealthy,
-    CouldGrow { group: Str },
-    ShapeUnknown { group: Str },
+    CouldGrow {
+        group: Str,
+    },
+    ShapeUnknown {
+        group: Str,
+    },
     Unexplained,
 }
 
@@ -129,7 +154,8 @@ impl Prospects {
 
     /// Of two autoscalers, the more hopeful.
     pub(super) fn scaling(&self, cluster: &Cluster, pod: &Pod, now: Timestamp) -> Scaling {
-        let both = [cluster_autoscaler::judge(self.groups.as_ref(), cluster, pod, now), self.pools.judge(cluster, pod, now)];
+        let both =
+            [cluster_autoscaler::judge(self.groups.as_ref(), cluster, pod, now), self.pools.judge(cluster, pod, now)];
         let may_surprise = both.iter().flatten().any(|each| each.may_surprise);
         let best = both.into_iter().flatten().max_by_key(|each| each.evidence.state());
         let is_forbidden = *cluster.coverage.of(Kind::ConfigMap) == crate::cluster::Access::Forbidden;
@@ -152,7 +178,9 @@ pub fn is_about_nodes(cause: Cause) -> bool {
 fn twins(case: &Case<'_>) -> Vec<Twin> {
     let (spec, sites) = (&case.pod.spec, &case.cluster.sites);
     let terms = spec.affinity.pod_affinity.required.iter().chain(&spec.affinity.pod_anti_affinity.required);
-    let keys = terms.map(|term| term.topology_key.as_str()).chain(spec.topology_spread_constraints.iter().map(|each| each.topology_key.as_str()));
+    let keys = terms
+        .map(|term| term.topology_key.as_str())
+        .chain(spec.topology_spread_constraints.iter().map(|each| each.topology_key.as_str()));
     let keys = itertools::Itertools::unique(keys.chain([ZONE_LABEL])).filter(|key| *key != HOSTNAME_LABEL);
     let domains: Vec<_> = keys.take(8).map(|key| sites.domains(&key.into())).collect();
     let (cpu, memory) = (Resource::named(CPU), Resource::named(MEMORY));
@@ -160,7 +188,8 @@ fn twins(case: &Case<'_>) -> Vec<Twin> {
     let mut seen = HashSet::default();
     let is_new_kind = |row: &&super::survey::Row| {
         let (site, mut kind) = (case.survey.site(row), foldhash::quality::FixedState::default().build_hasher());
-        (&site.pool, row.reasons, row.is_too_large, site.allocatable.get(&cpu), site.allocatable.get(&memory) >> 30).hash(&mut kind);
+        (&site.pool, row.reasons, row.is_too_large, site.allocatable.get(&cpu), site.allocatable.get(&memory) >> 30)
+            .hash(&mut kind);
         domains.iter().for_each(|each| each.of(site).hash(&mut kind));
         seen.insert(kind.finish())
     };

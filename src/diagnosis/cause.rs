@@ -48,7 +48,10 @@ fn held(case: &Case<'_>) -> Option<(Cause, Finding)> {
     let gates = &case.pod.spec.scheduling_gates;
     // A planned pod is judged on fit alone, and something is expected to lift its gates.
     if !gates.is_empty() && !case.pod.is_hypothetical() {
-        return Some((Cause::SchedulingGated, Finding::Gated { gates: gates.iter().map(|gate| gate.name.clone()).collect() }));
+        return Some((
+            Cause::SchedulingGated,
+            Finding::Gated { gates: gates.iter().map(|gate| gate.name.clone()).collect() },
+        ));
     }
     let rejected = |cause: Cause| {
         let rejection = case.filters.rejections.iter().find(|rejection| cause_of(rejection) == cause)?;
@@ -73,7 +76,11 @@ fn awaiting_provisioner(case: &Case<'_>) -> Option<Finding> {
     case.filters.claims.iter().find_map(|claim| {
         let Binding::Delayed(class) = claim.binding else { return None };
         let node = claim.object.selected_node()?.clone();
-        Some(Finding::AwaitingProvisioner { claim: claim.object.metadata.name.clone(), node, provisioner: class.provisioner.clone() })
+        Some(Finding::AwaitingProvisioner {
+            claim: claim.object.metadata.name.clone(),
+            node,
+            provisioner: class.provisioner.clone(),
+        })
     })
 }
 
@@ -96,7 +103,11 @@ fn lead(case: &Case<'_>, cause: Cause, site: &Site) -> Finding {
             allocatable: site.allocatable.get(&resource),
             resource,
         });
-        return Finding::Fits { node: site.name.clone(), fitting: case.survey.count(Cause::None), sums: sums.collect() };
+        return Finding::Fits {
+            node: site.name.clone(),
+            fitting: case.survey.count(Cause::None),
+            sums: sums.collect(),
+        };
     };
     match (cause, first) {
         (Cause::Undetermined, _) => as_finding(first),

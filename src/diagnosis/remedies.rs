@@ -5,17 +5,18 @@ mod advice;
 mod capacity;
 mod change;
 mod edit;
+pub mod patch;
 mod plan;
 mod requests;
 
 use itertools::Itertools;
 
+use self::plan::Plan;
 pub use self::{
     advice::{Advice, for_verdict},
     change::{Change, Size},
     edit::Edit,
 };
-use self::plan::Plan;
 use super::{
     Case,
     autoscaler::Prospects,
@@ -35,7 +36,11 @@ const CLASSES_TRIED: usize = 4;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Remedy {
     /// After the changes the pod fits on the node, or on a new one like it.
-    Replayed { action: Action, place: Place, changes: Vec<Change> },
+    Replayed {
+        action: Action,
+        place: Place,
+        changes: Vec<Change>,
+    },
     Advice(Advice),
 }
 
@@ -57,7 +62,13 @@ impl Remedy {
 }
 
 /// The best remedy of each kind, best first.
-pub(super) fn find(case: &Case<'_>, cause: Cause, lead: &Finding, findings: &[Finding], prospects: &Prospects) -> Vec<Remedy> {
+pub(super) fn find<'a>(
+    case: &'a Case<'a>,
+    cause: Cause,
+    lead: &Finding,
+    findings: &'a [Finding],
+    prospects: &Prospects,
+) -> Vec<Remedy> {
     let search = Search { case, cause, findings };
     let model = prospects.model.as_ref().and_then(|place| case.cluster.sites.named(&place.node));
     let mut found = Vec::from_iter(model.and_then(|site| search.plan(site)?.on_new_node().finish(Action::AddNode)));
@@ -67,7 +78,10 @@ pub(super) fn find(case: &Case<'_>, cause: Cause, lead: &Finding, findings: &[Fi
         Cause::NoMatchingNode => found.extend(search.mending(Action::RelaxConstraint, |_| true)),
         Cause::UntoleratedTaint => found.extend(search.mending(Action::AddToleration, |row| row.hardest == cause)),
         Cause::NodesCordoned => found.extend(search.mending(Action::Uncordon, |row| row.hardest == cause)),
-        Cause::HostPortConflict | Cause::PodAntiAffinityConflict | Cause::TopologySpreadUnmet | Cause::PodAffinityUnmet => {
+        Cause::HostPortConflict
+        | Cause::PodAntiAffinityConflict
+        | Cause::TopologySpreadUnmet
+        | Cause::PodAffinityUnmet => {
             found.extend(search.mending(Action::RelaxConstraint, |row| row.hardest == cause));
             found.extend(search.for_empty_domain());
         }
@@ -78,7 +92,8 @@ pub(super) fn find(case: &Case<'_>, cause: Cause, lead: &Finding, findings: &[Fi
         found.extend(sites.filter_map(|site| capacity::free(search.plan(site)?)?.finish(Action::FreeCapacity)));
     }
     let is_replayed = |action| found.iter().any(|remedy: &Remedy| remedy.action() == action);
-    let advice: Vec<_> = advice::for_analysis(case, lead, findings).filter(|advice| !is_replayed(advice.action())).collect();
+    let advice: Vec<_> =
+        advice::for_analysis(case, lead, findings).filter(|advice| !is_replayed(advice.action())).collect();
     found.extend(advice.into_iter().map(Remedy::Advice));
     found.sort_by_key(Remedy::penalty);
     found.into_iter().unique_by(Remedy::action).collect()
@@ -95,7 +110,9 @@ impl<'s> Search<'s> {
     fn sites(&self, wanted: impl Fn(&Row) -> bool) -> impl Iterator<Item = &'s Site> {
         let survey = self.case.survey;
         let rows = survey.rows.iter().filter(move |row| wanted(row));
-        let kinds = rows.enumerate().unique_by(move |(rank, row)| (&survey.site(row).pool, row.reasons, row.hardest, *rank.min(&2)));
+        let kinds = rows
+            .enumerate()
+            .unique_by(move |(rank, row)| (&survey.site(row).pool, row.reasons, row.hardest, *rank.min(&2)));
         kinds.map(move |(_, row)| survey.site(row)).take(NODES_TRIED)
     }
 
@@ -103,7 +120,9 @@ impl<'s> Search<'s> {
     fn plan(&self, site: &Site) -> Option<Plan<'s>> {
         let plan = Plan::new(self.case, site);
         match self.findings.iter().find(|finding| matches!(finding, Finding::SimilarScheduler { .. })) {
-            Some(Finding::SimilarScheduler { meant, .. }) if meant == DEFAULT_SCHEDULER => plan.edit(Edit::Scheduler(meant.clone())),
+            Some(Finding::SimilarScheduler { meant, .. }) if meant == DEFAULT_SCHEDULER => {
+                plan.edit(Edit::Scheduler(meant.clone()))
+            }
             _ => Some(plan),
         }
     }
@@ -123,7 +142,9 @@ impl<'s> Search<'s> {
 
     /// Clears each blocker of some nodes in the usual way.
     fn mending(&self, action: Action, wanted: impl Fn(&Row) -> bool) -> Vec<Remedy> {
-        let has_system_taint = |site: &Site| site.taints.iter().any(|(taint, _)| taint.is_off_limits() && !self.case.pod.spec.tolerates(taint));
+        let has_system_taint = |site: &Site| {
+            site.taints.iter().any(|(taint, _)| taint.is_off_limits() && !self.case.pod.spec.tolerates(taint))
+        };
         let sites = self.sites(|row| wanted(row) && !has_system_taint(self.case.survey.site(row)));
         sites.flat_map(|site| self.complete(action, self.plan(site))).collect()
     }
@@ -141,7 +162,10 @@ impl<'s> Search<'s> {
         let edits = |pick: &dyn Fn(&Finding) -> Option<Change>| self.findings.iter().filter_map(pick).collect_vec();
         let any = |_: &Row| true;
 
-        let meant = self.findings.iter().filter_map(|finding| if let Finding::NearMiss { meant, .. } = finding { Some(meant) } else { None });
+        let meant = self
+            .findings
+            .iter()
+            .filter_map(|finding| if let Finding::NearMiss { meant, .. } = finding { Some(meant) } else { None });
         let is_meant = |row: &Row| meant.clone().all(|wanted| wanted.matches(case.survey.site(row).labels()));
         open(Action::FixSelector, edits(&|finding| change::selector_correction(case, finding)), &is_meant);
         open(Action::LowerRequests, edits(&|finding| requests::unit_correction(case, finding)), &any);
@@ -157,8 +181,13 @@ impl<'s> Search<'s> {
                     open(Action::ChangeRollout, vec![change], &|row| case.survey.site(row).name == old.node);
                 }
                 Finding::TolerationMisses { taint, .. } => {
-                    let is_tainted = |row: &Row| row.hardest == self.cause && case.survey.site(row).node.spec.taints.contains(taint);
-                    open(Action::AddToleration, Vec::from_iter(Edit::tolerate(&case.pod.spec, taint).map(Change::Pod)), &is_tainted);
+                    let is_tainted =
+                        |row: &Row| row.hardest == self.cause && case.survey.site(row).node.spec.taints.contains(taint);
+                    open(
+                        Action::AddToleration,
+                        Vec::from_iter(Edit::tolerate(&case.pod.spec, taint).map(Change::Pod)),
+                        &is_tainted,
+                    );
                 }
                 _ => {}
             }
@@ -174,7 +203,9 @@ impl<'s> Search<'s> {
         let mut found = self.mending(Action::LowerRequests, |row| row.hardest == self.cause);
         for site in self.sites(|row| row.hardest == self.cause).take(2) {
             let larger = |is_new| capacity::enlarge(self.plan(site)?, is_new)?.finish(Action::UseLargerNodes);
-            found.extend((self.cause == Cause::RequestTooLarge).then(|| larger(true)).flatten().or_else(|| larger(false)));
+            found.extend(
+                (self.cause == Cause::RequestTooLarge).then(|| larger(true)).flatten().or_else(|| larger(false)),
+            );
         }
         let outside = self.sites(|row| row.reasons.are_only(&[Reason::SelectorMismatch]));
         found.extend(outside.filter_map(|site| self.plan(site)?.finish(Action::RelaxConstraint)));
@@ -185,7 +216,14 @@ impl<'s> Search<'s> {
     /// Spread is best mended by making the domain that holds the minimum down usable.
     fn for_empty_domain(&self) -> Option<Remedy> {
         self.findings.iter().find_map(|finding| {
-            let Finding::EmptyDomainUnusable { node, blocker: Blocker::Cordoned | Blocker::Taint(_, TaintPurpose::Cordon), .. } = finding else { return None };
+            let Finding::EmptyDomainUnusable {
+                node,
+                blocker: Blocker::Cordoned | Blocker::Taint(_, TaintPurpose::Cordon),
+                ..
+            } = finding
+            else {
+                return None;
+            };
             self.plan(self.case.cluster.sites.named(node)?)?.finish(Action::Uncordon)
         })
     }
@@ -197,7 +235,13 @@ impl<'s> Search<'s> {
             return None;
         }
         let is_higher = |value| value > spec.rank() && value < SYSTEM_CRITICAL_PRIORITY;
-        let classes = case.cluster.priority_classes.iter().filter(|class| is_higher(class.value) && class.preemption_policy != "Never");
-        classes.k_smallest_by_key(CLASSES_TRIED, |class| class.value).find_map(|class| self.plan(case.closest?)?.preempting(class))
+        let classes = case
+            .cluster
+            .priority_classes
+            .iter()
+            .filter(|class| is_higher(class.value) && class.preemption_policy != "Never");
+        classes
+            .k_smallest_by_key(CLASSES_TRIED, |class| class.value)
+            .find_map(|class| self.plan(case.closest?)?.preempting(class))
     }
 }

@@ -24,13 +24,24 @@ pub enum Message {
     NoNodes,
     /// The whole pod was refused before any node was tried.
     Rejected(Said),
-    Counted { nodes: Option<usize>, reasons: Tally },
+    Counted {
+        nodes: Option<usize>,
+        reasons: Tally,
+    },
 }
 
 /// A fragment of each wording that a default plugin has had. The first to match wins.
 const WORDINGS: &[(Option<Reason>, &[&str])] = &[
     // Given for nodes that were never examined, or beside a more specific reason.
-    (None, &["satisfy plugin", "filtered out by the prefilter", "match pod affinity/anti-affinity", "MatchInterPodAffinity"]),
+    (
+        None,
+        &[
+            "satisfy plugin",
+            "filtered out by the prefilter",
+            "match pod affinity/anti-affinity",
+            "MatchInterPodAffinity",
+        ],
+    ),
     (Some(Reason::Cordoned), &["were unschedulable", "NodeUnschedulable"]),
     (Some(Reason::UntoleratedTaint), &["had untolerated taint", "node(s) had taint", "PodToleratesNodeTaints"]),
     (
@@ -44,14 +55,25 @@ const WORDINGS: &[(Option<Reason>, &[&str])] = &[
     (Some(Reason::VolumeLimitReached), &["exceed max volume count", "MaxVolumeCount"]),
     (
         Some(Reason::VolumeNodeConflict),
-        &["volume node affinity conflict", "PersistentVolume's node affinity", "NoVolumeNodeConflict", "VolumeNodeAffinityConflict"],
+        &[
+            "volume node affinity conflict",
+            "PersistentVolume's node affinity",
+            "NoVolumeNodeConflict",
+            "VolumeNodeAffinityConflict",
+        ],
     ),
     (Some(Reason::VolumeZoneConflict), &["no available volume zone", "NoVolumeZoneConflict"]),
     (Some(Reason::NoVolumeAvailable), &["find available persistent volumes", "VolumeBindingNoMatch"]),
     (Some(Reason::InsufficientStorage), &["have enough free storage"]),
     (Some(Reason::ClaimUnbound), &["pod has unbound", "PersistentVolumeClaim is not bound"]),
-    (Some(Reason::DeviceClaimMissing), &["device class ", "could not find ResourceClaim", "resourceclaim \"", "ResourceClaim not created"]),
-    (Some(Reason::ClaimMissing), &["persistentvolumeclaim \"", "persistentvolume \"", "non-existent pv", "(pod is not owner)"]),
+    (
+        Some(Reason::DeviceClaimMissing),
+        &["device class ", "could not find ResourceClaim", "resourceclaim \"", "ResourceClaim not created"],
+    ),
+    (
+        Some(Reason::ClaimMissing),
+        &["persistentvolumeclaim \"", "persistentvolume \"", "non-existent pv", "(pod is not owner)"],
+    ),
     (Some(Reason::SpreadLabelMissing), &["spread constraints (missing required label)"]),
     (Some(Reason::SpreadSkew), &["match pod topology spread constraints"]),
     (Some(Reason::ExistingPodAntiAffinity), &["existing pods anti-affinity", "ExistingPodsAntiAffinityRulesNotMatch"]),
@@ -60,18 +82,37 @@ const WORDINGS: &[(Option<Reason>, &[&str])] = &[
     (Some(Reason::DevicesUnavailable), &["cannot allocate all claims", "resourceclaim not available on the node"]),
     (
         Some(Reason::NodeUnhealthy),
-        &["node(s) were not ready", "out of disk space", "had memory pressure", "had disk pressure", "had pid pressure"],
+        &[
+            "node(s) were not ready",
+            "out of disk space",
+            "had memory pressure",
+            "had disk pressure",
+            "had pid pressure",
+        ],
     ),
     (
         Some(Reason::NodeUnhealthy),
-        &["had unavailable network", "had unknown conditions", "NodeNotReady", "NodeOutOfDisk", "NodeUnder", "NodeNetworkUn", "NodeUnknownCond"],
+        &[
+            "had unavailable network",
+            "had unknown conditions",
+            "NodeNotReady",
+            "NodeOutOfDisk",
+            "NodeUnder",
+            "NodeNetworkUn",
+            "NodeUnknownCond",
+        ],
     ),
 ];
 const INTERNAL: [&str; 3] =
     ["scheduler-enforced node affinity", "timed out trying to allocate devices", "in the process of being allocated"];
 /// What follows the reasons.
-const POST_FILTER: [&str; 5] =
-    [". preemption: ", ". no new claims to deallocate", ". still not schedulable", ". deallocation of ResourceClaim", ". not found"];
+const POST_FILTER: [&str; 5] = [
+    ". preemption: ",
+    ". no new claims to deallocate",
+    ". still not schedulable",
+    ". deallocation of ResourceClaim",
+    ". not found",
+];
 
 impl Said {
     pub fn read(text: &str) -> Option<Self> {
@@ -157,7 +198,10 @@ impl Message {
     }
 
     pub fn foreign_reasons(&self) -> Vec<Str> {
-        self.reasons().into_iter().filter_map(|said| if let Said::Foreign(text) = said { Some(text.clone()) } else { None }).collect()
+        self.reasons()
+            .into_iter()
+            .filter_map(|said| if let Said::Foreign(text) = said { Some(text.clone()) } else { None })
+            .collect()
     }
 }
 
@@ -199,7 +243,8 @@ mod tests {
 
     #[test]
     fn keeps_foreign_reasons_verbatim() {
-        let message = Message::read("0/2 nodes are available: 1 Too many pods, 1 no licence, ask ops. preemption: none.");
+        let message =
+            Message::read("0/2 nodes are available: 1 Too many pods, 1 no licence, ask ops. preemption: none.");
         assert_eq!(message.foreign_reasons(), ["no licence, ask ops"]);
         let volcano = "0/2 nodes are unavailable: 2 node(s) had untolerated taint";
         assert_eq!(Message::read(volcano).foreign_reasons(), [volcano]);

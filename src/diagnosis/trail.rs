@@ -35,7 +35,10 @@ pub(super) fn follow(case: &Case<'_>, cause: Cause, prospects: &Prospects) -> Ve
         Cause::NodesFull | Cause::RequestTooLarge => requests::follow(case, cause, &mut findings),
         Cause::NoMatchingNode => selectors::follow(case, prospects, &mut findings),
         Cause::UntoleratedTaint | Cause::NodesUnhealthy | Cause::NodesCordoned => taints::follow(case, &mut findings),
-        Cause::HostPortConflict | Cause::PodAntiAffinityConflict | Cause::TopologySpreadUnmet | Cause::PodAffinityUnmet => {
+        Cause::HostPortConflict
+        | Cause::PodAntiAffinityConflict
+        | Cause::TopologySpreadUnmet
+        | Cause::PodAffinityUnmet => {
             placement::follow(case, cause, &mut findings);
         }
         Cause::VolumeClaimMissing | Cause::VolumeClaimUnbound => volumes::follow(case, &mut findings),
@@ -47,7 +50,8 @@ pub(super) fn follow(case: &Case<'_>, cause: Cause, prospects: &Prospects) -> Ve
     findings.extend(other_blockers(case, cause));
     waiting::follow(case, cause, &mut findings);
     requests::side_warnings(case, &mut findings);
-    findings.extend(newer_features(case).map(|feature| Finding::NewerFeature { feature, server: case.cluster.version }));
+    findings
+        .extend(newer_features(case).map(|feature| Finding::NewerFeature { feature, server: case.cluster.version }));
     if case.cluster.coverage.may_lack_neighbours && cause <= Cause::RequestTooLarge {
         findings.push(Finding::Unverifiable(Gap::Neighbours));
     }
@@ -57,7 +61,8 @@ pub(super) fn follow(case: &Case<'_>, cause: Cause, prospects: &Prospects) -> Ve
 /// What would still block the pod once the cause is mended.
 fn other_blockers<'c>(case: &'c Case<'_>, cause: Cause) -> impl Iterator<Item = Finding> + 'c {
     // Where no node matches, the closest one is a stranger and its other troubles are noise.
-    let is_meant = case.survey.rows.first().is_some_and(|row| row.hardest <= Cause::UntoleratedTaint) || cause > Cause::NoMatchingNode;
+    let is_meant = case.survey.rows.first().is_some_and(|row| row.hardest <= Cause::UntoleratedTaint)
+        || cause > Cause::NoMatchingNode;
     let on_node = case.blockers.iter().filter(move |blocker| is_meant && cause_of(blocker) != cause);
     let on_node = on_node.unique_by(|blocker| (blocker.reason(), blocker.shortage().map(|each| each.resource.clone())));
     let node = case.closest.map(|site| site.name.clone()).unwrap_or_default();
@@ -78,7 +83,9 @@ fn newer_features<'c>(case: &'c Case<'_>) -> impl Iterator<Item = Feature> + 'c 
         (needs_driver, Feature::RequiredCsiDriver),
         (is_in_gang, Feature::GangScheduling),
     ];
-    used.into_iter().filter(|(is_used, _)| *is_used && case.cluster.version.is_newer_than_known()).map(|(_, feature)| feature)
+    used.into_iter()
+        .filter(|(is_used, _)| *is_used && case.cluster.version.is_newer_than_known())
+        .map(|(_, feature)| feature)
 }
 
 pub(super) fn ruled_out(case: &Case<'_>, cause: Cause) -> Vec<RuledOut> {
@@ -93,7 +100,9 @@ pub(super) fn ruled_out(case: &Case<'_>, cause: Cause) -> Vec<RuledOut> {
         return cleared;
     }
     let others = survey.rows.iter().filter(|row| row.reasons.has(crate::filters::Reason::UntoleratedTaint)).count();
-    if others > 0 || !site.taints.is_empty() && !case.blockers.iter().any(|blocker| matches!(blocker, Blocker::Taint(..))) {
+    if others > 0
+        || !site.taints.is_empty() && !case.blockers.iter().any(|blocker| matches!(blocker, Blocker::Taint(..)))
+    {
         cleared.push(RuledOut::UntoleratedTaint { eligible, others });
     }
     if cause == Cause::NodesFull {
@@ -106,8 +115,10 @@ pub(super) fn ruled_out(case: &Case<'_>, cause: Cause) -> Vec<RuledOut> {
     } else if !resources.is_empty() {
         cleared.push(RuledOut::InsufficientResource { resources });
     }
-    let is_storage_fine = cause != Cause::VolumeClaimUnbound && !case.blockers.iter().any(|blocker| matches!(blocker, Blocker::NoVolume { .. }));
-    let delayed = case.filters.claims.iter().find(|claim| is_storage_fine && matches!(claim.binding, Binding::Delayed(_)));
+    let is_storage_fine = cause != Cause::VolumeClaimUnbound
+        && !case.blockers.iter().any(|blocker| matches!(blocker, Blocker::NoVolume { .. }));
+    let delayed =
+        case.filters.claims.iter().find(|claim| is_storage_fine && matches!(claim.binding, Binding::Delayed(_)));
     cleared.extend(delayed.map(|claim| RuledOut::VolumeClaimUnbound { claim: claim.object.metadata.name.clone() }));
     cleared
 }

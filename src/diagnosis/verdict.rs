@@ -64,6 +64,11 @@ impl Analysis {
         self.cause == Cause::None
     }
 
+    /// Whether a suitable new node would end the wait.
+    pub(super) fn needs_node(&self) -> bool {
+        is_about_nodes(self.cause) && self.overview.rejections == Default::default()
+    }
+
     pub fn verdict(&self, cluster: &Cluster, pod: &Pod, now: Timestamp, has_settled: bool) -> Verdict {
         let attempt = Attempt::last(cluster, pod);
         let message = attempt.as_ref().and_then(|attempt| attempt.message.as_ref());
@@ -105,13 +110,15 @@ impl Analysis {
         if let Some(gap) = unread.or(cluster.coverage.may_lack_neighbours.then_some(Gap::Neighbours)) {
             return (Cause::Undetermined, Finding::Unverifiable(gap));
         }
-        let Finding::Fits { node, sums, .. } = &self.lead else { return (Cause::SchedulerDisagrees, self.lead.clone()) };
+        let Finding::Fits { node, sums, .. } = &self.lead else {
+            return (Cause::SchedulerDisagrees, self.lead.clone());
+        };
         let disputed = sums.iter().find(|sum| reasons.contains(&&Said::Insufficient(sum.resource.clone())));
         (Cause::SchedulerDisagrees, Finding::SchedulerRefuses { node: node.clone(), sum: disputed.cloned() })
     }
 
     fn outlook(&self, scaling: &Scaling) -> Outlook {
-        let needs_node = is_about_nodes(self.cause) && self.overview.rejections == Default::default();
+        let needs_node = self.needs_node();
         if self.relief.is_some() || (needs_node && scaling.evidence.state() == AutoscalerState::ScalingUp) {
             Outlook::Resolving
         } else if self.awaits_others || self.cause <= Cause::Undetermined || (needs_node && scaling.may_surprise) {

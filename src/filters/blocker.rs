@@ -31,24 +31,74 @@ pub enum Blocker {
     Taint(Taint, TaintPurpose),
     /// The first requirement that the node does not meet, and its own value. None if no term can match any node.
     Selector(Option<(Arc<Requirement>, Option<Str>)>),
-    Port { port: HostPort, holder: Arc<Placed> },
+    Port {
+        port: HostPort,
+        holder: Arc<Placed>,
+    },
     Resource(Shortage),
-    DiskInUse { volume: Str, holder: Arc<Placed> },
-    ClaimInUse { claim: Str, holder: Arc<Placed> },
-    VolumeLimit { driver: Str, limit: usize, attached: usize, wanted: usize },
+    DiskInUse {
+        volume: Str,
+        holder: Arc<Placed>,
+    },
+    ClaimInUse {
+        claim: Str,
+        holder: Arc<Placed>,
+    },
+    VolumeLimit {
+        driver: Str,
+        limit: usize,
+        attached: usize,
+        wanted: usize,
+    },
     /// The claim's volume cannot be reached from the node.
-    VolumeElsewhere { claim: Str, plugin: Plugin },
-    NoVolume { claim: Str, class: Str, size: Option<Quantity>, why: NoVolume },
+    VolumeElsewhere {
+        claim: Str,
+        plugin: Plugin,
+    },
+    NoVolume {
+        claim: Str,
+        class: Str,
+        size: Option<Quantity>,
+        why: NoVolume,
+    },
     /// `plugins` all refuse the pod for it; the scheduler reports the first.
-    Claim { claim: Str, problem: ClaimProblem, plugins: &'static [Plugin] },
-    SpreadLabelMissing { constraint: usize, key: Str },
-    Skew { constraint: usize, key: Str, domain: Str, count: usize, fewest: usize, max_skew: i32 },
+    Claim {
+        claim: Str,
+        problem: ClaimProblem,
+        plugins: &'static [Plugin],
+    },
+    SpreadLabelMissing {
+        constraint: usize,
+        key: Str,
+    },
+    Skew {
+        constraint: usize,
+        key: Str,
+        domain: Str,
+        count: usize,
+        fewest: usize,
+        max_skew: i32,
+    },
     /// `domain` is the node's value for `key`, if it has one.
-    Affinity { term: usize, key: Str, domain: Option<Str> },
-    AntiAffinity { term: usize, key: Str, holder: Arc<Placed> },
+    Affinity {
+        term: usize,
+        key: Str,
+        domain: Option<Str>,
+    },
+    AntiAffinity {
+        term: usize,
+        key: Str,
+        holder: Arc<Placed>,
+    },
     /// A placed pod's own anti-affinity closes its domain to this pod.
-    Repelled { key: Str, holder: Arc<Placed> },
-    Devices { claim: Str, problem: DeviceProblem },
+    Repelled {
+        key: Str,
+        holder: Arc<Placed>,
+    },
+    Devices {
+        claim: Str,
+        problem: DeviceProblem,
+    },
     Unknown(Plugin, Gap),
 }
 
@@ -68,7 +118,9 @@ pub enum NoVolume {
     /// No existing volume suits, and the class provisions none.
     NoneSuits,
     OutsideAllowedTopology,
-    NoCapacity { largest: Option<Quantity> },
+    NoCapacity {
+        largest: Option<Quantity>,
+    },
     PromisedTo(Str),
 }
 
@@ -77,30 +129,53 @@ pub enum ClaimProblem {
     Missing,
     EphemeralNotCreated,
     NotOwned,
-    Lost { volume: Str },
+    Lost {
+        volume: Str,
+    },
     Deleting,
     NoClass,
-    ClassMissing { class: Str },
+    ClassMissing {
+        class: Str,
+    },
     /// It names a volume, but the binding has not completed.
-    HalfBound { volume: Str },
-    Unbound { class: Str },
+    HalfBound {
+        volume: Str,
+    },
+    Unbound {
+        class: Str,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DeviceProblem {
     Missing,
-    NotCreated { template: Str },
+    NotCreated {
+        template: Str,
+    },
     Deleting,
     NotOwned,
-    ClassMissing { class: Str },
+    ClassMissing {
+        class: Str,
+    },
     AllocatedElsewhere,
     /// Of the node's devices: how many are in the class, also pass the request's selectors, and are also free.
-    Short { request: Str, class: Str, wanted: usize, in_class: usize, suitable: usize, free: usize },
+    Short {
+        request: Str,
+        class: Str,
+        wanted: usize,
+        in_class: usize,
+        suitable: usize,
+        free: usize,
+    },
     /// Each request could be met alone, but not all of them under the constraints.
     NotTogether,
     /// These abort the scheduler's whole attempt.
-    SelectorFails { missing: Str },
-    TooMany { wanted: usize },
+    SelectorFails {
+        missing: Str,
+    },
+    TooMany {
+        wanted: usize,
+    },
     PoolInvalid,
     PoolIncomplete,
     AllUnderBrokenConstraint,
@@ -109,9 +184,17 @@ pub enum DeviceProblem {
 /// Something that podfit could not read or evaluate.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Gap {
-    Unread { kind: Kind, access: Access },
-    Expression { claim: Str, error: Str },
-    SearchTooLong { claim: Str },
+    Unread {
+        kind: Kind,
+        access: Access,
+    },
+    Expression {
+        claim: Str,
+        error: Str,
+    },
+    SearchTooLong {
+        claim: Str,
+    },
     NewerFeature(Feature),
     /// The pods that were read are all of one namespace.
     Neighbours,

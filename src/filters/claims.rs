@@ -47,7 +47,8 @@ impl<'a> Claims<'a> {
                     } else {
                         (ClaimProblem::Missing, &[VolumeRestrictions, NodeVolumeLimits, VolumeBinding, VolumeZone])
                     };
-                    let proof = format!("persistentvolumeclaim \"{name}\"{}", if is_ephemeral { "" } else { " not found" });
+                    let proof =
+                        format!("persistentvolumeclaim \"{name}\"{}", if is_ephemeral { "" } else { " not found" });
                     let gap = Gap::of_needed(cluster, pod, Kind::PersistentVolumeClaim, &proof);
                     Some(gap.map_or(Blocker::Claim { claim: name, problem, plugins }, unknown))
                 }

@@ -78,13 +78,16 @@ fn resolve<'a>(cluster: &'a Cluster, pod: &Pod, entry: &PodResourceClaim) -> Res
     if claim.metadata.is_terminating() {
         return Err(refusal(name, DeviceProblem::Deleting));
     }
-    if entry.resource_claim_name.is_empty() && !pod.is_hypothetical() && !claim.metadata.is_controlled_by(&pod.metadata) {
+    if entry.resource_claim_name.is_empty() && !pod.is_hypothetical() && !claim.metadata.is_controlled_by(&pod.metadata)
+    {
         return Err(refusal(name, DeviceProblem::NotOwned));
     }
     let requests = claim.spec.devices.requests.iter().filter(|_| claim.status.allocation.is_none());
     let mut classes = requests.flat_map(|request| request.alternatives()).map(|ask| &ask.device_class_name);
     match classes.find(|class| cluster.device_classes.named(class).is_none()) {
-        Some(class) => absent(Kind::DeviceClass, "does not exist", name, DeviceProblem::ClassMissing { class: class.clone() }),
+        Some(class) => {
+            absent(Kind::DeviceClass, "does not exist", name, DeviceProblem::ClassMissing { class: class.clone() })
+        }
         None => Ok(Some(claim)),
     }
 }

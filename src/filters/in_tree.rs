@@ -38,7 +38,12 @@ static MIGRATIONS: [Migration; 5] = [
         zone_label: None,
         source: |disks| &disks.azure_disk,
     },
-    Migration { plugin: PORTWORX, driver: "pxd.portworx.com", zone_label: None, source: |disks| &disks.portworx_volume },
+    Migration {
+        plugin: PORTWORX,
+        driver: "pxd.portworx.com",
+        zone_label: None,
+        source: |disks| &disks.portworx_volume,
+    },
 ];
 
 impl Migration {

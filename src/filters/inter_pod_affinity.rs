@@ -51,11 +51,17 @@ impl<'a> TermScope<'a> {
     pub fn covers(&self, namespace: &Str) -> bool {
         let term = self.term;
         let Some(selector) = &term.namespace_selector else {
-            return if term.namespaces.is_empty() { namespace == self.home } else { term.namespaces.contains(namespace) };
+            return if term.namespaces.is_empty() {
+                namespace == self.home
+            } else {
+                term.namespaces.contains(namespace)
+            };
         };
         let labelled = || match self.cluster.namespaces.named(namespace) {
             Some(known) => selector.matches(&known.metadata.labels),
-            None => selector.matches(&[(Str::new("kubernetes.io/metadata.name"), namespace.clone())].into_iter().collect()),
+            None => {
+                selector.matches(&[(Str::new("kubernetes.io/metadata.name"), namespace.clone())].into_iter().collect())
+            }
         };
         self.covers_all || term.namespaces.contains(namespace) || labelled()
     }
@@ -74,7 +80,8 @@ impl<'a> TermScope<'a> {
 
     fn selected(self) -> impl Iterator<Item = &'a Arc<Placed>> {
         let placed = &self.cluster.placed;
-        let cohorts = placed.namespaces().filter(move |each| self.covers(each)).flat_map(|each| placed.cohorts_in(each));
+        let cohorts =
+            placed.namespaces().filter(move |each| self.covers(each)).flat_map(|each| placed.cohorts_in(each));
         cohorts.filter(move |(profile, _)| self.matches(&profile.labels)).flat_map(|(_, pods)| pods)
     }
 
@@ -117,7 +124,8 @@ impl<'a> InterPodAffinity<'a> {
         let scopes = |terms: &'a [PodAffinityTerm]| -> Vec<_> {
             terms.iter().map(|term| TermScope::of_incoming(cluster, pod, term)).collect()
         };
-        let (attracted, averse) = (scopes(&affinity.pod_affinity.required), scopes(&affinity.pod_anti_affinity.required));
+        let (attracted, averse) =
+            (scopes(&affinity.pod_affinity.required), scopes(&affinity.pod_anti_affinity.required));
         let mut needs_labels = attracted.iter().chain(&averse).any(TermScope::needs_namespace_labels);
 
         let mut repelling: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -135,8 +143,10 @@ impl<'a> InterPodAffinity<'a> {
         }
 
         let meets_all = |other: &&Arc<Placed>| attracted.iter().all(|scope| scope.selects_placed(other));
-        let companions: Vec<_> = attracted.iter().take(1).flat_map(|scope| scope.selected()).filter(meets_all).collect();
-        let occupancy = |scope: &TermScope<'a>, pods: Vec<_>| (*scope, Occupancy::new(cluster, &scope.term.topology_key, pods));
+        let companions: Vec<_> =
+            attracted.iter().take(1).flat_map(|scope| scope.selected()).filter(meets_all).collect();
+        let occupancy =
+            |scope: &TermScope<'a>, pods: Vec<_>| (*scope, Occupancy::new(cluster, &scope.term.topology_key, pods));
         let repelled_by = repelling.into_iter().map(|(key, pods)| (key, Occupancy::new(cluster, key, pods)));
         Self {
             cluster,
@@ -152,10 +162,15 @@ impl<'a> InterPodAffinity<'a> {
         self.check_affinity(site, blockers);
         for (term, (scope, occupancy)) in self.averse.iter().enumerate() {
             if let Some(holder) = occupancy.near(site, |other| scope.selects_placed(other)) {
-                blockers.push(Blocker::AntiAffinity { term, key: scope.term.topology_key.clone(), holder: holder.clone() });
+                blockers.push(Blocker::AntiAffinity {
+                    term,
+                    key: scope.term.topology_key.clone(),
+                    holder: holder.clone(),
+                });
             }
         }
-        let stored = self.repelled_by.iter().find_map(|(key, occupancy)| Some((*key, occupancy.near(site, |_| false)?)));
+        let stored =
+            self.repelled_by.iter().find_map(|(key, occupancy)| Some((*key, occupancy.near(site, |_| false)?)));
         let repelled = stored.or_else(|| self.repelled_within(site));
         blockers.extend(repelled.map(|(key, holder)| Blocker::Repelled { key: key.clone(), holder: holder.clone() }));
     }
@@ -164,7 +179,8 @@ impl<'a> InterPodAffinity<'a> {
         let meets_all = |other: &Placed| self.attracted.iter().all(|(scope, _)| scope.selects_placed(other));
         // The first pod of a group that attracts itself may go anywhere, or the group could never start.
         let is_first = || {
-            let is_found = |occupancy: &Occupancy<'_>| occupancy.any_beyond(site) || occupancy.near(site, meets_all).is_some();
+            let is_found =
+                |occupancy: &Occupancy<'_>| occupancy.any_beyond(site) || occupancy.near(site, meets_all).is_some();
             self.meets_own_terms && !self.attracted.iter().any(|(_, occupancy)| is_found(occupancy))
         };
         let unmet = self.attracted.iter().enumerate().find(|(_, (_, occupancy))| {

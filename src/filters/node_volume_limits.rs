@@ -29,7 +29,8 @@ struct Attachable<'a> {
 
 impl<'a> NodeVolumeLimits<'a> {
     pub fn prepare(cluster: &'a Cluster, pod: &'a Pod) -> Self {
-        let wanted: Vec<_> = attachables(cluster, &pod.metadata.namespace, &pod.metadata.name, &pod.spec.volumes).collect();
+        let wanted: Vec<_> =
+            attachables(cluster, &pod.metadata.namespace, &pod.metadata.name, &pod.spec.volumes).collect();
         let mut attachments: HashMap<_, Vec<_>> = HashMap::default();
         let mut gap = None;
         if !wanted.is_empty() {
@@ -63,9 +64,10 @@ impl<'a> NodeVolumeLimits<'a> {
             return;
         }
 
-        let volumes = site.pods.iter().flat_map(|pod| {
-            attachables(self.cluster, &pod.profile.namespace, &pod.name, &pod.profile.spec.volumes)
-        });
+        let volumes = site
+            .pods
+            .iter()
+            .flat_map(|pod| attachables(self.cluster, &pod.profile.namespace, &pod.name, &pod.profile.spec.volumes));
         let in_use: BTreeSet<_> = volumes.filter_map(|each| each.counted_on(node)).collect();
         let wanted: BTreeSet<_> = self.wanted.iter().filter_map(|each| each.counted_on(node)).collect();
         let lingering: BTreeSet<_> = attachments.iter().filter(|each| !in_use.contains(*each)).collect();

@@ -78,7 +78,8 @@ impl<'a> Spread<'a> {
             };
             let fewest = if (present as i64) < rule.min_domains.unwrap_or(1).into() { 0 } else { fewest };
             if (count + usize::from(constraint.matches_itself)) as i64 - fewest as i64 > rule.max_skew.into() {
-                let (domain, max_skew) = (constraint.domains.value_on(site).cloned().unwrap_or_default(), rule.max_skew);
+                let (domain, max_skew) =
+                    (constraint.domains.value_on(site).cloned().unwrap_or_default(), rule.max_skew);
                 blockers.push(Blocker::Skew { constraint: index, key: key(), domain, count, fewest, max_skew });
             }
         }
@@ -89,11 +90,18 @@ impl<'a> Spread<'a> {
         let rule = constraint.rule;
         self.constraints.iter().all(|each| each.domains.of(site).is_some())
             && (affinity.is_empty() || rule.node_affinity_policy == "Ignore" || affinity.matches(site))
-            && (rule.node_taints_policy != "Honor" || site.taints.iter().all(|(taint, _)| self.pod.spec.tolerates(taint)))
+            && (rule.node_taints_policy != "Honor"
+                || site.taints.iter().all(|(taint, _)| self.pod.spec.tolerates(taint)))
     }
 
     /// With an overlay in place of its original: the domain's pods, the number of domains, and the fewest pods.
-    fn recount(&self, constraint: &Constraint<'_>, site: &Site, domain: usize, affinity: &NodeAffinity) -> (usize, usize, usize) {
+    fn recount(
+        &self,
+        constraint: &Constraint<'_>,
+        site: &Site,
+        domain: usize,
+        affinity: &NodeAffinity,
+    ) -> (usize, usize, usize) {
         let pods_on = |site: &Site| site.pods.iter().filter(|other| constraint.counts(self.pod, other)).count() as u32;
         let mut own = constraint.tallies.get(domain).copied().unwrap_or_default();
         let others_present = constraint.present - usize::from(own.nodes > 0);
@@ -103,7 +111,8 @@ impl<'a> Spread<'a> {
         if self.takes_part(constraint, site, affinity) {
             own = Tally { nodes: own.nodes + 1, pods: own.pods + pods_on(site) };
         }
-        let others = constraint.tallies.iter().enumerate().filter(|(other, _)| *other != domain).map(|(_, tally)| tally);
+        let others =
+            constraint.tallies.iter().enumerate().filter(|(other, _)| *other != domain).map(|(_, tally)| tally);
         (own.pods as usize, others_present + usize::from(own.nodes > 0), fewest_of(others.chain([&own])))
     }
 }
@@ -136,8 +145,9 @@ impl<'a> Constraint<'a> {
     fn counts(&self, pod: &Pod, other: &Placed) -> bool {
         other.leaves.is_none()
             && other.profile.namespace == pod.metadata.namespace
-            && (self.selector.as_ref())
-                .is_some_and(|selector| (other.is_nominee || !selector.is_empty()) && selector.matches(&other.profile.labels))
+            && (self.selector.as_ref()).is_some_and(|selector| {
+                (other.is_nominee || !selector.is_empty()) && selector.matches(&other.profile.labels)
+            })
     }
 
     fn count(&mut self, cluster: &Cluster, pod: &Pod, takes_part: Vec<bool>) {
@@ -146,7 +156,8 @@ impl<'a> Constraint<'a> {
         cluster.sites.iter().filter_map(domain_of).for_each(|domain| tallies[domain].nodes += 1);
         let selector = self.selector.as_ref().filter(|selector| !selector.is_empty());
         let cohorts = cluster.placed.cohorts_in(&pod.metadata.namespace);
-        let matching = cohorts.filter(|(profile, _)| selector.is_some_and(|selector| selector.matches(&profile.labels)));
+        let matching =
+            cohorts.filter(|(profile, _)| selector.is_some_and(|selector| selector.matches(&profile.labels)));
         let staying = matching.flat_map(|(_, pods)| pods).filter(|other| other.leaves.is_none());
         for domain in staying.filter_map(|other| domain_of(cluster.sites.named(&other.node)?)) {
             tallies[domain].pods += 1;

@@ -34,7 +34,8 @@ impl Filters<'_> {
         tried.filter_map(|site| self.victims_on(site)).take(MAX_CANDIDATES).min_by_key(|choice| {
             let ranks = || choice.victims.iter().map(|victim| i64::from(victim.profile.spec.rank()));
             let weight: i64 = ranks().map(|rank| rank - i64::from(i32::MIN)).sum();
-            let first_started = choice.victims.iter().map(|victim| importance(victim)).min().map(|(_, started)| started);
+            let first_started =
+                choice.victims.iter().map(|victim| importance(victim)).min().map(|(_, started)| started);
             (choice.budgets_broken, ranks().max(), weight, choice.victims.len(), Reverse(first_started))
         })
     }
@@ -67,7 +68,8 @@ impl Filters<'_> {
 
 /// The scheduler tries preemption only on nodes whose first failure is of these kinds.
 fn invites_preemption(first: &Blocker) -> bool {
-    first.holder().is_some() || matches!(first, Blocker::Resource(_) | Blocker::VolumeLimit { .. } | Blocker::Skew { .. })
+    first.holder().is_some()
+        || matches!(first, Blocker::Resource(_) | Blocker::VolumeLimit { .. } | Blocker::Skew { .. })
 }
 
 /// Sorts the most important first.

@@ -70,7 +70,8 @@ impl<'a> VolumeBinding<'a> {
             }
         }
         if !self.delayed.is_empty() {
-            let unmatched = self.delayed.iter().zip(self.chosen_volumes(site)).filter(|(_, (_, volume))| volume.is_none());
+            let unmatched =
+                self.delayed.iter().zip(self.chosen_volumes(site)).filter(|(_, (_, volume))| volume.is_none());
             blockers.extend(unmatched.filter_map(|(delayed, _)| delayed.provision_on(site).err()));
         }
     }
@@ -131,7 +132,10 @@ impl<'a> Delayed<'a> {
         let unknown = |gap: &Gap| Blocker::Unknown(Plugin::VolumeBinding, gap.clone());
         let refuse = |why| {
             let (claim, class) = (self.claim.metadata.name.clone(), self.class.metadata.name.clone());
-            Err(self.volumes_gap.as_ref().map_or(Blocker::NoVolume { claim, class, size: self.claim.size(), why }, unknown))
+            Err(self
+                .volumes_gap
+                .as_ref()
+                .map_or(Blocker::NoVolume { claim, class, size: self.claim.size(), why }, unknown))
         };
         if let Some(selected) = self.claim.selected_node().filter(|selected| **selected != site.name) {
             return refuse(NoVolume::PromisedTo(selected.clone()));
@@ -140,7 +144,9 @@ impl<'a> Delayed<'a> {
             return refuse(NoVolume::NoneSuits);
         }
         let mut topologies = self.class.allowed_topologies.iter().map(|term| &term.match_label_expressions);
-        let allows = |all: &Vec<crate::objects::Requirement>| !all.is_empty() && all.iter().all(|each| each.matches(site.labels()));
+        let allows = |all: &Vec<crate::objects::Requirement>| {
+            !all.is_empty() && all.iter().all(|each| each.matches(site.labels()))
+        };
         if !self.class.allowed_topologies.is_empty() && !topologies.any(allows) {
             return refuse(NoVolume::OutsideAllowedTopology);
         }
@@ -148,7 +154,8 @@ impl<'a> Delayed<'a> {
             return Err(unknown(gap));
         }
         let Some(capacities) = &self.capacities else { return Ok(()) };
-        let reachable = capacities.iter().filter(|each| each.node_topology.as_ref().is_some_and(|on| on.matches(site.labels())));
+        let reachable =
+            capacities.iter().filter(|each| each.node_topology.as_ref().is_some_and(|on| on.matches(site.labels())));
         let largest = reachable.filter_map(|each| each.maximum_volume_size.or(each.capacity)).max();
         if largest >= self.claim.size() { Ok(()) } else { refuse(NoVolume::NoCapacity { largest }) }
     }
@@ -171,7 +178,11 @@ fn suitable_volumes<'a>(cluster: &'a Cluster, claim: &VolumeClaim, class: &Stora
     for volume in usable {
         let meta = &claim.metadata;
         match &volume.spec.claim_ref {
-            Some(to) if to.name == meta.name && to.namespace == meta.namespace && (to.uid.is_empty() || to.uid == meta.uid) => {
+            Some(to)
+                if to.name == meta.name
+                    && to.namespace == meta.namespace
+                    && (to.uid.is_empty() || to.uid == meta.uid) =>
+            {
                 return vec![volume];
             }
             None if is_on_offer(volume, claim) => suitable.push(volume),
@@ -195,7 +206,8 @@ fn is_reachable(volume: &PersistentVolume, site: &Site) -> bool {
 
 fn only_host(volume: &PersistentVolume) -> Option<&str> {
     let [term] = volume.spec.node_affinity.required.as_ref()?.node_selector_terms.as_slice() else { return None };
-    let hosts = term.match_expressions.iter().find(|each| each.key == HOSTNAME_LABEL && each.operator == Operator::In)?;
+    let hosts =
+        term.match_expressions.iter().find(|each| each.key == HOSTNAME_LABEL && each.operator == Operator::In)?;
     let [host] = hosts.values.as_slice() else { return None };
     Some(host)
 }
@@ -204,7 +216,8 @@ fn only_host(volume: &PersistentVolume) -> Option<&str> {
 fn local_hosts(volume: &PersistentVolume) -> Option<Vec<Str>> {
     let mut hosts = Vec::new();
     for term in &volume.spec.node_affinity.required.as_ref()?.node_selector_terms {
-        let lists = || term.match_expressions.iter().filter(|each| each.key == HOSTNAME_LABEL && each.operator == Operator::In);
+        let lists =
+            || term.match_expressions.iter().filter(|each| each.key == HOSTNAME_LABEL && each.operator == Operator::In);
         let listed = lists().take(1).flat_map(|first| &first.values);
         hosts.extend(listed.filter(|host| lists().all(|each| each.values.contains(host))).cloned());
     }

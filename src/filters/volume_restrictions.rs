@@ -38,7 +38,8 @@ impl<'a> VolumeRestrictions<'a> {
 
     pub fn check(&self, site: &Site, blockers: &mut Vec<Blocker>) {
         for volume in self.disks.iter().filter(|_| site.volumes > 0) {
-            let holds = |pod: &&Arc<Placed>| pod.profile.spec.volumes.iter().any(|held| clash(&volume.disks, &held.disks));
+            let holds =
+                |pod: &&Arc<Placed>| pod.profile.spec.volumes.iter().any(|held| clash(&volume.disks, &held.disks));
             let holder = site.pods.iter().find(holds).cloned();
             blockers.extend(holder.map(|holder| Blocker::DiskInUse { volume: volume.name.clone(), holder }));
         }
@@ -49,7 +50,8 @@ impl<'a> VolumeRestrictions<'a> {
             } else {
                 users.first().copied()
             };
-            blockers.extend(holder.map(|holder| Blocker::ClaimInUse { claim: Str::clone(claim), holder: holder.clone() }));
+            blockers
+                .extend(holder.map(|holder| Blocker::ClaimInUse { claim: Str::clone(claim), holder: holder.clone() }));
         }
     }
 }
@@ -60,7 +62,9 @@ fn uses(profile: &Profile, claim: &Str) -> bool {
 }
 
 fn is_restricted(disks: &DiskSources) -> bool {
-    [&disks.aws_elastic_block_store, &disks.gce_persistent_disk, &disks.iscsi, &disks.rbd].iter().any(|disk| disk.is_some())
+    [&disks.aws_elastic_block_store, &disks.gce_persistent_disk, &disks.iscsi, &disks.rbd]
+        .iter()
+        .any(|disk| disk.is_some())
 }
 
 fn clash(ours: &DiskSources, theirs: &DiskSources) -> bool {

@@ -29,7 +29,9 @@ impl<'a> VolumeZone<'a> {
         let mut wanted = Vec::new();
         for claim in claims.iter().filter(|claim| !claim.is_ephemeral) {
             for labels in LABELS {
-                let Some(value) = claim.volume.and_then(|volume| volume.metadata.labels.get(labels.0)) else { continue };
+                let Some(value) = claim.volume.and_then(|volume| volume.metadata.labels.get(labels.0)) else {
+                    continue;
+                };
                 let values: Vec<_> = value.split("__").collect();
                 if !values.contains(&"") {
                     wanted.push(Placement { claim: &claim.object.metadata.name, labels, values });

@@ -38,7 +38,8 @@ impl Event {
 
     /// Karpenter shares the scheduler's reason, `FailedScheduling`.
     pub fn is_from_karpenter(&self) -> bool {
-        self.reason == "Nominated" || (self.reason == "FailedScheduling" && self.message.starts_with("Failed to schedule pod"))
+        self.reason == "Nominated"
+            || (self.reason == "FailedScheduling" && self.message.starts_with("Failed to schedule pod"))
     }
 
     pub fn is_from_scheduler(&self) -> bool {
@@ -60,7 +61,10 @@ impl Event {
                     || reason == DIAGNOSED_REASON
             }
             "PersistentVolumeClaim" => {
-                matches!(reason, "ProvisioningFailed" | "FailedBinding" | "ExternalProvisioning" | "Provisioning" | "VolumeMismatch")
+                matches!(
+                    reason,
+                    "ProvisioningFailed" | "FailedBinding" | "ExternalProvisioning" | "Provisioning" | "VolumeMismatch"
+                )
             }
             "NodeClaim" => reason == "InsufficientCapacityError",
             _ => reason == "FailedCreate",

@@ -46,13 +46,16 @@ impl Groups {
         let cluster = case.cluster;
         let status = cluster.autoscaler_statuses.iter().filter_map(Status::read).max_by_key(|status| status.updated)?;
         let site = |twin: &Twin| &cluster.sites[twin.position];
-        let strays: Vec<_> = twins.iter().filter(|twin| !status.groups.iter().any(|group| holds(group, site(twin)))).collect();
+        let strays: Vec<_> =
+            twins.iter().filter(|twin| !status.groups.iter().any(|group| holds(group, site(twin)))).collect();
         let mut is_all_mapped = true;
         let mut fit = |group: &Group| {
             let own: Vec<_> = twins.iter().filter(|twin| holds(group, site(twin))).collect();
             if !own.is_empty() {
                 let easiest = own.iter().min_by_key(|twin| twin.blocker.as_ref().map(cause_of));
-                return easiest.and_then(|twin| twin.blocker.clone()).map_or(Fit::Yes, |blocker| Fit::No(Some(blocker)));
+                return easiest
+                    .and_then(|twin| twin.blocker.clone())
+                    .map_or(Fit::Yes, |blocker| Fit::No(Some(blocker)));
             }
             if group.registered == 0 || strays.is_empty() {
                 return if is_excluded_by_name(case, group) { Fit::No(None) } else { Fit::Unknown };
@@ -66,19 +69,22 @@ impl Groups {
             }
         };
         let fits = status.groups.iter().map(&mut fit).collect();
-        let unmanaged = strays.iter().find(|twin| is_all_mapped && twin.blocker.is_none()).map(|twin| site(twin).pool.clone());
+        let unmanaged =
+            strays.iter().find(|twin| is_all_mapped && twin.blocker.is_none()).map(|twin| site(twin).pool.clone());
         let flags = cluster.placed.autoscalers().filter_map(|(profile, _)| profile.spec.autoscaler_flags()).flatten();
         let flags: std::collections::BTreeSet<_> = flags.cloned().collect();
         Some(Self { status, fits, unmanaged, flags: flags.into_iter().collect() })
     }
 
     pub fn named_by(&self, wanted: &Requirement) -> Option<Str> {
-        let named = self.status.groups.iter().find(|group| wanted.values.iter().any(|value| is_named_after(group, value)));
+        let named =
+            self.status.groups.iter().find(|group| wanted.values.iter().any(|value| is_named_after(group, value)));
         named.map(|group| group.name.clone())
     }
 
     fn priority_cutoff(&self) -> i32 {
-        let set = self.flags.iter().find_map(|flag| flag.strip_prefix("--expendable-pods-priority-cutoff=")?.parse().ok());
+        let set =
+            self.flags.iter().find_map(|flag| flag.strip_prefix("--expendable-pods-priority-cutoff=")?.parse().ok());
         set.unwrap_or(DEFAULT_PRIORITY_CUTOFF)
     }
 
@@ -93,13 +99,17 @@ impl Groups {
         }
         let ignored = ignored(pod, self.priority_cutoff(), now);
         if let Some(group) = self.growing_for(event, ignored.is_none(), now) {
-            return Evidence::ScalingUp { group: group.name.clone(), from: Some(group.registered), to: Some(group.target) };
+            return Evidence::ScalingUp {
+                group: group.name.clone(),
+                from: Some(group.registered),
+                to: Some(group.target),
+            };
         }
         match ignored {
             _ if status.is_initializing => Evidence::Initializing,
-            _ if status.groups.is_empty() => {
-                Evidence::NoGroups { flags: self.flags.iter().filter(|flag| flag.starts_with("--node")).cloned().collect() }
-            }
+            _ if status.groups.is_empty() => Evidence::NoGroups {
+                flags: self.flags.iter().filter(|flag| flag.starts_with("--node")).cloned().collect(),
+            },
             Some(why) => Evidence::Ignores(why),
             None => self.why_no_node(event),
         }
@@ -129,11 +139,16 @@ impl Groups {
     fn why_no_node(&self, event: Option<&Event>) -> Evidence {
         let hopes = self.hopes(event);
         let Some((best, best_fit)) = hopes.first() else {
-            let obstacles = self.each().filter_map(|(group, fit)| if let Fit::No(Some(blocker)) = fit { Some((group, blocker)) } else { None });
+            let obstacles =
+                self.each().filter_map(
+                    |(group, fit)| if let Fit::No(Some(blocker)) = fit { Some((group, blocker)) } else { None },
+                );
             let closest = obstacles.min_by_key(|(_, blocker)| cause_of(blocker));
             return match self.unmanaged.clone() {
                 Some(pool) => Evidence::NotAutoscaled { pool },
-                None => Evidence::NoGroupFits(closest.map(|(group, blocker)| (group.name.clone(), Obstacle::OnNewNode(blocker.clone())))),
+                None => Evidence::NoGroupFits(
+                    closest.map(|(group, blocker)| (group.name.clone(), Obstacle::OnNewNode(blocker.clone()))),
+                ),
             };
         };
         let peers = || hopes.iter().filter(|(_, fit)| fit == best_fit).map(|(group, _)| *group);
@@ -163,7 +178,9 @@ struct Excuses {
 
 impl Excuses {
     fn of(event: Option<&Event>) -> Self {
-        let Some((_, list)) = event.filter(|event| event.reason == "NotTriggerScaleUp").and_then(|event| event.message.split_once(": ")) else {
+        let Some((_, list)) =
+            event.filter(|event| event.reason == "NotTriggerScaleUp").and_then(|event| event.message.split_once(": "))
+        else {
             return Self::default();
         };
         let is_misfit = |(_, text): &(usize, &str)| !matches!(Said::read(text), Some(Said::Foreign(_)));
@@ -171,7 +188,9 @@ impl Excuses {
             has_misfit: counted_items(list).iter().any(is_misfit),
             has_backoff: list.contains("in backoff") || list.contains("not ready for scale-up"),
             has_group_limit: list.contains("max node group size"),
-            has_cluster_limit: ["max cluster ", "exceeded quota", "max total nodes", "node count limit"].iter().any(|limit| list.contains(limit)),
+            has_cluster_limit: ["max cluster ", "exceeded quota", "max total nodes", "node count limit"]
+                .iter()
+                .any(|limit| list.contains(limit)),
         }
     }
 }
@@ -181,18 +200,26 @@ pub fn judge(groups: Option<&Groups>, cluster: &Cluster, pod: &Pod, now: Timesta
     let (evidence, may_surprise) = match groups {
         Some(groups) => {
             let evidence = groups.evidence(pod, event, now);
-            let is_free_unknown = |(group, fit): &(&Group, &Fit)| **fit == Fit::Unknown && !group.is_failing() && !group.is_at_maximum();
+            let is_free_unknown =
+                |(group, fit): &(&Group, &Fit)| **fit == Fit::Unknown && !group.is_failing() && !group.is_at_maximum();
             let is_deciding = evidence.state() >= crate::api::AutoscalerState::AtLimit;
             (evidence, is_deciding && groups.hopes(event).iter().any(is_free_unknown))
         }
-        None if event.is_some() || cluster.placed.autoscalers().any(|(profile, _)| profile.spec.autoscaler_flags().is_some()) => {
+        None if event.is_some()
+            || cluster.placed.autoscalers().any(|(profile, _)| profile.spec.autoscaler_flags().is_some()) =>
+        {
             let evidence = by_event_alone(pod, event, now);
             let may_surprise = evidence == Evidence::Unexplained && event.is_none();
             (evidence, may_surprise)
         }
         None => return None,
     };
-    Some(Scaling { provider: Some(Provider::ClusterAutoscaler), evidence, said: event.map(|event| event.message.clone()), may_surprise })
+    Some(Scaling {
+        provider: Some(Provider::ClusterAutoscaler),
+        evidence,
+        said: event.map(|event| event.message.clone()),
+        may_surprise,
+    })
 }
 
 /// Without its status, a limit that it blames may belong to a group that would never take the pod.
@@ -206,7 +233,9 @@ fn by_event_alone(pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence 
     let has_failed = event.is_some_and(|event| event.reason == "FailedScaleUp");
     match (ignored(pod, DEFAULT_PRIORITY_CUTOFF, now), excuses) {
         (Some(why), _) => Evidence::Ignores(why),
-        (_, excuses) if has_failed || excuses.has_backoff => Evidence::Backoff { group: Str::default(), error: Str::default() },
+        (_, excuses) if has_failed || excuses.has_backoff => {
+            Evidence::Backoff { group: Str::default(), error: Str::default() }
+        }
         (_, excuses) if excuses.has_group_limit || excuses.has_cluster_limit => Evidence::AtOtherLimit,
         (_, excuses) if excuses.has_misfit => Evidence::NoGroupFits(None),
         _ => Evidence::Unexplained,
@@ -229,8 +258,11 @@ fn holds(group: &Group, site: &Site) -> bool {
     if group.name.contains("/instanceGroups/") {
         return last.strip_suffix("grp").is_some_and(|prefix| site.name.starts_with(prefix));
     }
-    let is_set_of_deployment = group.name.starts_with("MachineDeployment/") && site.pool.rsplit_once('-').is_some_and(|(deployment, _)| deployment == last);
-    let has_id = ["doks.digitalocean.com/node-pool-id", "k8s.scaleway.com/pool"].iter().any(|label| site.labels().get(*label) == Some(&group.name));
+    let is_set_of_deployment = group.name.starts_with("MachineDeployment/")
+        && site.pool.rsplit_once('-').is_some_and(|(deployment, _)| deployment == last);
+    let has_id = ["doks.digitalocean.com/node-pool-id", "k8s.scaleway.com/pool"]
+        .iter()
+        .any(|label| site.labels().get(*label) == Some(&group.name));
     is_set_of_deployment || has_id || (!site.pool.is_empty() && pool_name(group) == site.pool)
 }
 
@@ -252,8 +284,11 @@ fn is_named_after(group: &Group, pool: &str) -> bool {
 fn is_excluded_by_name(case: &Case<'_>, group: &Group) -> bool {
     let is_name_readable = pool_name(group) != group.name.rsplit('/').next().unwrap_or_default();
     let excludes = |wanted: &Arc<Requirement>| {
-        let is_other_pool = is_name_readable && POOL_LABELS.contains(&wanted.key.as_str()) && !wanted.accepts(Some(&pool_name(group).into()));
-        is_other_pool || (wanted.operator == Operator::In && [HOSTNAME_LABEL, NODE_NAME_FIELD].contains(&wanted.key.as_str()))
+        let is_other_pool = is_name_readable
+            && POOL_LABELS.contains(&wanted.key.as_str())
+            && !wanted.accepts(Some(&pool_name(group).into()));
+        is_other_pool
+            || (wanted.operator == Operator::In && [HOSTNAME_LABEL, NODE_NAME_FIELD].contains(&wanted.key.as_str()))
     };
     case.filters.node_affinity.alternatives().iter().all(|all| all.iter().any(excludes))
 }

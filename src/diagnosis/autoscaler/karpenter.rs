@@ -53,13 +53,17 @@ impl Pools {
         let is_running = cluster.placed.autoscalers().any(|(profile, _)| profile.spec.runs_karpenter());
         let mut pools = Self { is_present: is_running || !cluster.node_pools.is_empty(), ..Self::default() };
         // A pool with a fixed number of replicas never grows for a pod.
-        for pool in cluster.node_pools.iter().filter(|pool| pool.spec.replicas.is_none() && !pool.metadata.is_terminating()) {
+        for pool in
+            cluster.node_pools.iter().filter(|pool| pool.spec.replicas.is_none() && !pool.metadata.is_terminating())
+        {
             let name = pool.metadata.name.clone();
             match Condition::find(&pool.status.conditions, "Ready") {
                 Some(ready) if ready.is_true() => pools.ready.push(Pool {
                     obstacle: obstacle(case, pool),
                     tightest: tightest_limit(case, pool),
-                    failure: claims_of(cluster, &name).find_map(launch_failure).or_else(|| capacity_failure(case, &name)),
+                    failure: claims_of(cluster, &pool.metadata.name)
+                        .find_map(launch_failure)
+                        .or_else(|| capacity_failure(case, &name)),
                     name,
                 }),
                 unready => pools.unready = Some((name, unready.map(quoted).unwrap_or_default())),
@@ -75,14 +79,22 @@ impl Pools {
         }
         let evidence = self.evidence(cluster, pod, event, now);
         let may_surprise = evidence.state() == AutoscalerState::Unknown;
-        Some(Scaling { provider: Some(Provider::Karpenter), evidence, said: event.map(|event| event.message.clone()), may_surprise })
+        Some(Scaling {
+            provider: Some(Provider::Karpenter),
+            evidence,
+            said: event.map(|event| event.message.clone()),
+            may_surprise,
+        })
     }
 
     fn evidence(&self, cluster: &Cluster, pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
         if let Some(evidence) = event.and_then(|event| nomination(cluster, event, now)) {
             return evidence;
         }
-        if self.is_present && self.ready.is_empty() && *cluster.coverage.of(Kind::NodePool) == crate::cluster::Access::Whole {
+        if self.is_present
+            && self.ready.is_empty()
+            && *cluster.coverage.of(Kind::NodePool) == crate::cluster::Access::Whole
+        {
             return Evidence::NoReadyPool { pool: self.unready.clone() };
         }
         if let Some(why) = passed_over(pod) {
@@ -90,7 +102,9 @@ impl Pools {
         }
         let suited: Vec<_> = self.ready.iter().filter(|pool| pool.obstacle.is_none()).collect();
         if suited.is_empty() && !self.ready.is_empty() {
-            return Evidence::NoGroupFits(self.ready.iter().find_map(|pool| Some((pool.name.clone(), pool.obstacle.clone()?))));
+            return Evidence::NoGroupFits(
+                self.ready.iter().find_map(|pool| Some((pool.name.clone(), pool.obstacle.clone()?))),
+            );
         }
         let refusal = event.filter(|event| event.reason == "FailedScheduling").map(|event| event.message.as_str());
         let is_limited = |pool: &&Pool| match refusal {
@@ -101,8 +115,14 @@ impl Pools {
         if let Some(pool) = suited.iter().find(is_open) {
             return Evidence::ShapeUnknown { group: pool.name.clone() };
         }
-        let failed = suited.iter().find_map(|pool| Some(Evidence::Backoff { group: pool.name.clone(), error: pool.failure.clone()? }));
-        let limited = suited.iter().copied().find(is_limited).map(|pool| pool.tightest.clone().map_or(Evidence::AtOtherLimit, |(limit, _)| limit));
+        let failed = suited
+            .iter()
+            .find_map(|pool| Some(Evidence::Backoff { group: pool.name.clone(), error: pool.failure.clone()? }));
+        let limited = suited
+            .iter()
+            .copied()
+            .find(is_limited)
+            .map(|pool| pool.tightest.clone().map_or(Evidence::AtOtherLimit, |(limit, _)| limit));
         failed.or(limited).unwrap_or(match refusal {
             Some(message) if self.ready.is_empty() && blames_limit(message) => Evidence::AtOtherLimit,
             Some(_) => Evidence::NoGroupFits(None),
@@ -129,7 +149,11 @@ fn nomination(cluster: &Cluster, event: &Event, now: Timestamp) -> Option<Eviden
     let Some(claim) = cluster.node_claims.named(&name) else {
         let is_unread = *cluster.coverage.of(Kind::NodeClaim) != crate::cluster::Access::Whole;
         let pool = name.rsplit_once('-').map_or(name.as_str(), |(pool, _)| pool);
-        return (is_unread && is_within(event, now, 15)).then(|| Evidence::ScalingUp { group: pool.into(), from: None, to: None });
+        return (is_unread && is_within(event, now, 15)).then(|| Evidence::ScalingUp {
+            group: pool.into(),
+            from: None,
+            to: None,
+        });
     };
     let group = claim.metadata.labels.get(KARPENTER_POOL_LABEL).unwrap_or(&name).clone();
     let has_arrived = Condition::find(&claim.status.conditions, "Initialized").is_some_and(Condition::is_true);
@@ -146,12 +170,14 @@ fn claims_of<'a>(cluster: &'a Cluster, pool: &'a Str) -> impl Iterator<Item = &'
 /// A failure mostly has the status Unknown, so the reason is what tells it from a launch under way.
 fn launch_failure(claim: &Conditioned) -> Option<Str> {
     let launched = Condition::find(&claim.status.conditions, "Launched")?;
-    (!launched.is_true() && !matches!(launched.reason.as_str(), "" | "AwaitingReconciliation")).then(|| quoted(launched))
+    (!launched.is_true() && !matches!(launched.reason.as_str(), "" | "AwaitingReconciliation"))
+        .then(|| quoted(launched))
 }
 
 /// When the cloud has no capacity the claim is deleted at once, and only its event is left.
 fn capacity_failure(case: &Case<'_>, pool: &str) -> Option<Str> {
-    let is_of_pool = |event: &Event| event.involved_object.name.rsplit_once('-').is_some_and(|(prefix, _)| prefix == pool);
+    let is_of_pool =
+        |event: &Event| event.involved_object.name.rsplit_once('-').is_some_and(|(prefix, _)| prefix == pool);
     let mut events = case.cluster.events.iter().filter(|event| event.reason == "InsufficientCapacityError");
     events.find(|event| is_of_pool(event) && is_within(event, case.now, 3)).map(|event| event.message.clone())
 }
@@ -163,8 +189,10 @@ fn tightest_limit(case: &Case<'_>, pool: &NodePool) -> Option<(Evidence, bool)> 
         let needed = resource.quantity(requested.max(1));
         // A node need not have a resource that the pod does not ask for.
         let applies = requested > 0 || [CPU, MEMORY, "nodes"].contains(&name.as_str());
-        let share = (used.plus(needed).millis() as f64 / limit.max(&Quantity::from_millis(1)).millis() as f64 * 1e6) as i64;
-        let evidence = Evidence::AtPoolLimit { pool: pool.metadata.name.clone(), resource: name.clone(), used, limit: *limit };
+        let share =
+            (used.plus(needed).millis() as f64 / limit.max(&Quantity::from_millis(1)).millis() as f64 * 1e6) as i64;
+        let evidence =
+            Evidence::AtPoolLimit { pool: pool.metadata.name.clone(), resource: name.clone(), used, limit: *limit };
         applies.then(|| ((used.plus(needed) > *limit, share), evidence))
     });
     limits.max_by_key(|(tightness, _)| *tightness).map(|((is_certain, _), evidence)| (evidence, is_certain))
@@ -190,11 +218,16 @@ fn current_key(key: &str) -> &str {
 
 /// Whether some node of the pool could meet the requirement. `None` if the pool does not define the label.
 fn overlaps(pool: &NodePool, wanted: &Requirement) -> Option<bool> {
-    let defined: Vec<_> = requirements(pool).filter(|each| current_key(&each.key) == current_key(&wanted.key)).collect();
+    let defined: Vec<_> =
+        requirements(pool).filter(|each| current_key(&each.key) == current_key(&wanted.key)).collect();
     let all = || defined.iter().chain([wanted]);
     // If any value suits all, then so does a listed one, one beside a bound, one that nobody lists, or none.
-    let bounds = all().filter_map(Requirement::bound).flat_map(|bound| [bound.saturating_sub(1), bound.saturating_add(1)]);
-    let mut values = all().flat_map(|each| each.values.iter().cloned()).chain(bounds.map(|n| n.to_string().into())).chain(["?".into()]);
+    let bounds =
+        all().filter_map(Requirement::bound).flat_map(|bound| [bound.saturating_sub(1), bound.saturating_add(1)]);
+    let mut values = all()
+        .flat_map(|each| each.values.iter().cloned())
+        .chain(bounds.map(|n| n.to_string().into()))
+        .chain(["?".into()]);
     let suits = |value: Option<&Str>| all().all(|each| each.accepts(value));
     (!defined.is_empty()).then(|| suits(None) || values.any(|value| suits(Some(&value))))
 }
@@ -205,15 +238,21 @@ pub fn pool_that_offers(cluster: &Cluster, wanted: &Requirement) -> Option<Str> 
 
 fn obstacle(case: &Case<'_>, pool: &NodePool) -> Option<Obstacle> {
     let is_unmet = |wanted: &&Requirement| {
-        let is_open = || wanted.accepts(None) || WELL_KNOWN.iter().any(|prefix| current_key(&wanted.key).starts_with(prefix));
-        (wanted.key == HOSTNAME_LABEL && wanted.operator == Operator::In) || !overlaps(pool, wanted).unwrap_or_else(is_open)
+        let is_open =
+            || wanted.accepts(None) || WELL_KNOWN.iter().any(|prefix| current_key(&wanted.key).starts_with(prefix));
+        (wanted.key == HOSTNAME_LABEL && wanted.operator == Operator::In)
+            || !overlaps(pool, wanted).unwrap_or_else(is_open)
     };
     let (alternatives, volumes) = (case.filters.node_affinity.alternatives(), volume_places(case));
     // The keys of CSI drivers are mapped to zones by each provider, so only the standard ones are judged.
-    let zones = volumes.iter().flat_map(|(_, place)| place).filter(|each| [ZONE_LABEL, HOSTNAME_LABEL].contains(&current_key(&each.key)));
+    let zones = volumes
+        .iter()
+        .flat_map(|(_, place)| place)
+        .filter(|each| [ZONE_LABEL, HOSTNAME_LABEL].contains(&current_key(&each.key)));
     let unmet: Option<Vec<_>> = alternatives.iter().map(|all| all.iter().map(|each| &**each).find(is_unmet)).collect();
     let unmet = unmet.and_then(|each| each.first().copied()).or_else(|| zones.into_iter().find(is_unmet));
-    let untolerated = pool.spec.template.spec.taints.iter().find(|taint| taint.blocks() && !case.pod.spec.tolerates(taint));
+    let untolerated =
+        pool.spec.template.spec.taints.iter().find(|taint| taint.blocks() && !case.pod.spec.tolerates(taint));
     (unmet.map(|wanted| Obstacle::Requirement(wanted.clone())))
         .or_else(|| untolerated.map(|taint| Obstacle::Taint(taint.clone())))
         .or_else(|| too_small(case, pool, CPU, "/instance-cpu", 1000))

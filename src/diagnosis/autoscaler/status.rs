@@ -93,7 +93,8 @@ fn from_legacy(text: &str) -> Option<Status> {
             ("Name", _) => status.groups.push(Group { name: word.into(), ..Group::default() }),
             ("Health", None) => (status.is_initializing, status.is_cluster_unhealthy) = (false, word == "Unhealthy"),
             ("Health", Some(group)) => {
-                (group.registered, group.target, group.max) = (number("registered"), number("cloudProviderTarget"), number("maxSize"));
+                (group.registered, group.target, group.max) =
+                    (number("registered"), number("cloudProviderTarget"), number("maxSize"));
             }
             ("ScaleUp", Some(group)) => group.scale_up = word.into(),
             _ => {}
@@ -137,14 +138,18 @@ nodeGroups:
     fn both_formats_give_the_same_status() {
         let name = "https://example.com/instanceGroups/web-grp".into();
         let group = Group { name, registered: 4, target: 5, max: 6, scale_up: "Backoff".into(), error: "".into() };
-        let status = Status { updated: "2026-03-09T08:15:42.10733Z".parse().ok(), groups: vec![group], ..Status::default() };
+        let status =
+            Status { updated: "2026-03-09T08:15:42.10733Z".parse().ok(), groups: vec![group], ..Status::default() };
         assert_eq!(read(LEGACY).as_ref(), Some(&status));
         assert_eq!(read(YAML).as_ref(), Some(&status));
     }
 
     #[test]
     fn starting_up_is_not_the_same_as_having_no_groups() {
-        for text in ["Cluster-autoscaler status at 2026-03-09 08:15:42 +0000 UTC:\nInitializing", "autoscalerStatus: Initializing"] {
+        for text in [
+            "Cluster-autoscaler status at 2026-03-09 08:15:42 +0000 UTC:\nInitializing",
+            "autoscalerStatus: Initializing",
+        ] {
             assert!(read(text).unwrap().is_initializing);
         }
         assert!(!read(LEGACY.split("NodeGroups").next().unwrap()).unwrap().is_initializing);

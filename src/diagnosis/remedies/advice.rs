@@ -21,22 +21,46 @@ pub enum Advice {
     AddWorkers,
     AddNodeWhere(Vec<Requirement>),
     MoveData,
-    RepairNode { node: Str, purpose: TaintPurpose },
+    RepairNode {
+        node: Str,
+        purpose: TaintPurpose,
+    },
     /// `class` is an existing class to name in its place, if one suggests itself.
-    FixClaim { claim: Str, problem: ClaimProblem, class: Option<Str> },
-    FixProvisioner { claim: Str, provisioner: Str },
-    ProvideVolume { claim: Str, class: Str },
+    FixClaim {
+        claim: Str,
+        problem: ClaimProblem,
+        class: Option<Str>,
+    },
+    FixProvisioner {
+        claim: Str,
+        provisioner: Str,
+    },
+    ProvideVolume {
+        claim: Str,
+        class: Str,
+    },
     ReleaseVolume,
-    OfferResource { resource: Resource, plugin: Option<PluginState> },
-    FixDeviceClaim { claim: Str, problem: DeviceProblem },
+    OfferResource {
+        resource: Resource,
+        plugin: Option<PluginState>,
+    },
+    FixDeviceClaim {
+        claim: Str,
+        problem: DeviceProblem,
+    },
     StartCompanion,
     AskQueue,
     LiftGate,
-    StartScheduler { name: Str },
+    StartScheduler {
+        name: Str,
+    },
     ReadSchedulerLog,
     AskExtender,
     RestartScheduler,
-    FixAutoscaler { provider: Provider, evidence: Evidence },
+    FixAutoscaler {
+        provider: Provider,
+        evidence: Evidence,
+    },
 }
 
 impl Advice {
@@ -47,13 +71,17 @@ impl Advice {
             Self::FixManifest => Action::FixManifest,
             Self::AddFirstNode | Self::AddWorkers | Self::AddNodeWhere(_) => Action::AddNode,
             Self::RepairNode { .. } => Action::RepairNode,
-            Self::FixClaim { .. } | Self::FixProvisioner { .. } | Self::ProvideVolume { .. } | Self::MoveData | Self::ReleaseVolume => {
-                Action::FixStorage
-            }
+            Self::FixClaim { .. }
+            | Self::FixProvisioner { .. }
+            | Self::ProvideVolume { .. }
+            | Self::MoveData
+            | Self::ReleaseVolume => Action::FixStorage,
             Self::OfferResource { .. } | Self::FixDeviceClaim { .. } => Action::FixDevices,
             Self::StartCompanion => Action::StartDependency,
             Self::AskQueue | Self::LiftGate => Action::LiftGate,
-            Self::StartScheduler { .. } | Self::ReadSchedulerLog | Self::AskExtender | Self::RestartScheduler => Action::CheckScheduler,
+            Self::StartScheduler { .. } | Self::ReadSchedulerLog | Self::AskExtender | Self::RestartScheduler => {
+                Action::CheckScheduler
+            }
             Self::FixAutoscaler { .. } => Action::FixAutoscaler,
         }
     }
@@ -80,12 +108,16 @@ pub(super) fn for_analysis(case: &Case<'_>, lead: &Finding, findings: &[Finding]
         Finding::Refused(_) | Finding::NoUsableTerm => Some(Advice::FixManifest),
         Finding::NoNodes => Some(Advice::AddFirstNode),
         Finding::Gated { .. } => Some(if is_queued(case.pod) { Advice::AskQueue } else { Advice::LiftGate }),
-        Finding::Untolerated { taints, .. } => taints.iter().any(|taint| taint.is_off_limits()).then_some(Advice::AddWorkers),
+        Finding::Untolerated { taints, .. } => {
+            taints.iter().any(|taint| taint.is_off_limits()).then_some(Advice::AddWorkers)
+        }
         Finding::AwaitingProvisioner { claim, provisioner, .. } => {
             Some(Advice::FixProvisioner { claim: claim.clone(), provisioner: provisioner.clone() })
         }
         Finding::NotOffered { resource, .. } => {
-            let plugin = findings.iter().find_map(|each| if let Finding::DevicePlugin { state, .. } = each { Some(state.clone()) } else { None });
+            let plugin = findings.iter().find_map(|each| {
+                if let Finding::DevicePlugin { state, .. } = each { Some(state.clone()) } else { None }
+            });
             Some(Advice::OfferResource { resource: resource.clone(), plugin })
         }
         Finding::VolumeConflict(_) => Some(Advice::MoveData),
@@ -106,23 +138,40 @@ pub(super) fn for_analysis(case: &Case<'_>, lead: &Finding, findings: &[Finding]
 }
 
 fn for_blocker(case: &Case<'_>, blocker: &Blocker, node: &Str, findings: &[Finding]) -> Option<Advice> {
-    let provisioner = findings.iter().find_map(|each| if let Finding::Provisioner { provisioner, .. } = each { Some(provisioner.clone()) } else { None });
+    let provisioner = findings.iter().find_map(|each| {
+        if let Finding::Provisioner { provisioner, .. } = each { Some(provisioner.clone()) } else { None }
+    });
     Some(match (blocker, provisioner) {
-        (Blocker::Taint(_, purpose), _) if *purpose != TaintPurpose::Cordon => Advice::RepairNode { node: node.clone(), purpose: *purpose },
+        (Blocker::Taint(_, purpose), _) if *purpose != TaintPurpose::Cordon => {
+            Advice::RepairNode { node: node.clone(), purpose: *purpose }
+        }
         (Blocker::Claim { claim, problem: ClaimProblem::Unbound { .. }, .. }, Some(provisioner)) => {
             Advice::FixProvisioner { claim: claim.clone(), provisioner }
         }
-        (Blocker::Claim { claim, problem: ClaimProblem::Unbound { class }, .. } | Blocker::NoVolume { claim, class, .. }, _) => {
-            Advice::ProvideVolume { claim: claim.clone(), class: class.clone() }
-        }
+        (
+            Blocker::Claim { claim, problem: ClaimProblem::Unbound { class }, .. }
+            | Blocker::NoVolume { claim, class, .. },
+            _,
+        ) => Advice::ProvideVolume { claim: claim.clone(), class: class.clone() },
         (Blocker::Claim { claim, problem, .. }, _) => {
-            let meant = findings.iter().find_map(|each| if let Finding::SimilarStorageClass { meant, .. } = each { Some(meant) } else { None });
+            let meant = findings.iter().find_map(|each| {
+                if let Finding::SimilarStorageClass { meant, .. } = each { Some(meant) } else { None }
+            });
             let classes = &case.cluster.storage_classes;
-            let usual = classes.iter().find(|class| class.is_default()).or_else(|| itertools::Itertools::exactly_one(classes.iter()).ok());
-            Advice::FixClaim { claim: claim.clone(), problem: problem.clone(), class: meant.or(usual.map(|class| &class.metadata.name)).cloned() }
+            let usual = classes
+                .iter()
+                .find(|class| class.is_default())
+                .or_else(|| itertools::Itertools::exactly_one(classes.iter()).ok());
+            Advice::FixClaim {
+                claim: claim.clone(),
+                problem: problem.clone(),
+                class: meant.or(usual.map(|class| &class.metadata.name)).cloned(),
+            }
         }
         (Blocker::ClaimInUse { .. } | Blocker::DiskInUse { .. }, _) => Advice::ReleaseVolume,
-        (Blocker::Devices { claim, problem }, _) => Advice::FixDeviceClaim { claim: claim.clone(), problem: problem.clone() },
+        (Blocker::Devices { claim, problem }, _) => {
+            Advice::FixDeviceClaim { claim: claim.clone(), problem: problem.clone() }
+        }
         _ => return None,
     })
 }
@@ -138,11 +187,16 @@ pub fn for_verdict(verdict: &Verdict) -> Option<Advice> {
         (_, cause) => {
             let evidence = &verdict.scaling.evidence;
             let can_be_fixed = match evidence {
-                Evidence::NotAutoscaled { .. } | Evidence::ClusterUnhealthy | Evidence::Ignores(Ignored::Priority { .. }) => true,
+                Evidence::NotAutoscaled { .. }
+                | Evidence::ClusterUnhealthy
+                | Evidence::Ignores(Ignored::Priority { .. }) => true,
                 Evidence::NoGroupFits(_) => verdict.scaling.provider == Some(Provider::Karpenter),
                 _ => matches!(
                     evidence.state(),
-                    AutoscalerState::Stale | AutoscalerState::NoNodeGroups | AutoscalerState::AtLimit | AutoscalerState::Backoff
+                    AutoscalerState::Stale
+                        | AutoscalerState::NoNodeGroups
+                        | AutoscalerState::AtLimit
+                        | AutoscalerState::Backoff
                 ),
             };
             let provider = verdict.scaling.provider.filter(|_| can_be_fixed && is_about_nodes(cause))?;

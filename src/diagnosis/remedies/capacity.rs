@@ -22,7 +22,8 @@ pub fn enlarge(plan: Plan<'_>, is_new: bool) -> Option<Plan<'_>> {
         let fixtures = shortage.allocatable - shortage.room;
         let neighbours = if is_new { 0 } else { shortage.room.saturating_sub(shortage.free) };
         let needed = shortage.requested.checked_add(fixtures)?.checked_add(neighbours)?;
-        let step = if resource.is_bytes() && needed >= 8 * GIBIBYTE { GIBIBYTE } else { requests::step(resource, needed) };
+        let step =
+            if resource.is_bytes() && needed >= 8 * GIBIBYTE { GIBIBYTE } else { requests::step(resource, needed) };
         Some(Size {
             resource: resource.clone(),
             allocatable: needed.checked_add(step - 1)? / step * step,
@@ -70,7 +71,10 @@ fn is_fair_game(plan: &Plan<'_>, other: &Placed) -> bool {
         let theirs = cluster.owners(&profile.namespace, &profile.labels, profile.owner.as_ref());
         theirs.last() == Some(&cluster.workload_of(pod))
     };
-    other.may_be_disturbed() && other.leaves.is_none() && profile.spec.rank() <= pod.spec.rank() && !(!is_foreign(plan, other) && is_sibling())
+    other.may_be_disturbed()
+        && other.leaves.is_none()
+        && profile.spec.rank() <= pod.spec.rank()
+        && !(!is_foreign(plan, other) && is_sibling())
 }
 
 fn is_foreign(plan: &Plan<'_>, other: &Placed) -> bool {
@@ -79,22 +83,27 @@ fn is_foreign(plan: &Plan<'_>, other: &Placed) -> bool {
 
 pub fn eviction(plan: &Plan<'_>, other: &Arc<Placed>) -> Option<Change> {
     let is_protected = plan.case.cluster.budgets.within(&other.profile.namespace).any(|budget| {
-        budget.status.disruptions_allowed < 1 && budget.spec.selector.as_ref().is_some_and(|selector| selector.matches(&other.profile.labels))
+        budget.status.disruptions_allowed < 1
+            && budget.spec.selector.as_ref().is_some_and(|selector| selector.matches(&other.profile.labels))
     });
     let is_here = other.node == plan.site.name;
-    (is_here && !is_protected && is_fair_game(plan, other)).then(|| Change::Evict { pod: other.clone(), is_foreign: is_foreign(plan, other) })
+    (is_here && !is_protected && is_fair_game(plan, other))
+        .then(|| Change::Evict { pod: other.clone(), is_foreign: is_foreign(plan, other) })
 }
 
 /// The pod that frees most of what is missing; of several that free it all, the smallest of the pod's own namespace.
 fn most_helpful_eviction(plan: &Plan<'_>, blockers: &[Blocker]) -> Option<Change> {
     let needs_slot = blockers.iter().any(|blocker| matches!(blocker, Blocker::VolumeLimit { .. }));
     let shares = |other: &Placed, most: f64| -> i64 {
-        let share = |shortage: &Shortage| other.profile.requests.get(&shortage.resource) as f64 / shortage.deficit() as f64;
-        let of_resources: f64 = blockers.iter().filter_map(Blocker::shortage).map(|shortage| share(shortage).min(most)).sum();
+        let share =
+            |shortage: &Shortage| other.profile.requests.get(&shortage.resource) as f64 / shortage.deficit() as f64;
+        let of_resources: f64 =
+            blockers.iter().filter_map(Blocker::shortage).map(|shortage| share(shortage).min(most)).sum();
         (1000.0 * (of_resources + f64::from(u8::from(needs_slot && !other.profile.spec.volumes.is_empty())))) as i64
     };
     let helpful = plan.site.pods.iter().filter(|other| shares(other, 1.0) > 0);
-    let ranked = helpful.sorted_by_cached_key(|other| (Reverse(shares(other, 1.0)), is_foreign(plan, other), shares(other, 1e9)));
+    let ranked = helpful
+        .sorted_by_cached_key(|other| (Reverse(shares(other, 1.0)), is_foreign(plan, other), shares(other, 1e9)));
     ranked.into_iter().find_map(|other| eviction(plan, other))
 }
 
@@ -102,15 +111,25 @@ fn most_helpful_eviction(plan: &Plan<'_>, blockers: &[Blocker]) -> Option<Change
 fn shrink<'a>(plan: &Plan<'a>, shortages: &[&Shortage]) -> Option<Plan<'a>> {
     let held = |other: &Placed, shortage: &Shortage| other.profile.requests.get(&shortage.resource);
     let can_spare = |other: &&Arc<Placed>| {
-        shortages.iter().all(|shortage| !shortage.resource.is_special() && held(other, shortage) / 2 >= shortage.deficit())
+        shortages
+            .iter()
+            .all(|shortage| !shortage.resource.is_special() && held(other, shortage) / 2 >= shortage.deficit())
     };
     let first = shortages.first()?;
-    let largest = plan.site.pods.iter().filter(can_spare).sorted_by_key(|other| (is_foreign(plan, other), Reverse(held(other, first))));
+    let largest = plan
+        .site
+        .pods
+        .iter()
+        .filter(can_spare)
+        .sorted_by_key(|other| (is_foreign(plan, other), Reverse(held(other, first))));
     largest.filter(|other| is_fair_game(plan, other)).take(NEIGHBOURS_TRIED).find_map(|other| {
         let pod = other.to_pod();
-        let lower = |shortage: &&Shortage| requests::lower(plan.case.cluster, &pod, &shortage.resource, held(other, shortage) - shortage.deficit());
+        let lower = |shortage: &&Shortage| {
+            requests::lower(plan.case.cluster, &pod, &shortage.resource, held(other, shortage) - shortage.deficit())
+        };
         let edits = shortages.iter().map(lower).collect::<Option<_>>()?;
-        let shrunk = plan.clone().with(Change::Shrink { pod: other.clone(), edits, is_foreign: is_foreign(plan, other) })?;
+        let shrunk =
+            plan.clone().with(Change::Shrink { pod: other.clone(), edits, is_foreign: is_foreign(plan, other) })?;
         shrunk.blockers().is_empty().then_some(shrunk)
     })
 }

@@ -15,16 +15,38 @@ use crate::{
 pub enum Change {
     Pod(Edit),
     /// The selector comes from a RuntimeClass, so it is corrected there.
-    RuntimeClass { name: Str, from: Requirement, to: Requirement },
-    Shrink { pod: Arc<Placed>, edits: Vec<Edit>, is_foreign: bool },
-    Evict { pod: Arc<Placed>, is_foreign: bool },
+    RuntimeClass {
+        name: Str,
+        from: Requirement,
+        to: Requirement,
+    },
+    Shrink {
+        pod: Arc<Placed>,
+        edits: Vec<Edit>,
+        is_foreign: bool,
+    },
+    Evict {
+        pod: Arc<Placed>,
+        is_foreign: bool,
+    },
     /// Lets a rolling update stop an old pod first.
-    Rollout { deployment: Str, old: Arc<Placed> },
+    Rollout {
+        deployment: Str,
+        old: Arc<Placed>,
+    },
     /// What the scheduler does by itself once the pod's priority is raised.
     Preempt(Preemption),
-    AddNode { like: Place, sizes: Vec<Size> },
-    Resize { place: Place, sizes: Vec<Size> },
-    Uncordon { node: Str },
+    AddNode {
+        like: Place,
+        sizes: Vec<Size>,
+    },
+    Resize {
+        place: Place,
+        sizes: Vec<Size>,
+    },
+    Uncordon {
+        node: Str,
+    },
 }
 
 /// What a node must allocate, and what that is made of.
@@ -40,6 +62,15 @@ pub struct Size {
 }
 
 impl Change {
+    /// What the change does to the stored pod.
+    pub fn edit(&self) -> Option<Edit> {
+        match self {
+            Self::Pod(edit) => Some(edit.clone()),
+            Self::RuntimeClass { from, to, .. } => Some(Edit::Reselect { from: from.clone(), to: to.clone() }),
+            _ => None,
+        }
+    }
+
     pub fn action(&self) -> Action {
         match self {
             Self::Pod(edit) => match edit {
@@ -120,11 +151,17 @@ pub(super) fn claim_correction(finding: &Finding) -> Option<Change> {
 /// Keeps a rule, and corrects only which namespaces, nodes or domains it counts.
 pub(super) fn scope_correction(case: &Case<'_>, finding: &Finding) -> Option<Change> {
     Some(Change::Pod(match finding {
-        Finding::CompanionOutOfScope { pod, term } => {
-            Edit::WidenAffinity { term: *term, namespace: pod.profile.namespace.clone(), home: case.pod.metadata.namespace.clone() }
+        Finding::CompanionOutOfScope { pod, term } => Edit::WidenAffinity {
+            term: *term,
+            namespace: pod.profile.namespace.clone(),
+            home: case.pod.metadata.namespace.clone(),
+        },
+        Finding::EmptyDomainUnusable { key, blocker: crate::filters::Blocker::Taint(..), .. } => {
+            Edit::HonorTaints { key: key.clone() }
         }
-        Finding::EmptyDomainUnusable { key, blocker: crate::filters::Blocker::Taint(..), .. } => Edit::HonorTaints { key: key.clone() },
-        Finding::TooFewDomains { key, domains, .. } => Edit::LowerMinDomains { key: key.clone(), to: i32::try_from(*domains).ok()?.max(1) },
+        Finding::TooFewDomains { key, domains, .. } => {
+            Edit::LowerMinDomains { key: key.clone(), to: i32::try_from(*domains).ok()?.max(1) }
+        }
         _ => return None,
     }))
 }

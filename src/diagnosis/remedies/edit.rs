@@ -12,22 +12,57 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
     /// Takes the effective request `from` one amount `to` another.
-    Requests { resource: Resource, from: i64, to: i64, cuts: Vec<Cut>, is_slip: bool },
-    Tolerate { taint: Taint, replaces: Option<Toleration> },
-    Reselect { from: Requirement, to: Requirement },
+    Requests {
+        resource: Resource,
+        from: i64,
+        to: i64,
+        cuts: Vec<Cut>,
+        is_slip: bool,
+    },
+    Tolerate {
+        taint: Taint,
+        replaces: Option<Toleration>,
+    },
+    Reselect {
+        from: Requirement,
+        to: Requirement,
+    },
     Unselect(Requirement),
-    SoftenSpread { key: Str },
-    HonorTaints { key: Str },
-    LowerMinDomains { key: Str, to: i32 },
-    Retopologize { from: Str, to: Str },
-    SoftenAffinity { is_anti: bool, term: usize, key: Str },
+    SoftenSpread {
+        key: Str,
+    },
+    HonorTaints {
+        key: Str,
+    },
+    LowerMinDomains {
+        key: Str,
+        to: i32,
+    },
+    Retopologize {
+        from: Str,
+        to: Str,
+    },
+    SoftenAffinity {
+        is_anti: bool,
+        term: usize,
+        key: Str,
+    },
     /// `home` is the pod's own namespace, which a term covers only while it lists none.
-    WidenAffinity { term: usize, namespace: Str, home: Str },
+    WidenAffinity {
+        term: usize,
+        namespace: Str,
+        home: Str,
+    },
     DropHostPort(HostPort),
-    Priority { class: Str },
+    Priority {
+        class: Str,
+    },
     LiftGates,
     Scheduler(Str),
-    Claim { from: Str, to: Str },
+    Claim {
+        from: Str,
+        to: Str,
+    },
 }
 
 /// A new request for one container, or for the pod as a whole.
@@ -43,7 +78,9 @@ impl Edit {
     pub fn tolerate(spec: &PodSpec, taint: &Taint) -> Option<Self> {
         // One with quite another value may be there for another pool.
         let is_slip = |each: &&Toleration| {
-            let is_near = each.value.is_empty() || each.value == taint.value || similar::closest(&each.value, [&taint.value]).is_some();
+            let is_near = each.value.is_empty()
+                || each.value == taint.value
+                || similar::closest(&each.value, [&taint.value]).is_some();
             is_near && misses(each, taint)
         };
         let replaces = spec.tolerations.iter().find(is_slip).cloned();
@@ -55,11 +92,15 @@ impl Edit {
         let before = spec.clone();
         let mut rules = spec.topology_spread_constraints.iter_mut().filter(|rule| rule.is_required());
         match self {
-            Self::Requests { resource, cuts, .. } => return cuts.iter().fold(true, |all, cut| cut.apply(spec, resource) && all),
-            Self::Tolerate { taint, replaces } => match spec.tolerations.iter_mut().find(|each| is_same(each, replaces.as_ref())) {
-                Some(old) => *old = Toleration::of(taint),
-                None => spec.tolerations.push(Toleration::of(taint)),
-            },
+            Self::Requests { resource, cuts, .. } => {
+                return cuts.iter().fold(true, |all, cut| cut.apply(spec, resource) && all);
+            }
+            Self::Tolerate { taint, replaces } => {
+                match spec.tolerations.iter_mut().find(|each| is_same(each, replaces.as_ref())) {
+                    Some(old) => *old = Toleration::of(taint),
+                    None => spec.tolerations.push(Toleration::of(taint)),
+                }
+            }
             Self::Reselect { from, to } => reselect(spec, from, Some(to)),
             Self::Unselect(requirement) => reselect(spec, requirement, None),
             Self::SoftenSpread { key } => {
@@ -69,16 +110,26 @@ impl Edit {
                 }
                 // It also allows one constraint for each key and mode.
                 let mut seen = foldhash::HashSet::default();
-                spec.topology_spread_constraints.retain(|rule| seen.insert((rule.topology_key.clone(), rule.is_required())));
+                spec.topology_spread_constraints
+                    .retain(|rule| seen.insert((rule.topology_key.clone(), rule.is_required())));
             }
-            Self::HonorTaints { key } => rules.filter(|rule| rule.topology_key == *key).for_each(|rule| rule.node_taints_policy = "Honor".into()),
-            Self::LowerMinDomains { key, to } => rules.filter(|rule| rule.topology_key == *key).for_each(|rule| rule.min_domains = Some(*to)),
+            Self::HonorTaints { key } => {
+                rules.filter(|rule| rule.topology_key == *key).for_each(|rule| rule.node_taints_policy = "Honor".into())
+            }
+            Self::LowerMinDomains { key, to } => {
+                rules.filter(|rule| rule.topology_key == *key).for_each(|rule| rule.min_domains = Some(*to))
+            }
             Self::Retopologize { from, to } => {
                 let terms = spec.affinity.pod_affinity.required.iter_mut().map(|term| &mut term.topology_key);
-                rules.map(|rule| &mut rule.topology_key).chain(terms).filter(|key| *key == from).for_each(|key| *key = to.clone());
+                rules
+                    .map(|rule| &mut rule.topology_key)
+                    .chain(terms)
+                    .filter(|key| *key == from)
+                    .for_each(|key| *key = to.clone());
             }
             Self::SoftenAffinity { is_anti, term, key } => {
-                let rules = if *is_anti { &mut spec.affinity.pod_anti_affinity } else { &mut spec.affinity.pod_affinity };
+                let rules =
+                    if *is_anti { &mut spec.affinity.pod_anti_affinity } else { &mut spec.affinity.pod_affinity };
                 if rules.required.get(*term).is_some_and(|term| term.topology_key == *key) {
                     rules.preferred.push(json!({"weight": 100, "podAffinityTerm": rules.required.remove(*term)}));
                 }
@@ -94,7 +145,10 @@ impl Edit {
                 ports.filter(|each| HostPort::of(each) == *port).for_each(|each| each.host_port = 0);
             }
             // Admission derives the other two from the class, and refuses values that differ.
-            Self::Priority { class } => (spec.priority_class_name, spec.priority, spec.preemption_policy) = (class.clone(), None, Str::default()),
+            Self::Priority { class } => {
+                (spec.priority_class_name, spec.priority, spec.preemption_policy) =
+                    (class.clone(), None, Str::default())
+            }
             Self::LiftGates => spec.scheduling_gates.clear(),
             Self::Scheduler(name) => spec.scheduler_name = name.clone(),
             Self::Claim { from, to } => {
@@ -108,7 +162,9 @@ impl Edit {
 
 /// A template may leave out the operator that a stored pod has.
 fn is_same(toleration: &Toleration, other: Option<&Toleration>) -> bool {
-    other.is_some_and(|other| (&toleration.key, &toleration.value, &toleration.effect) == (&other.key, &other.value, &other.effect))
+    other.is_some_and(|other| {
+        (&toleration.key, &toleration.value, &toleration.effect) == (&other.key, &other.value, &other.effect)
+    })
 }
 
 impl Cut {
@@ -128,13 +184,17 @@ impl Cut {
 
 /// Replaces a requirement, or drops it, in the node selector and in every affinity term.
 fn reselect(spec: &mut PodSpec, from: &Requirement, to: Option<&Requirement>) {
-    if from.operator == Operator::In && spec.node_selector.get(&from.key).is_some_and(|value| from.values == [value.clone()]) {
+    if from.operator == Operator::In
+        && spec.node_selector.get(&from.key).is_some_and(|value| from.values == [value.clone()])
+    {
         spec.node_selector.remove(&from.key);
         spec.node_selector.extend(to.and_then(|to| Some((to.key.clone(), to.values.first()?.clone()))));
     }
     let required = &mut spec.affinity.node_affinity.required;
     let mut matches_all = false;
-    for term in required.iter_mut().flat_map(|required| &mut required.node_selector_terms).filter(|term| !term.is_empty()) {
+    for term in
+        required.iter_mut().flat_map(|required| &mut required.node_selector_terms).filter(|term| !term.is_empty())
+    {
         for list in [&mut term.match_expressions, &mut term.match_fields] {
             *list = list.iter().filter_map(|each| if each == from { to } else { Some(each) }).cloned().collect();
         }

@@ -54,7 +54,9 @@ impl<'a> Plan<'a> {
         if self.changes.len() >= MAX_CHANGES || self.changes.contains(&change) {
             return None;
         }
-        let sizes = |sizes: &[super::Size]| sizes.iter().map(|size| (size.resource.clone(), size.allocatable)).collect::<Vec<_>>();
+        let sizes = |sizes: &[super::Size]| {
+            sizes.iter().map(|size| (size.resource.clone(), size.allocatable)).collect::<Vec<_>>()
+        };
         match &change {
             Change::Pod(edit) => self.remade = Some(self.remake(self.pod().clone(), std::slice::from_ref(edit))?),
             Change::RuntimeClass { from, to, .. } => {
@@ -67,7 +69,9 @@ impl<'a> Plan<'a> {
                 let smaller = Placed::detached(&self.remake(pod.to_pod(), edits)?, self.case.cluster.version);
                 self.site = self.site.without(|other| other == &**pod).with([smaller]);
             }
-            Change::Evict { pod, .. } | Change::Rollout { old: pod, .. } => self.site = self.site.without(|other| other == &**pod),
+            Change::Evict { pod, .. } | Change::Rollout { old: pod, .. } => {
+                self.site = self.site.without(|other| other == &**pod)
+            }
             Change::AddNode { sizes: new, .. } => self.site = self.site.twin().resized(&sizes(new)),
             Change::Resize { sizes: new, .. } => self.site = self.site.resized(&sizes(new)),
             Change::Uncordon { .. } => self.site = self.site.uncordoned(),
@@ -109,9 +113,15 @@ impl<'a> Plan<'a> {
             Blocker::Selector(Some((wanted, _))) if may_drop(pod, wanted) => Edit::Unselect(Requirement::clone(wanted)),
             Blocker::Port { port, .. } if !pod.spec.host_network => Edit::DropHostPort(port.clone()),
             Blocker::Resource(shortage) => requests::lower(self.case.cluster, pod, &shortage.resource, shortage.free)?,
-            Blocker::Skew { key, .. } | Blocker::SpreadLabelMissing { key, .. } => Edit::SoftenSpread { key: key.clone() },
-            Blocker::Affinity { term, key, .. } => Edit::SoftenAffinity { is_anti: false, term: *term, key: key.clone() },
-            Blocker::AntiAffinity { term, key, .. } => Edit::SoftenAffinity { is_anti: true, term: *term, key: key.clone() },
+            Blocker::Skew { key, .. } | Blocker::SpreadLabelMissing { key, .. } => {
+                Edit::SoftenSpread { key: key.clone() }
+            }
+            Blocker::Affinity { term, key, .. } => {
+                Edit::SoftenAffinity { is_anti: false, term: *term, key: key.clone() }
+            }
+            Blocker::AntiAffinity { term, key, .. } => {
+                Edit::SoftenAffinity { is_anti: true, term: *term, key: key.clone() }
+            }
             Blocker::Repelled { holder, .. } => return super::capacity::eviction(self, holder),
             _ => return None,
         }))
@@ -122,7 +132,8 @@ impl<'a> Plan<'a> {
         let plan = self.edit(Edit::Priority { class: class.metadata.name.clone() })?;
         let preemption = Filters::prepare(plan.case.cluster, plan.pod()).preemption(plan.case.survey.eligible())?;
         let place = plan.case.cluster.sites.named(&preemption.node)?.into();
-        let is_harmless = !preemption.victims.is_empty() && preemption.victims.iter().all(|victim| victim.may_be_disturbed());
+        let is_harmless =
+            !preemption.victims.is_empty() && preemption.victims.iter().all(|victim| victim.may_be_disturbed());
         let changes = plan.with(Change::Preempt(preemption)).filter(|_| is_harmless)?.changes;
         Some(Remedy::Replayed { action: Action::RaisePriority, place, changes })
     }

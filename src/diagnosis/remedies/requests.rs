@@ -35,7 +35,11 @@ pub fn lower(cluster: &Cluster, pod: &Pod, resource: &Resource, available: i64) 
     }
 
     // A pod-level request must cover its containers', so they are capped in either case.
-    let bare = PodSpec { containers: spec.containers.clone(), init_containers: spec.init_containers.clone(), ..PodSpec::default() };
+    let bare = PodSpec {
+        containers: spec.containers.clone(),
+        init_containers: spec.init_containers.clone(),
+        ..PodSpec::default()
+    };
     let is_within = |cap: i64| {
         let mut capped = bare.clone();
         let requests = capped.all_containers_mut().filter_map(|each| each.resources.requests.get_mut(resource.name()));
@@ -57,7 +61,8 @@ pub fn lower(cluster: &Cluster, pod: &Pod, resource: &Resource, available: i64) 
 
     let containers = spec.all_containers().map(|each| (Some(each.name.clone()), &each.resources, cap));
     let over = containers.chain([(None, &spec.resources, budget / step * step)]);
-    let over: Vec<_> = over.filter(|(_, resources, cap)| resource.amount_in(&resources.requests) > Some(*cap)).collect();
+    let over: Vec<_> =
+        over.filter(|(_, resources, cap)| resource.amount_in(&resources.requests) > Some(*cap)).collect();
     // Limits stay unless they must equal the request, or a LimitRange bounds their ratio to it.
     [resource.is_special(), true].into_iter().find_map(|with_limits| {
         let cuts = over.iter().map(|(container, resources, cap)| {

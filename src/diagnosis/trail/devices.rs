@@ -19,21 +19,28 @@ const NAMES_SHOWN: usize = 4;
 pub fn follow(case: &Case<'_>, findings: &mut Vec<Finding>) {
     let (cluster, namespace) = (case.cluster, &case.pod.metadata.namespace);
     let similar_to = |name: &Str, candidates: Vec<&Str>| {
-        similar::closest(name, candidates).map(|meant| Finding::SimilarDeviceName { name: name.clone(), meant: meant.clone() })
+        similar::closest(name, candidates)
+            .map(|meant| Finding::SimilarDeviceName { name: name.clone(), meant: meant.clone() })
     };
     for blocker in case.filters.rejections.iter().chain(&case.blockers) {
         match blocker {
             Blocker::Resource(shortage) if shortage.is_not_offered() => not_offered(case, &shortage.resource, findings),
             Blocker::Devices { claim, problem } => match problem {
                 DeviceProblem::Missing => {
-                    findings.extend(similar_to(claim, cluster.device_claims.within(namespace).map(|each| &each.metadata.name).collect()));
+                    findings.extend(similar_to(
+                        claim,
+                        cluster.device_claims.within(namespace).map(|each| &each.metadata.name).collect(),
+                    ));
                 }
                 DeviceProblem::NotCreated { template } => {
                     let templates = cluster.device_claim_templates.within(namespace);
                     findings.extend(similar_to(template, templates.map(|each| &each.metadata.name).collect()));
                 }
                 DeviceProblem::ClassMissing { class } => {
-                    findings.extend(similar_to(class, cluster.device_classes.iter().map(|each| &each.metadata.name).collect()));
+                    findings.extend(similar_to(
+                        class,
+                        cluster.device_classes.iter().map(|each| &each.metadata.name).collect(),
+                    ));
                 }
                 DeviceProblem::Short { in_class, suitable, free, wanted, .. } => {
                     if suitable < in_class.min(wanted) {
@@ -54,7 +61,8 @@ fn not_offered(case: &Case<'_>, resource: &Resource, findings: &mut Vec<Finding>
     let family = |name: &str| name.split(['/', '-']).next().map(str::to_owned);
     let offered = case.survey.sites().flat_map(|site| site.allocatable.iter()).filter(|(each, _)| each.is_special());
     let offered = offered.map(|(each, _)| each).unique().map(|each| Str::new(each.name())).sorted();
-    let is_alike = |name: &Str| family(name) == family(resource.name()) || similar::closest(resource.name(), [name]).is_some();
+    let is_alike =
+        |name: &Str| family(name) == family(resource.name()) || similar::closest(resource.name(), [name]).is_some();
     let offered: Vec<_> = offered.filter(is_alike).collect();
     if offered.iter().any(|name| resource.is(name)) {
         return;
@@ -79,15 +87,19 @@ fn plugin_state(case: &Case<'_>, resource: &Resource) -> PluginState {
         images.chain([&set.metadata.name]).join(" ")
     };
     let plugins = || cluster.workloads_of_kind(Kind::DaemonSet).filter(|set| names(set).contains("plugin"));
-    let Some(set) = plugins().find(|set| names(set).contains(vendor)).or_else(|| plugins().find(|set| names(set).contains(device))) else {
+    let Some(set) =
+        plugins().find(|set| names(set).contains(vendor)).or_else(|| plugins().find(|set| names(set).contains(device)))
+    else {
         return PluginState::NotFound;
     };
     let is_its = |namespace: &Str, owner: Option<&OwnerReference>| {
-        *namespace == set.metadata.namespace && owner.is_some_and(|owner| owner.kind == "DaemonSet" && owner.name == set.metadata.name)
+        *namespace == set.metadata.namespace
+            && owner.is_some_and(|owner| owner.kind == "DaemonSet" && owner.name == set.metadata.name)
     };
     let pods = case.survey.sites_where(|row| row.hardest == Cause::ResourceNotOffered).flat_map(|site| &site.pods);
     let is_healthy = |pod: &Placed| pod.trouble.is_none();
-    let placed = pods.filter(|pod| is_its(&pod.profile.namespace, pod.profile.owner.as_ref())).min_by_key(|pod| is_healthy(pod));
+    let placed =
+        pods.filter(|pod| is_its(&pod.profile.namespace, pod.profile.owner.as_ref())).min_by_key(|pod| is_healthy(pod));
     let waiting = cluster.waiting.values().find(|pod| is_its(&pod.metadata.namespace, pod.metadata.controller()));
     match (placed, waiting) {
         (Some(pod), _) if !is_healthy(pod) => PluginState::Failing(pod.clone()),
@@ -100,7 +112,8 @@ fn plugin_state(case: &Case<'_>, resource: &Resource) -> PluginState {
 fn selectors(case: &Case<'_>, name: &Str) -> Option<Finding> {
     let claim = case.cluster.device_claims.get(&Key::new(&case.pod.metadata.namespace, name))?;
     let asks = claim.spec.devices.requests.iter().flat_map(|request| request.alternatives());
-    let expressions: Vec<_> = asks.flat_map(|ask| &ask.selectors).map(|each| each.cel.expression.clone()).take(NAMES_SHOWN).collect();
+    let expressions: Vec<_> =
+        asks.flat_map(|ask| &ask.selectors).map(|each| each.cel.expression.clone()).take(NAMES_SHOWN).collect();
     (!expressions.is_empty()).then(|| Finding::DeviceSelectors { claim: name.clone(), expressions })
 }
 

@@ -22,14 +22,20 @@ pub fn follow(case: &Case<'_>, cause: Cause, findings: &mut Vec<Finding>) {
     match case.blockers.iter().find(|blocker| cause_of(blocker) == cause) {
         Some(Blocker::Port { .. }) if spec.host_network => findings.push(Finding::HostNetwork),
         Some(Blocker::AntiAffinity { term, key, .. }) => {
-            let selector = spec.affinity.pod_anti_affinity.required.get(*term).and_then(|term| term.label_selector.clone());
+            let selector =
+                spec.affinity.pod_anti_affinity.required.get(*term).and_then(|term| term.label_selector.clone());
             findings.push(Finding::WhoseRule { owner: None, selector, key: key.clone() });
         }
         Some(Blocker::Repelled { key, holder }) => {
             let profile = &holder.profile;
-            let selectors = profile.spec.affinity.pod_anti_affinity.required.iter().filter_map(|term| term.label_selector.as_ref());
+            let selectors =
+                profile.spec.affinity.pod_anti_affinity.required.iter().filter_map(|term| term.label_selector.as_ref());
             let selector = selectors.into_iter().find(|selector| selector.matches(&case.pod.metadata.labels)).cloned();
-            findings.push(Finding::WhoseRule { owner: Some(case.cluster.workload_of(&holder.to_pod())), selector, key: key.clone() });
+            findings.push(Finding::WhoseRule {
+                owner: Some(case.cluster.workload_of(&holder.to_pod())),
+                selector,
+                key: key.clone(),
+            });
         }
         Some(Blocker::Skew { constraint, key, fewest, .. }) => skew(case, *constraint, key, *fewest, findings),
         Some(Blocker::SpreadLabelMissing { key, .. } | Blocker::Affinity { key, domain: None, .. }) => {
@@ -44,7 +50,8 @@ pub fn follow(case: &Case<'_>, cause: Cause, findings: &mut Vec<Finding>) {
 fn skew(case: &Case<'_>, constraint: usize, key: &Str, fewest: usize, findings: &mut Vec<Finding>) {
     let spread = &case.filters.spread;
     let domains = spread.counts(constraint).count();
-    let wanted = case.pod.spec.topology_spread_constraints.get(constraint).and_then(|rule| rule.min_domains).unwrap_or(1);
+    let wanted =
+        case.pod.spec.topology_spread_constraints.get(constraint).and_then(|rule| rule.min_domains).unwrap_or(1);
     if (domains as i64) < wanted.into() {
         findings.push(Finding::TooFewDomains { key: key.clone(), domains, wanted });
     }
@@ -58,7 +65,11 @@ fn skew(case: &Case<'_>, constraint: usize, key: &Str, fewest: usize, findings: 
         findings.push(Finding::EmptyDomainUnusable { key: key.clone(), domain, node: site.name.clone(), blocker });
     }
     let counts = spread.counts(constraint).k_smallest_by_key(DOMAINS_SHOWN, |(domain, count)| (*count, *domain));
-    findings.push(Finding::DomainCounts { key: key.clone(), counts: counts.map(|(domain, count)| (domain.clone(), count)).collect(), domains });
+    findings.push(Finding::DomainCounts {
+        key: key.clone(),
+        counts: counts.map(|(domain, count)| (domain.clone(), count)).collect(),
+        domains,
+    });
 }
 
 /// Where the pods that the affinity asks for are, if anywhere.
@@ -71,7 +82,9 @@ fn companions(case: &Case<'_>, findings: &mut Vec<Finding>) {
         let matching = cohorts.filter(|(profile, _)| scope.matches(&profile.labels)).flat_map(|(_, pods)| pods);
         let is_in_scope = |pod: &Placed| scope.covers(&pod.profile.namespace);
         let is_wanted = |other: &&Arc<crate::objects::Pod>| {
-            other.metadata.key() != case.pod.metadata.key() && scope.covers(&other.metadata.namespace) && scope.matches(&other.metadata.labels)
+            other.metadata.key() != case.pod.metadata.key()
+                && scope.covers(&other.metadata.namespace)
+                && scope.matches(&other.metadata.labels)
         };
         match matching.min_by_key(|pod| (!is_in_scope(pod), &pod.profile.namespace, &pod.name)) {
             Some(pod) if is_in_scope(pod) => placed_for_each.push(pod),
@@ -99,7 +112,8 @@ pub fn rollout(case: &Case<'_>, cause: Cause) -> Option<Finding> {
     if !(Cause::NodesFull..Cause::RequestTooLarge).contains(&cause) || deployment.pods_allowed_to_leave() > 0 {
         return None;
     }
-    let revision = |set: &Owner| cluster.workload(set)?.metadata.annotations.get(annotation::REVISION)?.parse::<u64>().ok();
+    let revision =
+        |set: &Owner| cluster.workload(set)?.metadata.annotations.get(annotation::REVISION)?.parse::<u64>().ok();
     let is_old = |profile: &Profile| {
         profile.owner.as_ref().is_some_and(|set| set.name.starts_with(top.key.name.as_str()))
             && matches!(
@@ -107,11 +121,17 @@ pub fn rollout(case: &Case<'_>, cause: Cause) -> Option<Finding> {
                 [set, above] if above == top && set != own && revision(set) <= revision(own)
             )
     };
-    let old = cluster.placed.cohorts_in(&top.key.namespace).filter(|(profile, _)| is_old(profile)).flat_map(|(_, pods)| pods);
+    let old =
+        cluster.placed.cohorts_in(&top.key.namespace).filter(|(profile, _)| is_old(profile)).flat_map(|(_, pods)| pods);
     let frees_room = |old: &&Arc<Placed>| {
         let site = cluster.sites.named(&old.node);
         site.is_some_and(|site| case.filters.fits(&site.without(|other| other == &***old)))
     };
-    let old = old.filter(|old| old.leaves.is_none()).k_smallest_by_key(OLD_PODS_TRIED, |old| &old.name).find(frees_room)?;
-    Some(Finding::RolloutBlocked { deployment: top.key.name.clone(), old: old.clone(), replicas: deployment.wanted_pods() })
+    let old =
+        old.filter(|old| old.leaves.is_none()).k_smallest_by_key(OLD_PODS_TRIED, |old| &old.name).find(frees_room)?;
+    Some(Finding::RolloutBlocked {
+        deployment: top.key.name.clone(),
+        old: old.clone(),
+        replicas: deployment.wanted_pods(),
+    })
 }

@@ -36,8 +36,10 @@ pub fn follow(case: &Case<'_>, cause: Cause, findings: &mut Vec<Finding>) {
         }
         findings.extend(fragmentation(case, shortage).filter(|_| cause == Cause::NodesFull));
     }
-    let elsewhere = case.survey.short.iter().filter(|(resource, _)| shortages.iter().all(|each| each.resource != *resource));
-    findings.extend(elsewhere.map(|(resource, nodes)| Finding::AlsoShort { resource: resource.clone(), nodes: *nodes }));
+    let elsewhere =
+        case.survey.short.iter().filter(|(resource, _)| shortages.iter().all(|each| each.resource != *resource));
+    findings
+        .extend(elsewhere.map(|(resource, nodes)| Finding::AlsoShort { resource: resource.clone(), nodes: *nodes }));
     if let Some(crowded) = case.filters.with_nominees(site) {
         let pods = crowded.pods.into_iter().filter(|pod| pod.is_nominee).collect();
         findings.push(Finding::RoomPromised { node: site.name.clone(), pods });
@@ -50,7 +52,12 @@ pub fn side_warnings(case: &Case<'_>, findings: &mut Vec<Finding>) {
         let Some(written) = container.resources.requests.get(MEMORY).copied() else { continue };
         if written > Quantity::default() && written.units() < 64 && !written.is_whole() {
             let meant = Quantity::from_units(written.millis() * MEBIBYTE);
-            findings.push(Finding::UnitSlip { container: container.name.clone(), resource: Resource::named(MEMORY), written, meant });
+            findings.push(Finding::UnitSlip {
+                container: container.name.clone(),
+                resource: Resource::named(MEMORY),
+                written,
+                meant,
+            });
         }
     }
 }
@@ -75,7 +82,8 @@ fn oversized_by_slip(container: &Container, shortage: &Shortage) -> Option<Findi
 
 fn neighbours(site: &Site, shortage: &Shortage) -> Option<Finding> {
     let resource = &shortage.resource;
-    let takers = site.pods.iter().map(|pod| (pod, pod.profile.requests.get(resource))).filter(|(_, amount)| *amount > 0);
+    let takers =
+        site.pods.iter().map(|pod| (pod, pod.profile.requests.get(resource))).filter(|(_, amount)| *amount > 0);
     let largest = takers.sorted_by_key(|(_, amount)| Reverse(*amount)).take(NEIGHBOURS_NAMED);
     let pods: Vec<_> = largest.map(|(pod, amount)| (pod.clone(), amount)).collect();
     (!pods.is_empty() && !resource.is_pod_slots()).then(|| Finding::LargestNeighbours {
@@ -87,13 +95,18 @@ fn neighbours(site: &Site, shortage: &Shortage) -> Option<Finding> {
 }
 
 fn fragmentation(case: &Case<'_>, shortage: &Shortage) -> Option<Finding> {
-    let open = case.survey.sites_where(|row| row.is_eligible() && row.reasons.are_only(&[Reason::InsufficientResource]));
+    let open =
+        case.survey.sites_where(|row| row.is_eligible() && row.reasons.are_only(&[Reason::InsufficientResource]));
     let (mut total, mut largest, mut nodes) = (0_i64, 0, 0);
     for free in open.map(|site| site.free(&shortage.resource)).filter(|free| *free > 0) {
         (total, largest, nodes) = (total.saturating_add(free), largest.max(free), nodes + 1);
     }
-    (total >= shortage.requested && largest < shortage.requested)
-        .then(|| Finding::Fragmented { resource: shortage.resource.clone(), total, largest, nodes })
+    (total >= shortage.requested && largest < shortage.requested).then(|| Finding::Fragmented {
+        resource: shortage.resource.clone(),
+        total,
+        largest,
+        nodes,
+    })
 }
 
 /// Which containers make the number, and who put it there if the user did not.
@@ -109,7 +122,10 @@ fn origin(case: &Case<'_>, shortage: &Shortage, findings: &mut Vec<Finding>) {
     let owner = case.cluster.owners_of(case.pod).into_iter().next();
     let template = owner.as_ref().and_then(|owner| case.cluster.workload(owner)?.template());
     let default = case.cluster.limit_ranges.within(&case.pod.metadata.namespace).find_map(|range| {
-        Some((&range.metadata.name, *range.for_containers().find_map(|limits| limits.default_request.get(resource.name()))?))
+        Some((
+            &range.metadata.name,
+            *range.for_containers().find_map(|limits| limits.default_request.get(resource.name()))?,
+        ))
     });
     let mut defaulted = Vec::new();
     for container in spec.all_containers() {
@@ -122,17 +138,32 @@ fn origin(case: &Case<'_>, shortage: &Shortage, findings: &mut Vec<Finding>) {
             _ if asked == Some(amount) => {}
             (Some(None), _) => findings.push(Finding::InjectedContainer { container, resource, amount }),
             _ if asked.is_none() && limit == Some(amount) => {
-                findings.extend((!resource.is_special()).then_some(Finding::RequestFromLimit { container, resource, amount }));
+                findings.extend((!resource.is_special()).then_some(Finding::RequestFromLimit {
+                    container,
+                    resource,
+                    amount,
+                }));
             }
             _ if asked.is_none() && default.is_some_and(|(_, default)| default == amount) => defaulted.push(container),
             (Some(_), Some(owner)) => {
                 let owner = owner.clone();
-                findings.push(Finding::DiffersFromTemplate { container, resource, actual: amount, template: asked, owner });
+                findings.push(Finding::DiffersFromTemplate {
+                    container,
+                    resource,
+                    actual: amount,
+                    template: asked,
+                    owner,
+                });
             }
             _ => {}
         }
     }
     if let Some((range, amount)) = default.filter(|_| !defaulted.is_empty()) {
-        findings.push(Finding::LimitRangeDefault { range: range.clone(), resource: resource.clone(), containers: defaulted, amount });
+        findings.push(Finding::LimitRangeDefault {
+            range: range.clone(),
+            resource: resource.clone(),
+            containers: defaulted,
+            amount,
+        });
     }
 }

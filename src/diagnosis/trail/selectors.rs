@@ -8,7 +8,10 @@ use crate::{
     api::Cause,
     diagnosis::{Case, autoscaler::Prospects, finding::Finding, similar},
     filters::{NodeAffinity, Reason},
-    objects::{INSTANCE_TYPE_LABEL, NODE_NAME_FIELD, Operator, Requirement, Str, ZONE_LABEL, REGION_LABEL, BETA_REGION_LABEL, BETA_ZONE_LABEL},
+    objects::{
+        BETA_REGION_LABEL, BETA_ZONE_LABEL, INSTANCE_TYPE_LABEL, NODE_NAME_FIELD, Operator, REGION_LABEL, Requirement,
+        Str, ZONE_LABEL,
+    },
 };
 
 /// Each requirement costs a pass over the nodes.
@@ -34,10 +37,12 @@ const SYNONYMS: [(&str, &str); 14] = [
 
 /// The requirements of the alternative that comes closest, each with how many nodes meet it alone.
 fn closest_alternative(case: &Case<'_>) -> Option<Vec<(Arc<Requirement>, usize)>> {
-    let met_by = |wanted: &Requirement| case.cluster.sites.iter().filter(|site| NodeAffinity::meets(site, wanted)).count();
+    let met_by =
+        |wanted: &Requirement| case.cluster.sites.iter().filter(|site| NodeAffinity::meets(site, wanted)).count();
     let alternatives = case.filters.node_affinity.alternatives();
     let tried = alternatives.iter().take((MAX_REQUIREMENTS / alternatives.first()?.len().max(1)).max(1));
-    let counted = tried.map(|all| all.iter().take(MAX_REQUIREMENTS).map(|each| (each.clone(), met_by(each))).collect_vec());
+    let counted =
+        tried.map(|all| all.iter().take(MAX_REQUIREMENTS).map(|each| (each.clone(), met_by(each))).collect_vec());
     counted.min_by_key(|counted| counted.iter().filter(|(_, nodes)| *nodes == 0).count())
 }
 
@@ -66,7 +71,10 @@ pub fn follow(case: &Case<'_>, prospects: &Prospects, findings: &mut Vec<Finding
         }
         let class = case.cluster.runtime_classes.named(&case.pod.spec.runtime_class_name);
         if let Some(class) = class.filter(|class| class.scheduling.node_selector.contains_key(&wanted.key)) {
-            findings.push(Finding::SelectorFromRuntimeClass { class: class.metadata.name.clone(), key: wanted.key.clone() });
+            findings.push(Finding::SelectorFromRuntimeClass {
+                class: class.metadata.name.clone(),
+                key: wanted.key.clone(),
+            });
         }
     }
 }
@@ -82,7 +90,8 @@ pub fn room_outside(case: &Case<'_>, cause: Cause, findings: &mut Vec<Finding>) 
 /// The label key that `typed` stands for: a renamed one, a slip, or the same name under another prefix.
 pub fn key_meant<'k>(typed: &str, keys: &BTreeSet<&'k Str>) -> Option<&'k Str> {
     let name = |key: &str| key.rsplit('/').next().map(str::to_owned);
-    meant(typed, keys.iter().copied()).or_else(|| keys.iter().copied().find(|key| *key != typed && name(key) == name(typed)))
+    meant(typed, keys.iter().copied())
+        .or_else(|| keys.iter().copied().find(|key| *key != typed && name(key) == name(typed)))
 }
 
 fn meant<'k>(typed: &str, candidates: impl Iterator<Item = &'k Str> + Clone) -> Option<&'k Str> {
@@ -97,10 +106,20 @@ fn near_miss(case: &Case<'_>, typed: &Arc<Requirement>) -> Option<Finding> {
     }
     let with_values_of = |key: &Str| {
         let actual = &sites.domains(key).values;
-        let correct = |value: &Str| if actual.contains(value) { value } else { meant(value, actual.iter()).unwrap_or(value) }.clone();
-        let meant = Requirement { key: key.clone(), operator: typed.operator, values: typed.values.iter().take(MAX_REQUIREMENTS).map(correct).collect() };
+        let correct = |value: &Str| {
+            if actual.contains(value) { value } else { meant(value, actual.iter()).unwrap_or(value) }.clone()
+        };
+        let meant = Requirement {
+            key: key.clone(),
+            operator: typed.operator,
+            values: typed.values.iter().take(MAX_REQUIREMENTS).map(correct).collect(),
+        };
         let nodes = sites.iter().filter(|site| meant.matches(site.labels())).count();
-        (nodes > 0 && typed.values.len() <= MAX_REQUIREMENTS).then(|| Finding::NearMiss { typed: typed.clone(), meant, nodes })
+        (nodes > 0 && typed.values.len() <= MAX_REQUIREMENTS).then(|| Finding::NearMiss {
+            typed: typed.clone(),
+            meant,
+            nodes,
+        })
     };
     with_values_of(&typed.key).or_else(|| with_values_of(key_meant(&typed.key, &label_keys(case))?))
 }

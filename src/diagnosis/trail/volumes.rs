@@ -27,12 +27,15 @@ pub fn follow(case: &Case<'_>, findings: &mut Vec<Finding>) {
             }
             Blocker::Claim { problem: ClaimProblem::ClassMissing { class }, claim, .. } => {
                 let meant = similar::closest(class, cluster.storage_classes.iter().map(|each| &each.metadata.name));
-                findings.extend(meant.map(|meant| Finding::SimilarStorageClass { class: class.clone(), meant: meant.clone() }));
+                findings.extend(
+                    meant.map(|meant| Finding::SimilarStorageClass { class: class.clone(), meant: meant.clone() }),
+                );
                 findings.push(classes(cluster));
                 troubled.push(claim);
             }
             Blocker::NoVolume { why: NoVolume::OutsideAllowedTopology, class, .. } => {
-                let terms = cluster.storage_classes.named(class).into_iter().flat_map(|class| &class.allowed_topologies);
+                let terms =
+                    cluster.storage_classes.named(class).into_iter().flat_map(|class| &class.allowed_topologies);
                 let allowed = terms.flat_map(|term| &term.match_label_expressions).take(NAMES_SHOWN).cloned().collect();
                 findings.push(Finding::AllowedTopologies { class: class.clone(), allowed });
             }
@@ -55,7 +58,8 @@ pub fn follow(case: &Case<'_>, findings: &mut Vec<Finding>) {
 fn namesake(case: &Case<'_>, claim: &Str) -> Option<Finding> {
     let claims = &case.cluster.volume_claims;
     let own = claims.within(&case.pod.metadata.namespace).map(|each| &each.metadata.name);
-    let meant = similar::closest(claim, own).map(|meant| Finding::SimilarClaim { claim: claim.clone(), meant: meant.clone() });
+    let meant =
+        similar::closest(claim, own).map(|meant| Finding::SimilarClaim { claim: claim.clone(), meant: meant.clone() });
     let elsewhere = || claims.iter().find(|each| each.metadata.name == *claim);
     meant.or_else(|| elsewhere().map(|found| Finding::ClaimInOtherNamespace { claim: found.metadata.key() }))
 }
@@ -69,17 +73,26 @@ fn classes(cluster: &Cluster) -> Finding {
 }
 
 fn own_event(cluster: &Cluster, claim: &VolumeClaim) -> Option<Finding> {
-    let newest = |wanted: fn(&str) -> bool| cluster.events.newest(Kind::PersistentVolumeClaim, &claim.metadata, |event| wanted(&event.reason));
+    let newest = |wanted: fn(&str) -> bool| {
+        cluster.events.newest(Kind::PersistentVolumeClaim, &claim.metadata, |event| wanted(&event.reason))
+    };
     // The routine events repeat beside a failure, and say less.
-    let event = newest(|reason| reason.contains("Failed") || reason.contains("Mismatch")).or_else(|| newest(|_| true))?;
-    Some(Finding::ClaimEvent { claim: claim.metadata.name.clone(), reason: event.reason.clone(), message: event.message.clone() })
+    let event =
+        newest(|reason| reason.contains("Failed") || reason.contains("Mismatch")).or_else(|| newest(|_| true))?;
+    Some(Finding::ClaimEvent {
+        claim: claim.metadata.name.clone(),
+        reason: event.reason.clone(),
+        message: event.message.clone(),
+    })
 }
 
 fn provisioner(cluster: &Cluster, class: &StorageClass) -> Finding {
     let name = &class.provisioner;
-    let is_registered = cluster.csi_drivers.named(name).is_some() || cluster.csi_nodes.iter().any(|node| node.driver(name).is_some());
+    let is_registered =
+        cluster.csi_drivers.named(name).is_some() || cluster.csi_nodes.iter().any(|node| node.driver(name).is_some());
     // Provisioners that are not CSI drivers register nowhere.
-    let would_show = name.contains("csi") && matches!(cluster.coverage.of(Kind::CSIDriver), Access::Whole | Access::NotInFile);
+    let would_show =
+        name.contains("csi") && matches!(cluster.coverage.of(Kind::CSIDriver), Access::Whole | Access::NotInFile);
     let is_registered = (is_registered || would_show).then_some(is_registered);
     Finding::Provisioner { class: class.metadata.name.clone(), provisioner: name.clone(), is_registered }
 }
@@ -89,7 +102,12 @@ fn on_offer(cluster: &Cluster, claim: &VolumeClaim, even_if_none: bool) -> Optio
     let of_class = cluster.volumes.iter().filter(|volume| *volume.class() == class);
     let (free, taken): (Vec<_>, Vec<_>) = of_class.partition(|volume| volume.spec.claim_ref.is_none());
     let sizes = free.iter().map(|volume| volume.size()).k_largest(NAMES_SHOWN).collect();
-    (even_if_none || free.len() + taken.len() > 0).then_some(Finding::VolumesOnOffer { class, sizes, taken: taken.len(), wanted: claim.size() })
+    (even_if_none || free.len() + taken.len() > 0).then_some(Finding::VolumesOnOffer {
+        class,
+        sizes,
+        taken: taken.len(),
+        wanted: claim.size(),
+    })
 }
 
 /// Each bound claim whose volume is tied to some nodes, and to which.
@@ -112,7 +130,9 @@ fn place_of(volume: &PersistentVolume) -> Vec<Requirement> {
 
 /// Says why nodes with room elsewhere are of no use.
 pub fn confinement(case: &Case<'_>, cause: Cause, findings: &mut Vec<Finding>) {
-    let is_confined = |row: &crate::diagnosis::survey::Row| row.reasons.has(Reason::VolumeNodeConflict) || row.reasons.has(Reason::VolumeZoneConflict);
+    let is_confined = |row: &crate::diagnosis::survey::Row| {
+        row.reasons.has(Reason::VolumeNodeConflict) || row.reasons.has(Reason::VolumeZoneConflict)
+    };
     if (Cause::NodesFull..Cause::VolumeTopologyConflict).contains(&cause) && case.survey.rows.iter().any(is_confined) {
         findings.push(Finding::ConfinedByVolume(volume_places(case)));
     }

@@ -29,7 +29,10 @@ pub fn relief(case: &Case<'_>, cause: Cause, lead: &Finding) -> Option<Finding> 
     }
     let is_on_time = |pod: &Placed| pod.leaves.is_some() && !is_overdue(pod, case.now);
     let site = freed_by(case, is_on_time)?;
-    Some(Finding::NeighbourLeaving { node: site.name.clone(), pods: site.pods.iter().filter(|pod| is_on_time(pod)).cloned().collect() })
+    Some(Finding::NeighbourLeaving {
+        node: site.name.clone(),
+        pods: site.pods.iter().filter(|pod| is_on_time(pod)).cloned().collect(),
+    })
 }
 
 fn is_overdue(pod: &Placed, now: Timestamp) -> bool {
@@ -76,8 +79,10 @@ pub fn follow(case: &Case<'_>, cause: Cause, findings: &mut Vec<Finding>) {
         findings.extend(match case.filters.preemption(case.survey.eligible()) {
             Some(preemption) => Some(Finding::PreemptionPossible(preemption)),
             // Only someone who gave the pod a priority expects it to preempt.
-            None => (spec.rank() > 0)
-                .then(|| Finding::PreemptionUseless { priority: spec.rank(), is_disabled: spec.preemption_policy == "Never" }),
+            None => (spec.rank() > 0).then(|| Finding::PreemptionUseless {
+                priority: spec.rank(),
+                is_disabled: spec.preemption_policy == "Never",
+            }),
         });
     }
 }
@@ -90,7 +95,8 @@ fn scheduler_slip(case: &Case<'_>) -> Option<Finding> {
     }
     let default = Str::new_static(DEFAULT_SCHEDULER);
     let cohorts = placed.namespaces().flat_map(|namespace| placed.cohorts_in(namespace));
-    let known: foldhash::HashSet<_> = cohorts.map(|(profile, _)| &profile.spec.scheduler_name).chain([&default]).collect();
+    let known: foldhash::HashSet<_> =
+        cohorts.map(|(profile, _)| &profile.spec.scheduler_name).chain([&default]).collect();
     if known.iter().any(|known| *known == name) {
         return None;
     }
@@ -101,12 +107,18 @@ fn scheduler_slip(case: &Case<'_>) -> Option<Finding> {
 /// Why Kueue holds a gated pod, from its Workload.
 pub fn queue_reason(cluster: &Cluster, pod: &Pod) -> Option<Finding> {
     let meta = &pod.metadata;
-    let named = meta.annotations.get(annotation::KUEUE_WORKLOAD).or_else(|| meta.labels.get("kueue.x-k8s.io/pod-group-name"));
+    let named =
+        meta.annotations.get(annotation::KUEUE_WORKLOAD).or_else(|| meta.labels.get("kueue.x-k8s.io/pod-group-name"));
     let is_ours = |uid: &Str| *uid == meta.uid || meta.owner_references.iter().any(|owner| owner.uid == *uid);
     let is_its = |queued: &&Conditioned| {
         let queued = &queued.metadata;
         Some(&queued.name) == named
-            || queued.owner_references.iter().map(|owner| &owner.uid).chain(queued.labels.get("kueue.x-k8s.io/job-uid")).any(is_ours)
+            || queued
+                .owner_references
+                .iter()
+                .map(|owner| &owner.uid)
+                .chain(queued.labels.get("kueue.x-k8s.io/job-uid"))
+                .any(is_ours)
     };
     let queued = cluster.queued_workloads.within(&meta.namespace).find(is_its)?;
     let unmet = |r#type| Condition::find(&queued.status.conditions, r#type).filter(|condition| !condition.is_true());

@@ -58,7 +58,8 @@ struct Search<'s, 'a> {
 
 impl<'a> Allocator<'a> {
     pub fn new(cluster: &'a Cluster, inventory: Inventory<'a>, claims: Vec<&'a DeviceClaim>) -> Self {
-        let needs = |claim: &'a DeviceClaim| claim.spec.devices.requests.iter().map(move |request| Need { claim, request });
+        let needs =
+            |claim: &'a DeviceClaim| claim.spec.devices.requests.iter().map(move |request| Need { claim, request });
         let needs = claims.into_iter().flat_map(needs).collect();
         Self { cluster, inventory, needs, selectors: Selectors::default(), steps_left: Cell::new(MAX_STEPS_PER_POD) }
     }
@@ -102,7 +103,9 @@ impl<'a> Allocator<'a> {
             let is_free = !offer.is_in_use || ask.admin_access;
             let suits = match offer.is_pool_invalid {
                 true => Err(refusal(claim, DeviceProblem::PoolInvalid)),
-                false if wants_all || is_free || offer.device.allow_multiple_allocations => self.suits(claim, ask, offer),
+                false if wants_all || is_free || offer.device.allow_multiple_allocations => {
+                    self.suits(claim, ask, offer)
+                }
                 false => continue,
             };
             match suits {
@@ -128,7 +131,8 @@ impl<'a> Allocator<'a> {
     }
 
     fn suits(&self, claim: &Str, ask: &'a DeviceAsk, offer: &Offer<'a>) -> Result<bool, Blocker> {
-        let suits = self.is_in_class(ask, offer).and_then(|is| Ok(is && self.selectors.all_accept(&ask.selectors, offer)?));
+        let suits =
+            self.is_in_class(ask, offer).and_then(|is| Ok(is && self.selectors.all_accept(&ask.selectors, offer)?));
         match suits {
             Ok(true) if offer.device.uses_newer_features() || ask.capacity.is_some() => {
                 Err(unknown(Gap::NewerFeature(Feature::DeviceSharing)))
@@ -215,7 +219,9 @@ impl<'s, 'a> Search<'s, 'a> {
         for (tried, candidate) in candidates.iter().enumerate().take((candidates.len() + 1).saturating_sub(wanted)) {
             let steps_left = self.steps_left.checked_sub(1);
             self.steps_left = steps_left.ok_or_else(|| unknown(Gap::SearchTooLong { claim: claim.clone() }))?;
-            let holds = |(other, pick): &(&Way<'_>, usize)| pick == candidate && (!way.ask.admin_access || other.shares_claim_with(way));
+            let holds = |(other, pick): &(&Way<'_>, usize)| {
+                pick == candidate && (!way.ask.admin_access || other.shares_claim_with(way))
+            };
             if self.picks.iter().any(holds) {
                 continue;
             }

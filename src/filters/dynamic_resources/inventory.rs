@@ -52,7 +52,8 @@ impl<'a> Inventory<'a> {
     /// A new node brings its own copy of its model's devices, all free.
     pub fn offers(&self, site: &Site) -> Offers<'a> {
         let reaches = |slice: &&&DeviceSliceSpec| {
-            slice.all_nodes || slice.node_selector.as_ref().is_some_and(|on| on.matches(site.labels(), Some(&site.name)))
+            slice.all_nodes
+                || slice.node_selector.as_ref().is_some_and(|on| on.matches(site.labels(), Some(&site.name)))
         };
         let local = self.local.get(self.cluster.sites.original(site).name.as_str()).into_iter().flatten();
         let mut slices: Vec<_> = local.chain(self.shared.iter().filter(reaches)).copied().collect();
@@ -61,8 +62,10 @@ impl<'a> Inventory<'a> {
         let mut offers = Offers { devices: Vec::new(), has_incomplete_pool: false };
         for pool in slices.chunk_by(|a, b| (&a.driver, &a.pool.name) == (&b.driver, &b.pool.name)) {
             let current = pool.iter().copied().max_set_by_key(|slice| slice.pool.generation);
-            offers.has_incomplete_pool |= current.iter().take(1).any(|slice| slice.pool.resource_slice_count != current.len());
-            let is_pool_invalid = !current.iter().flat_map(|slice| &slice.devices).map(|device| &device.name).all_unique();
+            offers.has_incomplete_pool |=
+                current.iter().take(1).any(|slice| slice.pool.resource_slice_count != current.len());
+            let is_pool_invalid =
+                !current.iter().flat_map(|slice| &slice.devices).map(|device| &device.name).all_unique();
             for slice in current {
                 let is_fresh = site.is_new() && !slice.node_name.is_empty();
                 offers.devices.extend(slice.devices.iter().map(|device| {

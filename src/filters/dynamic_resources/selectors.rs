@@ -108,7 +108,9 @@ fn adapt(node: &mut IdedExpr, loops: usize) -> Result<(), Failure> {
         }
         Expr::List(list) => list.elements.iter_mut().collect(),
         Expr::Map(map) => (map.entries.iter_mut())
-            .filter_map(|entry| if let EntryExpr::MapEntry(entry) = &mut entry.expr { Some(&mut entry.value) } else { None })
+            .filter_map(
+                |entry| if let EntryExpr::MapEntry(entry) = &mut entry.expr { Some(&mut entry.value) } else { None },
+            )
             .collect(),
         Expr::Select(select) => vec![&mut select.operand],
         _ => Vec::new(),
@@ -159,7 +161,13 @@ fn by_domain<T>(driver: &str, entries: &Map<T>, value: impl Fn(&T) -> Value) -> 
 fn attribute_value(attribute: &DeviceAttribute) -> Value {
     let version = || attribute.version.as_ref()?.parse().ok().map(|version| opaque(Semver(version)));
     let text = || attribute.string.as_deref().map(Value::from);
-    attribute.int.map(Value::Int).or(attribute.bool.map(Value::Bool)).or_else(text).or_else(version).unwrap_or(Value::Null)
+    attribute
+        .int
+        .map(Value::Int)
+        .or(attribute.bool.map(Value::Bool))
+        .or_else(text)
+        .or_else(version)
+        .unwrap_or(Value::Null)
 }
 
 #[derive(Debug, Eq)]
@@ -242,7 +250,8 @@ fn functions() -> Context<'static, 'static> {
         let _ = context.add_function(name, move |This(a): This<Value>| function(&a).ok_or_else(|| misused(name)));
     }
     for (name, function) in BINARY {
-        let _ = context.add_function(name, move |This(a): This<Value>, b: Value| function(&a, &b).ok_or_else(|| misused(name)));
+        let _ = context
+            .add_function(name, move |This(a): This<Value>, b: Value| function(&a, &b).ok_or_else(|| misused(name)));
     }
     context
 }
@@ -254,7 +263,8 @@ mod tests {
     use super::*;
 
     fn verdict(source: &str) -> Result<bool, Failure> {
-        let attributes = json!({"model": {"string": "A100"}, "pci.io/lanes": {"int": 16}, "cuda": {"version": "12.4.1"}});
+        let attributes =
+            json!({"model": {"string": "A100"}, "pci.io/lanes": {"int": 16}, "cuda": {"version": "12.4.1"}});
         let attributes = serde_json::from_value(attributes).unwrap();
         let capacity = serde_json::from_value(json!({"memory": {"value": "40Gi"}})).unwrap();
         Selectors::default().evaluate((source, "gpu.io", &attributes, &capacity))
@@ -267,7 +277,10 @@ mod tests {
             (r#"device.capacity["gpu.io"].memory.compareTo(quantity("80Gi")) >= 0"#, false),
             (r#"device.capacity["gpu.io"].memory == quantity("40960Mi")"#, true),
             (r#"device.attributes["gpu.io"].cuda.isGreaterThan(semver("12.0.0"))"#, true),
-            (r#"cel.bind(gpu, device.attributes["gpu.io"], gpu.model.lowerAscii() == "a100" && gpu.cuda.major() == 12)"#, true),
+            (
+                r#"cel.bind(gpu, device.attributes["gpu.io"], gpu.model.lowerAscii() == "a100" && gpu.cuda.major() == 12)"#,
+                true,
+            ),
             (r#"has(device.attributes["other.io"].model)"#, false),
             (r#""other.io" in device.attributes"#, false),
             (r#"["A100", "H100"].exists(each, each == device.attributes["gpu.io"].model)"#, true),
@@ -279,7 +292,9 @@ mod tests {
     #[test]
     fn an_unknown_name_fails_and_an_unknown_function_is_unsupported() {
         assert_eq!(verdict(r#"device.attributes["gpu.io"].modle == "A100""#), Err(Failure::NoSuchKey("modle".into())));
-        for source in [r#"url("https://example.com").getScheme() == "https""#, "1 +", "[1].all(a, [1].all(b, [1].all(c, true)))"] {
+        for source in
+            [r#"url("https://example.com").getScheme() == "https""#, "1 +", "[1].all(a, [1].all(b, [1].all(c, true)))"]
+        {
             assert!(matches!(verdict(source), Err(Failure::Unsupported(_))), "{source}");
         }
     }

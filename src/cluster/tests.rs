@@ -1,0 +1,90 @@
+//! The model after any sequence of watch events equals the model built afresh.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::testing::seeded;
+
+/// Few names and values, so that events keep hitting the same objects.
+fn object() -> impl Strategy<Value = (Kind, Value)> {
+    let node = (0..4, 0..3, 1..4, any::<bool>()).prop_map(|(name, zone, cpu, is_cordoned)| {
+        let metadata = json!({"name": format!("n{name}"), "labels": {ZONE_LABEL: format!("z{zone}")}});
+        (Kind::Node, json!({"metadata": metadata, "spec": {"unschedulable": is_cordoned}, "status": {"allocatable": {"cpu": cpu}}}))
+    });
+    let event = (0..3, 0..3, 0..2).prop_map(|(name, subject, said)| {
+        let about = json!({"kind": "Pod", "name": format!("p{subject}")});
+        let metadata = json!({"name": format!("e{name}"), "namespace": "ns0"});
+        (Kind::Event, json!({"metadata": metadata, "involvedObject": about, "reason": (["FailedScheduling", "Pulled"][said as usize])}))
+    });
+    let claim = (0..2, 0..2).prop_map(|(name, volume)| {
+        let metadata = json!({"name": format!("c{name}"), "namespace": "ns0"});
+        (Kind::PersistentVolumeClaim, json!({"metadata": metadata, "spec": {"volumeName": format!("v{volume}")}}))
+    });
+    prop_oneof![3 => node, 8 => pod().prop_map(|pod| (Kind::Pod, pod)), 1 => event, 1 => claim]
+}
+
+fn pod() -> impl Strategy<Value = Value> {
+    (0..2, 0..5, prop::option::weighted(0.7, 0..5), 0..3, 0..9).prop_map(|(namespace, name, node, size, oddity)| {
+        let container = json!({"name": "app", "resources": {"requests": {"cpu": size, "a.io/gpu": size / 2}}});
+        let mut pod = json!({
+            "metadata": {"name": format!("p{name}"), "namespace": format!("ns{namespace}"), "labels": {"size": size.to_string()}},
+            "spec": {"nodeName": node.map_or(String::new(), |node| format!("n{node}")), "priority": size, "containers": [container]},
+        });
+        let apart = json!({"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": ZONE_LABEL}]});
+        match oddity {
+            0 => pod["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z"),
+            1 => pod["metadata"]["ownerReferences"] = json!([{"kind": "DaemonSet", "name": "agent", "controller": true}]),
+            2 => pod["spec"]["affinity"] = json!({"podAntiAffinity": apart}),
+            3 => pod["spec"]["containers"][0]["ports"] = json!([{"hostPort": 80}]),
+            4 => pod["status"] = json!({"phase": "Succeeded"}),
+            5 => pod["status"] = json!({"nominatedNodeName": "n0"}),
+            _ => {}
+        }
+        pod
+    })
+}
+
+/// Everything that an analysis can read, in a fixed order.
+fn contents(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug {
+    let names = |(_, pods): (&Profile, &[Arc<Placed>])| pods.iter().map(|pod| pod.key()).sorted().collect_vec();
+    let (placed, zones) = (&cluster.placed, cluster.sites.domains(&ZONE_LABEL.into()));
+    (
+        cluster.sites.iter().map(|site| (cluster.sites.named(&site.name), zones.of(site))).collect_vec(),
+        placed.iter().sorted_by_key(|pod| pod.key()).collect_vec(),
+        placed.namespaces().map(|each| placed.cohorts_in(each).map(names).sorted().collect_vec()).collect_vec(),
+        placed.repelling().map(names).sorted().collect_vec(),
+        (&cluster.waiting, &cluster.nominated, &cluster.events, &cluster.volume_claims),
+    )
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn any_history_gives_the_model_of_its_final_objects(
+        history in prop::collection::vec((object(), prop::bool::weighted(0.25)), 0..60),
+    ) {
+        let (mut watched, mut stored) = (Cluster::default(), BTreeMap::new());
+        for ((kind, json), is_deletion) in history {
+            let object = Object::decode(kind, json).unwrap();
+            let key = object.meta().key();
+            if is_deletion {
+                watched.remove(kind, &key);
+                stored.remove(&(kind, key));
+            } else {
+                watched.apply(object.clone());
+                stored.insert((kind, key), object);
+            }
+            // Builds the lazy index, which later events must then keep true.
+            watched.sites.domains(&ZONE_LABEL.into());
+        }
+        let mut fresh = Cluster::default();
+        stored.into_values().rev().for_each(|object| drop(fresh.apply(object)));
+        let [watched, fresh] = [&watched, &fresh].map(contents);
+        prop_assert_eq!(watched, fresh);
+    }
+}

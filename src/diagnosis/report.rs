@@ -1,0 +1,130 @@
+//! A verdict as a `SchedulingDiagnosis`, and as the note of an event.
+
+mod nodes;
+mod remedies;
+mod size;
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::{
+    Analysis, Verdict,
+    finding::Finding,
+    wording::{Audience, Voice, clipped},
+};
+use crate::{
+    api::{
+        AutoscalerView, CAUSE_LABEL, FunnelStep, NodeCounts, Note, PodRef, SchedulerView, SchedulingDiagnosis, Status,
+        Subject, WorkloadRef,
+    },
+    cluster::Cluster,
+    objects::Pod,
+};
+
+const MAX_NOTE_BYTES: usize = 1024;
+
+pub struct Report<'a> {
+    pub cluster: &'a Cluster,
+    pub pod: &'a Pod,
+    pub analysis: &'a Analysis,
+    pub verdict: &'a Verdict,
+    pub audience: Audience,
+}
+
+impl Report<'_> {
+    /// `transition` is when the cause or the outlook last changed.
+    pub fn diagnosis(&self, affected_pods: usize, transition: Timestamp) -> SchedulingDiagnosis {
+        let meta = &self.pod.metadata;
+        let workload_ref = self.cluster.owners_of(self.pod).pop().map(|top| WorkloadRef {
+            api_group: top.group().to_owned(),
+            kind: top.kind.to_string(),
+            name: top.key.name.to_string(),
+        });
+        let pod_ref = PodRef { name: meta.name.to_string(), uid: meta.uid.to_string() };
+        let mut status = Status {
+            pending_since: meta.creation_timestamp.map(Time),
+            last_transition_time: Some(Time(transition)),
+            affected_pods: affected_pods as i64,
+            ..self.status()
+        };
+        if !self.analysis.lists_all_nodes {
+            size::bound(&mut status);
+        }
+        let mut diagnosis = SchedulingDiagnosis::new(&meta.name, Subject { pod_ref, workload_ref });
+        diagnosis.metadata.namespace = Some(meta.namespace.to_string());
+        diagnosis.metadata.labels = Some([(CAUSE_LABEL.to_owned(), status.cause.clone())].into());
+        diagnosis.status = Some(status);
+        diagnosis
+    }
+
+    /// `sibling` is the pod whose diagnosis stands for this one, which has none.
+    pub fn event_note(&self, sibling: Option<&str>) -> String {
+        let voice = self.voice();
+        let summary = voice.summary(self.analysis, self.verdict, self.lead(), &self.findings()).text;
+        let remedy = self.ranked_remedies().first().map(|best| format!(" {}", remedies::description(&voice, best)));
+        let pointer = sibling.map(|name| format!(" See the SchedulingDiagnosis {name}.")).unwrap_or_default();
+        let note = format!("{}: {summary}{}", self.verdict.state.cause, remedy.unwrap_or_default());
+        clipped(&note, MAX_NOTE_BYTES.saturating_sub(pointer.len())) + &pointer
+    }
+
+    fn voice(&self) -> Voice<'_> {
+        Voice::new(self.cluster, self.pod, self.audience)
+    }
+
+    fn lead(&self) -> &Finding {
+        self.verdict.lead.as_ref().unwrap_or(&self.analysis.lead)
+    }
+
+    fn findings(&self) -> Vec<&Finding> {
+        let all = self.analysis.relief.iter().chain(&self.verdict.findings).chain(&self.analysis.findings);
+        all.filter(|finding| *finding != self.lead()).collect()
+    }
+
+    fn status(&self) -> Status {
+        let (voice, analysis, verdict, overview) = (self.voice(), self.analysis, self.verdict, &self.analysis.overview);
+        let findings = self.findings();
+        let summary = voice.summary(analysis, verdict, self.lead(), &findings);
+        let findings = summary.is_clipped.then(|| self.lead()).into_iter().chain(findings);
+        let note = |code: &str, message| Note { code: code.to_owned(), message };
+        let requests = analysis.requests.iter().filter(|(resource, _)| !resource.is_pod_slots());
+        Status {
+            cause: verdict.state.cause.to_string(),
+            outlook: verdict.state.outlook.to_string(),
+            summary: summary.text,
+            requests: requests
+                .map(|(resource, amount)| (resource.name().to_owned(), resource.quantity(amount).to_string()))
+                .collect(),
+            node_counts: Some(NodeCounts {
+                total: overview.total as i64,
+                eligible: overview.eligible as i64,
+                fitting: overview.fitting as i64,
+            }),
+            funnel: overview
+                .funnel
+                .iter()
+                .map(|(cause, left)| FunnelStep { code: cause.to_string(), remaining: *left as i64 })
+                .collect(),
+            findings: findings.map(|finding| note(finding.into(), voice.finding(finding))).collect(),
+            ruled_out: analysis
+                .ruled_out
+                .iter()
+                .map(|cleared| note(cleared.into(), voice.ruled_out(cleared)))
+                .collect(),
+            nodes: overview.closest.iter().map(|view| nodes::verdict(&voice, view)).collect(),
+            node_sets: nodes::sets(&voice, &overview.sets),
+            truncated: Vec::from_iter((overview.closest.len() < overview.total).then(|| "nodes".to_owned())),
+            remedies: self.ranked_remedies().iter().map(|remedy| self.remedy(&voice, remedy)).collect(),
+            scheduler: Some(SchedulerView {
+                name: self.pod.spec.scheduler().to_owned(),
+                agreement: verdict.agreement.to_string(),
+                message: verdict.attempt.as_ref().and_then(|attempt| voice.verbatim(&attempt.text)).unwrap_or_default(),
+            }),
+            autoscaler: Some(AutoscalerView {
+                provider: verdict.scaling.provider.map_or("", |provider| provider.name()).to_owned(),
+                state: verdict.state.autoscaler.to_string(),
+                message: voice.scaling(&verdict.scaling),
+            }),
+            ..Status::default()
+        }
+    }
+}

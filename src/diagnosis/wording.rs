@@ -1,0 +1,42 @@
+//! Every sentence that podfit says about a pod.
+//!
+//! Evidence becomes words through a [`Voice`], which decides name by name what its audience may see. So redaction
+//! never has to search finished text.
+
+mod advice;
+mod amounts;
+mod autoscaler;
+mod blockers;
+mod commands;
+mod findings;
+mod gaps;
+mod names;
+mod remedies;
+mod summary;
+mod text;
+
+use foldhash::HashSet;
+
+pub use self::amounts::amount;
+pub(super) use self::text::clipped;
+use crate::{cluster::Cluster, objects::Pod};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    Operator,
+    /// Sees its own namespace, and of the nodes only what the pod itself mentions.
+    Tenant,
+}
+
+pub(super) struct Voice<'a> {
+    cluster: &'a Cluster,
+    pod: &'a Pod,
+    /// For a tenant: the node names, labels and taints that the pod mentions.
+    mentioned: Option<HashSet<&'a str>>,
+}
+
+impl<'a> Voice<'a> {
+    pub fn new(cluster: &'a Cluster, pod: &'a Pod, audience: Audience) -> Self {
+        Self { cluster, pod, mentioned: (audience == Audience::Tenant).then(|| names::mentioned_by(pod)) }
+    }
+}
