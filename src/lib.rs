@@ -1,6 +1,7 @@
 mod api;
 mod client;
 mod cluster;
+mod controller;
 mod diagnosis;
 mod filters;
 mod objects;

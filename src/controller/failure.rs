@@ -1,0 +1,67 @@
+//! A request to the API server that did not succeed.
+
+use std::time::Duration;
+
+use kube::runtime::watcher;
+
+use crate::{
+    client::{access_after, describe},
+    cluster::Access,
+};
+
+#[derive(Debug)]
+pub struct Failure {
+    /// The HTTP status, if there was an answer.
+    pub code: Option<u16>,
+    /// What it would mean for a list.
+    pub access: Access,
+    pub message: String,
+    has_timed_out: bool,
+}
+
+impl Failure {
+    /// kube sets no limit on how long an answer may take.
+    pub async fn within<T>(limit: Duration, request: impl Future<Output = kube::Result<T>>) -> Result<T, Self> {
+        tokio::time::timeout(limit, request).await.map_err(|_| Self::timeout())?.map_err(Self::from)
+    }
+
+    pub fn timeout() -> Self {
+        Self { has_timed_out: true, ..Self::unanswered("no answer in time".to_owned()) }
+    }
+
+    fn unanswered(message: String) -> Self {
+        Self { code: None, access: Access::Failing, message, has_timed_out: false }
+    }
+
+    /// A metric label.
+    pub fn reason(&self) -> &'static str {
+        match self.code {
+            None if self.has_timed_out => "timeout",
+            None => "unreachable",
+            Some(401 | 403) => "forbidden",
+            Some(404) => "not_found",
+            Some(409) => "conflict",
+            Some(429) => "throttled",
+            Some(500..) => "server_error",
+            Some(_) => "invalid",
+        }
+    }
+}
+
+impl From<kube::Error> for Failure {
+    fn from(error: kube::Error) -> Self {
+        let code = if let kube::Error::Api(status) = &error { Some(status.code) } else { None };
+        Self { code, access: access_after(&error), message: describe(&error), has_timed_out: false }
+    }
+}
+
+impl From<watcher::Error> for Failure {
+    fn from(error: watcher::Error) -> Self {
+        use watcher::Error::*;
+        match error {
+            InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => error.into(),
+            WatchError(status) => kube::Error::Api(status).into(),
+            NoResourceVersion => Self::unanswered(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The Prometheus metrics. No label holds the name of a pod.
+
+use std::{sync::atomic::AtomicU64, time::Duration};
+
+use jiff::Timestamp;
+use prometheus_client::{
+    encoding::text::encode,
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+use strum::IntoStaticStr;
+use tokio::time::Instant;
+
+use super::state::State;
+use crate::api::Cause;
+
+type Labels<const N: usize, Value = &'static str> = [(&'static str, Value); N];
+type Seconds = Gauge<f64, AtomicU64>;
+
+#[derive(Clone, Copy, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Operation {
+    Write,
+    Watch,
+    Decode,
+    Lease,
+}
+
+/// What has to be counted as it happens. The gauges are read off the state at each scrape.
+pub struct Metrics {
+    pub analysis_duration: Histogram,
+    writes: Family<Labels<2>, Counter>,
+    errors: Family<Labels<2>, Counter>,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        Self {
+            analysis_duration: Histogram::new(exponential_buckets(0.000_125, 2.0, 14)),
+            writes: Family::default(),
+            errors: Family::default(),
+        }
+    }
+
+    pub fn count_write(&self, object: &'static str, verb: &'static str) {
+        self.writes.get_or_create(&[("object", object), ("verb", verb)]).inc();
+    }
+
+    pub fn count_error(&self, operation: Operation, reason: &'static str) {
+        self.errors.get_or_create(&[("operation", operation.into()), ("reason", reason)]).inc();
+    }
+
+    pub fn exposition(&self, state: &State) -> Result<String, std::fmt::Error> {
+        let mut registry = Registry::with_prefix("podfit");
+        registry.register("analysis_duration_seconds", "The time of one analysis", self.analysis_duration.clone());
+        registry.register("writes", "Successful writes", self.writes.clone());
+        registry.register("errors", "Failures to write, watch, decode or hold the Lease", self.errors.clone());
+        registry.register("leader", "Whether this replica writes", gauge(state.is_leader().into()));
+        registry.register("synced", "Whether its model is complete", gauge(state.is_synced().into()));
+        let staleness = Family::<Labels<1>, Seconds>::default();
+        for (source, stale_for) in state.feeds.staleness() {
+            staleness.get_or_create(&[("kind", source.kind())]).set(stale_for.as_secs_f64());
+        }
+        registry.register("watch_stale_seconds", "How long a watch has been failing", staleness);
+        // Summed over replicas, these would count each pod several times.
+        if state.is_leader() {
+            register_backlog(&mut registry, state);
+        }
+        let mut text = String::new();
+        encode(&mut text, &registry)?;
+        Ok(text)
+    }
+}
+
+fn register_backlog(registry: &mut Registry, state: &State) {
+    let (now, clock) = (Instant::now(), Timestamp::now());
+    let pending = Family::<Labels<3, String>, Gauge>::default();
+    let (mut longest_wait, mut disagreements) = (Duration::ZERO, 0);
+    for waiter in state.backlog.groups.values().flat_map(|group| group.waiters()) {
+        let Some(judgement) = waiter.judgement.as_ref().filter(|_| waiter.due_at() <= now) else { continue };
+        let (pod, found) = (&waiter.pod.metadata, judgement.verdict.state);
+        let labels = [
+            ("namespace", pod.namespace.to_string()),
+            ("cause", found.cause.to_string()),
+            ("outlook", found.outlook.to_string()),
+        ];
+        pending.get_or_create(&labels).inc();
+        disagreements += usize::from(found.cause == Cause::SchedulerDisagrees);
+        let wait = pod.creation_timestamp.and_then(|created| clock.duration_since(created).try_into().ok());
+        longest_wait = longest_wait.max(wait.unwrap_or_default());
+    }
+    let oldest = Seconds::default();
+    oldest.set(longest_wait.as_secs_f64());
+    registry.register("pending_pods", "Unscheduled pods, those past a cap included", pending);
+    registry.register("oldest_pending_seconds", "The longest wait", oldest);
+    registry.register("scheduler_disagreements", "Pods that fit but are refused", gauge(disagreements));
+    registry.register("diagnoses", "Diagnoses in the cluster", gauge(state.backlog.diagnoses()));
+}
+
+fn gauge(value: usize) -> Gauge {
+    let gauge = Gauge::default();
+    gauge.set(value as i64);
+    gauge
+}

@@ -1,0 +1,37 @@
+//! `/healthz`, `/readyz` and `/metrics`.
+
+use std::sync::Arc;
+
+use axum::{Router, extract::State, response::IntoResponse, routing::get};
+use http::{StatusCode, header::CONTENT_TYPE};
+use tokio::net::TcpListener;
+use tracing::error;
+
+use super::Context;
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+pub async fn serve(context: Arc<Context>, listener: TcpListener) {
+    let routes = Router::new()
+        // An answer shows that the controller's one thread is not stuck. A restart would not cure the API server.
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(readiness))
+        .route("/metrics", get(metrics));
+    if let Err(error) = axum::serve(listener, routes.with_state(context)).await {
+        error!(%error, "cannot serve health checks");
+    }
+}
+
+/// A standby is ready too, or a rollout would stall.
+async fn readiness(State(context): State<Arc<Context>>) -> impl IntoResponse {
+    if context.state.lock().is_synced() {
+        (StatusCode::OK, "ok\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "not synced\n")
+    }
+}
+
+async fn metrics(State(context): State<Arc<Context>>) -> Result<impl IntoResponse, StatusCode> {
+    let text = context.metrics.exposition(&context.state.lock()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+    Ok(([(CONTENT_TYPE, OPEN_METRICS)], text))
+}
