@@ -1,10 +1,51 @@
+//! podfit says why a Kubernetes pod is not scheduled, and what to change.
+//!
+//! It is a program. This library exists for its two binaries, its demo and its benchmarks; other programs should read
+//! the `SchedulingDiagnosis` resource or the output of `podfit explain -o json`.
+
 mod api;
+mod cli;
 mod client;
 mod cluster;
 mod controller;
 mod diagnosis;
 mod filters;
+mod inquiry;
 mod objects;
 mod quantity;
+mod render;
+mod sources;
 #[cfg(test)]
 mod testing;
+mod what_if;
+
+use std::io::{self, Read};
+
+pub use self::cli::run;
+use self::{
+    diagnosis::Audience,
+    inquiry::{Inquiry, Selection},
+    sources::Reading,
+};
+
+/// A cluster at rest, held in memory.
+pub struct Snapshot(Reading);
+
+impl Snapshot {
+    /// Reads what `podfit snapshot` or `kubectl get -o json` or `-o yaml` printed.
+    pub fn read(input: impl Read + Send) -> io::Result<Self> {
+        Reading::of_stream(input).map(Self).map_err(|fault| io::Error::new(io::ErrorKind::InvalidData, fault))
+    }
+
+    /// Analyses every unscheduled pod afresh, and returns what `podfit explain --settle 0s -o json` prints.
+    pub fn diagnose(&self) -> String {
+        let inquiry = Inquiry {
+            now: self.0.now,
+            settle: jiff::SignedDuration::ZERO,
+            audience: Audience::Operator,
+            all_nodes: false,
+            replicas_once: false,
+        };
+        render::json(&inquiry.diagnose(&self.0.cluster, &Selection::default()))
+    }
+}

@@ -28,6 +28,8 @@ mod selector;
 mod storage;
 mod workload;
 
+use serde_json::Value;
+
 pub use self::{
     autoscaling::*, devices::*, event::*, kind::*, meta::*, node::*, pod::*, policy::*, selector::*, storage::*,
     workload::*,
@@ -40,6 +42,22 @@ pub type Str = smol_str::SmolStr;
 pub type Map<V> = litemap::LiteMap<Str, V>;
 pub type Labels = Map<Str>;
 pub type ResourceList = Map<Quantity>;
+
+/// Reads a null as Go does: as an absent field, or among labels as an empty value.
+pub fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|name, field| {
+            if let ("labels" | "matchLabels" | "nodeSelector", Value::Object(labels)) = (name.as_str(), &mut *field) {
+                let is_unset = |(key, label): &(&String, &mut Value)| label.is_null() && *key != "nodeSelectorTerms";
+                labels.iter_mut().filter(is_unset).for_each(|(_, label)| *label = "".into());
+            }
+            drop_nulls(field);
+            !field.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -8,9 +8,9 @@ use kube::{
     core::DynamicResourceScope,
 };
 use serde::{Deserialize, Deserializer};
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 
-use crate::objects::{Key, Kind, Object};
+use crate::objects::{Key, Kind, Object, drop_nulls};
 
 #[derive(Clone, Debug)]
 pub struct Raw {
@@ -56,17 +56,6 @@ impl Raw {
         let Identity { name, namespace, uid, resource_version } =
             serde_json::from_str::<Head>(self.json()).unwrap_or_default().metadata;
         Box::new(ObjectMeta { name, namespace, uid, resource_version, ..ObjectMeta::default() })
-    }
-}
-
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
     }
 }
 

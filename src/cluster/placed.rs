@@ -96,6 +96,14 @@ impl Profile {
             spec,
         }
     }
+
+    /// Whether some version of Kubernetes counts the placed pod differently from another.
+    pub fn depends_on_version(pod: &Pod) -> bool {
+        let counted = |version: Version| {
+            (requests_held(pod, version), HostPort::all_of(&pod.spec, version.counts_ports_of_placed_sidecars()))
+        };
+        counted(Version::OLDEST_SUPPORTED) != counted(Version::NEWEST_KNOWN)
+    }
 }
 
 impl Placed {

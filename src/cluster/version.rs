@@ -12,6 +12,7 @@ pub struct Version {
 impl Version {
     /// The newest release whose rules the differential test has proved.
     pub const NEWEST_KNOWN: Self = Self::new(34, 3);
+    pub const OLDEST_SUPPORTED: Self = Self::new(29, 0);
 
     const fn new(minor: u32, patch: u32) -> Self {
         Self { minor, patch }

@@ -123,6 +123,12 @@ impl LabelSelector {
 }
 
 impl NodeSelector {
+    /// Selects one node, as a DaemonSet's pods do.
+    pub fn of_node(name: &Str) -> Self {
+        let match_fields = vec![Requirement::equals(&Str::new_static(NODE_NAME_FIELD), name)];
+        Self { node_selector_terms: vec![NodeSelectorTerm { match_expressions: Vec::new(), match_fields }] }
+    }
+
     /// Without a `name`, as for a PersistentVolume, `matchFields` counts as met.
     pub fn matches(&self, labels: &Labels, name: Option<&Str>) -> bool {
         self.node_selector_terms.iter().any(|term| {

@@ -23,6 +23,12 @@ lean! {
         pub strategy: Strategy,
         pub update_strategy: Strategy,
         pub volume_claim_templates: Vec<VolumeClaim>,
+        pub pod_management_policy: Str,
+        pub ordinals: Ordinals,
+    }
+
+    pub struct Ordinals {
+        pub start: u32,
     }
 
     pub struct Template {

@@ -1,0 +1,127 @@
+//! The command line: arguments, output and exit status.
+
+mod explain;
+mod progress;
+mod snapshot;
+
+use std::{
+    env,
+    io::{self, Write},
+    path::Path,
+    process::ExitCode,
+};
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::{
+    api,
+    client::{self, Connection},
+    controller, render,
+    sources::{files, live},
+    what_if::TooManyReplicas,
+};
+
+const BAD_INPUT_OR_NO_CLUSTER: u8 = 2;
+
+/// Says why a Kubernetes pod is not scheduled, and what to change
+#[derive(Parser)]
+#[command(name = "podfit", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Cluster")]
+    connection: Connection,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Say why pods are Pending, in a cluster or in saved files. Changes nothing
+    Explain(Box<explain::Options>),
+    /// Print what explain reads from the cluster, as one file for explain -f
+    Snapshot(snapshot::Options),
+    /// Keep a SchedulingDiagnosis and an event up to date for each Pending pod
+    Controller(controller::Options),
+    /// Print the CustomResourceDefinition of SchedulingDiagnosis
+    Crd,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Connection(#[from] client::Error),
+    #[error(transparent)]
+    Cluster(#[from] live::Error),
+    #[error(transparent)]
+    Controller(#[from] controller::Error),
+    #[error(transparent)]
+    File(#[from] files::Error),
+    #[error(transparent)]
+    WhatIf(#[from] TooManyReplicas),
+    #[error(transparent)]
+    Yaml(#[from] serde_saphyr::SerializeError),
+    #[error("cannot write the output: {0}")]
+    Output(#[from] io::Error),
+}
+
+/// Runs podfit with the process's arguments.
+pub fn run() -> ExitCode {
+    let program = env::args_os().next().unwrap_or_default();
+    let is_plugin = Path::new(&program).file_stem().is_some_and(|name| name == "kubectl-podfit");
+    let matches = Arguments::command().bin_name(if is_plugin { "kubectl podfit" } else { "podfit" }).get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    execute(arguments).unwrap_or_else(|error| {
+        tell(&render::error(&error.to_string()));
+        ExitCode::from(BAD_INPUT_OR_NO_CLUSTER)
+    })
+}
+
+fn execute(Arguments { command, connection }: Arguments) -> Result<ExitCode, Error> {
+    match command {
+        Command::Explain(options) => return explain::run(&options, &connection),
+        Command::Snapshot(options) => block_on(snapshot::run(&options, &connection))?,
+        Command::Controller(options) => block_on(async { Ok(controller::run(options, &connection).await?) })?,
+        Command::Crd => print(&render::yaml(&api::definition())?)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "podfit", &mut script);
+            print(&String::from_utf8_lossy(&script))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // A name lookup that hangs must not keep the process.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Colours reach only a terminal. A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> io::Result<()> {
+    let mut output = anstream::stdout().lock();
+    match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
+fn tell(text: &str) {
+    // There is nowhere left to report that standard error is closed.
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        Arguments::command().debug_assert();
+    }
+}

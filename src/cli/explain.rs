@@ -1,0 +1,183 @@
+//! `podfit explain`.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use jiff::SignedDuration;
+
+use super::{Error, block_on, print, progress, tell};
+use crate::{
+    api::{Cause, SchedulingDiagnosis},
+    client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
+    cluster::Access,
+    diagnosis::Audience,
+    inquiry::{self, Inquiry, Remark, Selection, Subject, parse_selector},
+    objects::{Key, Kind, LabelSelector, Object},
+    render,
+    sources::{Entry, Reading, files, live::Lister},
+    what_if::{self, WhatIf},
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  podfit explain -A                  every Pending pod in the cluster
+  podfit explain deploy/web -n shop  one workload
+  podfit explain -f cluster.yaml     a saved cluster
+  helm template ./chart | podfit explain --what-if - --exit-code
+
+Exit status: 0 with an answer, 2 for bad input or no cluster.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// A pod, or a workload such as deploy/web or sts/db [default: all that are Pending]
+    #[arg(value_name = "POD | KIND/NAME", num_args = 0..=2)]
+    subject: Vec<String>,
+    /// The namespace [default: the context's, or all with -f]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Look in every namespace
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// Only pods with these labels, such as app=web,tier!=db
+    #[arg(short = 'l', long, value_parser = parse_selector)]
+    selector: Option<LabelSelector>,
+    /// Read a saved cluster instead: the output of podfit snapshot or kubectl get -o yaml
+    #[arg(short, long, value_name = "FILE|DIR|-")]
+    filename: Vec<PathBuf>,
+    /// Lay these manifests over the cluster, and say how many of their pods would fit
+    #[arg(long, value_name = "FILE|DIR|-")]
+    what_if: Vec<PathBuf>,
+    /// The form of the answer
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    /// List every node, not only the closest
+    #[arg(long)]
+    all_nodes: bool,
+    /// Exit with status 1 if any pod's cause is not None
+    #[arg(long)]
+    exit_code: bool,
+    /// Leave out what a namespace's users may not see: other namespaces' objects, and nodes' names, labels and taints
+    #[arg(long)]
+    redact: bool,
+    /// How old a pod that fits must be before the scheduler is blamed
+    #[arg(long, value_name = "DURATION", default_value = "30s")]
+    settle: SignedDuration,
+    /// The ConfigMap in which cluster-autoscaler writes its status
+    #[arg(long, value_name = "NAMESPACE/NAME", default_value = DEFAULT_AUTOSCALER_STATUS, value_parser = parse_key)]
+    autoscaler_status: Key,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Yaml,
+}
+
+/// The cluster, and how it was come by.
+struct Input {
+    reading: Reading,
+    /// The namespace of manifests that name none.
+    home: String,
+    /// The controller's diagnoses, for a user who may not read enough.
+    stored: Vec<SchedulingDiagnosis>,
+}
+
+pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
+    let subject = options.subject()?;
+    if options.filename.iter().chain(&options.what_if).filter(|path| files::is_standard_input(path)).count() > 1 {
+        return Err(Error::Usage("standard input can be read only once; give - to one of -f and --what-if".into()));
+    }
+    let is_live = options.filename.is_empty();
+    let Input { reading: Reading { mut cluster, now }, home, stored } =
+        if is_live { block_on(options.read_cluster(connection))? } else { options.read_files()? };
+    let is_confined = !options.all_namespaces && (is_live || options.namespace.is_some());
+    let selection = Selection {
+        namespace: is_confined.then(|| home.as_str().into()),
+        subject,
+        labels: options.selector.clone().unwrap_or_default(),
+    };
+    let inquiry = Inquiry {
+        now,
+        settle: options.settle,
+        audience: if options.redact { Audience::Tenant } else { Audience::Operator },
+        all_nodes: options.all_nodes,
+        replicas_once: options.output == Format::Text,
+    };
+    let check_subject = |cluster: &_| {
+        selection.check(cluster).map_err(|missing| Error::Usage(render::not_found(&missing, inquiry.audience)))
+    };
+
+    what_if::create_for_hypothetical_pods(&mut cluster);
+    let (diagnoses, remarks) = if options.what_if.is_empty() {
+        check_subject(&cluster)?;
+        let (mut diagnoses, mut remarks) = (inquiry.diagnose(&cluster, &selection), selection.remarks(&cluster, now));
+        remarks.extend(inquiry::adopt_stored(&mut diagnoses, &stored, inquiry.replicas_once));
+        (diagnoses, remarks)
+    } else {
+        let (manifests, mut remarks) = options.read_manifests(&home)?;
+        remarks.extend(cluster.coverage.may_lack_neighbours.then_some(Remark::FewPods));
+        let what_if = WhatIf::lay_over(&mut cluster, manifests, inquiry)?;
+        if !what_if.has_workload_in(&selection) {
+            check_subject(&cluster)?;
+        }
+        let diagnoses = what_if.run(&mut cluster, &selection);
+        remarks.extend(diagnoses.is_empty().then_some(Remark::NothingToPlace));
+        (diagnoses, remarks)
+    };
+    // Freeing a large model takes longer than ending the process.
+    std::mem::forget(cluster);
+
+    match options.output {
+        Format::Text => print(&render::text(&diagnoses, &remarks, options.all_nodes))?,
+        Format::Json => print(&render::json(&diagnoses))?,
+        Format::Yaml => print(&render::yaml(&render::list(&diagnoses))?)?,
+    }
+    if options.output != Format::Text {
+        tell(&render::text(&[], &remarks, false));
+    }
+    let is_blocked = diagnoses.iter().any(|diagnosis| !inquiry::has_cause(diagnosis, Cause::None));
+    Ok(ExitCode::from(u8::from(options.exit_code && is_blocked)))
+}
+
+impl Options {
+    /// kubectl takes `deploy web` as well as `deploy/web`.
+    fn subject(&self) -> Result<Option<Subject>, Error> {
+        let typed = Some(self.subject.join("/")).filter(|typed| !typed.is_empty());
+        typed.map(|typed| typed.parse().map_err(Error::Usage)).transpose()
+    }
+
+    async fn read_cluster(&self, connection: &Connection) -> Result<Input, Error> {
+        let server = connection.connect().await?;
+        let home = self.namespace.as_deref().unwrap_or(server.client.default_namespace());
+        let lister = Lister {
+            server: &server,
+            namespace: home,
+            autoscaler_status: &self.autoscaler_status,
+            progress: progress::of_cluster(),
+        };
+        let (reading, failures) = lister.read_cluster().await?;
+        tell(&render::failures(&failures));
+        let is_limited = |kind: &Kind| !matches!(reading.cluster.coverage.of(*kind), Access::Whole | Access::NotServed);
+        // What the controller wrote may not be redacted.
+        let wants_stored = Kind::ALL.iter().any(is_limited) && !self.redact;
+        let stored = if wants_stored { lister.stored_diagnoses().await } else { Vec::new() };
+        Ok(Input { reading, home: home.to_owned(), stored })
+    }
+
+    fn read_files(&self) -> Result<Input, Error> {
+        let home = self.namespace.as_deref().unwrap_or("default");
+        let reading = files::read_cluster(&self.filename, home, &progress::of_files())?;
+        Ok(Input { reading, home: home.to_owned(), stored: Vec::new() })
+    }
+
+    fn read_manifests(&self, home: &str) -> Result<(Vec<Object>, Vec<Remark>), Error> {
+        let (mut manifests, mut remarks) = (Vec::new(), Vec::new());
+        files::read_entries(&self.what_if, home, &progress::of_files(), &mut |entry| match entry {
+            Entry::Object(object) => manifests.push(object),
+            Entry::ForeignWorkload(name) => remarks.push(Remark::NotJudged(name)),
+            _ => {}
+        })?;
+        Ok((manifests, remarks))
+    }
+}

@@ -1,0 +1,49 @@
+//! `podfit snapshot`.
+
+use std::io::{self, BufWriter};
+
+use jiff::Timestamp;
+
+use super::{Error, progress, tell};
+use crate::{
+    client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
+    objects::Key,
+    render,
+    sources::{
+        live::{self, Lister},
+        snapshot::Writer,
+    },
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  podfit snapshot > cluster.json && podfit explain -f cluster.json")]
+pub struct Options {
+    /// Where to read the kinds that you may not list in all namespaces [default: the context's]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// The ConfigMap in which cluster-autoscaler writes its status
+    #[arg(long, value_name = "NAMESPACE/NAME", default_value = DEFAULT_AUTOSCALER_STATUS, value_parser = parse_key)]
+    autoscaler_status: Key,
+}
+
+pub async fn run(options: &Options, connection: &Connection) -> Result<(), Error> {
+    let server = connection.connect().await?;
+    let lister = Lister {
+        server: &server,
+        namespace: options.namespace.as_deref().unwrap_or(server.client.default_namespace()),
+        autoscaler_status: &options.autoscaler_status,
+        progress: progress::of_cluster(),
+    };
+    let mut writer = Writer::start(BufWriter::new(io::stdout().lock()), server.version, Timestamp::now())?;
+    let written = async {
+        let listed = lister.list_all(&mut |object| writer.add(&object)).await?;
+        writer.finish(&listed.kinds)?;
+        Ok(listed)
+    };
+    match written.await {
+        Ok(listed) => tell(&(render::failures(&listed.failures) + &render::lacking_kinds(&listed.kinds))),
+        Err(live::Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {}
+        Err(error) => return Err(error.into()),
+    }
+    Ok(())
+}

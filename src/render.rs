@@ -1,0 +1,92 @@
+//! Answers as text for a terminal, or as JSON or YAML. A diagnosis is drawn from the resource alone, so one that the
+//! controller stored looks the same as one made here.
+
+mod diagnosis;
+mod nodes;
+mod page;
+mod sentences;
+
+use serde::Serialize;
+
+use self::page::Page;
+pub use self::sentences::not_found;
+use crate::{
+    api::SchedulingDiagnosis,
+    inquiry::Remark,
+    sources::{live::Failure, snapshot::Kinds},
+};
+
+/// More than this many would push the first verdict far off the screen, so each gets a few lines instead.
+const MAX_SHOWN_IN_FULL: usize = 3;
+
+pub fn text(diagnoses: &[SchedulingDiagnosis], remarks: &[Remark], all_nodes: bool) -> String {
+    let mut page = Page::default();
+    let is_brief =
+        !all_nodes && diagnoses.iter().filter(|each| !diagnosis::is_good_news(each)).count() > MAX_SHOWN_IN_FULL;
+    for each in diagnoses {
+        page.gap();
+        if is_brief { diagnosis::brief(&mut page, each) } else { diagnosis::full(&mut page, each, all_nodes) }
+    }
+    if is_brief {
+        page.gap();
+        page.paragraph(page::QUIET, "", sentences::HOW_TO_SEE_MORE);
+    }
+    for remark in remarks {
+        page.gap();
+        let (headline, detail) = sentences::remark(remark);
+        page.paragraph(page::STRONG, "", &headline);
+        page.paragraph(page::PLAIN, "  ", &detail);
+    }
+    page.into()
+}
+
+pub fn error(message: &str) -> String {
+    let mut page = Page::default();
+    page.line(&[(page::BAD, "error: "), (page::PLAIN, message)]);
+    page.into()
+}
+
+/// Warnings about the lists that failed and the objects that were passed over.
+pub fn failures(failures: &[Failure]) -> String {
+    warnings(failures.chunk_by(|a, b| a.kind == b.kind).filter_map(sentences::failures))
+}
+
+/// A warning about the kinds that a snapshot lacks.
+pub fn lacking_kinds(kinds: &Kinds) -> String {
+    warnings(sentences::lacking_kinds(kinds).into_iter())
+}
+
+fn warnings(messages: impl Iterator<Item = String>) -> String {
+    let mut page = Page::default();
+    messages.for_each(|message| page.line(&[(page::WARY, "warning: "), (page::PLAIN, &message)]));
+    page.into()
+}
+
+pub fn list(items: &[SchedulingDiagnosis]) -> impl Serialize {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct List<'a> {
+        api_version: &'static str,
+        kind: &'static str,
+        items: &'a [SchedulingDiagnosis],
+    }
+
+    List { api_version: "v1", kind: "List", items }
+}
+
+pub fn json(diagnoses: &[SchedulingDiagnosis]) -> String {
+    let text = serde_json::to_string_pretty(&list(diagnoses)).expect("a diagnosis has only text for keys");
+    // JSON lets the controls above ASCII stand, and a terminal would obey them. They can only be inside strings.
+    let mut escaped = String::with_capacity(text.len() + 1);
+    for mark in text.chars() {
+        match mark != '\n' && page::is_unsafe(mark) {
+            true => escaped.push_str(&format!("\\u{:04x}", u32::from(mark))),
+            false => escaped.push(mark),
+        }
+    }
+    escaped + "\n"
+}
+
+pub fn yaml(value: &impl Serialize) -> Result<String, serde_saphyr::SerializeError> {
+    serde_saphyr::to_string(value)
+}

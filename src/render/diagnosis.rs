@@ -1,0 +1,93 @@
+//! One diagnosis: the verdict, what to do, and then the evidence.
+
+use anstyle::Style;
+
+use super::{
+    nodes,
+    page::{BAD, COMMAND, GOOD, PLAIN, Page, QUIET, STRONG, WARY},
+    sentences,
+};
+use crate::{
+    api::{AutoscalerState, Cause, Note, Outlook, Remedy, SchedulingDiagnosis, Status},
+    inquiry::has_cause,
+};
+
+pub fn is_good_news(diagnosis: &SchedulingDiagnosis) -> bool {
+    has_cause(diagnosis, Cause::None)
+}
+
+pub fn brief(page: &mut Page, diagnosis: &SchedulingDiagnosis) {
+    let Some(status) = &diagnosis.status else { return };
+    verdict(page, diagnosis, status);
+    if let Some(best) = status.remedies.first() {
+        page.paragraph(PLAIN, "  > ", &best.description);
+    }
+}
+
+pub fn full(page: &mut Page, diagnosis: &SchedulingDiagnosis, all_nodes: bool) {
+    let Some(status) = &diagnosis.status else { return };
+    verdict(page, diagnosis, status);
+    if is_good_news(diagnosis) && !all_nodes {
+        return status.findings.iter().for_each(|finding| page.paragraph(PLAIN, "  - ", &finding.message));
+    }
+    nodes::funnel(page, status);
+    nodes::closest(page, status, all_nodes);
+    notes(page, "Also found", &status.findings);
+    notes(page, "Ruled out", &status.ruled_out);
+    witnesses(page, status);
+    if !status.remedies.is_empty() {
+        page.heading("What to do", "");
+        (1..).zip(&status.remedies).for_each(|(number, each)| remedy(page, number, each));
+    }
+}
+
+fn verdict(page: &mut Page, diagnosis: &SchedulingDiagnosis, status: &Status) {
+    let (name, context) = sentences::title(diagnosis, status);
+    page.pair("", (STRONG, &name), (PLAIN, &context));
+    let (headline, outlook) = sentences::verdict(status);
+    page.pair("  ", (tone(diagnosis, status), &headline), (PLAIN, outlook));
+    page.paragraph(PLAIN, "  ", &status.summary);
+}
+
+fn tone(diagnosis: &SchedulingDiagnosis, status: &Status) -> Style {
+    match () {
+        () if is_good_news(diagnosis) => GOOD,
+        () if has_cause(diagnosis, Cause::Undetermined) || status.outlook == Outlook::Resolving.to_string() => WARY,
+        () => BAD,
+    }
+}
+
+fn notes(page: &mut Page, title: &str, notes: &[Note]) {
+    if !notes.is_empty() {
+        page.heading(title, "");
+        notes.iter().for_each(|note| page.paragraph(PLAIN, "  - ", &note.message));
+    }
+}
+
+/// What the scheduler and the autoscaler have to say.
+fn witnesses(page: &mut Page, status: &Status) {
+    if let Some(scheduler) = status.scheduler.as_ref().filter(|scheduler| !scheduler.message.is_empty()) {
+        page.heading("Scheduler", sentences::agreement(&scheduler.agreement));
+        page.paragraph(QUIET, "  ", &scheduler.message);
+    }
+    if let Some(autoscaler) =
+        status.autoscaler.as_ref().filter(|it| it.state != AutoscalerState::NotDetected.to_string())
+    {
+        page.heading("Autoscaler", &autoscaler.state);
+        page.paragraph(PLAIN, "  ", &autoscaler.message);
+    }
+}
+
+fn remedy(page: &mut Page, number: usize, remedy: &Remedy) {
+    let lead = format!("  {number}. ");
+    let indent = " ".repeat(lead.len());
+    page.paragraph(PLAIN, &lead, &remedy.description);
+    if remedy.verified {
+        page.paragraph(GOOD, &indent, sentences::VERIFIED);
+    }
+    if !remedy.cost.is_empty() {
+        page.paragraph(PLAIN, &format!("{indent}Cost: "), &remedy.cost);
+    }
+    // The terminal folds a long line without changing what is copied from it.
+    remedy.command.lines().for_each(|line| page.line(&[(PLAIN, &indent), (COMMAND, line)]));
+}

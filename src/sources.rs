@@ -1,0 +1,30 @@
+//! Reads a cluster once, from its API server or from files, into the model.
+
+mod decode;
+mod documents;
+pub mod files;
+mod limits;
+pub mod live;
+mod saved;
+pub mod snapshot;
+mod values;
+
+use jiff::Timestamp;
+
+pub use self::{decode::Entry, documents::Fault};
+use crate::cluster::Cluster;
+
+/// A cluster at one moment.
+pub struct Reading {
+    pub cluster: Cluster,
+    pub now: Timestamp,
+}
+
+impl Reading {
+    /// Reads one stream of what kubectl or `podfit snapshot` printed.
+    pub fn of_stream(input: impl std::io::Read + Send) -> Result<Self, Fault> {
+        let mut saved = saved::Saved::default();
+        decode::read(input, "default", &mut |entry| saved.add(entry))?;
+        Ok(saved.finish())
+    }
+}

@@ -1,0 +1,170 @@
+//! From the pieces of a file to typed objects, with faults that name the object, the field and the value.
+
+use std::{io::Read, mem};
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{
+    documents::{self, Fault, Fields, Piece},
+    snapshot::{self, Header, Kinds},
+};
+use crate::objects::{Kind, Object, Scope, drop_nulls};
+
+const CONDITION_TIMES: [&str; 4] = ["lastTransitionTime", "lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"];
+
+pub enum Entry {
+    Object(Object),
+    /// A moment that had passed when the input was made.
+    Time(Timestamp),
+    /// A list of this kind, which shows that it was read even if there is none.
+    Listed(Kind),
+    /// An object with a pod template, of a kind that podfit does not read.
+    ForeignWorkload(String),
+    /// What a snapshot says of the objects that came before.
+    Snapshot(Header, Kinds),
+}
+
+/// Objects that name no namespace get `namespace`. An input without any document is a fault.
+pub fn read(input: impl Read + Send, namespace: &str, take: &mut dyn FnMut(Entry)) -> Result<(), Fault> {
+    let mut decoder = Decoder { namespace, take, item_type: None, untyped: Vec::new(), count: 0 };
+    let mut is_empty = true;
+    documents::split(input, |piece| {
+        is_empty = false;
+        decoder.piece(piece)
+    })?;
+    decoder.flush_untyped()?;
+    if is_empty { Err(Fault("it is empty".into())) } else { Ok(()) }
+}
+
+struct Decoder<'a> {
+    namespace: &'a str,
+    take: &'a mut dyn FnMut(Entry),
+    /// The `apiVersion` and `kind` that a typed list, such as a PodList, lends its items.
+    item_type: Option<(String, String)>,
+    /// Items without a kind, whose list has not yet given its own. They wait as text, which is the smallest form.
+    untyped: Vec<String>,
+    count: usize,
+}
+
+impl Decoder<'_> {
+    fn piece(&mut self, piece: Piece) -> Result<(), Fault> {
+        match piece {
+            Piece::Object(fields) if fields.is_empty() => {}
+            Piece::Object(fields) => self.object(fields.into())?,
+            Piece::ListStart(fields) => {
+                self.item_type = item_type(&fields);
+                if snapshot::is_snapshot(&fields) {
+                    // The items of a newer format may not be readable, so it is refused before them.
+                    Header::check_format(&fields)?;
+                }
+            }
+            Piece::Item(item) if item.get("kind").is_none() && self.item_type.is_none() => {
+                self.untyped.push(item.to_string());
+            }
+            Piece::Item(item) => self.object(item)?,
+            Piece::ListEnd(fields) => self.end_list(fields)?,
+        }
+        Ok(())
+    }
+
+    fn end_list(&mut self, fields: Fields) -> Result<(), Fault> {
+        if "List".strip_prefix(text(fields.get("kind"))).is_some_and(|rest| !rest.is_empty()) {
+            let count = self.count + self.untyped.len();
+            return Err(Fault(format!("it is cut off: the list ends at object {count}, without its `kind: List`")));
+        }
+        self.item_type = item_type(&fields);
+        self.flush_untyped()?;
+        if let Some(kind) = self.item_type.take().and_then(|(api_version, kind)| Kind::of(&api_version, &kind)) {
+            (self.take)(Entry::Listed(kind));
+        }
+        if snapshot::is_snapshot(&fields) {
+            (self.take)(Entry::Snapshot(Header::read(&fields)?, snapshot::kinds_read(&fields)?));
+        }
+        Ok(())
+    }
+
+    fn flush_untyped(&mut self) -> Result<(), Fault> {
+        let mut items = mem::take(&mut self.untyped).into_iter();
+        items.try_for_each(|item| self.object(serde_json::from_str(&item).unwrap_or_default()))
+    }
+
+    fn object(&mut self, mut value: Value) -> Result<(), Fault> {
+        self.count += 1;
+        drop_nulls(&mut value);
+        let (api_version, kind_name) = match (text(value.get("kind")), &self.item_type) {
+            ("", Some((api_version, kind))) => (api_version.as_str(), kind.as_str()),
+            ("", None) => return Err(self.kindless(&value)),
+            (kind, _) => (text(value.get("apiVersion")), kind),
+        };
+        let name = text(value["metadata"].get("name").or(value["metadata"].get("generateName")));
+        let Some(kind) = Kind::of(api_version, kind_name) else {
+            if value.pointer("/spec/template/spec/containers").is_some() {
+                (self.take)(Entry::ForeignWorkload(format!("{kind_name} {name}")));
+            }
+            return Ok(());
+        };
+        let fault = |what: String| {
+            let place = match (text(value["metadata"].get("namespace")), name) {
+                (_, "") => String::new(),
+                ("", name) => format!(" {name}"),
+                (namespace, name) => format!(" {namespace}/{name}"),
+            };
+            Fault(format!("object {}, {kind_name}{place}: {what}", self.count))
+        };
+        let mut track = serde_path_to_error::Track::new();
+        let mut object = Object::decode(kind, serde_path_to_error::Deserializer::new(&value, &mut track))
+            .map_err(|error| fault(format!("{}: {error}", track.path())))?;
+        if let Some(field) = missing_field(&object) {
+            return Err(fault(format!("it has no {field}. Is the file cut off, or wrongly indented?")));
+        }
+        let meta = object.meta_mut();
+        if meta.name.is_empty() {
+            meta.name = format!("{name}{}", self.count).into();
+        }
+        if meta.namespace.is_empty() && kind.api().scope == Scope::Namespace {
+            meta.namespace = self.namespace.into();
+        }
+        if let Some(time) = newest_time(&object, &value) {
+            (self.take)(Entry::Time(time));
+        }
+        (self.take)(Entry::Object(object));
+        Ok(())
+    }
+
+    fn kindless(&self, value: &Value) -> Fault {
+        let start: String = value.to_string().chars().take(60).collect();
+        Fault(format!("object {} has no kind, so it is cut off or not from Kubernetes: {start}", self.count))
+    }
+}
+
+fn text(value: Option<&Value>) -> &str {
+    value.and_then(Value::as_str).unwrap_or_default()
+}
+
+fn item_type(list: &Fields) -> Option<(String, String)> {
+    let kind = text(list.get("kind")).strip_suffix("List").filter(|kind| !kind.is_empty())?;
+    Some((text(list.get("apiVersion")).to_owned(), kind.to_owned()))
+}
+
+/// YAML that stops at the end of a line is still YAML. What every such object has is the only sign of the loss.
+fn missing_field(object: &Object) -> Option<&'static str> {
+    let meta = object.meta();
+    let lacks_containers = |workload: &crate::objects::Workload| match workload.template() {
+        Some(template) => template.spec.containers.is_empty(),
+        None => workload.spec.replicas != Some(0),
+    };
+    match object {
+        _ if meta.name.is_empty() && meta.generate_name.is_empty() => Some("metadata.name"),
+        Object::Pod(pod) if pod.spec.containers.is_empty() => Some("spec.containers"),
+        _ => object.as_workload().is_some_and(lacks_containers).then_some("pod template with containers"),
+    }
+}
+
+/// Never a `deletionTimestamp`, which lies ahead. The conditions are the file's, since the model keeps few of them.
+fn newest_time(object: &Object, value: &Value) -> Option<Timestamp> {
+    let conditions = value["status"]["conditions"].as_array().into_iter().flatten();
+    let times = conditions.flat_map(|condition| CONDITION_TIMES.map(|field| condition[field].as_str()));
+    let reported = if let Object::Event(event) = object { event.time() } else { None };
+    times.filter_map(|time| time?.parse().ok()).chain(object.meta().creation_timestamp).chain(reported).max()
+}

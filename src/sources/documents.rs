@@ -1,0 +1,190 @@
+//! Splits JSON or YAML into single objects as it is read, so that a List is never held whole.
+//!
+//! serde-saphyr takes no seed for a stream of documents. So the parser has a thread to itself, and finds the channel
+//! for its pieces in a thread-local. Parsing and decoding overlap that way, too.
+
+use std::{
+    cell::{Cell, OnceCell},
+    fmt,
+    io::{self, BufReader, Read},
+    mem,
+    sync::mpsc::{self, SyncSender},
+    thread,
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
+
+use super::{
+    limits::{Metered, yaml_options},
+    values::Bounded,
+};
+
+const PIECES_IN_FLIGHT: usize = 64;
+/// The parsers recurse once for each level of nesting, with large frames in a debug build.
+const PARSER_STACK_BYTES: usize = 64 << 20;
+/// Enough to tell JSON from YAML.
+const HEAD_BYTES: u64 = 1024;
+
+pub type Fields = Map<String, Value>;
+
+pub enum Piece {
+    /// A document without `items`.
+    Object(Fields),
+    /// The fields that came before `items`. kubectl prints `kind` after them.
+    ListStart(Fields),
+    Item(Value),
+    /// All the list's fields but `items`.
+    ListEnd(Fields),
+}
+
+/// What is wrong with an input, and where in it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Fault(pub(super) String);
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+thread_local! {
+    static PIECES: OnceCell<SyncSender<Piece>> = const { OnceCell::new() };
+    static BYTES_SINCE_PIECE: Cell<usize> = const { Cell::new(0) };
+}
+
+pub fn split(input: impl Read + Send, mut take: impl FnMut(Piece) -> Result<(), Fault>) -> Result<(), Fault> {
+    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let mut head = Vec::new();
+    text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    let opening = String::from_utf8_lossy(&head);
+    let (is_json, text) = (is_json(&opening), head.as_slice().chain(text));
+    let outcome = thread::scope(|scope| {
+        let (sender, pieces) = mpsc::sync_channel(PIECES_IN_FLIGHT);
+        let parser = thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, move || {
+            PIECES.with(|pieces| drop(pieces.set(sender)));
+            BYTES_SINCE_PIECE.with(|bytes| parse(Metered::new(text, bytes), is_json))
+        })?;
+        pieces.into_iter().try_for_each(&mut take)?;
+        parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    outcome.map_err(|fault| output_for_people(&opening).unwrap_or(fault))
+}
+
+/// YAML in flow style opens with a brace too, but seldom quotes its first key.
+fn is_json(opening: &str) -> bool {
+    let mut marks = opening.chars().filter(|mark| !mark.is_whitespace() && *mark != '[');
+    marks.next() == Some('{') && matches!(marks.next(), Some('"' | '}') | None)
+}
+
+fn output_for_people(opening: &str) -> Option<Fault> {
+    let what = match opening.split_whitespace().next()? {
+        "NAME" | "NAMESPACE" | "LAST" => "kubectl's table output",
+        "Name:" => "the output of kubectl describe",
+        _ => return None,
+    };
+    let line: String = opening.trim_start().lines().next()?.chars().take(40).collect();
+    Some(Fault(format!("line 1 is {line:?}: this is {what}. Save the objects with kubectl get -o yaml or -o json")))
+}
+
+fn parse(text: impl Read, is_json: bool) -> Result<(), Fault> {
+    let mut text = BufReader::with_capacity(64 << 10, text);
+    if is_json {
+        let mut documents = serde_json::Deserializer::from_reader(text).into_iter::<Document>();
+        documents.try_for_each(|document| document.map(drop)).map_err(|error| match error.is_eof() {
+            true => Fault(format!("it is cut off: the JSON ends early, at line {}", error.line())),
+            false => Fault(error.to_string()),
+        })
+    } else {
+        let mut documents = serde_saphyr::read_with_options::<_, Document>(&mut text, yaml_options());
+        documents.try_for_each(|document| document.map(drop)).map_err(|error| Fault(error.to_string()))
+    }
+}
+
+fn emit<E: de::Error>(piece: Piece) -> Result<(), E> {
+    BYTES_SINCE_PIECE.set(0);
+    let is_sent = PIECES.with(|pieces| pieces.get().is_some_and(|pieces| pieces.send(piece).is_ok()));
+    if is_sent { Ok(()) } else { Err(E::custom("the reader has stopped")) }
+}
+
+/// Deserializing it emits its pieces.
+struct Document;
+
+impl<'de> Deserialize<'de> for Document {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_any(Self)
+    }
+}
+
+impl<'de> Visitor<'de> for Document {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a Kubernetes object")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self, E> {
+        let start: String = text.chars().take(40).collect();
+        Err(E::custom(format!("expected a Kubernetes object, found the text {start:?}")))
+    }
+
+    /// A bare array, as `jq .items` prints it.
+    fn visit_seq<A: SeqAccess<'de>>(self, elements: A) -> Result<Self, A::Error> {
+        Items.visit_seq(elements).map(|()| self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
+        let whole = |fields, is_list| if is_list { Piece::ListEnd(fields) } else { Piece::Object(fields) };
+        let (mut fields, mut is_list, size) = (Fields::new(), false, Cell::new(0));
+        while let Some(key) = entries.next_key::<String>()? {
+            // `kubectl get -o yaml >> file` puts no `---` between one document and the next.
+            if key == "apiVersion" && fields.contains_key(&key) {
+                emit(whole(mem::take(&mut fields), mem::take(&mut is_list)))?;
+                size.set(0);
+            }
+            if key == "items" {
+                is_list = true;
+                emit(Piece::ListStart(fields.clone()))?;
+                entries.next_value_seed(Items)?;
+            } else {
+                fields.insert(key, entries.next_value_seed(Bounded(&size))?);
+            }
+        }
+        emit(whole(fields, is_list)).map(|()| self)
+    }
+}
+
+struct Items;
+
+impl<'de> DeserializeSeed<'de> for Items {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
+        from.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Items {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of Kubernetes objects")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_none<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<(), A::Error> {
+        while let Some(item) = elements.next_element_seed(Bounded(&Cell::new(0)))? {
+            emit(Piece::Item(item))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! The snapshot format: one JSON document, with an object on each line.
+//!
+//! It is a List with a header. Its objects have only the fields that podfit reads. A change that an older release
+//! would misread takes a new `formatVersion`, and every release reads all the earlier ones.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::documents::{Fault, Fields};
+use crate::{
+    cluster::{Access, Version},
+    objects::{Kind, Object},
+};
+
+const KIND: &str = "PodfitSnapshot";
+const FORMAT_VERSION: u64 = 1;
+
+/// How much of each kind was read.
+pub type Kinds = BTreeMap<Kind, Access>;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Header {
+    kind: String,
+    format_version: u64,
+    podfit: String,
+    pub kubernetes: String,
+    pub taken_at: Timestamp,
+}
+
+pub(super) fn is_snapshot(fields: &Fields) -> bool {
+    fields.get("kind").is_some_and(|kind| kind == KIND)
+}
+
+impl Header {
+    pub(super) fn check_format(fields: &Fields) -> Result<(), Fault> {
+        match fields.get("formatVersion").and_then(Value::as_u64) {
+            Some(version) if version > FORMAT_VERSION => Err(Fault(format!(
+                "it is a snapshot of format version {version}, and this podfit reads up to {FORMAT_VERSION}. Upgrade podfit"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn read(fields: &Fields) -> Result<Self, Fault> {
+        Self::check_format(fields)?;
+        Self::deserialize(fields).map_err(|error| Fault(format!("the snapshot's header is damaged: {error}")))
+    }
+}
+
+/// Kinds that a later release has added are passed over.
+pub(super) fn kinds_read(fields: &Fields) -> Result<Kinds, Fault> {
+    let listed = BTreeMap::<String, Access>::deserialize(fields.get("kinds").unwrap_or(&Value::Null));
+    let listed = listed.map_err(|error| Fault(format!("the snapshot's list of kinds is damaged: {error}")))?;
+    Ok(listed.into_iter().filter_map(|(name, access)| Some((Kind::of("", &name)?, access))).collect())
+}
+
+/// Writes objects as they arrive. Until it is finished, the output reads as cut off.
+pub struct Writer<W> {
+    output: W,
+    separator: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Item<'a> {
+    api_version: String,
+    #[serde(flatten)]
+    object: &'a Object,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn start(mut output: W, kubernetes: Version, taken_at: Timestamp) -> io::Result<Self> {
+        let header = serde_json::to_string(&Header {
+            kind: KIND.to_owned(),
+            format_version: FORMAT_VERSION,
+            podfit: env!("CARGO_PKG_VERSION").to_owned(),
+            kubernetes: kubernetes.to_string(),
+            taken_at,
+        })?;
+        write!(output, "{},\"items\":[", header.trim_end_matches('}'))?;
+        Ok(Self { output, separator: "\n" })
+    }
+
+    pub fn add(&mut self, object: &Object) -> io::Result<()> {
+        self.output.write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
+        let item = Item { api_version: object.kind().api().preferred_api_version(), object };
+        Ok(serde_json::to_writer(&mut self.output, &item)?)
+    }
+
+    pub fn finish(mut self, kinds: &Kinds) -> io::Result<()> {
+        writeln!(self.output, "\n],\"kinds\":{}}}", serde_json::to_string(kinds)?)?;
+        self.output.flush()
+    }
+}

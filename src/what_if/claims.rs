@@ -1,0 +1,84 @@
+//! The volume and device claims that controllers make for a pod, and release after it.
+
+use std::collections::BTreeSet;
+
+use smol_str::format_smolstr;
+
+use crate::{cluster::Cluster, objects::*};
+
+/// Named by a claim whose default class is unknown, so that the analysis asks for the classes.
+const UNREAD_DEFAULT_CLASS: &str = "(default)";
+
+/// Makes the claims of the unscheduled pods that no API server has seen.
+pub fn create_for_hypothetical_pods(cluster: &mut Cluster) {
+    let planned: Vec<Pod> =
+        cluster.waiting.values().filter(|pod| pod.is_hypothetical()).map(|pod| Pod::clone(pod)).collect();
+    for mut pod in planned {
+        create(cluster, &mut pod, &[]);
+        cluster.apply(Object::Pod(Box::new(pod)));
+    }
+}
+
+/// `templates` are a StatefulSet's. Claims that exist already are kept, with their volumes.
+pub fn create(cluster: &mut Cluster, pod: &mut Pod, templates: &[VolumeClaim]) {
+    let Pod { metadata: owner, spec, status } = pod;
+    for template in templates {
+        let (name, claim_name) =
+            (template.metadata.name.clone(), format_smolstr!("{}-{}", template.metadata.name, owner.name));
+        create_volume_claim(cluster, Key::new(&owner.namespace, &claim_name), template);
+        spec.volumes.retain(|volume| volume.name != name);
+        spec.volumes.push(Volume {
+            name,
+            persistent_volume_claim: Some(ClaimSource { claim_name }),
+            ..Volume::default()
+        });
+    }
+    for volume in &spec.volumes {
+        if let (Some(source), Some(name)) = (&volume.ephemeral, volume.claim_name(&owner.name)) {
+            create_volume_claim(cluster, Key::new(&owner.namespace, &name), &source.volume_claim_template);
+        }
+    }
+    for entry in &spec.resource_claims {
+        let template =
+            cluster.device_claim_templates.get(&Key::new(&owner.namespace, &entry.resource_claim_template_name));
+        let Some(template) = template else { continue };
+        let name = format_smolstr!("{}-{}", owner.name, entry.name);
+        let metadata = Meta { name: name.clone(), namespace: owner.namespace.clone(), ..Meta::default() };
+        cluster.apply(Object::ResourceClaim(Box::new(DeviceClaim { metadata, ..template.spec.clone() })));
+        let made =
+            PodResourceClaim { name: entry.name.clone(), resource_claim_name: name, ..PodResourceClaim::default() };
+        status.resource_claim_statuses.push(made);
+    }
+}
+
+fn create_volume_claim(cluster: &mut Cluster, key: Key, template: &VolumeClaim) {
+    if cluster.volume_claims.get(&key).is_none() {
+        let metadata = Meta { name: key.name, namespace: key.namespace, ..template.metadata.clone() };
+        let mut claim = VolumeClaim { metadata, spec: template.spec.clone(), ..VolumeClaim::default() };
+        admit(cluster, &mut claim);
+        cluster.apply(Object::PersistentVolumeClaim(Box::new(claim)));
+    }
+}
+
+/// Gives a claim that names no class the newest default one.
+pub fn admit(cluster: &Cluster, claim: &mut VolumeClaim) {
+    if claim.spec.storage_class_name.is_none() && claim.class().is_none() {
+        let defaults = cluster.storage_classes.iter().filter(|class| class.is_default());
+        let newest = defaults.max_by_key(|class| class.metadata.creation_timestamp.unwrap_or(jiff::Timestamp::MAX));
+        let unread = cluster.coverage.lack(Kind::StorageClass, "").map(|_| Str::new_static(UNREAD_DEFAULT_CLASS));
+        claim.spec.storage_class_name = newest.map(|class| class.metadata.name.clone()).or(unread);
+    }
+}
+
+/// Frees the devices of the claims that only these pods used.
+pub fn release_devices(cluster: &mut Cluster, namespace: &Str, pods: &BTreeSet<Str>) {
+    let is_left = |claim: &&DeviceClaim| claim.status.reserved_for.iter().any(|user| pods.contains(&user.name));
+    let left: Vec<_> = cluster.device_claims.within(namespace).filter(is_left).cloned().collect();
+    for mut claim in left {
+        claim.status.reserved_for.retain(|user| !pods.contains(&user.name));
+        if claim.status.reserved_for.is_empty() {
+            claim.status.allocation = None;
+        }
+        cluster.apply(Object::ResourceClaim(Box::new(claim)));
+    }
+}

@@ -1,0 +1,108 @@
+//! Applies manifests to the model, as the API server and the controllers would before any pod is placed.
+
+use std::collections::BTreeSet;
+
+use super::{claims, placement, replicas::Plan};
+use crate::{
+    cluster::{Access, Cluster, Owner},
+    objects::{HOSTNAME_LABEL, Key, Kind, Object, Str, annotation},
+};
+
+const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// Returns the plans of the pods and workloads among the manifests, in their order.
+pub fn apply(cluster: &mut Cluster, mut manifests: Vec<Object>) -> Vec<Plan> {
+    manifests.retain(runs_on_install);
+    // As with `kubectl apply`, the last manifest of an object stands.
+    let mut seen = BTreeSet::new();
+    manifests.reverse();
+    manifests.retain(|object| seen.insert((object.kind(), object.meta().key())));
+    manifests.reverse();
+    // A claim takes the default class, which may come later in the file.
+    manifests.sort_by_key(|object| object.kind() != Kind::StorageClass);
+
+    let (makers, others): (Vec<_>, Vec<_>) =
+        manifests.into_iter().partition(|object| object.kind() == Kind::Pod || object.kind().makes_pods());
+    let is_new_node =
+        |object: &&Object| object.kind() == Kind::Node && cluster.sites.named(&object.meta().name).is_none();
+    let new_nodes: Vec<Str> = others.iter().filter(is_new_node).map(|node| node.meta().name.clone()).collect();
+    others.into_iter().for_each(|object| put(cluster, object));
+    for maker in &makers {
+        evict(cluster, &Owner::of_kind(maker.kind(), maker.meta().key()));
+        cluster.remove(maker.kind(), &maker.meta().key());
+    }
+    start_daemons(cluster, &new_nodes);
+
+    let mut plans = Vec::new();
+    for maker in makers {
+        if let Some(workload) = maker.as_workload() {
+            plans.push(Plan::of_workload(maker.kind(), workload, cluster.sites.iter()));
+            cluster.apply(maker);
+        } else if let Object::Pod(pod) = maker {
+            plans.push(Plan::of_pod(*pod));
+        }
+    }
+    plans
+}
+
+/// `helm template` also prints the hooks for tests, rollbacks and deletion.
+fn runs_on_install(object: &Object) -> bool {
+    let hooks = object.meta().annotations.get(annotation::HELM_HOOK);
+    hooks.is_none_or(|hooks| hooks.contains("install") || hooks.contains("upgrade"))
+}
+
+fn put(cluster: &mut Cluster, mut object: Object) {
+    let key = object.meta().key();
+    match &mut object {
+        // Applying these again does not undo their binding or allocation.
+        Object::PersistentVolumeClaim(_) if cluster.volume_claims.get(&key).is_some() => return,
+        Object::PersistentVolume(_) if cluster.volumes.get(&key).is_some() => return,
+        Object::ResourceClaim(_) if cluster.device_claims.get(&key).is_some() => return,
+        Object::PersistentVolumeClaim(claim) => claims::admit(cluster, claim),
+        Object::Namespace(namespace) => drop(namespace.metadata.labels.insert(NAMESPACE_NAME_LABEL.into(), key.name)),
+        Object::Node(node) => {
+            node.metadata.labels.try_insert(HOSTNAME_LABEL.into(), key.name);
+            if *cluster.coverage.of(Kind::Node) == Access::NotInFile {
+                cluster.coverage.set(Kind::Node, Access::Whole);
+            }
+        }
+        _ => {}
+    }
+    cluster.apply(object);
+}
+
+/// Takes away the pod, or all pods of the workload, and frees their devices.
+pub fn evict(cluster: &mut Cluster, owner: &Owner) {
+    let namespace = &owner.key.namespace;
+    let is_owner = |other: &Owner| other.key == owner.key && other.kind == owner.kind;
+    let cohorts = cluster.placed.cohorts_in(namespace);
+    let cohorts = cohorts
+        .filter(|(profile, _)| cluster.owners(namespace, &profile.labels, profile.owner.as_ref()).iter().any(is_owner));
+    let waiting = cluster
+        .waiting
+        .values()
+        .filter(|pod| pod.metadata.namespace == *namespace && cluster.owners_of(pod).iter().any(is_owner));
+    let names: BTreeSet<Str> = (cohorts.flat_map(|(_, pods)| pods).map(|pod| pod.name.clone()))
+        .chain(waiting.map(|pod| pod.metadata.name.clone()))
+        .chain((owner.known_kind() == Some(Kind::Pod)).then(|| owner.key.name.clone()))
+        .collect();
+    for name in &names {
+        cluster.remove(Kind::Pod, &Key::new(namespace, name));
+    }
+    claims::release_devices(cluster, namespace, &names);
+}
+
+/// A new node is not empty for long.
+fn start_daemons(cluster: &mut Cluster, new_nodes: &[Str]) {
+    let sites = || new_nodes.iter().filter_map(|name| cluster.sites.named(name));
+    let daemon_sets = cluster.workloads_of_kind(Kind::DaemonSet);
+    let plans: Vec<_> = daemon_sets.map(|daemons| Plan::of_workload(Kind::DaemonSet, daemons, sites())).collect();
+    for plan in plans {
+        for index in 0..plan.wanted() {
+            let pod = super::replica(&plan, index, cluster);
+            if let Some(seat) = placement::find_seat(cluster, &pod) {
+                seat.take(cluster);
+            }
+        }
+    }
+}
