@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use proptest::prelude::*;
+use proptest::{prelude::*, strategy::Strategy};
 use serde_json::{Value, json};
 
 use super::*;
@@ -28,7 +28,7 @@ fn object() -> impl Strategy<Value = (Kind, Value)> {
 }
 
 fn pod() -> impl Strategy<Value = Value> {
-    (0..2, 0..5, prop::option::weighted(0.7, 0..5), 0..3, 0..9).prop_map(|(namespace, name, node, size, oddity)| {
+    (0..2, 0..5, prop::option::weighted(0.7, 0..5_u8), 0..3_u8, 0..9).prop_map(|(namespace, name, node, size, oddity)| {
         let container = json!({"name": "app", "resources": {"requests": {"cpu": size, "a.io/gpu": size / 2}}});
         let mut pod = json!({
             "metadata": {"name": format!("p{name}"), "namespace": format!("ns{namespace}"), "labels": {"size": size.to_string()}},
