@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use serde_json::Value;
 use ureq::http::{Request, Response};
-use ureq::tls::TlsConfig;
 use ureq::{Agent, Body};
 
 const CONNECTIONS: usize = 16;
@@ -23,8 +22,7 @@ pub struct Client {
 impl Client {
     pub fn new(url: &str, token: &str) -> Self {
         let config = Agent::config_builder()
-            // The servers are the benchmark's own, on loopback, with certificates that they signed themselves.
-            .tls_config(TlsConfig::builder().disable_verification(true).build())
+            .tls_config(testbed::loopback_tls())
             .proxy(None)
             .http_status_as_error(false)
             .timeout_global(Some(PATIENCE))

@@ -45,8 +45,7 @@ pub struct Api {
 impl Api {
     pub(crate) fn new(url: String, token: String) -> Self {
         let agent = Agent::config_builder()
-            // The server is our own child on loopback, and makes its certificate only as it starts.
-            .tls_config(TlsConfig::builder().disable_verification(true).build())
+            .tls_config(loopback_tls())
             .proxy(None)
             .http_status_as_error(false)
             .timeout_global(Some(PATIENCE))
@@ -225,4 +224,10 @@ fn unless_absent<T>(outcome: Result<T, ApiError>) -> Option<T> {
         Err(ApiError { status: 404, .. }) => None,
         other => Some(succeed(other)),
     }
+}
+
+/// For our own servers on loopback, whose certificates they signed themselves.
+pub fn loopback_tls() -> TlsConfig {
+    let provider = rustls::crypto::ring::default_provider();
+    TlsConfig::builder().unversioned_rustls_crypto_provider(provider.into()).disable_verification(true).build()
 }

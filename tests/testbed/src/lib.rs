@@ -24,7 +24,7 @@ mod settings;
 mod stage;
 mod wait;
 
-pub use api::{Api, ApiError};
+pub use api::{Api, ApiError, loopback_tls};
 pub use control_plane::ControlPlane;
 pub use controller::{Controller, project_root};
 pub use incident::Incident;
