@@ -1,16 +1,18 @@
 //! The chart, the Kustomize base and the CRD files.
 
+pub mod support;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use podfit::objects::Kind;
 use serde_json::{Value, json};
+use support::proxy::Request;
+use support::{BINARY, Detour};
 use testbed::objects::{items, merged, name, new_namespace, reference, text};
 use testbed::{ControlPlane, project_root, wait_for};
 
-const BINARY: &str = env!("CARGO_BIN_EXE_podfit");
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/podfit");
 const EVERY_BUILT_IN_KIND: &str =
     "replicas=2,priorityClass.create=true,dashboard.enabled=true,networkPolicy.enabled=true";
@@ -92,8 +94,8 @@ fn the_rights_are_those_that_podfit_needs_and_no_more(plane: &ControlPlane) {
     let mut need = |scope: &str, resource: &str, verbs: &str| {
         needed.extend(verbs.split(' ').map(|verb| format!("{scope} {resource} {verb}")));
     };
-    for api in Kind::ALL.iter().filter(|&&kind| kind != Kind::ConfigMap).map(|kind| kind.api()) {
-        need("", &format!("{}/{}", api.group, api.plural), "list watch");
+    for resource in watched_resources(plane).iter().filter(|resource| *resource != "/configmaps") {
+        need("", resource, "list watch");
     }
     need("", "podfit.dev/schedulingdiagnoses", "list watch create update delete");
     need("", "events.k8s.io/events", "create");
@@ -116,6 +118,19 @@ fn the_rights_are_those_that_podfit_needs_and_no_more(plane: &ControlPlane) {
         }
     }
     assert_eq!(granted, needed);
+}
+
+/// What the controller asks to list when it may do anything, each as `group/plural`.
+fn watched_resources(plane: &ControlPlane) -> BTreeSet<String> {
+    plane.kubectl(&["apply", "--filename", &project_root().join("crds").to_string_lossy()]);
+    let detour = Detour::start(plane, &plane.kubeconfig());
+    plane.spawn_controller(BINARY, &detour.kubeconfig, &[]).wait_until_ready();
+    let resource = |request: &Request| match request.target.split('?').next()?.split('/').collect::<Vec<_>>()[..] {
+        ["", "api", .., plural] => Some(format!("/{plural}")),
+        ["", "apis", group, .., plural] => Some(format!("{group}/{plural}")),
+        _ => None,
+    };
+    detour.requests(|_| true).iter().filter_map(resource).collect()
 }
 
 fn tenants_get_only_redacted_diagnoses(plane: &ControlPlane) {

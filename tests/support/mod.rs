@@ -5,7 +5,7 @@ pub mod proxy;
 
 use std::collections::BTreeSet;
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -64,12 +64,7 @@ impl Stage {
     }
 
     pub fn proxy(&self) -> Detour {
-        let port = free_port();
-        let mut command = self.command("kubectl");
-        let _upstream =
-            self.spawn(command.env("KUBECONFIG", &self.account).args(["proxy", "--port", &port.to_string()]));
-        let proxy = Proxy::start(port);
-        Detour { kubeconfig: self.write_file(&format!("{port}.kubeconfig"), &proxy.kubeconfig()), proxy, _upstream }
+        Detour::start(self, &self.account)
     }
 
     /// As [`Self::controller`], with its requests led through a proxy.
@@ -155,11 +150,21 @@ fn cluster_role() -> Value {
     reference("rbac.authorization.k8s.io/v1", "ClusterRole", "", "podfit")
 }
 
-/// A [`Proxy`] that acts as the chart's service account.
+/// A [`Proxy`] that acts as one user.
 pub struct Detour {
     proxy: Proxy,
     pub kubeconfig: PathBuf,
     _upstream: Process,
+}
+
+impl Detour {
+    pub fn start(plane: &ControlPlane, user: &Path) -> Self {
+        let port = free_port();
+        let mut command = plane.command("kubectl");
+        let _upstream = plane.spawn(command.env("KUBECONFIG", user).args(["proxy", "--port", &port.to_string()]));
+        let proxy = Proxy::start(port);
+        Self { kubeconfig: plane.write_file(&format!("{port}.kubeconfig"), &proxy.kubeconfig()), proxy, _upstream }
+    }
 }
 
 impl Deref for Detour {

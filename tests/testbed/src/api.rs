@@ -228,6 +228,6 @@ fn unless_absent<T>(outcome: Result<T, ApiError>) -> Option<T> {
 
 /// For our own servers on loopback, whose certificates they signed themselves.
 pub fn loopback_tls() -> TlsConfig {
-    let provider = rustls::crypto::ring::default_provider();
-    TlsConfig::builder().unversioned_rustls_crypto_provider(provider.into()).disable_verification(true).build()
+    let provider = rustls::ClientConfig::builder().crypto_provider().clone();
+    TlsConfig::builder().unversioned_rustls_crypto_provider(provider).disable_verification(true).build()
 }
