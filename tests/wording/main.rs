@@ -1,0 +1,87 @@
+//! What podfit says in each situation of `scenarios/`, word for word, and what it keeps from a tenant.
+//!
+//! After a change of wording, read the differences and accept them with `cargo insta review`.
+
+mod scenario;
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use testbed::Incident;
+use testbed::objects::{items, name, text};
+
+#[test]
+fn each_scenario_has_its_cause_and_its_words() {
+    for (topic, scenarios) in scenario::by_topic() {
+        let mut page = String::new();
+        for scenario in &scenarios {
+            let status = &explain(scenario, &[])["status"];
+            assert_eq!(status["cause"], scenario.data["cause"], "{}: {}", scenario.name, status["summary"]);
+            writeln!(page, "# {}\n{}", scenario.name, words(status)).unwrap();
+        }
+        insta::assert_snapshot!(topic, page);
+    }
+}
+
+#[test]
+fn a_tenant_gets_the_cause_and_no_foreign_name() {
+    let mut page = String::new();
+    for scenario in scenario::by_topic().into_values().flatten() {
+        let (marked, secrets) = scenario.with_foreign_names_marked();
+        let (whole, redacted) = (explain(&marked, &[]), explain(&marked, &["--redact"]));
+        assert_eq!(redacted["status"]["cause"], whole["status"]["cause"], "{}", scenario.name);
+        let shown = redacted.to_string();
+        assert!(!secrets.iter().any(|secret| shown.contains(secret)), "{} leaks: {shown}", scenario.name);
+        writeln!(page, "{}: {}", scenario.name, text(&explain(&scenario, &["--redact"])["status"]["summary"])).unwrap();
+    }
+    insta::assert_snapshot!("redacted", page);
+}
+
+fn explain(scenario: &Incident, flags: &[&str]) -> Value {
+    let mut podfit = Command::new(env!("CARGO_BIN_EXE_podfit"))
+        .args(["explain", "-f", "-", "--settle", "0s", "-o", "json"])
+        .args(flags)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    podfit.stdin.take().unwrap().write_all(scenario::as_file(scenario).as_bytes()).unwrap();
+    let output = podfit.wait_with_output().unwrap();
+    assert!(output.status.success(), "{}: explain failed", scenario.name);
+    let list: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let subject = name(&scenario.part("pending")[0]);
+    items(&list["items"]).iter().find(|diagnosis| name(diagnosis) == subject).expect("a diagnosis").clone()
+}
+
+fn words(status: &Value) -> String {
+    let field = |of: &Value, field: &str| text(&of[field]).to_owned();
+    let mut lines =
+        vec![format!("{}, {}: {}", field(status, "cause"), field(status, "outlook"), field(status, "summary"))];
+    for (list, mark) in [("findings", "*"), ("ruledOut", "not")] {
+        lines.extend(
+            items(&status[list])
+                .iter()
+                .map(|note| format!("  {mark} {}: {}", field(note, "code"), field(note, "message"))),
+        );
+    }
+    for node in items(&status["nodes"]).iter().take(1) {
+        lines.extend(
+            items(&node["blockers"])
+                .iter()
+                .map(|each| format!("  on {}: {}", field(node, "name"), field(each, "message"))),
+        );
+    }
+    let autoscaler = &status["autoscaler"];
+    if autoscaler["state"] != "NotDetected" {
+        lines.push(format!("  autoscaler {}: {}", field(autoscaler, "state"), field(autoscaler, "message")));
+    }
+    for remedy in items(&status["remedies"]) {
+        let mark = if remedy["verified"] == true { "verified" } else { "advice" };
+        lines.push(format!("  {mark} {}: {}", field(remedy, "action"), field(remedy, "description")));
+        let details = ["cost", "command"].into_iter().filter(|detail| remedy[detail].is_string());
+        lines.extend(details.map(|detail| format!("    {detail}: {}", field(remedy, detail))));
+    }
+    lines.join("\n") + "\n"
+}
