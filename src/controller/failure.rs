@@ -19,6 +19,20 @@ pub struct Failure {
     has_timed_out: bool,
 }
 
+/// A metric label.
+#[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Reason {
+    Timeout,
+    Unreachable,
+    Forbidden,
+    NotFound,
+    Conflict,
+    Throttled,
+    ServerError,
+    Invalid,
+}
+
 impl Failure {
     /// kube sets no limit on how long an answer may take.
     pub async fn within<T>(limit: Duration, request: impl Future<Output = kube::Result<T>>) -> Result<T, Self> {
@@ -33,17 +47,16 @@ impl Failure {
         Self { code: None, access: Access::Failing, message, has_timed_out: false }
     }
 
-    /// A metric label.
-    pub fn reason(&self) -> &'static str {
+    pub fn reason(&self) -> Reason {
         match self.code {
-            None if self.has_timed_out => "timeout",
-            None => "unreachable",
-            Some(401 | 403) => "forbidden",
-            Some(404) => "not_found",
-            Some(409) => "conflict",
-            Some(429) => "throttled",
-            Some(500..) => "server_error",
-            Some(_) => "invalid",
+            None if self.has_timed_out => Reason::Timeout,
+            None => Reason::Unreachable,
+            Some(401 | 403) => Reason::Forbidden,
+            Some(404) => Reason::NotFound,
+            Some(409) => Reason::Conflict,
+            Some(429) => Reason::Throttled,
+            Some(500..) => Reason::ServerError,
+            Some(_) => Reason::Invalid,
         }
     }
 }

@@ -55,7 +55,7 @@ impl Election {
             let began = Instant::now();
             let outcome = self.try_to_hold().await;
             if let Err(failure) = &outcome {
-                self.context.metrics.count_error(Operation::Lease, failure.reason());
+                self.context.metrics.errors(Operation::Lease, failure.reason()).inc();
                 if !is_failing {
                     warn!(reason = failure.message, "cannot get, create or update the Lease {NAME}");
                 }

@@ -2,6 +2,7 @@
 
 use std::{sync::atomic::AtomicU64, time::Duration};
 
+use itertools::iproduct;
 use jiff::Timestamp;
 use prometheus_client::{
     encoding::text::encode,
@@ -13,10 +14,10 @@ use prometheus_client::{
     },
     registry::Registry,
 };
-use strum::IntoStaticStr;
+use strum::{IntoStaticStr, VariantArray};
 use tokio::time::Instant;
 
-use super::state::State;
+use super::{failure::Reason, plan::Verb, state::State};
 use crate::api::Cause;
 
 type Labels<const N: usize, Value = &'static str> = [(&'static str, Value); N];
@@ -40,19 +41,29 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        Self {
+        let metrics = Self {
             analysis_duration: Histogram::new(exponential_buckets(0.000_125, 2.0, 14)),
             writes: Family::default(),
             errors: Family::default(),
+        };
+        // Prometheus sees no increase in a series that is born at 1.
+        for verb in Verb::VARIANTS {
+            metrics.writes(*verb);
         }
+        for (operation, reason) in iproduct!([Operation::Write, Operation::Watch, Operation::Lease], Reason::VARIANTS) {
+            metrics.errors(operation, *reason);
+        }
+        metrics.errors(Operation::Decode, Reason::Invalid);
+        metrics
     }
 
-    pub fn count_write(&self, object: &'static str, verb: &'static str) {
-        self.writes.get_or_create(&[("object", object), ("verb", verb)]).inc();
+    pub fn writes(&self, verb: Verb) -> Counter {
+        let (object, verb) = verb.names();
+        self.writes.get_or_create_owned(&[("object", object), ("verb", verb)])
     }
 
-    pub fn count_error(&self, operation: Operation, reason: &'static str) {
-        self.errors.get_or_create(&[("operation", operation.into()), ("reason", reason)]).inc();
+    pub fn errors(&self, operation: Operation, reason: Reason) -> Counter {
+        self.errors.get_or_create_owned(&[("operation", operation.into()), ("reason", reason.into())])
     }
 
     pub fn exposition(&self, state: &State) -> Result<String, std::fmt::Error> {

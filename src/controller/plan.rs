@@ -17,12 +17,24 @@ use crate::{api::Cause, cluster::Owner, objects::Key};
 /// By default the API server keeps an event for an hour. One that is missing after this long was sent, and has expired.
 const EVENT_LIFETIME: SignedDuration = SignedDuration::from_mins(55);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
 pub enum Verb {
     Delete,
     Create,
     Update,
     Announce,
+}
+
+impl Verb {
+    /// The object and the API's verb.
+    pub fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Delete => ("diagnosis", "delete"),
+            Self::Create => ("diagnosis", "create"),
+            Self::Update => ("diagnosis", "update"),
+            Self::Announce => ("event", "create"),
+        }
+    }
 }
 
 /// The least is the one to do first.

@@ -14,7 +14,7 @@ use tracing::{debug, info, warn};
 use super::{
     Context,
     backoff::Backoff,
-    failure::Failure,
+    failure::{Failure, Reason},
     feed::{Listed, Source},
     metrics::Operation,
     stored::{Stored, version_of},
@@ -172,7 +172,7 @@ impl Watch {
                     key
                 }
                 Err(error) => {
-                    self.context.metrics.count_error(Operation::Decode, "invalid");
+                    self.context.metrics.errors(Operation::Decode, Reason::Invalid).inc();
                     if std::mem::replace(&mut self.has_met_undecodable, true) {
                         debug!(resource = %self.source, object = %raw.key(), %error, "skipping an unreadable object");
                     } else {
@@ -212,7 +212,7 @@ impl Watch {
         self.trouble = Some((access.clone(), earlier.saturating_add(1)));
         let is_absent_option = *access == Access::NotServed && !source.is_required();
         if !is_absent_option {
-            self.context.metrics.count_error(Operation::Watch, failure.reason());
+            self.context.metrics.errors(Operation::Watch, failure.reason()).inc();
             // An outage hits every watch, and the required ones are enough to tell of it.
             if earlier == 0 && (source.is_required() || *access != Access::Failing) {
                 warn!(reason = failure.message, "{}", complaint(source, access));

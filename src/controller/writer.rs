@@ -86,11 +86,11 @@ impl Write {
         let mut state = context.state.lock();
         state.creations -= creations;
 
-        let (object, verb) = self.labels();
+        let (object, verb) = self.verb.names();
         let failure = match (answer, self.verb) {
             (Ok(answer), _) => {
                 debug!(pod = %self.key, object, verb, "written");
-                context.metrics.count_write(object, verb);
+                context.metrics.writes(self.verb).inc();
                 self.record(&mut state, Some(&answer));
                 None
             }
@@ -104,7 +104,7 @@ impl Write {
         };
         let is_first_failure = self.pace_retries(&mut state, owner, failure.is_some());
         if let Some(failure) = failure {
-            context.metrics.count_error(Operation::Write, failure.reason());
+            context.metrics.errors(Operation::Write, failure.reason()).inc();
             // A conflict only means that the watch is a step behind.
             if is_first_failure && failure.code != Some(409) {
                 warn!(pod = %self.key, reason = failure.message, "cannot {verb} the {object}, and will keep trying");
@@ -172,15 +172,6 @@ impl Write {
             retry.reset();
         }
         was_working
-    }
-
-    fn labels(&self) -> (&'static str, &'static str) {
-        match self.verb {
-            Verb::Create => ("diagnosis", "create"),
-            Verb::Update => ("diagnosis", "update"),
-            Verb::Delete => ("diagnosis", "delete"),
-            Verb::Announce => ("event", "create"),
-        }
     }
 }
 

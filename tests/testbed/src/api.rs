@@ -228,6 +228,7 @@ fn unless_absent<T>(outcome: Result<T, ApiError>) -> Option<T> {
 
 /// For our own servers on loopback, whose certificates they signed themselves.
 pub fn loopback_tls() -> TlsConfig {
-    let provider = rustls::ClientConfig::builder().crypto_provider().clone();
+    #[allow(deprecated, reason = "kube's default provider, and loopback needs no post-quantum keys")]
+    let provider = rustls::crypto::ring::default_provider().into();
     TlsConfig::builder().unversioned_rustls_crypto_provider(provider).disable_verification(true).build()
 }
