@@ -79,6 +79,7 @@ pub enum Action {
     AddNode,
     UseLargerNodes,
     FixSelector,
+    ProvideMatchingNode,
     RelaxConstraint,
     AddToleration,
     RaisePriority,

@@ -48,6 +48,12 @@ pub enum Finding {
         blocker: Blocker,
         node: Str,
     },
+    /// `count` eligible nodes have the resources, and another kind of blocker than the cause.
+    RoomElsewhere {
+        blocker: Blocker,
+        node: Str,
+        count: usize,
+    },
 
     // The scheduler.
     SchedulerSilent {
@@ -339,7 +345,7 @@ pub enum PluginState {
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
 pub enum RuledOut {
     NoMatchingNode { matching: usize },
-    UntoleratedTaint { eligible: usize, others: usize },
+    UntoleratedTaint { others: usize },
     RequestTooLarge,
     NodesFull { node: Str },
     InsufficientResource { resources: Vec<Resource> },

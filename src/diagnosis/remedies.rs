@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     api::{Action, Cause},
-    cluster::Site,
+    cluster::{CPU, Site},
     filters::{Blocker, Reason},
     objects::{DEFAULT_SCHEDULER, SYSTEM_CRITICAL_PRIORITY, TaintPurpose},
 };
@@ -76,6 +76,7 @@ pub(super) fn find<'a>(
     match cause {
         Cause::NodesFull | Cause::RequestTooLarge => found.extend(search.for_resources()),
         Cause::NoMatchingNode => found.extend(search.mending(Action::RelaxConstraint, |_| true)),
+        Cause::VolumeTopologyConflict | Cause::ResourceNotOffered => found.extend(search.outside_selector()),
         Cause::UntoleratedTaint => found.extend(search.mending(Action::AddToleration, |row| row.hardest == cause)),
         Cause::NodesCordoned => found.extend(search.mending(Action::Uncordon, |row| row.hardest == cause)),
         Cause::HostPortConflict
@@ -90,6 +91,7 @@ pub(super) fn find<'a>(
     if (Cause::NodesFull..Cause::RequestTooLarge).contains(&cause) {
         let sites = search.sites(|row| row.hardest == cause);
         found.extend(sites.filter_map(|site| capacity::free(search.plan(site)?)?.finish(Action::FreeCapacity)));
+        found.extend(search.for_room_elsewhere());
     }
     let is_replayed = |action| found.iter().any(|remedy: &Remedy| remedy.action() == action);
     let advice: Vec<_> =
@@ -201,16 +203,32 @@ impl<'s> Search<'s> {
 
     fn for_resources(&self) -> Vec<Remedy> {
         let mut found = self.mending(Action::LowerRequests, |row| row.hardest == self.cause);
-        for site in self.sites(|row| row.hardest == self.cause).take(2) {
+        // No machine has 250M cores.
+        let is_absurd = |finding: &Finding| matches!(finding, Finding::UnitSlip { resource, .. } if resource.is(CPU));
+        for site in
+            self.sites(|row| row.hardest == self.cause).take(if self.findings.iter().any(is_absurd) { 0 } else { 2 })
+        {
             let larger = |is_new| capacity::enlarge(self.plan(site)?, is_new)?.finish(Action::UseLargerNodes);
             found.extend(
                 (self.cause == Cause::RequestTooLarge).then(|| larger(true)).flatten().or_else(|| larger(false)),
             );
         }
-        let outside = self.sites(|row| row.reasons.are_only(&[Reason::SelectorMismatch]));
-        found.extend(outside.filter_map(|site| self.plan(site)?.finish(Action::RelaxConstraint)));
+        found.extend(self.outside_selector());
         found.extend(self.raising_priority().filter(|_| self.cause == Cause::NodesFull));
         found
+    }
+
+    fn outside_selector(&self) -> impl Iterator<Item = Remedy> {
+        let outside = self.sites(|row| row.reasons.are_only(&[Reason::SelectorMismatch]));
+        outside.filter_map(|site| self.plan(site)?.finish(Action::RelaxConstraint))
+    }
+
+    fn for_room_elsewhere(&self) -> impl Iterator<Item = Remedy> {
+        self.findings.iter().filter_map(|finding| {
+            let Finding::RoomElsewhere { node, blocker, .. } = finding else { return None };
+            let action = if blocker.reason() == Reason::Cordoned { Action::Uncordon } else { Action::RelaxConstraint };
+            self.complete(action, self.plan(self.case.cluster.sites.named(node)?)).into_iter().next()
+        })
     }
 
     /// Spread is best mended by making the domain that holds the minimum down usable.

@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     api::Cause,
-    filters::{Binding, Blocker, Feature, Gap},
+    filters::{Binding, Blocker, Feature, Gap, Reason},
 };
 
 /// Most important first.
@@ -46,6 +46,7 @@ pub(super) fn follow(case: &Case<'_>, cause: Cause, prospects: &Prospects) -> Ve
         _ => {}
     }
     volumes::confinement(case, cause, &mut findings);
+    findings.extend(room_elsewhere(case, cause));
     selectors::room_outside(case, cause, &mut findings);
     findings.extend(other_blockers(case, cause));
     waiting::follow(case, cause, &mut findings);
@@ -58,11 +59,26 @@ pub(super) fn follow(case: &Case<'_>, cause: Cause, prospects: &Prospects) -> Ve
     findings
 }
 
+/// The cause is that of the closest node, but another may be quicker to free: one that is only cordoned, say.
+fn room_elsewhere<'c>(case: &'c Case<'_>, cause: Cause) -> impl Iterator<Item = Finding> + 'c {
+    let is_about_eligible = (Cause::NodesFull..Cause::RequestTooLarge).contains(&cause);
+    let groups = case.survey.rows.chunk_by(|a, b| a.hardest == b.hardest);
+    let others = groups.filter(move |rows| is_about_eligible && rows[0].is_eligible() && rows[0].hardest > cause);
+    others.filter_map(|rows| {
+        let mut roomy = rows.iter().filter(|row| !row.reasons.has(Reason::InsufficientResource));
+        let site = case.survey.site(roomy.next()?);
+        let blocker = case.filters.blockers_on(site).into_iter().rev().max_by_key(cause_of)?;
+        Some(Finding::RoomElsewhere { blocker, node: site.name.clone(), count: 1 + roomy.count() })
+    })
+}
+
 /// What would still block the pod once the cause is mended.
 fn other_blockers<'c>(case: &'c Case<'_>, cause: Cause) -> impl Iterator<Item = Finding> + 'c {
     // Where no node matches, the closest one is a stranger and its other troubles are noise.
     let is_meant = case.survey.rows.first().is_some_and(|row| row.hardest <= Cause::UntoleratedTaint)
         || cause > Cause::NoMatchingNode;
+    // The victims of a preemption are in the way by definition.
+    let is_meant = is_meant && cause != Cause::AwaitingPreemption;
     let on_node = case.blockers.iter().filter(move |blocker| is_meant && cause_of(blocker) != cause);
     let on_node = on_node.unique_by(|blocker| (blocker.reason(), blocker.shortage().map(|each| each.resource.clone())));
     let node = case.closest.map(|site| site.name.clone()).unwrap_or_default();
@@ -99,11 +115,11 @@ pub(super) fn ruled_out(case: &Case<'_>, cause: Cause) -> Vec<RuledOut> {
     if eligible == 0 {
         return cleared;
     }
-    let others = survey.rows.iter().filter(|row| row.reasons.has(crate::filters::Reason::UntoleratedTaint)).count();
+    let others = survey.rows.iter().filter(|row| row.reasons.has(Reason::UntoleratedTaint)).count();
     if others > 0
         || !site.taints.is_empty() && !case.blockers.iter().any(|blocker| matches!(blocker, Blocker::Taint(..)))
     {
-        cleared.push(RuledOut::UntoleratedTaint { eligible, others });
+        cleared.push(RuledOut::UntoleratedTaint { others });
     }
     if cause == Cause::NodesFull {
         cleared.push(RuledOut::RequestTooLarge);

@@ -11,7 +11,9 @@ mod commands;
 mod findings;
 mod gaps;
 mod names;
+mod phrases;
 mod remedies;
+mod ruled_out;
 mod summary;
 mod text;
 

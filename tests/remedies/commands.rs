@@ -27,12 +27,10 @@ struct Case {
     objects: Vec<Value>,
     /// Arguments to kubectl that bring about the stuck pod.
     trigger: &'static [&'static str],
-    /// Arguments to kubectl that stand in for the passing of time after the command.
-    sequel: &'static [&'static str],
 }
 
 fn case(title: &'static str, action: &'static str, objects: &[Value]) -> Case {
-    Case { title, action, objects: objects.to_vec(), trigger: &[], sequel: &[] }
+    Case { title, action, objects: objects.to_vec(), trigger: &[] }
 }
 
 fn bare_pod(spec: &Value) -> Value {
@@ -60,7 +58,7 @@ fn workload_cases() -> Vec<Case> {
         case("a Job", "LowerRequests", &[merged(reference("batch/v1", "Job", NAMESPACE, APP), &job)]),
         Case {
             trigger: &["create", "job", "first", "--from=cronjob/web"],
-            sequel: &["create", "job", "next", "--from=cronjob/web"],
+
             ..case("a CronJob", "LowerRequests", &[cron_job])
         },
         case("a bare pod", "LowerRequests", &[bare_pod(&large)]),
@@ -85,6 +83,12 @@ fn action_cases() -> Vec<Case> {
         &json!({"metadata": {"annotations": awkward}}),
     );
     let neighbour = deployment(NAMESPACE, "neighbour", 1, &pod_spec("1200m", "1Gi"));
+    let own_kind = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": APP}}});
+    let apart = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [own_kind]}});
+    let apart = spec_with(&json!({"affinity": apart}));
+    let ordered_apart = merged(workload("StatefulSet", NAMESPACE, APP, &apart), &json!({"spec": {"replicas": 2}}));
+    let by_revision = json!({"maxSkew": 1, "topologyKey": "disk", "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}, "matchLabelKeys": ["app"]});
+    let with_merged_keys = merged(pod_spec("3", "1Gi"), &json!({"topologySpreadConstraints": [by_revision]}));
     let restart = &["rollout", "restart", "deployment/web"];
     vec![
         case("a selector's typo", "FixSelector", &[web(json!({"nodeSelector": {"disk": "sdd"}}))]),
@@ -96,6 +100,9 @@ fn action_cases() -> Vec<Case> {
             &[web(json!({"nodeSelector": {"example.com/rack": "r9"}}))],
         ),
         case("a LimitRange's default", "LowerRequests", &[limit_range, web(no_requests)]),
+        case("a pod whose matchLabelKeys were merged", "LowerRequests", &[bare_pod(&with_merged_keys)]),
+        case("a Deployment that repels itself", "RelaxConstraint", &[deployment(NAMESPACE, APP, 2, &apart)]),
+        case("a StatefulSet that repels itself", "RelaxConstraint", &[ordered_apart]),
         case("a large neighbour", "FreeCapacity", &[neighbour, web(json!({}))]),
         case(
             "a gate",
@@ -171,10 +178,8 @@ fn follow_advice(plane: &ControlPlane, case: &Case) -> Result<(), String> {
     if !output.status.success() {
         return Err(format!("{command}\nfailed: {}", String::from_utf8_lossy(&output.stderr)));
     }
-    kubectl(plane, case.sequel);
     // Other workloads count too: making room must not leave the neighbour's own replacement stuck.
     let all_placed = || {
-        let is_abandoned = |pod: &Value| !case.sequel.is_empty() && name(pod) == name(&stuck);
         let is_settled =
             |pod: &Value| pod["spec"]["nodeName"].is_string() && pod["metadata"]["deletionTimestamp"].is_null();
         let is_new = |pod: &Value| {
@@ -183,11 +188,13 @@ fn follow_advice(plane: &ControlPlane, case: &Case) -> Result<(), String> {
         };
         let rolled_out = |deployment: &Value| {
             deployment["status"]["observedGeneration"] == deployment["metadata"]["generation"]
-                && ["replicas", "updatedReplicas"].iter().all(|count| deployment["status"][count] == 1)
+                && ["replicas", "updatedReplicas"]
+                    .iter()
+                    .all(|count| deployment["status"][count] == deployment["spec"]["replicas"])
         };
         plane.list("apps/v1", "Deployment").iter().all(rolled_out)
             && pods().iter().any(is_new)
-            && plane.list("v1", "Pod").iter().all(|pod| is_settled(pod) || is_abandoned(pod))
+            && plane.list("v1", "Pod").iter().all(is_settled)
     };
     poll(ROLLOUT_TIME, || all_placed().then_some(()))
         .ok_or_else(|| format!("{command}\nleaves\n{}", plane.kubectl(&["get", "pods", "-A", "-o", "wide"])))

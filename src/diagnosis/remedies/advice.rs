@@ -1,8 +1,12 @@
 //! What to do where the change lies outside the model, and so cannot be replayed.
 
+use std::sync::Arc;
+
+use itertools::Itertools;
+
 use crate::{
     api::{Action, AutoscalerState, Cause},
-    cluster::Resource,
+    cluster::{Placed, Resource},
     diagnosis::{
         Case, Verdict,
         autoscaler::{Evidence, Ignored, Provider, is_about_nodes},
@@ -15,12 +19,18 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum Advice {
     Wait,
+    AwaitAutoscaler {
+        provider: Provider,
+        group: Str,
+    },
     Supply(Gap),
     FixManifest,
     AddFirstNode,
     AddWorkers,
     AddNodeWhere(Vec<Requirement>),
+    ProvideMatchingNode(Arc<Requirement>),
     MoveData,
+    Unstick(Arc<Placed>),
     RepairNode {
         node: Str,
         purpose: TaintPurpose,
@@ -43,6 +53,7 @@ pub enum Advice {
     OfferResource {
         resource: Resource,
         plugin: Option<PluginState>,
+        has_similar: bool,
     },
     FixDeviceClaim {
         claim: Str,
@@ -66,7 +77,9 @@ pub enum Advice {
 impl Advice {
     pub fn action(&self) -> Action {
         match self {
-            Self::Wait => Action::Wait,
+            Self::Wait | Self::AwaitAutoscaler { .. } => Action::Wait,
+            Self::ProvideMatchingNode(_) => Action::ProvideMatchingNode,
+            Self::Unstick(_) => Action::FreeCapacity,
             Self::Supply(_) => Action::SupplyInput,
             Self::FixManifest => Action::FixManifest,
             Self::AddFirstNode | Self::AddWorkers | Self::AddNodeWhere(_) => Action::AddNode,
@@ -90,7 +103,8 @@ impl Advice {
     pub fn penalty(&self) -> u32 {
         match self {
             Self::Wait => 0,
-            Self::MoveData | Self::ReleaseVolume => 40,
+            Self::ProvideMatchingNode(_) | Self::ReleaseVolume => 40,
+            Self::MoveData => 50,
             _ => 10,
         }
     }
@@ -118,7 +132,13 @@ pub(super) fn for_analysis(case: &Case<'_>, lead: &Finding, findings: &[Finding]
             let plugin = findings.iter().find_map(|each| {
                 if let Finding::DevicePlugin { state, .. } = each { Some(state.clone()) } else { None }
             });
-            Some(Advice::OfferResource { resource: resource.clone(), plugin })
+            let has_similar = has(|finding| matches!(finding, Finding::SimilarResources { .. }));
+            Some(Advice::OfferResource { resource: resource.clone(), plugin, has_similar })
+        }
+        Finding::NothingMatches { wanted, .. } => {
+            let is_explained =
+                has(|finding| matches!(finding, Finding::NearMiss { .. } | Finding::NamesEmptyGroup { .. }));
+            (!is_explained).then(|| Advice::ProvideMatchingNode(wanted.clone()))
         }
         Finding::VolumeConflict(_) => Some(Advice::MoveData),
         Finding::Rejected(blocker) => for_blocker(case, blocker, &Str::default(), findings),
@@ -126,7 +146,7 @@ pub(super) fn for_analysis(case: &Case<'_>, lead: &Finding, findings: &[Finding]
         _ => None,
     });
     if let Finding::VolumeConflict(places) = lead
-        && let Ok(place) = itertools::Itertools::all_equal_value(&mut places.iter().map(|(_, place)| place))
+        && let Ok(place) = places.iter().map(|(_, place)| place).all_equal_value()
         && !case.cluster.sites.iter().any(|site| place.iter().all(|wanted| wanted.matches(site.labels())))
     {
         advice.push(Advice::AddNodeWhere(place.clone()));
@@ -134,6 +154,14 @@ pub(super) fn for_analysis(case: &Case<'_>, lead: &Finding, findings: &[Finding]
     if has(|finding| matches!(finding, Finding::NoCompanion { terms: 1, .. } | Finding::CompanionWaiting { .. })) {
         advice.push(Advice::StartCompanion);
     }
+    advice.extend(findings.iter().filter_map(|finding| match finding {
+        Finding::NeighbourStuck { pod, .. } => Some(Advice::Unstick(pod.clone())),
+        Finding::RoomElsewhere { blocker: blocker @ Blocker::Taint(..), node, .. }
+        | Finding::EmptyDomainUnusable { blocker: blocker @ Blocker::Taint(..), node, .. } => {
+            for_blocker(case, blocker, node, findings)
+        }
+        _ => None,
+    }));
     advice.into_iter()
 }
 
@@ -142,7 +170,7 @@ fn for_blocker(case: &Case<'_>, blocker: &Blocker, node: &Str, findings: &[Findi
         if let Finding::Provisioner { provisioner, .. } = each { Some(provisioner.clone()) } else { None }
     });
     Some(match (blocker, provisioner) {
-        (Blocker::Taint(_, purpose), _) if *purpose != TaintPurpose::Cordon => {
+        (Blocker::Taint(_, purpose), _) if !matches!(purpose, TaintPurpose::Cordon | TaintPurpose::Deliberate) => {
             Advice::RepairNode { node: node.clone(), purpose: *purpose }
         }
         (Blocker::Claim { claim, problem: ClaimProblem::Unbound { .. }, .. }, Some(provisioner)) => {
@@ -158,10 +186,7 @@ fn for_blocker(case: &Case<'_>, blocker: &Blocker, node: &Str, findings: &[Findi
                 if let Finding::SimilarStorageClass { meant, .. } = each { Some(meant) } else { None }
             });
             let classes = &case.cluster.storage_classes;
-            let usual = classes
-                .iter()
-                .find(|class| class.is_default())
-                .or_else(|| itertools::Itertools::exactly_one(classes.iter()).ok());
+            let usual = classes.iter().find(|class| class.is_default()).or_else(|| classes.iter().exactly_one().ok());
             Advice::FixClaim {
                 claim: claim.clone(),
                 problem: problem.clone(),
@@ -185,22 +210,28 @@ pub fn for_verdict(verdict: &Verdict) -> Option<Advice> {
         (_, Cause::ExternalConstraint) => Some(Advice::AskExtender),
         (_, Cause::SchedulerDisagrees) => Some(Advice::RestartScheduler),
         (_, cause) => {
-            let evidence = &verdict.scaling.evidence;
-            let can_be_fixed = match evidence {
-                Evidence::NotAutoscaled { .. }
-                | Evidence::ClusterUnhealthy
-                | Evidence::Ignores(Ignored::Priority { .. }) => true,
-                Evidence::NoGroupFits(_) => verdict.scaling.provider == Some(Provider::Karpenter),
-                _ => matches!(
-                    evidence.state(),
-                    AutoscalerState::Stale
-                        | AutoscalerState::NoNodeGroups
-                        | AutoscalerState::AtLimit
-                        | AutoscalerState::Backoff
-                ),
-            };
-            let provider = verdict.scaling.provider.filter(|_| can_be_fixed && is_about_nodes(cause))?;
-            Some(Advice::FixAutoscaler { provider, evidence: evidence.clone() })
+            let provider = verdict.scaling.provider.filter(|_| is_about_nodes(cause))?;
+            for_autoscaler(provider, &verdict.scaling.evidence)
         }
     }
+}
+
+fn for_autoscaler(provider: Provider, evidence: &Evidence) -> Option<Advice> {
+    let can_be_fixed = match evidence {
+        Evidence::CouldGrow { group } | Evidence::ShapeUnknown { group } => {
+            return Some(Advice::AwaitAutoscaler { provider, group: group.clone() });
+        }
+        Evidence::NotAutoscaled { .. } | Evidence::ClusterUnhealthy | Evidence::Ignores(Ignored::Priority { .. }) => {
+            true
+        }
+        Evidence::NoGroupFits(_) => provider == Provider::Karpenter,
+        _ => matches!(
+            evidence.state(),
+            AutoscalerState::Stale
+                | AutoscalerState::NoNodeGroups
+                | AutoscalerState::AtLimit
+                | AutoscalerState::Backoff
+        ),
+    };
+    can_be_fixed.then(|| Advice::FixAutoscaler { provider, evidence: evidence.clone() })
 }

@@ -66,15 +66,10 @@ pub fn free(mut plan: Plan<'_>) -> Option<Plan<'_>> {
 
 /// A sibling's replacement would only wait in this pod's stead, and a pod of higher priority would preempt its way back.
 fn is_fair_game(plan: &Plan<'_>, other: &Placed) -> bool {
-    let (cluster, pod, profile) = (plan.case.cluster, plan.pod(), &other.profile);
-    let is_sibling = || {
-        let theirs = cluster.owners(&profile.namespace, &profile.labels, profile.owner.as_ref());
-        theirs.last() == Some(&cluster.workload_of(pod))
-    };
     other.may_be_disturbed()
         && other.leaves.is_none()
-        && profile.spec.rank() <= pod.spec.rank()
-        && !(!is_foreign(plan, other) && is_sibling())
+        && other.profile.spec.rank() <= plan.pod().spec.rank()
+        && !plan.is_sibling(other)
 }
 
 fn is_foreign(plan: &Plan<'_>, other: &Placed) -> bool {
@@ -91,7 +86,8 @@ pub fn eviction(plan: &Plan<'_>, other: &Arc<Placed>) -> Option<Change> {
         .then(|| Change::Evict { pod: other.clone(), is_foreign: is_foreign(plan, other) })
 }
 
-/// The pod that frees most of what is missing; of several that free it all, the smallest of the pod's own namespace.
+/// The pod that frees most of what is missing; of several that free it all, the smallest that will be replaced and
+/// is of the pod's own namespace.
 fn most_helpful_eviction(plan: &Plan<'_>, blockers: &[Blocker]) -> Option<Change> {
     let needs_slot = blockers.iter().any(|blocker| matches!(blocker, Blocker::VolumeLimit { .. }));
     let shares = |other: &Placed, most: f64| -> i64 {
@@ -102,8 +98,9 @@ fn most_helpful_eviction(plan: &Plan<'_>, blockers: &[Blocker]) -> Option<Change
         (1000.0 * (of_resources + f64::from(u8::from(needs_slot && !other.profile.spec.volumes.is_empty())))) as i64
     };
     let helpful = plan.site.pods.iter().filter(|other| shares(other, 1.0) > 0);
-    let ranked = helpful
-        .sorted_by_cached_key(|other| (Reverse(shares(other, 1.0)), is_foreign(plan, other), shares(other, 1e9)));
+    let ranked = helpful.sorted_by_cached_key(|other| {
+        (Reverse(shares(other, 1.0)), other.profile.owner.is_none(), is_foreign(plan, other), shares(other, 1e9))
+    });
     ranked.into_iter().find_map(|other| eviction(plan, other))
 }
 

@@ -7,7 +7,7 @@ use crate::{
     api::Action,
     cluster::{Placed, Resource},
     diagnosis::{Case, finding::Finding, survey::Place},
-    filters::Preemption,
+    filters::{Blocker, Preemption},
     objects::{Requirement, Str},
 };
 
@@ -28,6 +28,11 @@ pub enum Change {
     Evict {
         pod: Arc<Placed>,
         is_foreign: bool,
+    },
+    /// A placed replica has the same rule as the pod, and so needs the same edit.
+    Sibling {
+        pod: Arc<Placed>,
+        edits: Vec<Edit>,
     },
     /// Lets a rolling update stop an old pod first.
     Rollout {
@@ -85,6 +90,7 @@ impl Change {
             },
             Self::RuntimeClass { .. } => Action::FixSelector,
             Self::Shrink { .. } | Self::Evict { .. } => Action::FreeCapacity,
+            Self::Sibling { .. } => Action::RelaxConstraint,
             Self::Rollout { .. } => Action::ChangeRollout,
             Self::Preempt(_) => Action::RaisePriority,
             Self::AddNode { sizes, .. } if sizes.is_empty() => Action::AddNode,
@@ -113,12 +119,15 @@ impl Change {
                 Edit::DropHostPort(_) => 55,
                 Edit::Priority { .. } => 0,
             },
-            Self::Rollout { .. } => 5,
+            Self::Rollout { .. } | Self::Sibling { .. } => 5,
             Self::Uncordon { .. } => 15,
             Self::AddNode { sizes, .. } if sizes.is_empty() => 25,
             Self::AddNode { .. } | Self::Resize { .. } => 35,
             Self::Shrink { is_foreign, .. } => 50 + 25 * u32::from(*is_foreign),
-            Self::Evict { is_foreign, .. } => 60 + 25 * u32::from(*is_foreign),
+            // A pod without a controller is gone for good.
+            Self::Evict { is_foreign, pod } => {
+                60 + 25 * u32::from(*is_foreign) + 15 * u32::from(pod.profile.owner.is_none())
+            }
             Self::Preempt(_) => 95,
         }
     }
@@ -156,9 +165,7 @@ pub(super) fn scope_correction(case: &Case<'_>, finding: &Finding) -> Option<Cha
             namespace: pod.profile.namespace.clone(),
             home: case.pod.metadata.namespace.clone(),
         },
-        Finding::EmptyDomainUnusable { key, blocker: crate::filters::Blocker::Taint(..), .. } => {
-            Edit::HonorTaints { key: key.clone() }
-        }
+        Finding::EmptyDomainUnusable { key, blocker: Blocker::Taint(..), .. } => Edit::HonorTaints { key: key.clone() },
         Finding::TooFewDomains { key, domains, .. } => {
             Edit::LowerMinDomains { key: key.clone(), to: i32::try_from(*domains).ok()?.max(1) }
         }

@@ -1,6 +1,5 @@
 //! Edits as RFC 6902 patches. The lean objects keep the API's names and list positions, so their difference is one.
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Edit;
@@ -8,22 +7,53 @@ use crate::objects::{PodSpec, Requirement, RuntimeClass};
 
 /// For the spec that lies `at` a path in its object. `None` if it lacks something that an edit changes.
 pub fn of_spec(spec: &PodSpec, edits: &[Edit], at: &str) -> Option<Vec<Value>> {
-    let mut edited = spec.clone();
-    edits.iter().all(|edit| edit.apply(&mut edited)).then(|| difference(spec, &edited, at))
+    Some(difference(&json!(spec), &edited(spec, edits)?, at))
+}
+
+/// For a stored pod that is to be made again.
+pub fn of_remade_pod(spec: &PodSpec, edits: &[Edit]) -> Option<Vec<Value>> {
+    let mut after = edited(spec, edits)?;
+    drop_merged_label_keys(&mut after);
+    Some(difference(&json!(spec), &after, "/spec"))
+}
+
+fn edited(spec: &PodSpec, edits: &[Edit]) -> Option<Value> {
+    let mut spec = spec.clone();
+    edits.iter().all(|edit| edit.apply(&mut spec)).then(|| json!(spec))
+}
+
+/// The API server merges `matchLabelKeys` into a new pod's selectors, and refuses a pod that comes with both.
+fn drop_merged_label_keys(value: &mut Value) {
+    let expressions = value.pointer("/labelSelector/matchExpressions").and_then(Value::as_array);
+    let merged: Vec<_> = expressions.into_iter().flatten().map(|expression| expression["key"].clone()).collect();
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_merged_label_keys),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                match (name.as_str(), field) {
+                    ("matchLabelKeys" | "mismatchLabelKeys", Value::Array(keys)) => {
+                        keys.retain(|key| !merged.contains(key))
+                    }
+                    (_, field) => drop_merged_label_keys(field),
+                }
+            }
+        }
+        _ => {}
+    }
 }
 
 pub fn of_runtime_class(class: &RuntimeClass, from: &Requirement, to: &Requirement) -> Vec<Value> {
     let mut selector = class.scheduling.node_selector.clone();
     selector.remove(&from.key);
     selector.extend(to.values.first().map(|value| (to.key.clone(), value.clone())));
-    difference(&class.scheduling.node_selector, &selector, "/scheduling/nodeSelector")
+    difference(&json!(class.scheduling.node_selector), &json!(selector), "/scheduling/nodeSelector")
 }
 
-fn difference<T: Serialize>(before: &T, after: &T, at: &str) -> Vec<Value> {
+fn difference(before: &Value, after: &Value, at: &str) -> Vec<Value> {
     let moved = |operation: &json_patch::PatchOperation| {
         let mut moved = json!(operation);
         moved["path"] = json!(format!("{at}{}", operation.path()));
         moved
     };
-    json_patch::diff(&json!(before), &json!(after)).iter().map(moved).collect()
+    json_patch::diff(before, after).iter().map(moved).collect()
 }

@@ -39,6 +39,14 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Whether the pod and the other are of one workload.
+    pub fn is_sibling(&self, other: &Placed) -> bool {
+        let (cluster, profile) = (self.case.cluster, &other.profile);
+        profile.namespace == self.pod().metadata.namespace
+            && cluster.owners(&profile.namespace, &profile.labels, profile.owner.as_ref()).pop()
+                == Some(cluster.workload_of(self.pod()))
+    }
+
     pub fn edit(self, edit: Edit) -> Option<Self> {
         self.with(Change::Pod(edit))
     }
@@ -65,9 +73,9 @@ impl<'a> Plan<'a> {
                 pod.spec.runtime_class_name = Str::default();
                 self.remade = Some(self.remake(pod, &[Edit::Reselect { from: from.clone(), to: to.clone() }])?);
             }
-            Change::Shrink { pod, edits, .. } => {
-                let smaller = Placed::detached(&self.remake(pod.to_pod(), edits)?, self.case.cluster.version);
-                self.site = self.site.without(|other| other == &**pod).with([smaller]);
+            Change::Shrink { pod, edits, .. } | Change::Sibling { pod, edits } => {
+                let remade = Placed::detached(&self.remake(pod.to_pod(), edits)?, self.case.cluster.version);
+                self.site = self.site.without(|other| other == &**pod).with([remade]);
             }
             Change::Evict { pod, .. } | Change::Rollout { old: pod, .. } => {
                 self.site = self.site.without(|other| other == &**pod)
@@ -121,6 +129,14 @@ impl<'a> Plan<'a> {
             }
             Blocker::AntiAffinity { term, key, .. } => {
                 Edit::SoftenAffinity { is_anti: true, term: *term, key: key.clone() }
+            }
+            Blocker::Repelled { holder, key } if self.is_sibling(holder) => {
+                let mut terms = holder.profile.spec.affinity.pod_anti_affinity.required.iter();
+                let term =
+                    terms.position(|term| term.topology_key == *key).filter(|_| holder.node == self.site.name)?;
+                let edits = vec![Edit::SoftenAffinity { is_anti: true, term, key: key.clone() }];
+                return (holder.may_be_disturbed() && holder.leaves.is_none())
+                    .then(|| Change::Sibling { pod: holder.clone(), edits });
             }
             Blocker::Repelled { holder, .. } => return super::capacity::eviction(self, holder),
             _ => return None,

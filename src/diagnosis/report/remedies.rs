@@ -72,7 +72,7 @@ impl Report<'_> {
                     let patch = patch::of_runtime_class(self.cluster.runtime_classes.named(name)?, from, to);
                     patching(Kind::RuntimeClass, &unscoped(name), &patch)
                 }
-                Change::Shrink { pod, edits, .. } => editing(&pod.to_pod(), edits)?,
+                Change::Shrink { pod, edits, .. } | Change::Sibling { pod, edits } => editing(&pod.to_pod(), edits)?,
                 Change::Evict { pod, .. } | Change::Rollout { old: pod, .. } => step("Delete", Kind::Pod, &pod.key()),
                 Change::AddNode { like, sizes } => sizing("CloneNode", &unscoped(&like.node), sizes),
                 Change::Resize { place, sizes } => sizing("ResizeNode", &unscoped(&place.node), sizes),
@@ -104,7 +104,7 @@ fn patching(kind: Kind, key: &Key, patch: &[Value]) -> Step {
 }
 
 fn editing(pod: &Pod, edits: &[Edit]) -> Option<Step> {
-    Some(patching(Kind::Pod, &pod.metadata.key(), &patch::of_spec(&pod.spec, edits, "/spec")?))
+    Some(patching(Kind::Pod, &pod.metadata.key(), &patch::of_remade_pod(&pod.spec, edits)?))
 }
 
 fn sizing(op: &str, node: &Key, sizes: &[Size]) -> Step {

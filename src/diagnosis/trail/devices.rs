@@ -69,6 +69,10 @@ fn not_offered(case: &Case<'_>, resource: &Resource, findings: &mut Vec<Finding>
     }
     if !offered.is_empty() {
         findings.push(Finding::SimilarResources { offered: offered.into_iter().take(NAMES_SHOWN).collect() });
+        // Some plugin is at work, so there is no missing one to look for.
+        if !resource.is_huge_pages() {
+            return;
+        }
     }
     let resource = resource.clone();
     findings.push(match resource.is_huge_pages() {

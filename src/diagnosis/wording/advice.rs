@@ -15,13 +15,20 @@ impl Voice<'_> {
     pub fn advice(&self, advice: &Advice) -> String {
         sentence(&match advice {
             Advice::Wait => "Wait: what is under way will place the pod.".to_owned(),
+            Advice::AwaitAutoscaler { provider, group } => format!(
+                "See whether {} grows {} within a minute or two. If it does not, its log says why.",
+                provider.subject(),
+                self.group(provider.group_noun(), group)
+            ),
+            Advice::ProvideMatchingNode(wanted) => format!("Add a node with {}, or label one that qualifies.", self.requirement(wanted)),
+            Advice::Unstick(pod) => format!("Find what keeps {} from going: a finalizer, or a kubelet that is down.", self.other_pod(pod)),
             Advice::Supply(gap) => gaps::cure(gap),
-            Advice::FixManifest => "Correct the manifest.".to_owned(),
+            Advice::FixManifest => "Correct that part of the manifest.".to_owned(),
             Advice::AddFirstNode => "Add a node. If machines are running, read their kubelets' logs to see why they do not join.".to_owned(),
-            Advice::AddWorkers => "Add worker nodes. The nodes that there are are kept for the system.".to_owned(),
+            Advice::AddWorkers => "Add worker nodes. The existing ones are kept for the system.".to_owned(),
             Advice::AddNodeWhere(place) => format!("Add a node with {}, where the volume is.", self.requirements(place)),
             Advice::MoveData => {
-                "Let the pod go where its volume is, or restore a snapshot into a new claim where the pod can run. Keep the old claim until the copy is checked.".to_owned()
+                "Copy the data, from a snapshot or a backup, into a new claim where the pod can run. Keep the old claim until the copy is checked.".to_owned()
             }
             Advice::RepairNode { node, purpose } => {
                 let node = self.node(node);
@@ -39,10 +46,11 @@ impl Voice<'_> {
                 format!("Provide a volume or more capacity of class {class} for claim {claim}, where the pod can run.")
             }
             Advice::ReleaseVolume => "Stop the pod that holds the volume, or give this pod a volume of its own.".to_owned(),
-            Advice::OfferResource { resource, plugin } => {
+            Advice::OfferResource { resource, plugin, has_similar } => {
                 let name = resource.name();
                 match plugin {
                     _ if resource.is_huge_pages() => format!("Reserve {name} on the nodes and restart their kubelets, or request a size that they have."),
+                    _ if *has_similar => format!("Request a resource that the nodes do offer, or set their device plugin up to publish {name}."),
                     None => format!("Let the pod go to the nodes that offer {name}, or add such nodes where it may run."),
                     Some(PluginState::NotFound) => format!("Install the device plugin for {name}, on nodes that have the hardware."),
                     Some(PluginState::Running(_)) => format!("Read the device plugin's log, and check that the nodes have the hardware and driver for {name}."),
@@ -140,6 +148,11 @@ fn device_advice(claim: &str, problem: &DeviceProblem) -> String {
         ),
         DeviceProblem::Short { wanted, suitable, .. } if suitable >= wanted => {
             "Stop a pod that holds such devices, or add a node that has them.".to_owned()
+        }
+        DeviceProblem::Short { class, in_class: 0, .. } => {
+            format!(
+                "Check that the driver for DeviceClass {class} runs and publishes ResourceSlices, or add a node with such devices."
+            )
         }
         DeviceProblem::PoolInvalid | DeviceProblem::PoolIncomplete => {
             "Check the device driver that publishes the node's ResourceSlices.".to_owned()

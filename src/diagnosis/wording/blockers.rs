@@ -22,7 +22,7 @@ impl Voice<'_> {
                     TaintPurpose::Deliberate => format!("{taint} is not tolerated"),
                     TaintPurpose::Cordon => format!("cordoned, with {taint}"),
                     TaintPurpose::Health => format!("unhealthy, with {taint}"),
-                    TaintPurpose::Startup => format!("has not finished starting, with {taint}"),
+                    TaintPurpose::Startup => format!("not fully started, with {taint}"),
                     TaintPurpose::Removal => format!("being removed, with {taint}"),
                 }
             }
@@ -44,7 +44,7 @@ impl Voice<'_> {
             }
             Blocker::VolumeLimit { driver, limit, attached, wanted } => {
                 format!(
-                    "{attached} of {} of {driver} are attached, and the pod needs {wanted} more",
+                    "{driver} attaches at most {}: the node has {attached}, and the pod needs {wanted} more",
                     counted(*limit, "volume")
                 )
             }
@@ -76,7 +76,7 @@ impl Voice<'_> {
                 format!("the node lacks the label {key}, which the pod affinity goes by")
             }
             Blocker::Affinity { key, .. } => {
-                format!("no pod that the pod affinity asks for is in the same {}", self.scope(key))
+                format!("no pod that the pod affinity asks for is {}", self.beside(key))
             }
             Blocker::AntiAffinity { key, holder, .. } => {
                 format!("the pod's anti-affinity forbids sharing a {} with {}", self.scope(key), self.other_pod(holder))

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::Voice;
 use crate::{
-    cluster::Owner,
+    cluster::{Owner, Placed},
     diagnosis::remedies::{Change, Edit, patch},
-    objects::{Key, Kind, Labels, Pod, Workload},
+    objects::{Key, Kind, Labels, Pod, PodSpec, Workload},
 };
 
 /// The labels that tie a Job to its UID, which a new Job does not have.
@@ -17,59 +17,82 @@ const JOB_UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/contro
 
 impl Voice<'_> {
     pub fn command(&self, changes: &[Change]) -> Option<String> {
-        let mut commands = Vec::new();
+        let (mut commands, mut afterwards) = (Vec::new(), Vec::new());
         for change in changes {
             match change {
                 Change::RuntimeClass { name, from, to } => {
                     let patch = json!(patch::of_runtime_class(self.cluster.runtime_classes.named(name)?, from, to));
                     commands.push(patching(Kind::RuntimeClass, &Key::new(&"".into(), name), "json", &patch)?);
                 }
-                Change::Shrink { pod, edits, .. } => commands.extend(self.editing(&pod.to_pod(), edits)?),
-                Change::Evict { pod, .. } => commands.push(kubectl("delete", Kind::Pod, &pod.key(), &[])?),
+                Change::Shrink { pod, edits, .. } => {
+                    let pod = pod.to_pod();
+                    if let Some(deployment) = self.deployment_that_only_surges(&pod) {
+                        commands.push(letting_leave(&deployment, 1)?);
+                    }
+                    commands.extend(self.editing(&pod, edits)?);
+                }
+                Change::Sibling { pod, .. } => afterwards.push(self.replacing(pod)?),
+                Change::Evict { pod, .. } => commands.push(deleting(&pod.key())?),
                 Change::Rollout { deployment, .. } => {
-                    let patch = json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}});
-                    commands.push(patching(
-                        Kind::Deployment,
-                        &Key::new(&self.pod.metadata.namespace, deployment),
-                        "merge",
-                        &patch,
-                    )?);
+                    commands.push(letting_leave(&Key::new(&self.pod.metadata.namespace, deployment), 1)?);
                 }
                 Change::Uncordon { node } => commands.push(format!("kubectl uncordon {}", quoted_name(node)?)),
                 Change::Pod(_) | Change::Preempt(_) | Change::AddNode { .. } | Change::Resize { .. } => {}
             }
         }
-        let own = changes
-            .iter()
-            .filter_map(|change| if let Change::Pod(edit) = change { Some(edit.clone()) } else { None })
-            .collect_vec();
-        let all = changes.iter().filter_map(Change::edit).collect_vec();
-        match () {
-            _ if all.is_empty() => {}
-            _ if self.pod.is_hypothetical() => return None,
-            _ if self.pod.metadata.controller().is_none() => commands.extend(self.editing(self.pod, &all)?),
-            // Its replacement gets the RuntimeClass's new selector.
-            _ if own.is_empty() => commands.push(kubectl("delete", Kind::Pod, &self.pod.metadata.key(), &[])?),
-            _ => commands.extend(self.editing(self.pod, &own)?),
-        }
+        commands.extend(self.editing_own(changes)?);
+        commands.extend(afterwards);
         (!commands.is_empty()).then(|| commands.join(" && "))
+    }
+
+    /// The pod's Deployment, if its rolling update stops no old pod before a new one is ready.
+    pub(super) fn deployment_that_only_surges(&self, pod: &Pod) -> Option<Key> {
+        let top = self.cluster.workload_of(pod);
+        let deployment = self.cluster.workload(&top).filter(|_| top.known_kind() == Some(Kind::Deployment))?;
+        (deployment.pods_allowed_to_leave() == 0).then_some(top.key)
+    }
+
+    /// A ReplicaSet would bring a deleted pod back as it was, so its Deployment has to let one more go.
+    fn replacing(&self, sibling: &Placed) -> Option<String> {
+        let top = self.cluster.workload_of(self.pod);
+        if top.known_kind() != Some(Kind::Deployment) || self.cluster.workload(&top)?.spec.strategy.r#type == "Recreate"
+        {
+            return deleting(&sibling.key()).map(|command| command + " --ignore-not-found");
+        }
+        let neighbours = self.cluster.waiting.values().filter(|other| other.metadata.namespace == top.key.namespace);
+        letting_leave(&top.key, neighbours.filter(|other| self.cluster.workload_of(other) == top).count() + 1)
+    }
+
+    fn editing_own(&self, changes: &[Change]) -> Option<Vec<String>> {
+        let is_own = |change: &&Change| matches!(change, Change::Pod(_));
+        let own = changes.iter().filter(is_own).filter_map(Change::edit).collect_vec();
+        let all = changes.iter().filter_map(Change::edit).collect_vec();
+        let (key, spec) = (self.pod.metadata.key(), &self.pod.spec);
+        match all.as_slice() {
+            [] => Some(Vec::new()),
+            _ if self.pod.is_hypothetical() => None,
+            // Gates are the one thing here that can change on a live pod.
+            [Edit::LiftGates] => {
+                Some(vec![patching(Kind::Pod, &key, "json", &json!(patch::of_spec(spec, &all, "/spec")?))?])
+            }
+            _ if self.pod.metadata.controller().is_none() => self.editing(self.pod, &all),
+            // Its replacement gets the RuntimeClass's new selector.
+            _ if own.is_empty() => Some(vec![deleting(&key)?]),
+            _ => self.editing(self.pod, &own),
+        }
     }
 
     fn editing(&self, pod: &Pod, edits: &[Edit]) -> Option<Vec<String>> {
         let (key, owners) = (pod.metadata.key(), self.cluster.owners_of(pod));
-        let of_pod = || Some(json!(patch::of_spec(&pod.spec, edits, "/spec")?));
-        let Some(top) = owners.last().filter(|_| edits != [Edit::LiftGates]) else {
-            // Gates are the one thing here that can change on a live pod.
-            let command = if edits == [Edit::LiftGates] {
-                patching(Kind::Pod, &key, "json", &of_pod()?)
-            } else {
-                remaking(Kind::Pod, &key, &of_pod()?)
-            };
-            return Some(vec![command?]);
+        let Some(top) = owners.last() else {
+            return Some(vec![remaking(Kind::Pod, &key, &json!(patch::of_remade_pod(&pod.spec, edits)?))?]);
         };
         let (kind, workload) = (top.known_kind()?, self.cluster.workload(top)?);
-        let of_template =
-            |at| patching(kind, &top.key, "json", &json!(patch::of_spec(&workload.template()?.spec, edits, at)?));
+        let template = &workload.template()?.spec;
+        if edits.iter().any(|edit| is_lower_already(template, edit)) {
+            return None;
+        }
+        let of_template = |at| patching(kind, &top.key, "json", &json!(patch::of_spec(template, edits, at)?));
         // These controllers leave a stuck pod as it is when their template changes.
         let keeps_pod =
             matches!(kind, Kind::StatefulSet | Kind::ReplicaSet) || workload.spec.update_strategy.r#type == "OnDelete";
@@ -79,7 +102,7 @@ impl Voice<'_> {
                 of_template("/spec/jobTemplate/spec/template/spec")?,
                 self.remaking_job(owners.first()?, edits)?,
             ]),
-            _ if keeps_pod => Some(vec![of_template("/spec/template/spec")?, kubectl("delete", Kind::Pod, &key, &[])?]),
+            _ if keeps_pod => Some(vec![of_template("/spec/template/spec")?, deleting(&key)?]),
             _ => Some(vec![of_template("/spec/template/spec")?]),
         }
     }
@@ -105,6 +128,17 @@ impl Voice<'_> {
     }
 }
 
+/// Then the request was raised at admission, and patching the template would not bring it down.
+fn is_lower_already(template: &PodSpec, edit: &Edit) -> bool {
+    let Edit::Requests { resource, cuts, .. } = edit else { return false };
+    cuts.iter().any(|cut| {
+        let container = template.all_containers().find(|each| Some(&each.name) == cut.container.as_ref());
+        container
+            .and_then(|each| each.resources.requests.get(resource.name()))
+            .is_some_and(|asked| *asked <= cut.request)
+    })
+}
+
 /// A name that begins like a flag cannot be made safe by quoting.
 fn quoted_name(name: &str) -> Option<String> {
     shlex::try_quote(name).ok().filter(|_| !name.starts_with('-') && !name.contains(char::is_control)).map(String::from)
@@ -120,6 +154,19 @@ fn kubectl(verb: &str, kind: Kind, key: &Key, arguments: &[&str]) -> Option<Stri
 
 fn patching(kind: Kind, key: &Key, style: &str, patch: &Value) -> Option<String> {
     kubectl("patch", kind, key, &["--type", style, "-p", &patch.to_string()])
+}
+
+fn deleting(pod: &Key) -> Option<String> {
+    kubectl("delete", Kind::Pod, pod, &[])
+}
+
+fn letting_leave(deployment: &Key, pods: usize) -> Option<String> {
+    patching(
+        Kind::Deployment,
+        deployment,
+        "merge",
+        &json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": pods}}}}),
+    )
 }
 
 fn remaking(kind: Kind, key: &Key, patch: &Value) -> Option<String> {

@@ -1,19 +1,20 @@
-//! A sentence or two for each finding, and for each suspicion that was ruled out.
+//! A sentence or two for each finding.
 
 use itertools::Itertools;
 
 use super::{
     Voice,
-    amounts::{against, amount, amount_of, noun},
+    amounts::{amount, amount_of, noun},
     gaps,
     names::{selected_by, shown, toleration},
-    text::{clipped, counted, listed, nodes_that, sentence, when},
+    phrases::{gate_owner, needs, offers, part_name, refusal, sum},
+    text::{all, clipped, counted, listed, nodes_that, sentence, when},
 };
 use crate::{
-    cluster::{Part, Refusal, Resource, Version},
-    diagnosis::finding::{Finding, PluginState, RuledOut, Sum},
-    filters::{Blocker, Shortage},
-    objects::{DEFAULT_SCHEDULER, NODE_NAME_FIELD, Requirement, Str, TaintPurpose},
+    cluster::Version,
+    diagnosis::finding::Finding,
+    filters::Blocker,
+    objects::{DEFAULT_SCHEDULER, NODE_NAME_FIELD},
 };
 
 const MAX_EXPRESSION_BYTES: usize = 200;
@@ -22,24 +23,16 @@ impl Voice<'_> {
     pub fn finding(&self, finding: &Finding) -> String {
         sentence(&match finding {
             Finding::Fits { node, fitting, sums } => {
+                let others = if *fitting > 1 { format!("{fitting} nodes, such as ") } else { String::new() };
                 let sums = sums.iter().map(sum).join("; ");
-                format!(
-                    "The pod fits on {}, such as {}{}{sums}.",
-                    counted(*fitting, "node"),
-                    self.node(node),
-                    when(!sums.is_empty(), ": ")
-                )
+                format!("The pod fits on {others}{}{}{sums}.", self.node(node), when(!sums.is_empty(), ": "))
             }
             Finding::NoNodes => "The cluster has no nodes.".to_owned(),
             Finding::Refused(why) => format!("The API server would refuse this pod: {}.", refusal(why)),
             Finding::Unverifiable(gap) => format!("Cannot tell: {}. {}", gaps::lack(gap), gaps::cure(gap)),
             Finding::Rejected(blocker) => format!("{}.", self.blocker(blocker)),
             Finding::Gated { gates } => {
-                format!(
-                    "Held by scheduling gate {}. The scheduler will not try the pod until {} lifts it.",
-                    listed(gates),
-                    gate_owner(gates)
-                )
+                format!("Held by scheduling gate {}, until {} lifts it.", listed(gates), gate_owner(gates))
             }
             Finding::QueueHolds { workload, condition } => {
                 format!("Kueue has not admitted Workload {workload}: {}.", self.condition(condition))
@@ -54,7 +47,13 @@ impl Voice<'_> {
             ),
             Finding::Blocked { blocker, node, count, eligible } => self.blocked(blocker, node, *count, *eligible),
             Finding::AlsoBlocked { blocker, node } => {
-                format!("Also in the way on {}: {}.", self.node(node), self.blocker(blocker))
+                format!("Also in the way on {}: {}.", self.that_node(node), self.blocker(blocker))
+            }
+            Finding::RoomElsewhere { blocker, node, count } => {
+                let which = if *count > 1 { format!("{count} other nodes, such as ") } else { String::new() };
+                let node = if self.may_name(node) { self.node(node) } else { "another node".to_owned() };
+                let subject = when(matches!(blocker, Blocker::Cordoned | Blocker::Taint(..)), "it is ");
+                format!("There is room on {which}{node}, but {subject}{}.", self.blocker(blocker))
             }
 
             Finding::SchedulerSilent { name } if name == DEFAULT_SCHEDULER => {
@@ -108,7 +107,7 @@ impl Voice<'_> {
                 format!("Needs {needs}; an empty node {} has {offers}.", self.kind_of(place))
             }
             Finding::AlsoShort { resource, nodes } => {
-                format!("{} short of {}.", nodes_that(*nodes, "is", "are"), noun(resource))
+                format!("Among the others, {} short of {}.", nodes_that(*nodes, "is", "are"), noun(resource))
             }
             Finding::RequestParts { resource, total, parts, runtime_class } => {
                 let parts = parts.iter().map(|(part, share)| format!("{share} for {}", part_name(part, runtime_class)));
@@ -150,7 +149,7 @@ impl Voice<'_> {
                 let takers = pods
                     .iter()
                     .map(|(pod, taken)| format!("{} takes {}", self.other_pod(pod), amount(resource, *taken)));
-                format!("Of the {} on {}, {}.", amount_of(resource, *allocatable), self.node(node), listed(takers))
+                format!("Of the {} on {}, {}.", amount_of(resource, *allocatable), self.that_node(node), listed(takers))
             }
             Finding::DaemonSetOverhead { resource, taken, allocatable } => format!(
                 "DaemonSet and static pods take {} of the {} that such a node allocates.",
@@ -158,7 +157,11 @@ impl Voice<'_> {
                 amount_of(resource, *allocatable)
             ),
             Finding::RoomPromised { node, pods } => {
-                format!("Room on {} is promised to {}, after a preemption.", self.node(node), self.other_pods(pods))
+                format!(
+                    "Room on {} is promised to {}, after a preemption.",
+                    self.that_node(node),
+                    self.other_pods(pods)
+                )
             }
             Finding::PreemptionPossible(preemption) => format!(
                 "Preemption can make room, for example by evicting {} from {}{}.",
@@ -198,7 +201,7 @@ impl Voice<'_> {
                 let parts = parts
                     .iter()
                     .map(|(wanted, nodes)| format!("{} ({})", self.requirement(wanted), counted(*nodes, "node")));
-                format!("No node matches all at once of {}.", listed(parts))
+                format!("No one node matches the whole selector: {}.", listed(parts))
             }
             Finding::NoUsableTerm => {
                 "No term of the required node affinity can match: each is empty or malformed.".to_owned()
@@ -233,7 +236,8 @@ impl Voice<'_> {
                         self.aside(&place.node)
                     ),
                     _ => format!(
-                        "All {nodes} nodes that suit the pod have taints that it does not tolerate. Nodes {} have {taints}.",
+                        "The pod does not tolerate the taints of {} nodes that suit it. Those {} have {taints}.",
+                        all(*nodes),
                         self.kind_of(place)
                     ),
                 }
@@ -244,10 +248,10 @@ impl Voice<'_> {
                     _ if !near.effect.is_empty() && near.effect != taint.effect => "effect",
                     _ => "value",
                 };
-                format!("The toleration {} has the wrong {wrong} for {}.", toleration(near), self.taint(taint))
+                format!("The toleration {} has the wrong {wrong}.", toleration(near))
             }
             Finding::NodeCondition { node, condition } => {
-                format!("{} reports {}.", self.node(node), self.condition(condition))
+                format!("{} reports {}.", self.that_node(node), self.condition(condition))
             }
             Finding::NodeStarting { node } => {
                 format!("{} is starting, and will take the pod when it is ready.", self.node(node))
@@ -261,11 +265,7 @@ impl Voice<'_> {
                 "The pod uses hostNetwork, so each of its container ports is a host port.".to_owned()
             }
             Finding::WhoseRule { owner: None, selector, key } => {
-                format!(
-                    "The rule is the pod's own: never in one {} with {}.",
-                    self.scope(key),
-                    selected_by(selector.as_ref())
-                )
+                format!("The rule is the pod's own: never {} as {}.", self.beside(key), selected_by(selector.as_ref()))
             }
             Finding::WhoseRule { owner: Some(owner), selector, key } => {
                 let whom = if self.may_see_into(&owner.key.namespace) {
@@ -274,9 +274,9 @@ impl Voice<'_> {
                     "pods like this".to_owned()
                 };
                 format!(
-                    "The rule is not this pod's. It belongs to {}: never in one {} with {whom}.",
+                    "The rule is not this pod's. It belongs to {}: never {} as {whom}.",
                     self.owner(owner),
-                    self.scope(key)
+                    self.beside(key)
                 )
             }
             Finding::DomainCounts { key, counts, domains } => {
@@ -327,7 +327,7 @@ impl Voice<'_> {
             Finding::SimilarClaim { meant, .. } => format!("Probably claim {meant} was meant."),
             Finding::ClaimInOtherNamespace { claim } => {
                 format!(
-                    "There is {} of that name, but a pod can use only its own namespace's.",
+                    "A pod can use only its own namespace's claims, so {} does not count.",
                     self.object("claim", claim)
                 )
             }
@@ -347,13 +347,14 @@ impl Voice<'_> {
             Finding::ClaimEvent { claim, reason, message } => {
                 format!("The last event of claim {claim} is {reason}{}.", self.quote(message))
             }
-            Finding::VolumesOnOffer { class, sizes, taken, wanted } => format!(
-                "{}{} free volumes {}: {}; {taken} taken.",
-                wanted.map(|size| format!("The claim wants {size}. ")).unwrap_or_default(),
-                if wanted.is_some() { "The largest" } else { "the largest" },
-                if class.is_empty() { "without a class".to_owned() } else { format!("of class {class}") },
-                if sizes.is_empty() { "none".to_owned() } else { listed(sizes) }
-            ),
+            Finding::VolumesOnOffer { class, sizes, taken, wanted } => {
+                let class = if class.is_empty() { "without a class".to_owned() } else { format!("of class {class}") };
+                let wanted = wanted.map(|size| format!("; the claim wants {size}")).unwrap_or_default();
+                match sizes.as_slice() {
+                    [] => format!("No volume {class} is free ({taken} taken){wanted}."),
+                    _ => format!("The largest free volumes {class} have {}{wanted}.", listed(sizes)),
+                }
+            }
             Finding::VolumeConflict(places) => {
                 format!("No node that the pod may use can reach its storage: {}.", self.volume_places(places))
             }
@@ -394,138 +395,5 @@ impl Voice<'_> {
             }
             Finding::SimilarDeviceName { name, meant } => format!("The name {name} looks like a slip for {meant}."),
         })
-    }
-
-    pub fn ruled_out(&self, cleared: &RuledOut) -> String {
-        sentence(&match cleared {
-            RuledOut::NoMatchingNode { matching } => {
-                format!("The node selector and affinity match {}.", counted(*matching, "node"))
-            }
-            RuledOut::UntoleratedTaint { others: 0, .. } => "The pod tolerates the taints of its nodes.".to_owned(),
-            RuledOut::UntoleratedTaint { eligible, others } => format!(
-                "The untolerated taints are on {} that the pod is not meant for, and on none of the {eligible} eligible.",
-                counted(*others, "node")
-            ),
-            RuledOut::RequestTooLarge => "The pod is not too large: it would fit on an empty node.".to_owned(),
-            RuledOut::NodesFull { node } => format!("There is room for the pod's requests on {}.", self.node(node)),
-            RuledOut::InsufficientResource { resources } => {
-                format!("Every eligible node has enough {}.", listed(resources.iter().map(noun)))
-            }
-            RuledOut::VolumeClaimUnbound { claim } => {
-                format!("Claim {claim} is Pending only because it waits for this pod's node.")
-            }
-        })
-    }
-
-    /// `, name,` where the audience may know the node.
-    fn aside(&self, node: &str) -> String {
-        if self.may_name(node) { format!(", {node},") } else { String::new() }
-    }
-
-    fn blocked(&self, blocker: &Blocker, node: &str, count: usize, eligible: usize) -> String {
-        let which = match eligible {
-            1 => format!("the only eligible node{}", self.aside(node)),
-            _ if count == eligible => format!("all {eligible} eligible nodes"),
-            _ => format!("the {count} closest of {eligible} eligible nodes"),
-        };
-        let is = if eligible == 1 || count == 1 { "is" } else { "are" };
-        let example = if eligible > 1 && self.may_name(node) { format!(", such as {node}") } else { String::new() };
-        match blocker {
-            Blocker::Cordoned | Blocker::Taint(_, TaintPurpose::Cordon) => format!("{which} {is} cordoned{example}."),
-            Blocker::Taint(taint, purpose) => {
-                let state = match purpose {
-                    TaintPurpose::Startup => "not fully started",
-                    TaintPurpose::Removal => "being removed",
-                    _ => "unhealthy",
-                };
-                format!("{which} {is} {state}{example}, with {}.", self.taint(taint))
-            }
-            _ => format!("On {}{example}: {}.", which.trim_end_matches(','), self.blocker(blocker)),
-        }
-    }
-
-    fn volume_places(&self, places: &[(Str, Vec<Requirement>)]) -> String {
-        listed(places.iter().map(|(claim, place)| {
-            let each = place.iter().map(|wanted| match wanted.values.as_slice() {
-                [only] => self.domain(&wanted.key, only),
-                _ => self.requirement(wanted),
-            });
-            format!("claim {claim} is tied to {}", each.format(", "))
-        }))
-    }
-
-    fn device_plugin(&self, resource: &Resource, state: &PluginState) -> String {
-        match state {
-            PluginState::NotFound => format!("No DaemonSet looks like a device plugin for {}.", resource.name()),
-            PluginState::NotOnNodes(set) => format!(
-                "Its device plugin, {}, has no pod on these nodes: check its selector and tolerations.",
-                self.object("DaemonSet", set)
-            ),
-            PluginState::Unscheduled(pod) => {
-                format!("Its device plugin, {}, is itself unscheduled.", self.object("pod", pod))
-            }
-            PluginState::Failing(pod) => {
-                let waiting = pod.trouble.as_ref().and_then(|trouble| trouble.waiting.as_ref());
-                let why = waiting.map(|(_, why)| format!(" ({}{})", why.reason, self.quote(&why.message)));
-                format!("Its device plugin, {}, is not running{}.", self.other_pod(pod), why.unwrap_or_default())
-            }
-            PluginState::Running(pod) => format!(
-                "Its device plugin, {}, runs but offers nothing: the node lacks the hardware or the driver.",
-                self.other_pod(pod)
-            ),
-        }
-    }
-}
-
-fn needs(shortages: &[Shortage], available: fn(&Shortage) -> i64) -> String {
-    listed(shortages.iter().map(|each| match each.resource.is_pod_slots() {
-        true => "a pod slot".to_owned(),
-        false => format!("{} {}", against(&each.resource, each.requested, available(each)), noun(&each.resource)),
-    }))
-}
-
-fn offers(shortages: &[Shortage], available: fn(&Shortage) -> i64) -> String {
-    listed(shortages.iter().map(|each| match available(each) {
-        ..=0 if shortages.len() == 1 => "none".to_owned(),
-        ..=0 => format!("no {}", noun(&each.resource)),
-        some => against(&each.resource, some, each.requested),
-    }))
-}
-
-fn sum(Sum { resource, requested, used, allocatable }: &Sum) -> String {
-    let [requested, used] = [requested, used].map(|each| amount(resource, *each));
-    format!("{used} in use + {requested} is within {}", amount_of(resource, *allocatable))
-}
-
-fn part_name(part: &Part, runtime_class: &str) -> String {
-    match part {
-        Part::Container(name) => format!("container {name}"),
-        Part::Sidecar(name) => format!("sidecar {name}"),
-        Part::Init(name) => format!("init container {name}"),
-        Part::PodLevel => "the pod as a whole (spec.resources)".to_owned(),
-        Part::Overhead => format!("the overhead of RuntimeClass {runtime_class}"),
-    }
-}
-
-fn gate_owner(gates: &[Str]) -> &'static str {
-    match gates.first().and_then(|gate| gate.split_once('/')) {
-        Some(("kueue.x-k8s.io", _)) => "Kueue",
-        Some(("scheduling.volcano.sh", _)) => "Volcano",
-        _ => "the controller that set it",
-    }
-}
-
-fn refusal(refusal: &Refusal) -> String {
-    match refusal {
-        Refusal::NoSuch { kind, name } => format!("there is no {} {name}", kind.api().name),
-        Refusal::RequestAboveLimit { container, resource } => {
-            format!("container {container} requests more {resource} than its limit")
-        }
-        Refusal::OutsideLimitRange { range, resource } => {
-            format!("its {resource} is outside the bounds of LimitRange {range}")
-        }
-        Refusal::SelectorConflict { runtime_class, key } => {
-            format!("its selector on {key} contradicts RuntimeClass {runtime_class}")
-        }
     }
 }

@@ -72,6 +72,11 @@ impl Voice<'_> {
         if self.may_name(name) { format!("node {name}") } else { "a node".to_owned() }
     }
 
+    /// For a node that has been spoken of.
+    pub(super) fn that_node(&self, name: &str) -> String {
+        if self.may_name(name) { self.node(name) } else { "that node".to_owned() }
+    }
+
     /// What follows `node` or `nodes` to say which kind.
     pub(super) fn kind_of(&self, place: &Place) -> String {
         match place {
@@ -136,6 +141,11 @@ impl Voice<'_> {
             _ if self.may_name(value) => format!("{} {value}", self.scope(key)),
             _ => format!("one {}", self.scope(key)),
         }
+    }
+
+    /// `on the same node`, `in the same zone`.
+    pub(super) fn beside(&self, key: &str) -> String {
+        format!("{} the same {}", if key == HOSTNAME_LABEL { "on" } else { "in" }, self.scope(key))
     }
 
     /// What the domains of a topology key are called.

@@ -6,7 +6,7 @@ use super::{
     Voice,
     amounts::{amount, amount_of, exact, noun},
     names::{port, toleration},
-    text::{listed, sentence},
+    text::{listed, sentence, when},
 };
 use crate::{
     diagnosis::remedies::{Change, Edit, Size},
@@ -36,9 +36,10 @@ impl Voice<'_> {
             Change::Pod(Edit::Retopologize { to, .. }) => self.may_name(to),
             Change::Pod(Edit::WidenAffinity { namespace, .. }) => self.may_see_into(namespace),
             Change::Pod(_) | Change::Preempt(_) => true,
-            Change::Shrink { pod, .. } | Change::Evict { pod, .. } | Change::Rollout { old: pod, .. } => {
-                self.may_see_into(&pod.profile.namespace)
-            }
+            Change::Shrink { pod, .. }
+            | Change::Sibling { pod, .. }
+            | Change::Evict { pod, .. }
+            | Change::Rollout { old: pod, .. } => self.may_see_into(&pod.profile.namespace),
             Change::AddNode { like: place, .. } | Change::Resize { place, .. } => self.may_name(&place.node),
             Change::Uncordon { node } => self.may_name(node),
         }
@@ -59,6 +60,7 @@ impl Voice<'_> {
                 });
                 format!("lower the request of {} {}", self.other_pod(pod), listed(cuts))
             }
+            Change::Sibling { pod, .. } => format!("replace {}, which still has the old rule", self.other_pod(pod)),
             Change::Evict { pod, .. } => format!("move {} off {}", self.other_pod(pod), self.node(&pod.node)),
             Change::Rollout { deployment, .. } => {
                 format!("set maxUnavailable to 1 in Deployment {deployment}, so that an old pod stops first")
@@ -129,12 +131,18 @@ impl Voice<'_> {
             Change::Pod(edit) => return cost_of_edit(edit),
             Change::RuntimeClass { .. } => "Every new pod of the RuntimeClass gets the new selector.".to_owned(),
             Change::Shrink { pod, .. } => {
-                format!("That pod may need what it requests. {}", self.cost_of_remaking(&pod.to_pod()))
+                let pod = pod.to_pod();
+                let outage = when(
+                    self.deployment_that_only_surges(&pod).is_some(),
+                    " Its maxUnavailable must become 1: there is no room for a surge.",
+                );
+                format!("That pod may need what it requests. {}{outage}", self.cost_of_remaking(&pod))
             }
             Change::Evict { pod, .. } if pod.profile.owner.is_none() => {
-                format!("Nothing will make {} again.", self.other_pod(pod))
+                format!("With no controller, {} is gone for good.", self.other_pod(pod))
             }
             Change::Evict { .. } => "An evicted pod is interrupted, and its replacement will want room too.".to_owned(),
+            Change::Sibling { .. } => "A running replica stops before its replacement starts.".to_owned(),
             Change::Rollout { .. } => "One replica is down during each rollout.".to_owned(),
             Change::Preempt(_) => "The evicted pods are interrupted, and will want room elsewhere.".to_owned(),
             Change::AddNode { sizes, .. } if sizes.is_empty() => "One more machine to pay for.".to_owned(),

@@ -3,11 +3,14 @@
 use super::{Voice, text::clipped};
 use crate::{
     api::{AutoscalerState, Cause, Outlook},
+    cluster::Part,
     diagnosis::{Analysis, Verdict, autoscaler::Evidence, finding::Finding},
 };
 
 const MAX_BYTES: usize = 240;
 const MAX_PROSPECT_BYTES: usize = 120;
+/// Less of a clue than this would tell nothing.
+const MIN_CLUE_BYTES: usize = 70;
 
 pub struct Summary {
     pub text: String,
@@ -24,11 +27,15 @@ impl Voice<'_> {
         let mut text = clipped(&whole, MAX_BYTES - prospect.len());
         let is_clipped = text != whole;
 
-        let clues = findings.iter().filter(|finding| is_clue(finding)).map(|finding| self.finding(finding));
-        let is_short = |text: &str, more: &String| text.len() + 1 + more.len() + prospect.len() <= MAX_BYTES;
-        let clue = clues.into_iter().find(|clue| is_short(&text, clue));
-        let closing = closing(verdict).filter(|_| prospect.is_empty() && clue.is_none()).map(str::to_owned);
-        if let Some(more) = clue.or(closing).filter(|more| is_short(&text, more)) {
+        let room = MAX_BYTES.saturating_sub(text.len() + prospect.len() + 1);
+        let clues = findings
+            .iter()
+            .filter(|_| analysis.relief.is_none())
+            .filter_map(|finding| Some((weight(finding)?, finding)));
+        let clue = clues.min_by_key(|(weight, _)| *weight).map(|(_, finding)| self.finding(finding));
+        let clue = clue.filter(|clue| clue.len() <= room || room >= MIN_CLUE_BYTES).map(|clue| shortened(&clue, room));
+        let closing = closing(verdict).filter(|closing| prospect.is_empty() && closing.len() <= room);
+        if let Some(more) = clue.as_deref().or(closing) {
             text = format!("{text} {more}");
         }
         Summary { text: text + &prospect, is_clipped }
@@ -51,39 +58,66 @@ impl Voice<'_> {
     }
 }
 
-/// Findings that explain the cause, and do not merely add to it.
-fn is_clue(finding: &Finding) -> bool {
+/// Its first sentence, if that is all that fits.
+fn shortened(clue: &str, bytes: usize) -> String {
+    let first = clue.split_inclusive(". ").next().filter(|_| clue.len() > bytes);
+    clipped(first.unwrap_or(clue), bytes)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    ExplainsCause,
+    ShowsWayOut,
+    AddsNumbers,
+}
+
+/// `None` for a finding that does not belong in a summary.
+fn weight(finding: &Finding) -> Option<Weight> {
     match finding {
-        Finding::UnitSlip { written, meant, .. } => meant < written,
-        Finding::Provisioner { is_registered, .. } => *is_registered == Some(false),
+        Finding::UnitSlip { written, meant, .. } if meant < written => Some(Weight::ExplainsCause),
+        Finding::ClaimEvent { reason, .. } if reason.contains("Failed") => Some(Weight::ExplainsCause),
+        Finding::Provisioner { is_registered: Some(false), .. }
+        | Finding::QueueHolds { .. }
+        | Finding::SimilarScheduler { .. }
+        | Finding::SchedulerViewStale
+        | Finding::LimitRangeDefault { .. }
+        | Finding::RequestFromLimit { .. }
+        | Finding::DiffersFromTemplate { .. }
+        | Finding::InjectedContainer { .. }
+        | Finding::RoomPromised { .. }
+        | Finding::NeighbourStuck { .. }
+        | Finding::NearMiss { .. }
+        | Finding::TolerationMisses { .. }
+        | Finding::NodeCondition { .. }
+        | Finding::RolloutBlocked { .. }
+        | Finding::EmptyDomainUnusable { .. }
+        | Finding::TooFewDomains { .. }
+        | Finding::SimilarTopologyKey { .. }
+        | Finding::NoCompanion { .. }
+        | Finding::CompanionOutOfScope { .. }
+        | Finding::CompanionWaiting { .. }
+        | Finding::SimilarClaim { .. }
+        | Finding::ClaimInOtherNamespace { .. }
+        | Finding::SimilarStorageClass { .. }
+        | Finding::VolumesOnOffer { .. }
+        | Finding::AllowedTopologies { .. }
+        | Finding::ConfinedByVolume(_)
+        | Finding::SimilarResources { .. }
+        | Finding::DevicePlugin { .. }
+        | Finding::SimilarDeviceName { .. } => Some(Weight::ExplainsCause),
+        Finding::RoomElsewhere { .. } => Some(Weight::ShowsWayOut),
         Finding::LargestNeighbours { allocatable, pods, .. } => {
-            pods.first().is_some_and(|(_, taken)| *taken > allocatable / 2)
+            pods.first().filter(|(_, taken)| *taken > allocatable / 5 * 4).map(|_| Weight::AddsNumbers)
         }
-        _ => matches!(
-            finding,
-            Finding::QueueHolds { .. }
-                | Finding::SimilarScheduler { .. }
-                | Finding::SchedulerViewStale
-                | Finding::LimitRangeDefault { .. }
-                | Finding::RequestFromLimit { .. }
-                | Finding::NeighbourStuck { .. }
-                | Finding::NearMiss { .. }
-                | Finding::TolerationMisses { .. }
-                | Finding::NodeCondition { .. }
-                | Finding::RolloutBlocked { .. }
-                | Finding::EmptyDomainUnusable { .. }
-                | Finding::TooFewDomains { .. }
-                | Finding::SimilarTopologyKey { .. }
-                | Finding::NoCompanion { .. }
-                | Finding::CompanionOutOfScope { .. }
-                | Finding::CompanionWaiting { .. }
-                | Finding::SimilarClaim { .. }
-                | Finding::SimilarStorageClass { .. }
-                | Finding::ConfinedByVolume(_)
-                | Finding::SimilarResources { .. }
-                | Finding::DevicePlugin { .. }
-                | Finding::SimilarDeviceName { .. }
-        ),
+        Finding::RequestParts { parts, .. }
+            if parts.iter().any(|(part, _)| matches!(part, Part::Init(_) | Part::Overhead)) =>
+        {
+            Some(Weight::AddsNumbers)
+        }
+        Finding::Fragmented { .. } | Finding::AlsoShort { .. } | Finding::DevicesOnOffer { .. } => {
+            Some(Weight::AddsNumbers)
+        }
+        _ => None,
     }
 }
 

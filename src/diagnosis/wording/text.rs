@@ -35,6 +35,11 @@ pub fn nodes_that(count: usize, singular: &str, plural: &str) -> String {
     format!("{} {}", counted(count, "node"), if count == 1 { singular } else { plural })
 }
 
+/// `both`, `all 3`.
+pub fn all(count: usize) -> String {
+    if count == 2 { "both".to_owned() } else { format!("all {count}") }
+}
+
 /// `a, b and c`.
 pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     joined(items, "and")

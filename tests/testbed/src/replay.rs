@@ -156,5 +156,21 @@ fn made_anew(object: &Value) -> Value {
         "spec": {"priority": null, "preemptionPolicy": null, "overhead": null},
         "status": null,
     });
-    merged(object.clone(), &added)
+    let mut anew = merged(object.clone(), &added);
+    unmerge_label_keys(&mut anew);
+    anew
+}
+
+/// The server turns a rule's `matchLabelKeys` into expressions of its selector, and will not take both.
+fn unmerge_label_keys(value: &mut Value) {
+    let keys: Vec<_> =
+        ["matchLabelKeys", "mismatchLabelKeys"].iter().flat_map(|list| items(&value[list])).cloned().collect();
+    if let Some(Value::Array(expressions)) = value.pointer_mut("/labelSelector/matchExpressions") {
+        expressions.retain(|expression| !keys.contains(&expression["key"]));
+    }
+    match value {
+        Value::Array(elements) => elements.iter_mut().for_each(unmerge_label_keys),
+        Value::Object(fields) => fields.values_mut().for_each(unmerge_label_keys),
+        _ => {}
+    }
 }
