@@ -5,7 +5,12 @@ mod diagnosis;
 mod nodes;
 mod page;
 mod sentences;
+#[cfg(test)]
+mod tests;
 
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
 use serde::Serialize;
 
 use self::page::Page;
@@ -19,13 +24,14 @@ use crate::{
 /// More than this many would push the first verdict far off the screen, so each gets a few lines instead.
 const MAX_SHOWN_IN_FULL: usize = 3;
 
-pub fn text(diagnoses: &[SchedulingDiagnosis], remarks: &[Remark], all_nodes: bool) -> String {
+/// Bad news comes first.
+pub fn text(diagnoses: &[SchedulingDiagnosis], remarks: &[Remark], now: Timestamp, all_nodes: bool) -> String {
     let mut page = Page::default();
-    let is_brief =
-        !all_nodes && diagnoses.iter().filter(|each| !diagnosis::is_good_news(each)).count() > MAX_SHOWN_IN_FULL;
-    for each in diagnoses {
+    let (good, bad): (Vec<_>, Vec<_>) = diagnoses.iter().partition(|each| diagnosis::is_good_news(each));
+    let is_brief = bad.len() > MAX_SHOWN_IN_FULL && !all_nodes;
+    for each in bad.into_iter().chain(good) {
         page.gap();
-        if is_brief { diagnosis::brief(&mut page, each) } else { diagnosis::full(&mut page, each, all_nodes) }
+        if is_brief { diagnosis::brief(&mut page, each, now) } else { diagnosis::full(&mut page, each, now, all_nodes) }
     }
     if is_brief {
         page.gap();
@@ -75,16 +81,14 @@ pub fn list(items: &[SchedulingDiagnosis]) -> impl Serialize {
 }
 
 pub fn json(diagnoses: &[SchedulingDiagnosis]) -> String {
-    let text = serde_json::to_string_pretty(&list(diagnoses)).expect("a diagnosis has only text for keys");
-    // JSON lets the controls above ASCII stand, and a terminal would obey them. They can only be inside strings.
-    let mut escaped = String::with_capacity(text.len() + 1);
-    for mark in text.chars() {
-        match mark != '\n' && page::is_unsafe(mark) {
-            true => escaped.push_str(&format!("\\u{:04x}", u32::from(mark))),
-            false => escaped.push(mark),
-        }
-    }
-    escaped + "\n"
+    inert_json(serde_json::to_string_pretty(&list(diagnoses)).expect("a diagnosis has only text for keys") + "\n")
+}
+
+/// Escapes the controls above ASCII, which JSON lets stand and a terminal would obey. They occur only in strings.
+pub fn inert_json(json: String) -> String {
+    let is_live = |mark: &char| *mark != '\n' && page::is_unsafe(*mark);
+    let live: BTreeSet<char> = json.chars().filter(is_live).collect();
+    live.into_iter().fold(json, |json, mark| json.replace(mark, &format!("\\u{:04x}", u32::from(mark))))
 }
 
 pub fn yaml(value: &impl Serialize) -> Result<String, serde_saphyr::SerializeError> {

@@ -129,12 +129,12 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     std::mem::forget(cluster);
 
     match options.output {
-        Format::Text => print(&render::text(&diagnoses, &remarks, options.all_nodes))?,
+        Format::Text => print(&render::text(&diagnoses, &remarks, now, options.all_nodes))?,
         Format::Json => print(&render::json(&diagnoses))?,
         Format::Yaml => print(&render::yaml(&render::list(&diagnoses))?)?,
     }
     if options.output != Format::Text {
-        tell(&render::text(&[], &remarks, false));
+        tell(&render::text(&[], &remarks, now, false));
     }
     let is_blocked = diagnoses.iter().any(|diagnosis| !inquiry::has_cause(diagnosis, Cause::None));
     Ok(ExitCode::from(u8::from(options.exit_code && is_blocked)))

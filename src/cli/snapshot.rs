@@ -1,6 +1,6 @@
 //! `podfit snapshot`.
 
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 
 use jiff::Timestamp;
 
@@ -10,8 +10,8 @@ use crate::{
     objects::Key,
     render,
     sources::{
-        live::{self, Lister},
-        snapshot::Writer,
+        live::{self, Listed, Lister},
+        snapshot::Encoder,
     },
 };
 
@@ -34,16 +34,21 @@ pub async fn run(options: &Options, connection: &Connection) -> Result<(), Error
         autoscaler_status: &options.autoscaler_status,
         progress: progress::of_cluster(),
     };
-    let mut writer = Writer::start(BufWriter::new(io::stdout().lock()), server.version, Timestamp::now())?;
-    let written = async {
-        let listed = lister.list_all(&mut |object| writer.add(&object)).await?;
-        writer.finish(&listed.kinds)?;
-        Ok(listed)
-    };
-    match written.await {
+    match write(&lister).await {
         Ok(listed) => tell(&(render::failures(&listed.failures) + &render::lacking_kinds(&listed.kinds))),
         Err(live::Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {}
         Err(error) => return Err(error.into()),
     }
     Ok(())
+}
+
+async fn write(lister: &Lister<'_>) -> Result<Listed, live::Error> {
+    let mut output = BufWriter::new(io::stdout().lock());
+    let mut put = |json: serde_json::Result<String>| output.write_all(render::inert_json(json?).as_bytes());
+    let (mut encoder, header) = Encoder::start(lister.server.version, Timestamp::now()).map_err(io::Error::from)?;
+    put(Ok(header))?;
+    let listed = lister.list_all(&mut |object| put(encoder.item(&object))).await?;
+    put(encoder.end(&listed.kinds))?;
+    output.flush()?;
+    Ok(listed)
 }

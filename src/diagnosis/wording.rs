@@ -19,7 +19,7 @@ mod text;
 
 use foldhash::HashSet;
 
-pub use self::amounts::amount;
+pub use self::amounts::{against, amount};
 pub(super) use self::text::clipped;
 use crate::{cluster::Cluster, objects::Pod};
 

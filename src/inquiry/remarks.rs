@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Selection;
 use crate::{
     cluster::{Access, Cluster, Owner, Placed},
-    objects::{Condition, Key, Kind, Str, Waiting, Workload},
+    objects::{Condition, Key, Kind, OwnerReference, Str, Waiting, Workload},
 };
 
 /// A workload controller retries at least every 1,000 s, so an older complaint has been settled.
@@ -170,7 +170,7 @@ fn complaint<'a>(cluster: &'a Cluster, kind: Kind, workload: &'a Workload, now: 
         return Some(&failure.message);
     }
     let event = cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate")?;
-    let is_own = |owner: Option<&crate::objects::OwnerReference>| owner.is_some_and(|owner| owner.uid == meta.uid);
+    let is_own = |owner: Option<&OwnerReference>| owner.is_some_and(|owner| owner.uid == meta.uid);
     let cohorts = cluster.placed.cohorts_in(&meta.namespace).filter(|(profile, _)| is_own(profile.owner.as_ref()));
     let waiting = cluster.waiting.values().filter(|pod| is_own(pod.metadata.controller()));
     let births: Vec<_> = (cohorts.flat_map(|(_, pods)| pods).map(|pod| pod.started))

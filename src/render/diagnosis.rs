@@ -1,6 +1,7 @@
-//! One diagnosis: the verdict, what to do, and then the evidence.
+//! One diagnosis: the verdict, the evidence, and what to do, which ends up beside the prompt.
 
 use anstyle::Style;
+use jiff::Timestamp;
 
 use super::{
     nodes,
@@ -16,24 +17,25 @@ pub fn is_good_news(diagnosis: &SchedulingDiagnosis) -> bool {
     has_cause(diagnosis, Cause::None)
 }
 
-pub fn brief(page: &mut Page, diagnosis: &SchedulingDiagnosis) {
+pub fn brief(page: &mut Page, diagnosis: &SchedulingDiagnosis, now: Timestamp) {
     let Some(status) = &diagnosis.status else { return };
-    verdict(page, diagnosis, status);
+    verdict(page, diagnosis, status, now);
     if let Some(best) = status.remedies.first() {
         page.paragraph(PLAIN, "  > ", &best.description);
     }
 }
 
-pub fn full(page: &mut Page, diagnosis: &SchedulingDiagnosis, all_nodes: bool) {
+pub fn full(page: &mut Page, diagnosis: &SchedulingDiagnosis, now: Timestamp, all_nodes: bool) {
     let Some(status) = &diagnosis.status else { return };
-    verdict(page, diagnosis, status);
+    verdict(page, diagnosis, status, now);
+    let findings = status.findings.iter().filter(|finding| !status.summary.contains(&finding.message));
     if is_good_news(diagnosis) && !all_nodes {
-        return status.findings.iter().for_each(|finding| page.paragraph(PLAIN, "  - ", &finding.message));
+        return findings.for_each(|finding| page.paragraph(PLAIN, "  - ", &finding.message));
     }
     nodes::funnel(page, status);
     nodes::closest(page, status, all_nodes);
-    notes(page, "Also found", &status.findings);
-    notes(page, "Ruled out", &status.ruled_out);
+    notes(page, "Also found", findings);
+    notes(page, "Ruled out", status.ruled_out.iter());
     witnesses(page, status);
     if !status.remedies.is_empty() {
         page.heading("What to do", "");
@@ -41,8 +43,8 @@ pub fn full(page: &mut Page, diagnosis: &SchedulingDiagnosis, all_nodes: bool) {
     }
 }
 
-fn verdict(page: &mut Page, diagnosis: &SchedulingDiagnosis, status: &Status) {
-    let (name, context) = sentences::title(diagnosis, status);
+fn verdict(page: &mut Page, diagnosis: &SchedulingDiagnosis, status: &Status, now: Timestamp) {
+    let (name, context) = sentences::title(diagnosis, status, now);
     page.pair("", (STRONG, &name), (PLAIN, &context));
     let (headline, outlook) = sentences::verdict(status);
     page.pair("  ", (tone(diagnosis, status), &headline), (PLAIN, outlook));
@@ -57,10 +59,12 @@ fn tone(diagnosis: &SchedulingDiagnosis, status: &Status) -> Style {
     }
 }
 
-fn notes(page: &mut Page, title: &str, notes: &[Note]) {
-    if !notes.is_empty() {
-        page.heading(title, "");
-        notes.iter().for_each(|note| page.paragraph(PLAIN, "  - ", &note.message));
+fn notes<'a>(page: &mut Page, title: &str, notes: impl Iterator<Item = &'a Note>) {
+    for (position, note) in notes.enumerate() {
+        if position == 0 {
+            page.heading(title, "");
+        }
+        page.paragraph(PLAIN, "  - ", &note.message);
     }
 }
 

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     api::{NodeBlocker, NodeVerdict, Status},
     cluster::Resource,
-    diagnosis::wording::amount,
+    diagnosis::wording::{against, amount},
 };
 
 const BAR_WIDTH: usize = 20;
@@ -70,7 +70,11 @@ struct Shortage {
 impl Shortage {
     fn of(blocker: &NodeBlocker) -> Option<Self> {
         let resource = Resource::named(&blocker.resource);
-        let read = |exact: &str| Some(resource.amount(exact.parse().ok()?));
+        // What is free is below zero on an overcommitted node.
+        let read = |exact: &str| match exact.strip_prefix('-') {
+            Some(lack) => Some(-resource.amount(lack.parse().ok()?)),
+            None => Some(resource.amount(exact.parse().ok()?)),
+        };
         let (requested, free, allocatable) =
             (read(&blocker.requested)?, read(&blocker.free)?, read(&blocker.allocatable)?);
         (allocatable > 0 && free < requested).then_some(Self { resource, requested, free, allocatable })
@@ -79,18 +83,16 @@ impl Shortage {
     /// The whole bar is what the node would have to allocate.
     fn draw(&self, page: &mut Page) {
         let Self { resource, requested, free, allocatable } = self;
-        let (taken, lacking) = ((allocatable - free).max(0), requested - free);
-        let whole = taken.saturating_add(*requested);
+        let (taken, lacking) = (allocatable.saturating_sub(*free.max(&0)), requested.saturating_sub(*free));
+        let whole = allocatable.saturating_add(lacking);
         // Each part that is there gets a cell, and the largest makes up the difference.
         let mut widths = [taken, *free, lacking].map(|part| cells(part, whole));
         let sum: usize = widths.iter().sum();
         if let Some(largest) = widths.iter_mut().max() {
             *largest = (*largest + BAR_WIDTH).saturating_sub(sum);
         }
-        let [requested, mut free, allocatable] = [requested, free, allocatable].map(|each| amount(resource, *each));
-        if free == requested {
-            free = format!("{} less", amount(resource, lacking));
-        }
+        let (requested, free) = (against(resource, *requested, *free), against(resource, *free, *requested));
+        let allocatable = amount(resource, *allocatable);
         let [taken, room, lacking] = widths;
         let name = if resource.is_pod_slots() { "pod slots" } else { resource.name() };
         page.beside(

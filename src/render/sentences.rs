@@ -1,7 +1,7 @@
 //! The sentences of the command line. Those about a pod's cause are in [`crate::diagnosis::wording`].
 
 use itertools::Itertools;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     api::{SchedulingDiagnosis, Status},
@@ -13,10 +13,10 @@ use crate::{
 };
 
 pub const VERIFIED: &str = "Checked: with this change the pod fits.";
-pub const HOW_TO_SEE_MORE: &str = "For the evidence and the commands, name one: podfit explain POD -n NAMESPACE";
+pub const HOW_TO_SEE_MORE: &str = "For the evidence and the commands, name one: podfit explain NAME -n NAMESPACE";
 
 /// What the diagnosis is about, and its circumstances.
-pub fn title(diagnosis: &SchedulingDiagnosis, status: &Status) -> (String, String) {
+pub fn title(diagnosis: &SchedulingDiagnosis, status: &Status, now: Timestamp) -> (String, String) {
     let meta = &diagnosis.metadata;
     let name = [&meta.namespace, &meta.name].into_iter().flatten().join("/");
     let workload = diagnosis.spec.workload_ref.as_ref();
@@ -24,6 +24,7 @@ pub fn title(diagnosis: &SchedulingDiagnosis, status: &Status) -> (String, Strin
         let (wanted, fitting) = (replicas.wanted, replicas.fitting);
         let count = match wanted {
             0 => "no pods".to_owned(),
+            _ if status.cause == "Undetermined" => format!("{fitting} of {wanted} known to fit"),
             1 => format!("{fitting} of 1 pod fits"),
             _ => format!("{fitting} of {wanted} pods {}", if fitting == 1 { "fits" } else { "fit" }),
         };
@@ -33,7 +34,9 @@ pub fn title(diagnosis: &SchedulingDiagnosis, status: &Status) -> (String, Strin
         ..=1 => format!("of {} {}", workload.kind, workload.name),
         pods => format!("and {} more of {} {}", pods - 1, workload.kind, workload.name),
     });
-    (format!("Pod {name}"), siblings.unwrap_or_default())
+    let wait = status.pending_since.as_ref().map(|since| now.duration_since(since.0)).filter(|wait| wait.as_secs() > 0);
+    let wait = wait.map(|wait| format!("pending {}", age(wait)));
+    (format!("Pod {name}"), [siblings, wait].into_iter().flatten().join(", "))
 }
 
 /// The cause, and the outlook in words.

@@ -9,7 +9,7 @@ use super::{
     documents::{self, Fault, Fields, Piece},
     snapshot::{self, Header, Kinds},
 };
-use crate::objects::{Kind, Object, Scope, drop_nulls};
+use crate::objects::{Kind, Object, Scope, Workload, drop_nulls};
 
 const CONDITION_TIMES: [&str; 4] = ["lastTransitionTime", "lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"];
 
@@ -99,6 +99,9 @@ impl Decoder<'_> {
         };
         let name = text(value["metadata"].get("name").or(value["metadata"].get("generateName")));
         let Some(kind) = Kind::of(api_version, kind_name) else {
+            if is_mistyped(api_version, kind_name) {
+                return Err(Fault(format!("object {}, {name}: {api_version} has no kind {kind_name:?}", self.count)));
+            }
             if value.pointer("/spec/template/spec/containers").is_some() {
                 (self.take)(Entry::ForeignWorkload(format!("{kind_name} {name}")));
             }
@@ -147,10 +150,19 @@ fn item_type(list: &Fields) -> Option<(String, String)> {
     Some((text(list.get("apiVersion")).to_owned(), kind.to_owned()))
 }
 
+/// Unknown kinds are passed over, but that would silently lose a `node` or a `Deploymnet`.
+fn is_mistyped(api_version: &str, typed: &str) -> bool {
+    let is_near = |kind: &Kind| {
+        let name = kind.api().name;
+        Kind::of(api_version, name).is_some() && strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase()) <= 1
+    };
+    !typed.chars().all(|mark| mark.is_ascii_alphanumeric() || mark == '-') || Kind::ALL.iter().any(is_near)
+}
+
 /// YAML that stops at the end of a line is still YAML. What every such object has is the only sign of the loss.
 fn missing_field(object: &Object) -> Option<&'static str> {
     let meta = object.meta();
-    let lacks_containers = |workload: &crate::objects::Workload| match workload.template() {
+    let lacks_containers = |workload: &Workload| match workload.template() {
         Some(template) => template.spec.containers.is_empty(),
         None => workload.spec.replicas != Some(0),
     };

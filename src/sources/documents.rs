@@ -17,7 +17,7 @@ use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Seq
 use serde_json::{Map, Value};
 
 use super::{
-    limits::{Metered, yaml_options},
+    limits::{Metered, describe, describe_yaml, yaml_options},
     values::Bounded,
 };
 
@@ -95,11 +95,11 @@ fn parse(text: impl Read, is_json: bool) -> Result<(), Fault> {
         let mut documents = serde_json::Deserializer::from_reader(text).into_iter::<Document>();
         documents.try_for_each(|document| document.map(drop)).map_err(|error| match error.is_eof() {
             true => Fault(format!("it is cut off: the JSON ends early, at line {}", error.line())),
-            false => Fault(error.to_string()),
+            false => Fault(describe(&error)),
         })
     } else {
         let mut documents = serde_saphyr::read_with_options::<_, Document>(&mut text, yaml_options());
-        documents.try_for_each(|document| document.map(drop)).map_err(|error| Fault(error.to_string()))
+        documents.try_for_each(|document| document.map(drop)).map_err(|error| Fault(describe_yaml(&error)))
     }
 }
 

@@ -3,10 +3,7 @@
 //! It is a List with a header. Its objects have only the fields that podfit reads. A change that an older release
 //! would misread takes a new `formatVersion`, and every release reads all the earlier ones.
 
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -61,9 +58,8 @@ pub(super) fn kinds_read(fields: &Fields) -> Result<Kinds, Fault> {
     Ok(listed.into_iter().filter_map(|(name, access)| Some((Kind::of("", &name)?, access))).collect())
 }
 
-/// Writes objects as they arrive. Until it is finished, the output reads as cut off.
-pub struct Writer<W> {
-    output: W,
+/// Gives a snapshot's text piece by piece, as objects arrive. Without its end, it reads as cut off.
+pub struct Encoder {
     separator: &'static str,
 }
 
@@ -75,8 +71,8 @@ struct Item<'a> {
     object: &'a Object,
 }
 
-impl<W: Write> Writer<W> {
-    pub fn start(mut output: W, kubernetes: Version, taken_at: Timestamp) -> io::Result<Self> {
+impl Encoder {
+    pub fn start(kubernetes: Version, taken_at: Timestamp) -> serde_json::Result<(Self, String)> {
         let header = serde_json::to_string(&Header {
             kind: KIND.to_owned(),
             format_version: FORMAT_VERSION,
@@ -84,18 +80,15 @@ impl<W: Write> Writer<W> {
             kubernetes: kubernetes.to_string(),
             taken_at,
         })?;
-        write!(output, "{},\"items\":[", header.trim_end_matches('}'))?;
-        Ok(Self { output, separator: "\n" })
+        Ok((Self { separator: "\n" }, format!("{},\"items\":[", header.trim_end_matches('}'))))
     }
 
-    pub fn add(&mut self, object: &Object) -> io::Result<()> {
-        self.output.write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
-        let item = Item { api_version: object.kind().api().preferred_api_version(), object };
-        Ok(serde_json::to_writer(&mut self.output, &item)?)
+    pub fn item(&mut self, object: &Object) -> serde_json::Result<String> {
+        let item = serde_json::to_string(&Item { api_version: object.kind().api().preferred_api_version(), object })?;
+        Ok(format!("{}{item}", std::mem::replace(&mut self.separator, ",\n")))
     }
 
-    pub fn finish(mut self, kinds: &Kinds) -> io::Result<()> {
-        writeln!(self.output, "\n],\"kinds\":{}}}", serde_json::to_string(kinds)?)?;
-        self.output.flush()
+    pub fn end(self, kinds: &Kinds) -> serde_json::Result<String> {
+        Ok(format!("\n],\"kinds\":{}}}\n", serde_json::to_string(kinds)?))
     }
 }

@@ -7,13 +7,13 @@ use serde_json::{Map, Value};
 
 use super::limits::{MAX_OBJECT_BYTES, OBJECT_TOO_LARGE};
 
-/// Counts the bytes of the strings built so far.
+/// Counts the bytes of what has been built so far.
 #[derive(Clone, Copy)]
 pub struct Bounded<'a>(pub &'a Cell<usize>);
 
 impl Bounded<'_> {
-    fn spend<E: de::Error>(self, text: &str) -> Result<(), E> {
-        self.0.update(|bytes| bytes + text.len());
+    fn spend<E: de::Error>(self, more: usize) -> Result<(), E> {
+        self.0.update(|bytes| bytes + more);
         if self.0.get() > MAX_OBJECT_BYTES { Err(E::custom(OBJECT_TOO_LARGE)) } else { Ok(()) }
     }
 }
@@ -22,6 +22,7 @@ impl<'de> DeserializeSeed<'de> for Bounded<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Value, D::Error> {
+        self.spend(size_of::<Value>())?;
         from.deserialize_any(self)
     }
 }
@@ -58,7 +59,7 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
-        self.spend(text).map(|()| text.into())
+        self.spend(text.len()).map(|()| text.into())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Value, A::Error> {
@@ -68,7 +69,7 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
         while let Some(key) = entries.next_key::<String>()? {
-            self.spend(&key)?;
+            self.spend(key.len())?;
             fields.insert(key, entries.next_value_seed(self)?);
         }
         Ok(fields.into())

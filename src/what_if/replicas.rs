@@ -109,7 +109,8 @@ impl Plan {
                 labels.insert("statefulset.kubernetes.io/pod-name".into(), pod.metadata.name.clone());
                 labels.insert("apps.kubernetes.io/pod-index".into(), ordinal.to_smolstr());
             }
-            // No real pod, and no replica of another kind of workload, can have this name.
+            // No real pod, and no replica of another kind of workload, can have such a name.
+            Kind::Deployment => pod.metadata.name = format_smolstr!("{name}#{}", index + 1),
             _ => pod.metadata.name = format_smolstr!("{name}#{}{}", self.owner.kind.to_lowercase(), index + 1),
         }
         let named = std::mem::take(&mut pod.spec.node_name);
