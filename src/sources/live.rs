@@ -58,8 +58,7 @@ type Sink<'a> = RefCell<(&'a mut dyn FnMut(Object) -> io::Result<()>, Vec<Failur
 
 impl Lister<'_> {
     pub async fn read_cluster(&self) -> Result<(Reading, Vec<Failure>), Error> {
-        let mut cluster = Cluster::default();
-        cluster.version = self.server.version;
+        let mut cluster = Cluster { version: self.server.version, ..Cluster::default() };
         let mut newest = Timestamp::MIN;
         let mut take = |object: Object| {
             newest = newest.max(object.meta().creation_timestamp.unwrap_or(newest));

@@ -79,7 +79,7 @@ fn a_mistyped_name_gets_the_near_one() {
         (&["echo", "-n", "shop"], "Did you mean echo -n lab?"),
         (&["shop/web"], "-n"),
     ] {
-        explain(&cluster(), arguments).is_refused_with(&[advice]);
+        explain(&cluster(), arguments).refuses_with(&[advice]);
     }
     assert!(!explain(&cluster(), &["echo", "-n", "shop", "--redact"]).stderr.contains("lab"));
 }

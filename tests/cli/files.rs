@@ -101,37 +101,37 @@ fn a_dump_that_is_cut_off_anywhere_is_refused() {
     let start = yaml.find("items:").unwrap();
     for (whole, start) in [(yaml.trim_end(), start), (&list(&example_objects()), 1)] {
         for end in (start..whole.len()).step_by(97).chain([whole.len() - 1]) {
-            read(&whole[..end]).is_refused_with(&["dump.yaml"]);
+            read(&whole[..end]).refuses_with(&["dump.yaml"]);
         }
     }
-    read(&yaml[..yaml.rfind("kind: List").unwrap()]).is_refused_with(&["cut off", "object 11"]);
-    read(&list(&example_objects())[..500]).is_refused_with(&["cut off", "line 1"]);
+    read(&yaml[..yaml.rfind("kind: List").unwrap()]).refuses_with(&["cut off", "object 11"]);
+    read(&list(&example_objects())[..500]).refuses_with(&["cut off", "line 1"]);
 }
 
 #[test]
 fn a_fault_is_named_with_its_place_and_value() {
     let wrong = |from: &str, to: &str| read(example().replacen(from, to, 1));
-    wrong("memory: 105Gi", "memory: 105GB").is_refused_with(&[
+    wrong("memory: 105Gi", "memory: 105GB").refuses_with(&[
         "dump.yaml",
         "Node ingest-a",
         "status.allocatable.memory",
         "105GB",
     ]);
-    wrong("replicas: 2", "replicas: two").is_refused_with(&["StatefulSet analytics/ingest", "spec.replicas", "two"]);
-    wrong("kind: Node", "kind: node").is_refused_with(&["object 1", "batch-0", r#"no kind "node""#]);
-    wrong("  kind: Node\n", "").is_refused_with(&["object", "no kind"]);
-    wrong("    name: batch-0", "\tname: batch-0").is_refused_with(&["line"]);
+    wrong("replicas: 2", "replicas: two").refuses_with(&["StatefulSet analytics/ingest", "spec.replicas", "two"]);
+    wrong("kind: Node", "kind: node").refuses_with(&["object 1", "batch-0", r#"no kind "node""#]);
+    wrong("  kind: Node\n", "").refuses_with(&["object", "no kind"]);
+    wrong("    name: batch-0", "\tname: batch-0").refuses_with(&["line"]);
     read("NAME    READY   STATUS    RESTARTS   AGE\nweb-1   0/1     Pending   0          5m\n")
-        .is_refused_with(&["table", "-o yaml"]);
-    read("Name:  web-1\nNamespace:  shop\n").is_refused_with(&["kubectl describe", "-o yaml"]);
-    read("\n# nothing\n").is_refused_with(&["empty"]);
-    read([0x1f, 0x8b, 8, 0, 0xff, 0xfe]).is_refused_with(&["dump.yaml"]);
+        .refuses_with(&["table", "-o yaml"]);
+    read("Name:  web-1\nNamespace:  shop\n").refuses_with(&["kubectl describe", "-o yaml"]);
+    read("\n# nothing\n").refuses_with(&["empty"]);
+    read([0x1f, 0x8b, 8, 0, 0xff, 0xfe]).refuses_with(&["dump.yaml"]);
 
     let desk = Desk::new();
-    desk.run(&["explain", "-f", "absent.yaml"]).is_refused_with(&["absent.yaml"]);
-    desk.run(&["explain", "-f", "."]).is_refused_with(&["no .json"]);
-    desk.run(&["explain", "-f", "-", "--what-if", "-"]).is_refused_with(&["only once"]);
-    desk.run(&["explain"]).is_refused_with(&["KUBECONFIG"]);
+    desk.run(&["explain", "-f", "absent.yaml"]).refuses_with(&["absent.yaml"]);
+    desk.run(&["explain", "-f", "."]).refuses_with(&["no .json"]);
+    desk.run(&["explain", "-f", "-", "--what-if", "-"]).refuses_with(&["only once"]);
+    desk.run(&["explain"]).refuses_with(&["KUBECONFIG"]);
 }
 
 #[test]
@@ -140,16 +140,16 @@ fn input_past_the_limits_is_refused() {
         let levels = (1..10).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)));
         format!("kind: Bomb\na0: &a0 {seed}\n{}", levels.collect::<String>())
     };
-    read(bomb("x")).is_refused_with(&["dump.yaml", "aliases"]);
-    read(bomb(&"x".repeat(100_000))).is_refused_with(&["32 MiB"]);
-    read(format!("kind: Deep\nspec: {}", "[".repeat(100_000))).is_refused_with(&["nested"]);
-    read(format!("kind: Deep\nspec:\n{}", "- ".repeat(100_000))).is_refused_with(&["nested"]);
-    read(format!(r#"{{"kind": "Deep", "spec": {}"#, "[".repeat(100_000))).is_refused_with(&["nested"]);
-    read(format!(r#"{{"kind": "Long", "spec": "{}"#, "x".repeat(33 << 20))).is_refused_with(&["32 MiB"]);
+    read(bomb("x")).refuses_with(&["dump.yaml", "aliases"]);
+    read(bomb(&"x".repeat(100_000))).refuses_with(&["32 MiB"]);
+    read(format!("kind: Deep\nspec: {}", "[".repeat(100_000))).refuses_with(&["nested"]);
+    read(format!("kind: Deep\nspec:\n{}", "- ".repeat(100_000))).refuses_with(&["nested"]);
+    read(format!(r#"{{"kind": "Deep", "spec": {}"#, "[".repeat(100_000))).refuses_with(&["nested"]);
+    read(format!(r#"{{"kind": "Long", "spec": "{}"#, "x".repeat(33 << 20))).refuses_with(&["32 MiB"]);
 
     let desk = Desk::new();
     fs::File::create(desk.write("sparse.json", "")).unwrap().set_len(9 << 30).unwrap();
-    desk.run(&["explain", "-f", "sparse.json"]).is_refused_with(&["sparse.json", "8 GiB"]);
+    desk.run(&["explain", "-f", "sparse.json"]).refuses_with(&["sparse.json", "8 GiB"]);
 }
 
 #[test]

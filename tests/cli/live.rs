@@ -48,7 +48,7 @@ fn it_is_a_kubectl_plugin(plane: &ControlPlane) {
     kubectl(&["explain", "deploy/probe", "-n", "telco"]).says(&["NodesFull", "packet-core-0"]);
     kubectl(&["explain"]).says(&["No pod is Pending in namespace default."]);
     kubectl(&["--help"]).says(&["Usage: kubectl podfit"]);
-    kubectl(&["explain", "--context", "absent"]).is_refused_with(&["absent"]);
+    kubectl(&["explain", "--context", "absent"]).refuses_with(&["absent"]);
 }
 
 fn lists_are_read_to_their_last_page(plane: &ControlPlane, stage: &mut Stage<'_>) {
@@ -129,7 +129,7 @@ fn a_tenant_gets_what_can_be_told_or_the_controllers_diagnosis(plane: &ControlPl
 
     run_as(&tenant, &["explain"]).says(&["Undetermined", "nodes is forbidden"]);
     run_as(&tenant, &["explain", "-A"]).says(&["Only namespace telco was read."]);
-    run_as(&tenant, &["explain", "-n", "default"]).is_refused_with(&["may not list pods in namespace default"]);
+    run_as(&tenant, &["explain", "-n", "default"]).refuses_with(&["may not list pods in namespace default"]);
     let snapshot = run_as(&tenant, &["snapshot"]);
     assert!(snapshot.stderr.contains("lacks") && snapshot.stderr.contains("nodes"), "{}", snapshot.stderr);
     assert_eq!(

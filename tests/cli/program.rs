@@ -50,7 +50,7 @@ impl Outcome {
 
     /// Asserts exit status 2, no answer, and a message with all these phrases.
     #[track_caller]
-    pub fn is_refused_with(self, phrases: &[&str]) {
+    pub fn refuses_with(self, phrases: &[&str]) {
         assert_eq!((self.status, self.stdout.as_str()), (2, ""), "{}", self.stderr);
         for phrase in phrases {
             assert!(self.stderr.contains(phrase), "no {phrase:?} in: {}", self.stderr);

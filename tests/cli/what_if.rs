@@ -101,10 +101,10 @@ fn what_was_not_judged_is_said() {
     let rollout = merged(web(1), &json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}));
     what_if(&cluster(), &[rollout], &[]).says(&["Rollout web was left out."]);
     what_if(&cluster()[..1], &[web(1)], &[]).says(&["1 of 1", "The nodes may be fuller than they look."]);
-    what_if(&cluster(), &[web(2_000_000_000)], &[]).is_refused_with(&["Deployment web", "150000"]);
+    what_if(&cluster(), &[web(2_000_000_000)], &[]).refuses_with(&["Deployment web", "150000"]);
 
     // A failed `helm template` prints nothing, which must not pass for a release that fits.
     let desk = Desk::new();
     desk.write("cluster.json", list(&cluster()));
-    desk.pipe(b"", &["explain", "-f", "cluster.json", "--what-if", "-"]).is_refused_with(&["standard input", "empty"]);
+    desk.pipe(b"", &["explain", "-f", "cluster.json", "--what-if", "-"]).refuses_with(&["standard input", "empty"]);
 }
