@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use self::plan::Plan;
 pub use self::{
-    advice::{Advice, for_verdict},
+    advice::{Advice, for_verdict, while_resolving},
     change::{Change, Size},
     edit::Edit,
 };

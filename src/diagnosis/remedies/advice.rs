@@ -31,6 +31,9 @@ pub enum Advice {
     ProvideMatchingNode(Arc<Requirement>),
     MoveData,
     Unstick(Arc<Placed>),
+    RepairIfStuck {
+        node: Str,
+    },
     RepairNode {
         node: Str,
         purpose: TaintPurpose,
@@ -83,7 +86,7 @@ impl Advice {
             Self::Supply(_) => Action::SupplyInput,
             Self::FixManifest => Action::FixManifest,
             Self::AddFirstNode | Self::AddWorkers | Self::AddNodeWhere(_) => Action::AddNode,
-            Self::RepairNode { .. } => Action::RepairNode,
+            Self::RepairNode { .. } | Self::RepairIfStuck { .. } => Action::RepairNode,
             Self::FixClaim { .. }
             | Self::FixProvisioner { .. }
             | Self::ProvideVolume { .. }
@@ -199,6 +202,15 @@ fn for_blocker(case: &Case<'_>, blocker: &Blocker, node: &Str, findings: &[Findi
         }
         _ => return None,
     })
+}
+
+/// A node that starts looks the same as one that never will, so waiting for it comes with a time limit.
+pub fn while_resolving(relief: Option<&Finding>) -> impl Iterator<Item = Advice> {
+    let fallback = match relief {
+        Some(Finding::NodeStarting { node }) => Some(Advice::RepairIfStuck { node: node.clone() }),
+        _ => None,
+    };
+    [Advice::Wait].into_iter().chain(fallback)
 }
 
 /// Advice that depends on what the scheduler and the autoscaler said about one pod.

@@ -8,7 +8,7 @@ use crate::{
     api::{self, Outlook, Step, Target},
     diagnosis::{
         finding::Finding,
-        remedies::{Advice, Change, Edit, Remedy, Size, for_verdict, patch},
+        remedies::{Change, Edit, Remedy, Size, for_verdict, patch, while_resolving},
         wording::Voice,
     },
     objects::{Key, Kind, Pod, Str},
@@ -24,7 +24,7 @@ pub fn description(voice: &Voice<'_>, remedy: &Remedy) -> String {
 impl Report<'_> {
     pub(super) fn ranked_remedies(&self) -> Vec<Remedy> {
         if self.verdict.state.outlook == Outlook::Resolving {
-            return vec![Remedy::Advice(Advice::Wait)];
+            return while_resolving(self.analysis.relief.as_ref()).map(Remedy::Advice).collect();
         }
         let all = self.analysis.remedies.iter().cloned().chain(for_verdict(self.verdict).map(Remedy::Advice));
         all.sorted_by_key(Remedy::penalty).unique_by(Remedy::action).collect()

@@ -30,6 +30,10 @@ impl Voice<'_> {
             Advice::MoveData => {
                 "Copy the data, from a snapshot or a backup, into a new claim where the pod can run. Keep the old claim until the copy is checked.".to_owned()
             }
+            Advice::RepairIfStuck { node } => format!(
+                "If {} is not ready ten minutes after it joined, check its kubelet, its network plugin and its other agents.",
+                self.that_node(node)
+            ),
             Advice::RepairNode { node, purpose } => {
                 let node = self.node(node);
                 match purpose {

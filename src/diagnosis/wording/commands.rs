@@ -2,12 +2,14 @@
 //!
 //! There is a command only if one can make every change but the adding of nodes. Half a fix would mislead.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Voice;
 use crate::{
-    cluster::{Owner, Placed},
+    cluster::Owner,
     diagnosis::remedies::{Change, Edit, patch},
     objects::{Key, Kind, Labels, Pod, PodSpec, Workload},
 };
@@ -17,7 +19,7 @@ const JOB_UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/contro
 
 impl Voice<'_> {
     pub fn command(&self, changes: &[Change]) -> Option<String> {
-        let (mut commands, mut afterwards) = (Vec::new(), Vec::new());
+        let (mut commands, mut siblings) = (Vec::new(), Vec::new());
         for change in changes {
             match change {
                 Change::RuntimeClass { name, from, to } => {
@@ -31,7 +33,7 @@ impl Voice<'_> {
                     }
                     commands.extend(self.editing(&pod, edits)?);
                 }
-                Change::Sibling { pod, .. } => afterwards.push(self.replacing(pod)?),
+                Change::Sibling { pod, .. } => siblings.push(pod.key()),
                 Change::Evict { pod, .. } => commands.push(deleting(&pod.key())?),
                 Change::Rollout { deployment, .. } => {
                     commands.push(letting_leave(&Key::new(&self.pod.metadata.namespace, deployment), 1)?);
@@ -41,7 +43,9 @@ impl Voice<'_> {
             }
         }
         commands.extend(self.editing_own(changes)?);
-        commands.extend(afterwards);
+        if !siblings.is_empty() {
+            commands.extend(self.replacing(&siblings)?);
+        }
         (!commands.is_empty()).then(|| commands.join(" && "))
     }
 
@@ -52,15 +56,33 @@ impl Voice<'_> {
         (deployment.pods_allowed_to_leave() == 0).then_some(top.key)
     }
 
-    /// A ReplicaSet would bring a deleted pod back as it was, so its Deployment has to let one more go.
-    fn replacing(&self, sibling: &Placed) -> Option<String> {
+    /// Replaces replicas that repel the pod. The scheduler takes five minutes to notice that they are gone, so the
+    /// replicas that wait are then made again.
+    fn replacing(&self, siblings: &[Key]) -> Option<Vec<String>> {
         let top = self.cluster.workload_of(self.pod);
-        if top.known_kind() != Some(Kind::Deployment) || self.cluster.workload(&top)?.spec.strategy.r#type == "Recreate"
-        {
-            return deleting(&sibling.key()).map(|command| command + " --ignore-not-found");
+        let workload = self.cluster.workload(&top)?;
+        let mut commands = Vec::new();
+        match top.known_kind()? {
+            Kind::Job | Kind::CronJob => return Some(commands),
+            Kind::Deployment if workload.spec.strategy.r#type == "Recreate" => return Some(commands),
+            // Its ReplicaSet would bring a deleted pod back as it was, so the rollout has to let one more go.
+            Kind::Deployment => {
+                let is_waiting_replica = |other: &&Arc<Pod>| {
+                    other.metadata.namespace == top.key.namespace && self.cluster.workload_of(other) == top
+                };
+                let waiting = self.cluster.waiting.values().filter(is_waiting_replica).count();
+                commands.push(letting_leave(&top.key, waiting + siblings.len())?);
+                for sibling in siblings {
+                    commands.push(kubectl("wait", Kind::Pod, sibling, &["--for=delete", "--timeout=5m"])?);
+                }
+            }
+            _ => commands.extend(siblings.iter().map(deleting).collect::<Option<Vec<_>>>()?),
         }
-        let neighbours = self.cluster.waiting.values().filter(|other| other.metadata.namespace == top.key.namespace);
-        letting_leave(&top.key, neighbours.filter(|other| self.cluster.workload_of(other) == top).count() + 1)
+        let labels = workload.template()?.metadata.labels.iter().map(|(key, value)| format!("{key}={value}")).join(",");
+        let (namespace, labels) =
+            (quoted_name(&top.key.namespace)?, quoted_name(&labels).filter(|_| !labels.is_empty())?);
+        commands.push(format!("kubectl -n {namespace} delete pod -l {labels} --field-selector spec.nodeName="));
+        Some(commands)
     }
 
     fn editing_own(&self, changes: &[Change]) -> Option<Vec<String>> {

@@ -254,7 +254,7 @@ impl Voice<'_> {
                 format!("{} reports {}.", self.that_node(node), self.condition(condition))
             }
             Finding::NodeStarting { node } => {
-                format!("{} is starting, and will take the pod when it is ready.", self.node(node))
+                format!("{} has only just joined, and can take the pod once it is ready.", self.node(node))
             }
 
             Finding::RolloutBlocked { deployment, old, .. } => format!(

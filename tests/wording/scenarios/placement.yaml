@@ -31,7 +31,7 @@ more replicas than nodes:
   - {node: n1}
   - {<<: *web, pod: web-0, at: n0, owner: StatefulSet/web, spec: *apart}
   - {<<: *web, pod: web-1, at: n1, owner: StatefulSet/web, spec: *apart}
-  - {StatefulSet: web, spec: {template: {spec: *apart}}}
+  - {StatefulSet: web, spec: {template: {metadata: *web, spec: *apart}}}
 another team's rule repels the pod:
   cause: PodAntiAffinityConflict
   pending: [{<<: *web, pod: web}]
