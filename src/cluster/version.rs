@@ -50,6 +50,10 @@ impl Version {
         self.minor >= 32
     }
 
+    pub fn migrates_portworx(self) -> bool {
+        self.minor >= 31
+    }
+
     /// The host names in a bound local volume were taken for node names.
     pub fn narrows_by_local_volumes(self) -> bool {
         self.minor <= 31
@@ -58,6 +62,17 @@ impl Version {
     /// The incoming pod's `namespaceSelector` is also tried against no labels at all.
     pub fn tries_namespace_selector_on_no_labels(self) -> bool {
         self.minor >= 34
+    }
+
+    /// Before that the field is stored but not read.
+    pub fn matches_volume_attributes_classes(self) -> bool {
+        self.minor >= 31
+    }
+
+    /// After the first device of a `firstAvailable` alternative that wants `All`, the scheduler goes on by the count
+    /// and selectors of the first alternative.
+    pub fn loses_track_of_alternative_for_all(self) -> bool {
+        !self.is_newer_than_known()
     }
 
     pub fn has_device_backed_resources(self) -> bool {

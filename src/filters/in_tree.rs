@@ -1,8 +1,11 @@
 //! In-tree volume plugins, and the CSI drivers that have taken them over.
 
-use crate::objects::{
-    BETA_ZONE_LABEL, CsiNode, Disk, DiskSources, NodeSelector, NodeSelectorTerm, Operator, PersistentVolume,
-    Requirement, Str, ZONE_LABEL,
+use crate::{
+    cluster::Version,
+    objects::{
+        BETA_ZONE_LABEL, CsiNode, Disk, DiskSources, NodeSelector, NodeSelectorTerm, Operator, PersistentVolume,
+        Requirement, Str, ZONE_LABEL,
+    },
 };
 
 pub struct Migration {
@@ -56,8 +59,8 @@ impl Migration {
     }
 
     /// Whether the plugin's volumes count against the driver's limit on this node.
-    pub fn counts_on(&self, node: &CsiNode) -> bool {
-        self.plugin != PORTWORX || node.has_migrated(PORTWORX)
+    pub fn counts_on(&self, node: &CsiNode, version: Version) -> bool {
+        self.plugin != PORTWORX || (version.migrates_portworx() && node.has_migrated(PORTWORX))
     }
 
     /// The volume's node affinity in the driver's own zone label, for nodes that have migrated.

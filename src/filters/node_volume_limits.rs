@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Blocker, Gap, Plugin, in_tree::Migration};
 use crate::{
-    cluster::{Cluster, Site},
+    cluster::{Cluster, Site, Version},
     objects::{CsiNode, DiskSources, Key, Kind, Pod, Str, Volume},
 };
 
@@ -68,8 +68,9 @@ impl<'a> NodeVolumeLimits<'a> {
             .pods
             .iter()
             .flat_map(|pod| attachables(self.cluster, &pod.profile.namespace, &pod.name, &pod.profile.spec.volumes));
-        let in_use: BTreeSet<_> = volumes.filter_map(|each| each.counted_on(node)).collect();
-        let wanted: BTreeSet<_> = self.wanted.iter().filter_map(|each| each.counted_on(node)).collect();
+        let in_use: BTreeSet<_> = volumes.filter_map(|each| each.counted_on(node, self.cluster.version)).collect();
+        let wanted: BTreeSet<_> =
+            self.wanted.iter().filter_map(|each| each.counted_on(node, self.cluster.version)).collect();
         let lingering: BTreeSet<_> = attachments.iter().filter(|each| !in_use.contains(*each)).collect();
         for (wanted, driver) in wanted.difference(&in_use).map(|(driver, ..)| *driver).dedup_with_count() {
             let attached = in_use.iter().chain(lingering.iter().copied()).filter(|each| each.0 == driver).count();
@@ -81,8 +82,8 @@ impl<'a> NodeVolumeLimits<'a> {
 }
 
 impl<'a> Attachable<'a> {
-    fn counted_on(&self, node: &CsiNode) -> Option<Identity<'a>> {
-        self.migration.is_none_or(|migration| migration.counts_on(node)).then_some(self.identity)
+    fn counted_on(&self, node: &CsiNode, version: Version) -> Option<Identity<'a>> {
+        self.migration.is_none_or(|migration| migration.counts_on(node, version)).then_some(self.identity)
     }
 
     fn in_tree(disks: &'a DiskSources) -> Option<Self> {

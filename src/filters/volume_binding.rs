@@ -171,7 +171,8 @@ fn suitable_volumes<'a>(cluster: &'a Cluster, claim: &VolumeClaim, class: &Stora
         *volume.class() == class.metadata.name
             && volume.size() >= claim.size().unwrap_or_default()
             && is_block(&volume.spec.volume_mode) == is_block(&claim.spec.volume_mode)
-            && volume.spec.volume_attributes_class_name == claim.spec.volume_attributes_class_name
+            && (volume.spec.volume_attributes_class_name == claim.spec.volume_attributes_class_name
+                || !cluster.version.matches_volume_attributes_classes())
             && !volume.metadata.is_terminating()
     });
     let mut suitable = Vec::new();

@@ -136,6 +136,12 @@ impl DeviceRequest {
     }
 }
 
+impl DeviceAsk {
+    pub fn wants_all(&self) -> bool {
+        self.allocation_mode == "All"
+    }
+}
+
 impl Device {
     /// Whether it uses a feature that is off in the newest release whose rules podfit has been tested against.
     pub fn uses_newer_features(&self) -> bool {

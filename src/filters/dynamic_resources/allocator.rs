@@ -12,7 +12,7 @@ use super::{
     unknown,
 };
 use crate::{
-    cluster::{Cluster, Site},
+    cluster::{Cluster, Site, Version},
     filters::{Blocker, DeviceProblem, Feature, Gap},
     objects::{AllocatedDevice, DeviceAsk, DeviceClaim, DeviceConstraint, DeviceRequest, Str},
 };
@@ -42,8 +42,9 @@ struct Way<'a> {
     need: Need<'a>,
     ask: &'a DeviceAsk,
     count: usize,
-    /// Positions among the node's offers.
+    /// Positions among the node's offers. For `All` they include those that are taken.
     candidates: Vec<usize>,
+    free: usize,
     /// What the scheduler runs into if the candidates do not suffice.
     beyond: Option<Blocker>,
 }
@@ -54,6 +55,7 @@ struct Search<'s, 'a> {
     ways: &'s [Vec<Way<'a>>],
     picks: Vec<(&'s Way<'a>, usize)>,
     steps_left: usize,
+    version: Version,
 }
 
 impl<'a> Allocator<'a> {
@@ -76,7 +78,13 @@ impl<'a> Allocator<'a> {
         check_claim_sizes(&ways)?;
 
         let steps = self.steps_left.get().min(MAX_STEPS_PER_NODE);
-        let mut search = Search { offers: &offers.devices, ways: &ways, picks: Vec::new(), steps_left: steps };
+        let mut search = Search {
+            offers: &offers.devices,
+            ways: &ways,
+            picks: Vec::new(),
+            steps_left: steps,
+            version: self.cluster.version,
+        };
         let found = search.meet(0);
         self.steps_left.set(self.steps_left.get() - (steps - search.steps_left));
         if found? {
@@ -85,7 +93,7 @@ impl<'a> Allocator<'a> {
         if self.inventory.selects_nodes_per_device() {
             return Err(unknown(Gap::NewerFeature(Feature::DeviceSharing)));
         }
-        let is_short = |way: &Way<'_>| way.candidates.len() < way.count;
+        let is_short = |way: &Way<'_>| way.free < way.count;
         Err(match ways.iter().find(|ways| ways.iter().all(is_short)).and_then(|ways| ways.first()) {
             Some(way) => self.shortage(way, &offers.devices),
             None => refusal(&first.claim.metadata.name, DeviceProblem::NotTogether),
@@ -94,11 +102,11 @@ impl<'a> Allocator<'a> {
 
     fn way(&self, need: Need<'a>, ask: &'a DeviceAsk, offers: &Offers<'a>) -> Result<Way<'a>, Blocker> {
         let claim = &need.claim.metadata.name;
-        let wants_all = ask.allocation_mode == "All";
+        let wants_all = ask.wants_all();
         if wants_all && offers.has_incomplete_pool {
             return Err(refusal(claim, DeviceProblem::PoolIncomplete));
         }
-        let mut way = Way { need, ask, count: 0, candidates: Vec::new(), beyond: None };
+        let mut way = Way { need, ask, count: 0, candidates: Vec::new(), free: 0, beyond: None };
         for (position, offer) in offers.devices.iter().enumerate() {
             let is_free = !offer.is_in_use || ask.admin_access;
             let suits = match offer.is_pool_invalid {
@@ -111,8 +119,8 @@ impl<'a> Allocator<'a> {
             match suits {
                 Ok(false) => {}
                 Ok(true) => {
-                    way.count += 1;
-                    way.candidates.extend(is_free.then_some(position));
+                    way.free += usize::from(is_free);
+                    way.candidates.extend((is_free || wants_all).then_some(position));
                 }
                 Err(failure) if wants_all => return Err(failure),
                 Err(failure) => {
@@ -121,7 +129,7 @@ impl<'a> Allocator<'a> {
                 }
             }
         }
-        way.count = if wants_all { way.count.max(1) } else { ask.count.unwrap_or(1) };
+        way.count = if wants_all { way.candidates.len().max(1) } else { ask.count.unwrap_or(1) };
         Ok(way)
     }
 
@@ -151,7 +159,7 @@ impl<'a> Allocator<'a> {
             wanted: way.count,
             in_class: offers.iter().filter(|offer| self.is_in_class(way.ask, offer) == Ok(true)).count(),
             suitable: offers.iter().filter(|offer| self.suits(claim, way.ask, offer) == Ok(true)).count(),
-            free: way.candidates.len(),
+            free: way.free,
         };
         refusal(claim, problem)
     }
@@ -199,14 +207,34 @@ impl<'s, 'a> Search<'s, 'a> {
             if held.saturating_add(way.count) > MAX_DEVICES_PER_CLAIM {
                 continue;
             }
-            if self.pick(need, way, &way.candidates, way.count)? {
+            if self.fill(need, way, 0)? {
                 return Ok(true);
-            }
-            if let Some(failure) = &way.beyond {
-                return Err(failure.clone());
             }
         }
         Ok(false)
+    }
+
+    /// Finds the way's devices after the first `done`, and then meets the later needs.
+    fn fill(&mut self, need: usize, way: &'s Way<'a>, done: usize) -> Result<bool, Blocker> {
+        let wanted = way.count.saturating_sub(done);
+        if !way.ask.wants_all() {
+            let is_met = self.pick(need, way, &way.candidates, wanted)?;
+            return way.beyond.clone().filter(|_| !is_met).map_or(Ok(is_met), Err);
+        }
+        let Some(&candidate) = way.candidates.get(done) else {
+            return Ok(!way.candidates.is_empty() && self.meet(need + 1)?);
+        };
+        if (self.offers[candidate].is_in_use && !way.ask.admin_access) || !self.may_take(way, candidate)? {
+            return Ok(false);
+        }
+        if !self.keeps_constraints(way, candidate)? {
+            return Err(refusal(&way.need.claim.metadata.name, DeviceProblem::AllUnderBrokenConstraint));
+        }
+        self.picks.push((way, candidate));
+        let next = if self.version.loses_track_of_alternative_for_all() { &self.ways[need][0] } else { way };
+        let is_met = self.fill(need, next, done + 1)?;
+        self.picks.truncate(self.picks.len() - usize::from(!is_met));
+        Ok(is_met)
     }
 
     /// Picks `wanted` more of `candidates`, trying each combination once, and then meets the later needs.
@@ -214,30 +242,25 @@ impl<'s, 'a> Search<'s, 'a> {
         if wanted == 0 {
             return self.meet(need + 1);
         }
-        let claim = &way.need.claim.metadata.name;
-        let wants_all = way.ask.allocation_mode == "All";
-        for (tried, candidate) in candidates.iter().enumerate().take((candidates.len() + 1).saturating_sub(wanted)) {
-            let steps_left = self.steps_left.checked_sub(1);
-            self.steps_left = steps_left.ok_or_else(|| unknown(Gap::SearchTooLong { claim: claim.clone() }))?;
-            let holds = |(other, pick): &(&Way<'_>, usize)| {
-                pick == candidate && (!way.ask.admin_access || other.shares_claim_with(way))
-            };
-            if self.picks.iter().any(holds) {
+        for (tried, &candidate) in candidates.iter().enumerate().take((candidates.len() + 1).saturating_sub(wanted)) {
+            if !self.may_take(way, candidate)? || !self.keeps_constraints(way, candidate)? {
                 continue;
             }
-            if !self.keeps_constraints(way, *candidate)? {
-                if wants_all {
-                    return Err(refusal(claim, DeviceProblem::AllUnderBrokenConstraint));
-                }
-                continue;
-            }
-            self.picks.push((way, *candidate));
+            self.picks.push((way, candidate));
             if self.pick(need, way, &candidates[tried + 1..], wanted - 1)? {
                 return Ok(true);
             }
             self.picks.pop();
         }
         Ok(false)
+    }
+
+    /// Whether no earlier pick holds the device. Each call is one step of the search.
+    fn may_take(&mut self, way: &Way<'a>, candidate: usize) -> Result<bool, Blocker> {
+        let too_long = || unknown(Gap::SearchTooLong { claim: way.need.claim.metadata.name.clone() });
+        self.steps_left = self.steps_left.checked_sub(1).ok_or_else(too_long)?;
+        let mut holders = self.picks.iter().filter(|(_, pick)| *pick == candidate);
+        Ok(!holders.any(|(other, _)| !way.ask.admin_access || other.shares_claim_with(way)))
     }
 
     fn keeps_constraints(&self, way: &Way<'a>, candidate: usize) -> Result<bool, Blocker> {
