@@ -5,10 +5,8 @@ ARG BINARY=source
 FROM docker.io/library/rust:1.95-bookworm AS source
 WORKDIR /src
 COPY . .
-# Naming the target keeps the static flag away from procedural macros, which must link dynamically.
-RUN target=$(rustc --print host-tuple) \
-    && RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --bin podfit --target "$target" \
-    && cp "target/$target/release/podfit" /podfit
+RUN cargo rustc --release --locked --bin podfit -- -C target-feature=+crt-static \
+    && cp target/release/podfit /podfit
 
 FROM scratch AS prebuilt
 COPY dist/podfit /podfit

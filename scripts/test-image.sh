@@ -4,9 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-target=$(rustc --print host-tuple)
-RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --bin podfit --target "$target"
-install -D "${CARGO_TARGET_DIR:-target}/$target/release/podfit" dist/podfit
+cargo rustc --release --locked --bin podfit -- -C target-feature=+crt-static
+install -D "${CARGO_TARGET_DIR:-target}/release/podfit" dist/podfit
 
 version=$(dist/podfit --version)
 podman build --tag "localhost/podfit:${version##* }" --build-arg BINARY=prebuilt .

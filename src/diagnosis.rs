@@ -10,6 +10,7 @@ mod finding;
 mod remedies;
 mod report;
 mod scheduler_message;
+mod shape;
 pub mod similar;
 mod survey;
 mod trail;
@@ -26,43 +27,18 @@ use self::{
 };
 pub use self::{
     report::Report,
+    shape::Shape,
     verdict::{State, Verdict},
     wording::Audience,
 };
 use crate::{
     api::Cause,
-    cluster::{Access, Cluster, Profile, Resources, Site},
+    cluster::{Cluster, Resources, Site},
     filters::{Blocker, Filters},
-    objects::{Kind, Pod, Str},
+    objects::Pod,
 };
 
 const NODES_SHOWN: usize = 10;
-
-/// All that an analysis reads of a pod. Pods of one shape get one answer.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Shape {
-    profile: Profile,
-    is_hypothetical: bool,
-    /// Set where the pod has claims of its own or a promised node.
-    name: Option<Str>,
-    /// Set where the scheduler's message can stand in for objects that a file lacks.
-    message: Option<Str>,
-}
-
-impl Shape {
-    pub fn of(cluster: &Cluster, pod: &Pod) -> Self {
-        let is_individual = pod.spec.volumes.iter().any(|volume| volume.ephemeral.is_some())
-            || pod.spec.resource_claims.iter().any(|entry| entry.resource_claim_name.is_empty())
-            || !pod.status.nominated_node_name.is_empty();
-        let lacks_kinds = Kind::ALL.iter().any(|kind| *cluster.coverage.of(*kind) == Access::NotInFile);
-        Self {
-            profile: Profile::of(pod, cluster.version),
-            is_hypothetical: pod.is_hypothetical(),
-            name: is_individual.then(|| pod.metadata.name.clone()),
-            message: pod.refusal().filter(|_| lacks_kinds).map(|refusal| refusal.message.clone()),
-        }
-    }
-}
 
 #[derive(Debug)]
 pub struct Analysis {

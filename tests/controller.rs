@@ -15,7 +15,10 @@ use testbed::{Controller, free_port, wait_for};
 /// Pods of a new StatefulSet, whose cause is `NodesFull`.
 fn replicas(stage: &Stage, app: &str, count: usize) -> Vec<Value> {
     let owner = stage.create(&workload("StatefulSet", "default", app, &pod_spec("2", "1Gi")));
-    let replica = |index| owned_by(&owner, pod("default", &format!("{app}-{index}"), "2", "1Gi"));
+    let replica = |index: usize| {
+        let labels = json!({"metadata": {"labels": {"apps.kubernetes.io/pod-index": index.to_string()}}});
+        owned_by(&owner, merged(pod("default", &format!("{app}-{index}"), "2", "1Gi"), &labels))
+    };
     (0..count).map(|index| stage.create(&replica(index))).collect()
 }
 
@@ -121,6 +124,12 @@ fn the_same_state_means_no_write_also_after_a_restart() {
     stage.patch(&pods[0], &json!({"metadata": {"annotations": {"unrelated": "change"}}}));
     let_stragglers_land();
     drop(controller);
+    // The server forgets an event after an hour, which does not make it news again.
+    stage.patch(
+        &stage.wait_for_cause(&pods[3], "NodesFull"),
+        &json!({"status": {"lastTransitionTime": "2020-01-01T00:00:00Z"}}),
+    );
+    stage.kubectl(&["delete", "event", name(&stage.events_of(&pods[3])[0])]);
     let restarted = stage.controller_behind(&proxy, &[]);
     wait_for_metric(&restarted, "podfit_pending_pods", &[], |count| count == 4.0);
     let_stragglers_land();
@@ -195,8 +204,28 @@ fn pods_past_a_cap_are_counted_and_pointed_at_a_sibling() {
         stage.wait_for_events(&pod, 1);
     }
     wait_for_metric(&controller, "podfit_pending_pods", &[], |pods| pods == 7.0);
+    // At the cap, a diagnosis that repeats a sibling's makes way for another workload's first.
+    diagnosed(1, 4);
     let_stragglers_land();
     assert_eq!(stage.diagnoses().len(), 3);
+
+    drop(controller);
+    let _controller = stage.controller(&["--max-diagnoses", "1"]);
+    wait_for("the lower cap", || (stage.diagnoses().len() == 1).then_some(()));
+}
+
+#[test]
+fn replicas_share_one_analysis_for_each_change() {
+    let stage = Stage::start();
+    replicas(&stage, "web", 30);
+    let controller = stage.controller(&[]);
+    let analyses = || metric(&controller, "podfit_analysis_duration_seconds_count", &[]);
+    wait_for_metric(&controller, "podfit_pending_pods", &[], |pods| pods == 30.0);
+    let_stragglers_land();
+    assert_eq!(analyses(), 1.0);
+    stage.patch(&stage.node, &json!({"spec": {"unschedulable": true}}));
+    wait_for_metric(&controller, "podfit_pending_pods", &[r#"cause="NodesCordoned""#], |pods| pods == 30.0);
+    assert_eq!(analyses(), 2.0);
 }
 
 #[test]

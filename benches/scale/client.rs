@@ -1,6 +1,6 @@
 //! An API client that can attach to a cluster that another process started, and is cheap enough to load one.
 
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
@@ -42,6 +42,12 @@ impl Client {
     /// Ignores the answer, and so asks for the encoding that costs the server least.
     pub fn write(&self, method: &str, path: &str, body: &Value) {
         read(self.send(method, path, "application/vnd.kubernetes.protobuf, application/json", body));
+    }
+
+    /// Returns the number of bytes.
+    pub fn download(&self, path: &str, file: &mut impl Write) -> u64 {
+        let mut answer = self.send("GET", path, "application/json", &Value::Null).into_body().into_reader();
+        io::copy(&mut answer, file).expect("a whole answer, and room for it")
     }
 
     /// The objects of a collection as they appear or change. The watch is open on return.

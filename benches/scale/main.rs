@@ -3,6 +3,9 @@
 mod client;
 mod cluster;
 mod costs;
+mod dump;
+#[path = "../fleet/mod.rs"]
+mod fleet;
 mod load;
 #[path = "../../tests/support/metrics.rs"]
 mod metrics;
@@ -68,6 +71,8 @@ enum Measure {
     Churn,
     /// Peak memory over a list and a relist
     Memory,
+    /// Time and memory of `explain` on a dump of the cluster
+    Dump,
 }
 
 fn main() {
@@ -127,6 +132,9 @@ fn measure(options: &Options, cluster: &Cluster, baseline: &Baseline) -> Report 
     if wanted(Measure::Memory) {
         let peak = costs::peak_with_relist(cluster, &options.binary, baseline).max(direct_peak);
         report.ratio("Peak memory, first list and a relist included", "MiB", peak, baseline.peak_mib, 20.0);
+    }
+    if wanted(Measure::Dump) {
+        dump::explain(&mut report, cluster, &options.binary);
     }
     report
 }

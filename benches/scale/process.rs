@@ -44,17 +44,23 @@ impl Process {
     }
 
     pub fn peak_mib(&self) -> f64 {
-        self.memory_mib("VmHWM:")
+        self.memory_mib("VmHWM:").expect("a running process has memory")
     }
 
     pub fn resident_mib(&self) -> f64 {
-        self.memory_mib("VmRSS:")
+        self.memory_mib("VmRSS:").expect("a running process has memory")
     }
 
-    fn memory_mib(&self, field: &str) -> f64 {
+    /// Waits for the process to end, at which its memory is no longer reported.
+    pub fn peak_mib_and_output(&self) -> (f64, String) {
+        let samples = std::iter::from_fn(|| self.memory_mib("VmHWM:")).inspect(|_| std::thread::sleep(TICK));
+        (samples.last().expect("it ran for a moment"), fs::read_to_string(&self.log).expect("its log"))
+    }
+
+    fn memory_mib(&self, field: &str) -> Option<f64> {
         let status = self.read("status");
         let kib = status.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB"));
-        kib.and_then(|kib| kib.parse::<f64>().ok()).expect("a running process has memory") / 1024.0
+        Some(kib?.parse::<f64>().ok()? / 1024.0)
     }
 
     /// The fields after the program's name, which may itself hold spaces.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use crate::load::PODS_PER_NODE;
+use crate::fleet::PODS_PER_NODE;
 
 pub fn progress(message: &str) {
     static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);

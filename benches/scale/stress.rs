@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use testbed::objects::{self, merged, name};
 
 use crate::client::in_parallel;
-use crate::load::{create_workload, node_name, replica};
+use crate::fleet::{deploy, node_name, replica};
+use crate::load::create_workload;
 use crate::pending::{self, Kind};
 use crate::podfit::Podfit;
 use crate::report::{Report, progress};
@@ -22,7 +23,9 @@ pub fn flood(report: &mut Report, podfit: &Podfit) {
     let cluster = podfit.cluster;
     let replicas = 2 * cluster.nodes;
     progress(&format!("{replicas} pending replicas"));
-    let replica_set = create_workload(cluster, pending::NAMESPACE, "flood", replicas, &Kind::Short.pod(0)["spec"]);
+    let replica_set = deploy(pending::NAMESPACE, "flood", replicas, &Kind::Short.pod(0)["spec"], |object| {
+        create_workload(cluster, &object)
+    });
     let (analyses_before, flooding) = (podfit.analyses(), AtomicBool::new(true));
     let (write_rate, delay) = thread::scope(|scope| {
         let write_rate = scope.spawn(|| highest_write_rate(podfit, &flooding));
