@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
+use itertools::Itertools;
 use jiff::SignedDuration;
 
 use super::{Error, block_on, print, progress, tell};
@@ -30,8 +31,11 @@ Exit status: 0 with an answer, 2 for bad input or no cluster.";
 #[command(after_help = EXAMPLES)]
 pub struct Options {
     /// A pod, or a workload such as deploy/web or sts/db [default: all that are Pending]
-    #[arg(value_name = "POD | KIND/NAME", num_args = 0..=2)]
-    subject: Vec<String>,
+    #[arg(value_name = "POD | KIND/NAME")]
+    subject: Option<String>,
+    /// kubectl takes `deploy web` as well as `deploy/web`.
+    #[arg(hide = true)]
+    name: Option<String>,
     /// The namespace [default: the context's, or all with -f]
     #[arg(short, long)]
     namespace: Option<String>,
@@ -141,9 +145,8 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
 }
 
 impl Options {
-    /// kubectl takes `deploy web` as well as `deploy/web`.
     fn subject(&self) -> Result<Option<Subject>, Error> {
-        let typed = Some(self.subject.join("/")).filter(|typed| !typed.is_empty());
+        let typed = self.subject.is_some().then(|| self.subject.iter().chain(&self.name).join("/"));
         typed.map(|typed| typed.parse().map_err(Error::Usage)).transpose()
     }
 

@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub fn is_good_news(diagnosis: &SchedulingDiagnosis) -> bool {
-    has_cause(diagnosis, Cause::None)
+    has_cause(diagnosis, Cause::None) && !diagnosis.status.as_ref().is_some_and(sentences::is_disputed)
 }
 
 pub fn brief(page: &mut Page, diagnosis: &SchedulingDiagnosis, now: Timestamp) {
@@ -54,6 +54,7 @@ fn verdict(page: &mut Page, diagnosis: &SchedulingDiagnosis, status: &Status, no
 fn tone(diagnosis: &SchedulingDiagnosis, status: &Status) -> Style {
     match () {
         () if is_good_news(diagnosis) => GOOD,
+        () if has_cause(diagnosis, Cause::None) => WARY,
         () if has_cause(diagnosis, Cause::Undetermined) || status.outlook == Outlook::Resolving.to_string() => WARY,
         () => BAD,
     }

@@ -50,10 +50,17 @@ pub fn verdict(status: &Status) -> (String, &'static str) {
     match (status.cause.as_str(), &status.replicas) {
         ("None", Some(replicas)) if replicas.wanted == 0 => (String::new(), ""),
         ("None", Some(replicas)) if replicas.wanted > 1 => ("Fits".to_owned(), "(the last pod)"),
+        ("None", _) if is_disputed(status) => {
+            ("Fits".to_owned(), "(the scheduler refuses it so far; --settle is not over)")
+        }
         ("None", _) => ("Fits".to_owned(), ""),
         (cause, Some(replicas)) if replicas.fitting > 0 => (format!("The next one: {cause}"), outlook),
         (cause, _) => (cause.to_owned(), outlook),
     }
+}
+
+pub fn is_disputed(status: &Status) -> bool {
+    status.scheduler.as_ref().is_some_and(|scheduler| scheduler.agreement == "Disagrees")
 }
 
 pub fn agreement(agreement: &str) -> &'static str {

@@ -94,6 +94,15 @@ fn nothing_pending_is_said() {
 }
 
 #[test]
+fn a_young_pod_that_fits_and_is_refused_is_not_passed_off_as_fine() {
+    let message = "0/1 nodes are available: 1 Insufficient cpu.";
+    let refusal = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
+    let objects = with([merged(pod("ci", "build", "1", "0"), &json!({"status": {"conditions": [refusal]}}))]);
+    explain(&objects, &["build"]).says(&["Fits", "the scheduler refuses it so far", message]);
+    explain(&objects, &["build", "--settle", "0s"]).says(&["SchedulerDisagrees"]);
+}
+
+#[test]
 fn a_placed_pod_gets_its_waiting_reason_or_its_nodes_silence() {
     let placed = |node, status| merged(running_on(node, pod("ci", "build", "0", "0")), &json!({"status": status}));
     let waiting = json!({"reason": "ImagePullBackOff", "message": "Back-off pulling \u{1b}[2Jimage"});
