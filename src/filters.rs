@@ -17,6 +17,7 @@ mod pod_topology_spread;
 mod preemption;
 mod taint_toleration;
 mod volume_binding;
+mod volume_match;
 mod volume_restrictions;
 mod volume_zone;
 
@@ -32,6 +33,8 @@ pub use self::{
     node_affinity::NodeAffinity,
     pod_topology_spread::Spread,
     preemption::Preemption,
+    volume_binding::is_reachable,
+    volume_match::Mismatch,
 };
 use self::{
     dynamic_resources::DynamicResources, inter_pod_affinity::InterPodAffinity, node_ports::NodePorts,

@@ -9,6 +9,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::cluster_autoscaler::pool_name;
 use self::{cluster_autoscaler::Groups, karpenter::Pools};
 use super::{Case, survey::Place};
 use crate::{

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::survey::Place;
 use crate::{
     cluster::{Owner, Part, Placed, Refusal, Resource, Version},
-    filters::{Blocker, Feature, Gap, Preemption, Shortage},
+    filters::{Blocker, Feature, Gap, Mismatch, Preemption, Shortage},
     objects::{Condition, Key, LabelSelector, Requirement, Str, Taint, Toleration},
     quantity::Quantity,
 };
@@ -276,6 +276,21 @@ pub enum Finding {
         claim: Str,
         reason: Str,
         message: Str,
+    },
+    /// It is large enough for the claim.
+    VolumeUnsuited {
+        volume: Str,
+        mismatch: Mismatch,
+    },
+    /// It suits the claim, and no eligible node reaches it.
+    VolumeOutOfReach {
+        volume: Str,
+        place: Vec<Requirement>,
+    },
+    /// It suits the claim, and goes to another of the pod's.
+    VolumeWantedTwice {
+        volume: Str,
+        rival: Str,
     },
     VolumesOnOffer {
         class: Str,

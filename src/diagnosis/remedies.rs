@@ -84,6 +84,7 @@ pub(super) fn find<'a>(
         | Cause::TopologySpreadUnmet
         | Cause::PodAffinityUnmet => {
             found.extend(search.mending(Action::RelaxConstraint, |row| row.hardest == cause));
+            found.extend(search.beside_repeller());
             found.extend(search.for_empty_domain());
         }
         _ => {}
@@ -228,6 +229,15 @@ impl<'s> Search<'s> {
             let Finding::RoomElsewhere { node, blocker, .. } = finding else { return None };
             let action = if blocker.reason() == Reason::Cordoned { Action::Uncordon } else { Action::RelaxConstraint };
             self.complete(action, self.plan(self.case.cluster.sites.named(node)?)).into_iter().next()
+        })
+    }
+
+    /// A rule that closes a whole zone can be lifted only on the node of the pod that has it.
+    fn beside_repeller(&self) -> Option<Remedy> {
+        self.case.blockers.iter().find_map(|blocker| {
+            let Blocker::Repelled { holder, .. } = blocker else { return None };
+            let site = self.case.cluster.sites.named(&holder.node)?;
+            self.complete(Action::RelaxConstraint, self.plan(site)).into_iter().next()
         })
     }
 

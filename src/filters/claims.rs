@@ -106,6 +106,8 @@ impl<'a> Claim<'a> {
             Some(class) if cluster.storage_classes.named(&class).is_some() => ClaimProblem::Unbound { class },
             Some(class) => match needs(Kind::StorageClass, "unbound immediate") {
                 Some(unknown) => return Some(unknown),
+                // Volumes that are made by hand need a class's name, but no class.
+                None if cluster.volumes.iter().any(|each| *each.class() == class) => ClaimProblem::Unbound { class },
                 None => ClaimProblem::ClassMissing { class },
             },
         };

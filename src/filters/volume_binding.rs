@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Binding, Blocker, Claims, Gap, NoVolume, Plugin, in_tree::Migration};
+use super::{Binding, Blocker, Claims, Gap, Mismatch, NoVolume, Plugin, in_tree::Migration};
 use crate::{
     cluster::{Cluster, Site},
     objects::{
@@ -166,42 +166,16 @@ fn suitable_volumes<'a>(cluster: &'a Cluster, claim: &VolumeClaim, class: &Stora
     if claim.selected_node().is_some() {
         return Vec::new();
     }
-    let is_block = |mode: &Str| mode == "Block";
-    let usable = cluster.volumes.iter().filter(|volume| {
-        *volume.class() == class.metadata.name
-            && volume.size() >= claim.size().unwrap_or_default()
-            && is_block(&volume.spec.volume_mode) == is_block(&claim.spec.volume_mode)
-            && (volume.spec.volume_attributes_class_name == claim.spec.volume_attributes_class_name
-                || !cluster.version.matches_volume_attributes_classes())
-            && !volume.metadata.is_terminating()
-    });
-    let mut suitable = Vec::new();
-    for volume in usable {
-        let meta = &claim.metadata;
-        match &volume.spec.claim_ref {
-            Some(to)
-                if to.name == meta.name
-                    && to.namespace == meta.namespace
-                    && (to.uid.is_empty() || to.uid == meta.uid) =>
-            {
-                return vec![volume];
-            }
-            None if is_on_offer(volume, claim) => suitable.push(volume),
-            _ => {}
-        }
+    let of_class = cluster.volumes.iter().filter(|volume| *volume.class() == class.metadata.name);
+    let mut suitable: Vec<_> = of_class.filter(|volume| Mismatch::of(cluster, volume, claim).is_none()).collect();
+    if let Some(reserved) = suitable.iter().find(|volume| volume.spec.claim_ref.is_some()) {
+        return vec![reserved];
     }
     suitable.sort_by_key(|volume| volume.size());
     suitable
 }
 
-fn is_on_offer(volume: &PersistentVolume, claim: &VolumeClaim) -> bool {
-    // A volume that is only planned has no phase yet.
-    matches!(volume.status.phase.as_str(), "Available" | "")
-        && claim.spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels))
-        && claim.spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
-}
-
-fn is_reachable(volume: &PersistentVolume, site: &Site) -> bool {
+pub fn is_reachable(volume: &PersistentVolume, site: &Site) -> bool {
     volume.spec.node_affinity.required.as_ref().is_none_or(|affinity| affinity.matches(site.labels(), None))
 }
 

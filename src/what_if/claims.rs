@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use smol_str::format_smolstr;
 
-use crate::{cluster::Cluster, objects::*};
+use crate::{cluster::Cluster, filters::Mismatch, objects::*};
 
 /// Named by a claim whose default class is unknown, so that the analysis asks for the classes.
 const UNREAD_DEFAULT_CLASS: &str = "(default)";
@@ -60,13 +60,25 @@ fn create_volume_claim(cluster: &mut Cluster, key: Key, template: &VolumeClaim) 
     }
 }
 
-/// Gives a claim that names no class the newest default one.
-pub fn admit(cluster: &Cluster, claim: &mut VolumeClaim) {
+/// Gives a claim that names no class the newest default one, and binds one that has no StorageClass to wait for.
+pub fn admit(cluster: &mut Cluster, claim: &mut VolumeClaim) {
     if claim.spec.storage_class_name.is_none() && claim.class().is_none() {
         let defaults = cluster.storage_classes.iter().filter(|class| class.is_default());
         let newest = defaults.max_by_key(|class| class.metadata.creation_timestamp.unwrap_or(jiff::Timestamp::MAX));
         let unread = cluster.coverage.lack(Kind::StorageClass, "").map(|_| Str::new_static(UNREAD_DEFAULT_CLASS));
         claim.spec.storage_class_name = newest.map(|class| class.metadata.name.clone()).or(unread);
+    }
+    let class = claim.class().cloned().unwrap_or_default();
+    if claim.spec.volume_name.is_empty() && cluster.storage_classes.named(&class).is_none() {
+        let suits =
+            |volume: &&PersistentVolume| *volume.class() == class && Mismatch::of(cluster, volume, claim).is_none();
+        let best = cluster.volumes.iter().filter(suits).min_by_key(|each| (each.spec.claim_ref.is_none(), each.size()));
+        if let Some(mut volume) = best.cloned() {
+            let Meta { namespace, name, .. } = claim.metadata.clone();
+            volume.spec.claim_ref = Some(ObjectReference { namespace, name, ..ObjectReference::default() });
+            claim.spec.volume_name = volume.metadata.name.clone();
+            cluster.apply(Object::PersistentVolume(Box::new(volume)));
+        }
     }
 }
 

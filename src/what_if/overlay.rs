@@ -18,8 +18,8 @@ pub fn apply(cluster: &mut Cluster, mut manifests: Vec<Object>) -> Vec<Plan> {
     manifests.reverse();
     manifests.retain(|object| seen.insert((object.kind(), object.meta().key())));
     manifests.reverse();
-    // A claim takes the default class, which may come later in the file.
-    manifests.sort_by_key(|object| object.kind() != Kind::StorageClass);
+    // A claim's default class, or its volume, may come later in the file.
+    manifests.sort_by_key(|object| object.kind() == Kind::PersistentVolumeClaim);
 
     let (makers, others): (Vec<_>, Vec<_>) =
         manifests.into_iter().partition(|object| object.kind() == Kind::Pod || object.kind().makes_pods());

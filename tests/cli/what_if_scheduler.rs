@@ -180,14 +180,15 @@ fn claim_scenes() -> Vec<Scene> {
         )
     };
     let needs = json!({"devices": {"requests": [{"name": "gpus", "exactly": {"deviceClassName": "gpu", "count": 2}}]}});
+    let by_template = |claim: Value| {
+        let templates = json!([{"metadata": {"name": "data"}, "spec": claim}]);
+        (json!({"podManagementPolicy": "Parallel", "serviceName": "db", "volumeClaimTemplates": templates}), json!({}))
+    };
+    let mut classless = volume_scene("classless", "StatefulSet", by_template);
+    classless.cluster.retain(|object| object["kind"] != "StorageClass");
     vec![
-        volume_scene("templates", "StatefulSet", |claim| {
-            let templates = json!([{"metadata": {"name": "data"}, "spec": claim}]);
-            (
-                json!({"podManagementPolicy": "Parallel", "serviceName": "db", "volumeClaimTemplates": templates}),
-                json!({}),
-            )
-        }),
+        volume_scene("templates", "StatefulSet", by_template),
+        classless,
         volume_scene("ephemeral", "Deployment", |claim| {
             (
                 json!({}),
@@ -283,7 +284,18 @@ fn the_scheduler_places_as_many_replicas_as_predicted() {
     let (nodes, others): (Vec<_>, Vec<_>) = manifests.into_iter().partition(|object| object["kind"] == "Node");
     stage.add_all(&nodes);
     reach(&plane, &[("new-node/agent".into(), (2, 2))].into());
-    plane.kubectl(&["apply", "-f", &plane.write_file("workloads.json", &list(&others)).to_string_lossy()]);
+    let apply = |objects: &[Value]| {
+        plane.kubectl(&["apply", "-f", &plane.write_file("workloads.json", &list(objects)).to_string_lossy()]);
+    };
+    // The scheduler of 1.34.3 can give one device to two pods that arrive together (kubernetes/kubernetes#136269).
+    if let Some(&(fitting, wanted)) = predicted.get("devices/train") {
+        let scene: Vec<_> = others.iter().filter(|object| namespace(object) == "devices").collect();
+        for replicas in 1..=wanted {
+            apply(&[scene[0].clone(), merged(scene[1].clone(), &json!({"spec": {"replicas": replicas}}))]);
+            reach(&plane, &[("devices/train".into(), (replicas.min(fitting), replicas))].into());
+        }
+    }
+    apply(&others);
     reach(&plane, &predicted);
     thread::sleep(LAST_CHANCE);
     reach(&plane, &predicted);

@@ -57,7 +57,9 @@ const KINDS: [(&str, &str, bool); 28] = [
 pub fn by_topic() -> BTreeMap<String, Vec<Incident>> {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/wording/scenarios")).unwrap();
     let topic = |file: fs::DirEntry| {
-        let all: BTreeMap<String, Value> = serde_saphyr::from_str(&fs::read_to_string(file.path()).unwrap()).unwrap();
+        let options = serde_saphyr::options! { budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false } };
+        let all: BTreeMap<String, Value> =
+            serde_saphyr::from_str_with_options(&fs::read_to_string(file.path()).unwrap(), options).unwrap();
         let scenarios = all.into_iter().filter(|(name, _)| !name.starts_with('_')).map(|(name, mut data)| {
             for part in ["pending", "objects"] {
                 data[part] = items(&data[part]).iter().map(expanded).collect();

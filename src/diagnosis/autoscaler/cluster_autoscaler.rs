@@ -263,12 +263,12 @@ fn holds(group: &Group, site: &Site) -> bool {
     let has_id = ["doks.digitalocean.com/node-pool-id", "k8s.scaleway.com/pool"]
         .iter()
         .any(|label| site.labels().get(*label) == Some(&group.name));
-    is_set_of_deployment || has_id || (!site.pool.is_empty() && pool_name(group) == site.pool)
+    is_set_of_deployment || has_id || (!site.pool.is_empty() && pool_name(&group.name) == site.pool)
 }
 
 /// The pool inside a group's name, where the platform puts it at a known place.
-fn pool_name(group: &Group) -> &str {
-    let name = group.name.rsplit('/').next().unwrap_or_default();
+pub fn pool_name(group: &str) -> &str {
+    let name = group.rsplit('/').next().unwrap_or_default();
     // `eks-<pool>-<uuid>`, `eksctl-<cluster>-nodegroup-<pool>-NodeGroup-<id>` and `aks-<pool>-<number>-vmss`.
     let eks = || name.strip_prefix("eks-")?.rsplitn(6, '-').nth(5);
     let eksctl = || Some(name.split_once("-nodegroup-")?.1.rsplit_once("-NodeGroup-")?.0);
@@ -277,16 +277,17 @@ fn pool_name(group: &Group) -> &str {
 }
 
 fn is_named_after(group: &Group, pool: &str) -> bool {
-    pool_name(group) == pool || (group.name.contains("/instanceGroups/") && group.name.contains(&format!("-{pool}-")))
+    pool_name(&group.name) == pool
+        || (group.name.contains("/instanceGroups/") && group.name.contains(&format!("-{pool}-")))
 }
 
 /// Whether the pod asks for one node, or for a pool that this group is known not to be.
 fn is_excluded_by_name(case: &Case<'_>, group: &Group) -> bool {
-    let is_name_readable = pool_name(group) != group.name.rsplit('/').next().unwrap_or_default();
+    let is_name_readable = pool_name(&group.name) != group.name.rsplit('/').next().unwrap_or_default();
     let excludes = |wanted: &Arc<Requirement>| {
         let is_other_pool = is_name_readable
             && POOL_LABELS.contains(&wanted.key.as_str())
-            && !wanted.accepts(Some(&pool_name(group).into()));
+            && !wanted.accepts(Some(&pool_name(&group.name).into()));
         is_other_pool
             || (wanted.operator == Operator::In && [HOSTNAME_LABEL, NODE_NAME_FIELD].contains(&wanted.key.as_str()))
     };
@@ -306,7 +307,7 @@ mod tests {
             ("MachineSet/openshift-machine-api/prod-worker-a", "prod-worker-a"),
             ("workers", "workers"),
         ] {
-            assert_eq!(pool_name(&Group { name: name.into(), ..Group::default() }), pool);
+            assert_eq!(pool_name(name), pool);
         }
     }
 }

@@ -102,9 +102,11 @@ impl Pools {
         }
         let suited: Vec<_> = self.ready.iter().filter(|pool| pool.obstacle.is_none()).collect();
         if suited.is_empty() && !self.ready.is_empty() {
-            return Evidence::NoGroupFits(
-                self.ready.iter().find_map(|pool| Some((pool.name.clone(), pool.obstacle.clone()?))),
-            );
+            let obstacles = self.ready.iter().filter_map(|pool| Some((pool.name.clone(), pool.obstacle.clone()?)));
+            // A pool that the pod does not select, or does not tolerate, is less likely the one it was meant for.
+            return Evidence::NoGroupFits(obstacles.min_by_key(|(_, obstacle)| {
+                (matches!(obstacle, Obstacle::Requirement(_)), matches!(obstacle, Obstacle::Taint(_)))
+            }));
         }
         let refusal = event.filter(|event| event.reason == "FailedScheduling").map(|event| event.message.as_str());
         let is_limited = |pool: &&Pool| match refusal {

@@ -9,11 +9,11 @@ use crate::{
     cluster::{Placed, Resource},
     diagnosis::{
         Case, Verdict,
-        autoscaler::{Evidence, Ignored, Provider, is_about_nodes},
+        autoscaler::{Evidence, Ignored, Obstacle, Provider, is_about_nodes},
         finding::{Finding, PluginState},
     },
     filters::{Blocker, ClaimProblem, DeviceProblem, Gap},
-    objects::{Pod, Requirement, Str, TaintPurpose},
+    objects::{Pod, Requirement, Str, Taint, TaintPurpose},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +71,11 @@ pub enum Advice {
     ReadSchedulerLog,
     AskExtender,
     RestartScheduler,
+    /// The pool would bring a node but for its taint.
+    TolerateNodePool {
+        pool: Str,
+        taint: Taint,
+    },
     FixAutoscaler {
         provider: Provider,
         evidence: Evidence,
@@ -98,6 +103,7 @@ impl Advice {
             Self::StartScheduler { .. } | Self::ReadSchedulerLog | Self::AskExtender | Self::RestartScheduler => {
                 Action::CheckScheduler
             }
+            Self::TolerateNodePool { .. } => Action::AddToleration,
             Self::FixAutoscaler { .. } => Action::FixAutoscaler,
         }
     }
@@ -235,6 +241,9 @@ fn for_autoscaler(provider: Provider, evidence: &Evidence) -> Option<Advice> {
         }
         Evidence::NotAutoscaled { .. } | Evidence::ClusterUnhealthy | Evidence::Ignores(Ignored::Priority { .. }) => {
             true
+        }
+        Evidence::NoGroupFits(Some((pool, Obstacle::Taint(taint)))) if !taint.is_off_limits() => {
+            return Some(Advice::TolerateNodePool { pool: pool.clone(), taint: taint.clone() });
         }
         Evidence::NoGroupFits(_) => provider == Provider::Karpenter,
         _ => matches!(

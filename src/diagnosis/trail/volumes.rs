@@ -6,7 +6,7 @@ use crate::{
     api::Cause,
     cluster::{Access, Cluster},
     diagnosis::{Case, finding::Finding, similar},
-    filters::{Binding, Blocker, ClaimProblem, NoVolume, Reason},
+    filters::{Binding, Blocker, ClaimProblem, Mismatch, NoVolume, Reason, is_reachable},
     objects::{
         BETA_REGION_LABEL, BETA_ZONE_LABEL, Kind, Operator, PersistentVolume, REGION_LABEL, Requirement, StorageClass,
         Str, VolumeClaim, ZONE_LABEL,
@@ -47,10 +47,10 @@ pub fn follow(case: &Case<'_>, findings: &mut Vec<Finding>) {
     for claim in claims.filter(|claim| troubled.contains(&&claim.metadata.name) || claim.selected_node().is_some()) {
         findings.extend(own_event(cluster, claim));
         let class = claim.class().and_then(|name| cluster.storage_classes.named(name));
-        findings.extend(match class {
-            Some(class) if class.provisions() => Some(provisioner(cluster, class)),
-            _ => on_offer(cluster, claim, class.is_some()),
-        });
+        match class {
+            Some(class) if class.provisions() => findings.push(provisioner(cluster, class)),
+            _ => findings.extend(near_miss(case, claim).into_iter().chain(on_offer(cluster, claim, class.is_some()))),
+        }
     }
 }
 
@@ -95,6 +95,31 @@ fn provisioner(cluster: &Cluster, class: &StorageClass) -> Finding {
         name.contains("csi") && matches!(cluster.coverage.of(Kind::CSIDriver), Access::Whole | Access::NotInFile);
     let is_registered = (is_registered || would_show).then_some(is_registered);
     Finding::Provisioner { class: class.metadata.name.clone(), provisioner: name.clone(), is_registered }
+}
+
+/// A volume that looks as if it should serve the claim, and why it does not.
+fn near_miss(case: &Case<'_>, claim: &VolumeClaim) -> Option<Finding> {
+    let class = claim.class().cloned().unwrap_or_default();
+    let of_class = || case.cluster.volumes.iter().filter(|volume| *volume.class() == class);
+    let suitable = || of_class().filter(|volume| Mismatch::of(case.cluster, volume, claim).is_none());
+    let chosen = case.closest.map(|site| case.filters.reservations(site).volumes).unwrap_or_default();
+    let wanted_twice = chosen.into_iter().find_map(|(rival, volume)| {
+        let volume = volume.filter(|taken| rival != claim.metadata.name && suitable().contains(taken))?;
+        Some(Finding::VolumeWantedTwice { volume: volume.metadata.name.clone(), rival })
+    });
+    let out_of_reach = || {
+        let volume =
+            suitable().next().filter(|volume| !case.survey.eligible().any(|site| is_reachable(volume, site)))?;
+        let place = Some(place_of(volume)).filter(|place| !place.is_empty())?;
+        Some(Finding::VolumeOutOfReach { volume: volume.metadata.name.clone(), place })
+    };
+    let unsuited = || {
+        of_class().find_map(|volume| match Mismatch::of(case.cluster, volume, claim)? {
+            Mismatch::TooSmall | Mismatch::Taken => None,
+            mismatch => Some(Finding::VolumeUnsuited { volume: volume.metadata.name.clone(), mismatch }),
+        })
+    };
+    wanted_twice.or_else(out_of_reach).or_else(unsuited)
 }
 
 fn on_offer(cluster: &Cluster, claim: &VolumeClaim, even_if_none: bool) -> Option<Finding> {

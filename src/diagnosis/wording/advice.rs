@@ -8,7 +8,7 @@ use crate::{
         remedies::Advice,
     },
     filters::{ClaimProblem, DeviceProblem},
-    objects::{DEFAULT_SCHEDULER, Str, TaintPurpose},
+    objects::{DEFAULT_SCHEDULER, HOSTNAME_LABEL, Str, TaintPurpose},
 };
 
 impl Voice<'_> {
@@ -26,6 +26,9 @@ impl Voice<'_> {
             Advice::FixManifest => "Correct that part of the manifest.".to_owned(),
             Advice::AddFirstNode => "Add a node. If machines are running, read their kubelets' logs to see why they do not join.".to_owned(),
             Advice::AddWorkers => "Add worker nodes. The existing ones are kept for the system.".to_owned(),
+            Advice::AddNodeWhere(place) if place.iter().any(|wanted| wanted.key == HOSTNAME_LABEL) => {
+                format!("Bring back {}, which holds the volume.", self.volume_place(place))
+            }
             Advice::AddNodeWhere(place) => format!("Add a node with {}, where the volume is.", self.requirements(place)),
             Advice::MoveData => {
                 "Copy the data, from a snapshot or a backup, into a new claim where the pod can run. Keep the old claim until the copy is checked.".to_owned()
@@ -71,6 +74,9 @@ impl Voice<'_> {
             Advice::AskExtender => "Take the scheduler's message to whoever runs that extender or plugin. No default filter objects.".to_owned(),
             Advice::RestartScheduler => {
                 "Leave the pod as it is. Check etcd's health and the scheduler's profile, then restart the scheduler to rebuild its cache.".to_owned()
+            }
+            Advice::TolerateNodePool { pool, taint } => {
+                format!("Tolerate {}, if the pod belongs in {}.", self.taint(taint), self.group("NodePool", pool))
             }
             Advice::FixAutoscaler { provider, evidence } => self.autoscaler_advice(*provider, evidence),
         })

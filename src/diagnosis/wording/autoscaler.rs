@@ -3,10 +3,10 @@
 use super::{
     Voice,
     amounts::{amount, amount_of},
-    text::{clipped, listed, sentence},
+    text::{listed, sentence, when},
 };
 use crate::{
-    diagnosis::autoscaler::{Evidence, Ignored, Obstacle, Provider, Scaling},
+    diagnosis::autoscaler::{Evidence, Ignored, Obstacle, Provider, Scaling, pool_name},
     objects::Str,
 };
 
@@ -42,9 +42,18 @@ impl Voice<'_> {
         sentence(&format!("{gist}{}.{}", self.detail(scaling), said.unwrap_or_default()))
     }
 
-    /// The position in a few words, for the summary.
-    pub(super) fn scaling_in_short(&self, scaling: &Scaling) -> String {
-        sentence(&format!("{}.", self.gist(scaling, |name| clipped(name.rsplit('/').next().unwrap_or(name), 32))))
+    /// The position in a few words, for the summary. It gives the reason too if that fits in `bytes`.
+    pub(super) fn scaling_in_short(&self, scaling: &Scaling, bytes: usize) -> String {
+        let gist = self.gist(scaling, |name| pool_name(name).to_owned());
+        let reason = match &scaling.evidence {
+            Evidence::NoGroupFits(Some((_, Obstacle::OnNewNode(_)))) => String::new(),
+            Evidence::Backoff { error, .. } if !error.is_empty() => self.detail(scaling),
+            Evidence::Backoff { .. } | Evidence::AtOtherLimit => {
+                self.quote(scaling.said.as_deref().unwrap_or_default())
+            }
+            _ => self.detail(scaling),
+        };
+        sentence(&format!("{gist}{}.", when(gist.len() + reason.len() < bytes, &reason)))
     }
 
     fn gist(&self, scaling: &Scaling, shorten: fn(&str) -> String) -> String {

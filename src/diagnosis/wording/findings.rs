@@ -7,7 +7,7 @@ use super::{
     amounts::{amount, amount_of, noun},
     gaps,
     names::{selected_by, shown, toleration},
-    phrases::{gate_owner, needs, offers, part_name, refusal, sum},
+    phrases::{gate_owner, needs, offers, part_name, refusal, sum, unsuited},
     text::{all, clipped, counted, listed, nodes_that, sentence, when},
 };
 use crate::{
@@ -346,6 +346,15 @@ impl Voice<'_> {
             ),
             Finding::ClaimEvent { claim, reason, message } => {
                 format!("The last event of claim {claim} is {reason}{}.", self.quote(message))
+            }
+            Finding::VolumeUnsuited { volume, mismatch } => {
+                format!("{} {}.", self.group("volume", volume), unsuited(mismatch))
+            }
+            Finding::VolumeOutOfReach { volume, place } => {
+                format!("{} would suit, but is tied to {}.", self.group("volume", volume), self.volume_place(place))
+            }
+            Finding::VolumeWantedTwice { volume, rival } => {
+                format!("{} would suit, but the pod's claim {rival} takes it.", self.group("volume", volume))
             }
             Finding::VolumesOnOffer { class, sizes, taken, wanted } => {
                 let class = if class.is_empty() { "without a class".to_owned() } else { format!("of class {class}") };

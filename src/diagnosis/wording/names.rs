@@ -29,7 +29,6 @@ pub(super) fn mentioned_by(pod: &Pod) -> HashSet<&str> {
         .chain(spec.tolerations.iter().flat_map(|toleration| [&toleration.key, &toleration.value]))
         .chain(pod_terms.map(|term| &term.topology_key))
         .chain(spec.topology_spread_constraints.iter().map(|rule| &rule.topology_key))
-        .chain([&pod.status.nominated_node_name])
         .map(Str::as_str)
         .chain([HOSTNAME_LABEL, ZONE_LABEL, NODE_NAME_FIELD, ""])
         .collect()

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     cluster::{Part, Refusal, Resource},
     diagnosis::finding::{PluginState, Sum},
-    filters::{Blocker, Shortage},
+    filters::{Blocker, Mismatch, Shortage},
     objects::{Requirement, Str, TaintPurpose},
 };
 
@@ -44,13 +44,15 @@ impl Voice<'_> {
     }
 
     pub(super) fn volume_places(&self, places: &[(Str, Vec<Requirement>)]) -> String {
-        listed(places.iter().map(|(claim, place)| {
-            let each = place.iter().map(|wanted| match wanted.values.as_slice() {
-                [only] => self.domain(&wanted.key, only),
-                _ => self.requirement(wanted),
-            });
-            format!("claim {claim} is tied to {}", each.format(", "))
-        }))
+        listed(places.iter().map(|(claim, place)| format!("claim {claim} is tied to {}", self.volume_place(place))))
+    }
+
+    pub(super) fn volume_place(&self, place: &[Requirement]) -> String {
+        let each = place.iter().map(|wanted| match wanted.values.as_slice() {
+            [only] => self.domain(&wanted.key, only),
+            _ => self.requirement(wanted),
+        });
+        each.format(", ").to_string()
     }
 
     pub(super) fn device_plugin(&self, resource: &Resource, state: &PluginState) -> String {
@@ -126,5 +128,20 @@ pub(super) fn refusal(refusal: &Refusal) -> String {
         Refusal::SelectorConflict { runtime_class, key } => {
             format!("its selector on {key} contradicts RuntimeClass {runtime_class}")
         }
+    }
+}
+
+pub(super) fn unsuited(mismatch: &Mismatch) -> String {
+    match mismatch {
+        Mismatch::TooSmall => "is too small".to_owned(),
+        Mismatch::Taken => "belongs to another claim".to_owned(),
+        Mismatch::Released => "is Released: it keeps its old claim's data and claimRef".to_owned(),
+        Mismatch::Terminating => "is being deleted".to_owned(),
+        Mismatch::NotAvailable { phase } => format!("is {phase}"),
+        Mismatch::VolumeMode { is_block: true } => "has volumeMode Block, not Filesystem".to_owned(),
+        Mismatch::VolumeMode { is_block: false } => "has volumeMode Filesystem, not Block".to_owned(),
+        Mismatch::AttributesClass => "has another volumeAttributesClassName".to_owned(),
+        Mismatch::Selector => "does not match the claim's selector".to_owned(),
+        Mismatch::LacksAccessMode(mode) => format!("lacks the access mode {mode}"),
     }
 }

@@ -4,7 +4,11 @@ use super::{Voice, text::clipped};
 use crate::{
     api::{AutoscalerState, Cause, Outlook},
     cluster::Part,
-    diagnosis::{Analysis, Verdict, autoscaler::Evidence, finding::Finding},
+    diagnosis::{
+        Analysis, Verdict,
+        autoscaler::{Evidence, Provider},
+        finding::Finding,
+    },
 };
 
 const MAX_BYTES: usize = 240;
@@ -20,9 +24,11 @@ pub struct Summary {
 
 impl Voice<'_> {
     pub fn summary(&self, analysis: &Analysis, verdict: &Verdict, lead: &Finding, findings: &[&Finding]) -> Summary {
-        let prospect =
-            self.prospect(analysis, verdict, lead).map(|text| format!(" {}", clipped(&text, MAX_PROSPECT_BYTES)));
-        let prospect = prospect.unwrap_or_default();
+        let prospect_within = |bytes: usize| {
+            let prospect = self.prospect(analysis, verdict, lead, bytes);
+            prospect.map(|text| format!(" {}", clipped(&text, bytes.max(MAX_PROSPECT_BYTES)))).unwrap_or_default()
+        };
+        let prospect = prospect_within(0);
         let whole = self.finding(lead);
         let mut text = clipped(&whole, MAX_BYTES - prospect.len());
         let is_clipped = text != whole;
@@ -38,11 +44,12 @@ impl Voice<'_> {
         if let Some(more) = clue.as_deref().or(closing) {
             text = format!("{text} {more}");
         }
+        let prospect = prospect_within(MAX_BYTES.saturating_sub(text.len() + 1));
         Summary { text: text + &prospect, is_clipped }
     }
 
-    /// What is on its way, or why no node comes.
-    fn prospect(&self, analysis: &Analysis, verdict: &Verdict, lead: &Finding) -> Option<String> {
+    /// What is on its way, or why no node comes; in more detail if that fits in `bytes`.
+    fn prospect(&self, analysis: &Analysis, verdict: &Verdict, lead: &Finding, bytes: usize) -> Option<String> {
         if let Some(relief) = &analysis.relief {
             return (relief != lead).then(|| self.finding(relief));
         }
@@ -50,11 +57,15 @@ impl Voice<'_> {
         let is_news = match state.autoscaler {
             AutoscalerState::NotDetected => false,
             AutoscalerState::Unknown => scaling.evidence == Evidence::ClusterUnhealthy || scaling.may_surprise,
+            // Karpenter is not bound to the nodes that exist, so its refusal does not follow from the cause.
+            AutoscalerState::NoGroupFits if scaling.provider == Some(Provider::Karpenter) => {
+                state.cause != Cause::UntoleratedTaint
+            }
             // Where the pod has to change, that no new node would take it is no more than the cause restated.
             AutoscalerState::NoGroupFits | AutoscalerState::IgnoresPod => state.outlook != Outlook::NeedsChange,
             _ => true,
         };
-        (is_news && analysis.needs_node()).then(|| self.scaling_in_short(scaling))
+        (is_news && analysis.needs_node()).then(|| self.scaling_in_short(scaling, bytes))
     }
 }
 
@@ -99,6 +110,9 @@ fn weight(finding: &Finding) -> Option<Weight> {
         | Finding::SimilarClaim { .. }
         | Finding::ClaimInOtherNamespace { .. }
         | Finding::SimilarStorageClass { .. }
+        | Finding::VolumeUnsuited { .. }
+        | Finding::VolumeOutOfReach { .. }
+        | Finding::VolumeWantedTwice { .. }
         | Finding::VolumesOnOffer { .. }
         | Finding::AllowedTopologies { .. }
         | Finding::ConfinedByVolume(_)

@@ -117,3 +117,18 @@ Karpenter's pool lacks the label:
   cause: NoMatchingNode
   pending: [{pod: web, spec: {nodeSelector: {team: render}}}]
   objects: [*karpenter-node, *pool]
+Karpenter's pool is tainted:
+  cause: NoMatchingNode
+  pending: [{pod: web, spec: {nodeSelector: {karpenter.sh/nodepool: trainers}}}]
+  objects:
+  - *karpenter-node
+  - *pool
+  - {<<: *pool, NodePool: trainers, spec: {template: {spec: {taints: [{key: accelerator, value: tpu, effect: NoSchedule}]}}}}
+only cluster-autoscaler's event can be read:
+  cause: NodesFull
+  pending: [*web]
+  objects:
+  - *node
+  - *busy
+  - *busier
+  - {event: NotTriggerScaleUp, about: Pod/web, message: "pod didn't trigger scale-up: 1 max cluster cpu limit reached", source: {component: cluster-autoscaler}}

@@ -1,5 +1,6 @@
 _port: &port {containers: [{name: main, ports: [{containerPort: 80, hostPort: 8080}]}]}
 _apart: &apart {containers: [{name: main}], affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}}
+_zones-apart: &zones-apart {containers: [{name: main}], affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {app: web}}}]}}}
 _near: &near {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: cache}}}]}}}
 _spread: &spread {maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}
 _web: &web {labels: {app: web}}
@@ -32,6 +33,16 @@ more replicas than nodes:
   - {<<: *web, pod: web-0, at: n0, owner: StatefulSet/web, spec: *apart}
   - {<<: *web, pod: web-1, at: n1, owner: StatefulSet/web, spec: *apart}
   - {StatefulSet: web, spec: {template: {metadata: *web, spec: *apart}}}
+more replicas than zones:
+  cause: PodAntiAffinityConflict
+  pending: [{<<: *web, pod: web-1, owner: StatefulSet/web, spec: *zones-apart}]
+  objects:
+  - *zone-a
+  - {<<: *zone-a, node: a1}
+  - {<<: *zone-a, node: a2}
+  - {<<: *zone-a, node: a3}
+  - {<<: *web, pod: web-0, at: a3, owner: StatefulSet/web, spec: *zones-apart}
+  - {StatefulSet: web, spec: {template: {metadata: *web, spec: *zones-apart}}}
 another team's rule repels the pod:
   cause: PodAntiAffinityConflict
   pending: [{<<: *web, pod: web}]

@@ -5,6 +5,9 @@ _volume: &in-zone-a
   PersistentVolume: pv-1
   spec: {csi: {driver: disk.csi.example.com, volumeHandle: one}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: topology.kubernetes.io/zone, operator: In, values: [zone-a]}]}]}}}
 _delayed: &delayed {StorageClass: disk, provisioner: disk.csi.example.com, volumeBindingMode: WaitForFirstConsumer}
+_static: &static {<<: *delayed, provisioner: kubernetes.io/no-provisioner}
+_large: &large {storageClassName: disk, capacity: {storage: 200Gi}, accessModes: [ReadWriteOnce]}
+_free: &free {PersistentVolume: local-1, spec: *large, status: {phase: Available}}
 _a: &zone-a {node: a0, labels: {topology.kubernetes.io/zone: zone-a}}
 _b: &zone-b {node: b0, labels: {topology.kubernetes.io/zone: zone-b}}
 
@@ -55,8 +58,33 @@ the local volumes are too small:
   objects:
   - *zone-a
   - *unbound
-  - {<<: *delayed, provisioner: kubernetes.io/no-provisioner}
-  - {PersistentVolume: local-1, spec: {storageClassName: disk, capacity: {storage: 50Gi}, accessModes: [ReadWriteOnce]}, status: {phase: Available}}
+  - *static
+  - {<<: *free, spec: {<<: *large, capacity: {storage: 50Gi}}}
+the free volume lacks the access mode:
+  cause: VolumeClaimUnbound
+  pending: [*db]
+  objects: [*zone-a, *unbound, *static, {<<: *free, spec: {<<: *large, accessModes: [ReadOnlyMany]}}]
+the free volume is a block device:
+  cause: VolumeClaimUnbound
+  pending: [*db]
+  objects: [*zone-a, *unbound, *static, {<<: *free, spec: {<<: *large, volumeMode: Block}}]
+the volume was released:
+  cause: VolumeClaimUnbound
+  pending: [*db]
+  objects: [*zone-a, *unbound, *static, {<<: *free, spec: {<<: *large, claimRef: {namespace: shop, name: data, uid: old}}, status: {phase: Released}}]
+the free volume is in another zone:
+  cause: VolumeClaimUnbound
+  pending: [*db]
+  objects:
+  - *zone-b
+  - *unbound
+  - *static
+  - <<: *free
+    spec: {<<: *large, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: topology.kubernetes.io/zone, operator: In, values: [zone-a]}]}]}}}
+two claims want the one volume:
+  cause: VolumeClaimUnbound
+  pending: [{pod: db, spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}, {name: log, persistentVolumeClaim: {claimName: log}}]}}]
+  objects: [*zone-a, *unbound, {<<: *unbound, PersistentVolumeClaim: log}, *static, *free]
 the class is confined to another zone:
   cause: VolumeClaimUnbound
   pending: [*db]
@@ -102,3 +130,14 @@ the file has no claims:
   omits: [PersistentVolumeClaim]
   pending: [*db]
   objects: [*zone-a]
+the volumes made by hand are too small:
+  cause: VolumeClaimUnbound
+  pending: [*db]
+  objects: [*zone-a, *unbound, {<<: *free, spec: {<<: *large, capacity: {storage: 50Gi}}}]
+the local volume's node is gone:
+  cause: VolumeTopologyConflict
+  pending: [*db]
+  objects:
+  - *zone-a
+  - *bound
+  - {PersistentVolume: pv-1, spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [old-7]}]}]}}}}
