@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{
     Analysis,
-    autoscaler::{Scaling, is_about_nodes},
+    autoscaler::{Provider, Scaling, is_about_nodes},
     finding::Finding,
     scheduler_message::{Message, Said},
     survey::Overview,
@@ -34,6 +34,17 @@ pub struct Verdict {
     pub(super) findings: Vec<Finding>,
     pub(super) attempt: Option<Attempt>,
     pub(super) scaling: Scaling,
+}
+
+impl Verdict {
+    /// Whether cluster-autoscaler is out of order, though no node like the ones that the pod is meant for would help.
+    pub(super) fn is_autoscaler_fault_irrelevant(&self) -> bool {
+        let State { cause, outlook, autoscaler } = self.state;
+        self.scaling.provider == Some(Provider::ClusterAutoscaler)
+            && matches!(autoscaler, AutoscalerState::Stale | AutoscalerState::NoNodeGroups)
+            && outlook == Outlook::NeedsChange
+            && cause <= Cause::UntoleratedTaint
+    }
 }
 
 /// The scheduler's last failed attempt.

@@ -227,6 +227,7 @@ pub fn for_verdict(verdict: &Verdict) -> Option<Advice> {
         (_, Cause::SchedulerError) => Some(Advice::ReadSchedulerLog),
         (_, Cause::ExternalConstraint) => Some(Advice::AskExtender),
         (_, Cause::SchedulerDisagrees) => Some(Advice::RestartScheduler),
+        _ if verdict.is_autoscaler_fault_irrelevant() => None,
         (_, cause) => {
             let provider = verdict.scaling.provider.filter(|_| is_about_nodes(cause))?;
             for_autoscaler(provider, &verdict.scaling.evidence)

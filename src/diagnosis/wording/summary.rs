@@ -38,7 +38,7 @@ impl Voice<'_> {
             .iter()
             .filter(|_| analysis.relief.is_none())
             .filter_map(|finding| Some((weight(finding)?, finding)));
-        let clue = clues.min_by_key(|(weight, _)| *weight).map(|(_, finding)| self.finding(finding));
+        let clue = clues.min_by_key(|(weight, _)| *weight).map(|(_, finding)| self.clue(finding));
         let clue = clue.filter(|clue| clue.len() <= room || room >= MIN_CLUE_BYTES).map(|clue| shortened(&clue, room));
         let closing = closing(verdict).filter(|closing| prospect.is_empty() && closing.len() <= room);
         if let Some(more) = clue.as_deref().or(closing) {
@@ -46,6 +46,15 @@ impl Voice<'_> {
         }
         let prospect = prospect_within(MAX_BYTES.saturating_sub(text.len() + 1));
         Summary { text: text + &prospect, is_clipped }
+    }
+
+    /// Of the neighbours, only the largest is a clue.
+    fn clue(&self, finding: &Finding) -> String {
+        let mut clue = finding.clone();
+        if let Finding::LargestNeighbours { pods, .. } = &mut clue {
+            pods.truncate(1);
+        }
+        self.finding(&clue)
     }
 
     /// What is on its way, or why no node comes; in more detail if that fits in `bytes`.
@@ -63,7 +72,7 @@ impl Voice<'_> {
             }
             // Where the pod has to change, that no new node would take it is no more than the cause restated.
             AutoscalerState::NoGroupFits | AutoscalerState::IgnoresPod => state.outlook != Outlook::NeedsChange,
-            _ => true,
+            _ => !verdict.is_autoscaler_fault_irrelevant(),
         };
         (is_news && analysis.needs_node()).then(|| self.scaling_in_short(scaling, bytes))
     }

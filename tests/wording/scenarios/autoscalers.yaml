@@ -31,6 +31,10 @@ cluster-autoscaler finds no group:
   - {<<: *status, data: {status: "Cluster-autoscaler status at 2026-03-09 08:00:00 +0000 UTC:\nCluster-wide:\n  Health: Healthy (ready=1)\n"}}
   - {pod: autoscaler, ns: kube-system, at: n0, spec: {containers: [{name: cluster-autoscaler, command: ["--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/tutorial"]}]}}
   - {event: NotTriggerScaleUp, about: Pod/web, message: "pod didn't trigger scale-up: "}
+cluster-autoscaler finds no group, and no such node would help:
+  cause: RequestTooLarge
+  pending: [{pod: web, requests: {cpu: 6}}]
+  objects: [*node, {<<: *status, data: {status: "autoscalerStatus: Running"}}]
 cluster-autoscaler is at its maximum:
   cause: NodesFull
   pending: [*web]
