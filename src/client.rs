@@ -1,5 +1,6 @@
 //! The way to the API server, as watches and one-off lists share it.
 
+mod list;
 mod listing;
 mod raw;
 
@@ -11,6 +12,7 @@ use kube::{
 };
 
 pub use self::{
+    list::List,
     listing::{DEFAULT_AUTOSCALER_STATUS, Listing, access_after, parse_key},
     raw::Raw,
 };

@@ -52,7 +52,8 @@ impl Client {
 
     /// The objects of a collection as they appear or change. The watch is open on return.
     pub fn watch(&self, collection: &str) -> impl Iterator<Item = Value> + use<> {
-        let response = self.send("GET", &format!("{collection}?watch=true"), "application/json", &Value::Null);
+        let response =
+            self.send("GET", &format!("{collection}?watch=true&resourceVersion=0"), "application/json", &Value::Null);
         BufReader::new(response.into_body().into_reader()).lines().map(|line| {
             let mut event: Value = serde_json::from_str(&line.expect("an event in time")).expect("an event in JSON");
             event["object"].take()

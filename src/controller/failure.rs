@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use kube::runtime::watcher;
-
 use crate::{
     client::{access_after, describe},
     cluster::Access,
@@ -40,11 +38,7 @@ impl Failure {
     }
 
     pub fn timeout() -> Self {
-        Self { has_timed_out: true, ..Self::unanswered("no answer in time".to_owned()) }
-    }
-
-    fn unanswered(message: String) -> Self {
-        Self { code: None, access: Access::Failing, message, has_timed_out: false }
+        Self { code: None, access: Access::Failing, message: "no answer in time".to_owned(), has_timed_out: true }
     }
 
     pub fn reason(&self) -> Reason {
@@ -65,16 +59,5 @@ impl From<kube::Error> for Failure {
     fn from(error: kube::Error) -> Self {
         let code = if let kube::Error::Api(status) = &error { Some(status.code) } else { None };
         Self { code, access: access_after(&error), message: describe(&error), has_timed_out: false }
-    }
-}
-
-impl From<watcher::Error> for Failure {
-    fn from(error: watcher::Error) -> Self {
-        use watcher::Error::*;
-        match error {
-            InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => error.into(),
-            WatchError(status) => kube::Error::Api(status).into(),
-            NoResourceVersion => Self::unanswered(error.to_string()),
-        }
     }
 }

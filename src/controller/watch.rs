@@ -2,11 +2,10 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use futures::StreamExt;
+use futures::TryStreamExt;
 use kube::{
     Resource,
-    api::ListParams,
-    runtime::watcher::{self, Event},
+    api::{ListParams, WatchEvent, WatchParams},
 };
 use tokio::time::{Instant, sleep_until, timeout};
 use tracing::{debug, info, warn};
@@ -20,13 +19,15 @@ use super::{
     stored::{Stored, version_of},
 };
 use crate::{
-    client::{Listing, Raw},
+    client::{List, Listing, Raw},
     cluster::Access,
 };
 
 /// The server gives up on a page after a minute, but a lost connection says nothing.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(75);
-/// kube's watcher does not say when it has reconnected. This long without a complaint is taken to mean that.
+/// The server ends a watch after 290 seconds, so a longer silence means a lost connection.
+const LONGEST_SILENCE: Duration = Duration::from_secs(300);
+/// A watch that the server cannot serve still opens, and then complains. This long without that means it works.
 const QUIET_START: Duration = Duration::from_secs(1);
 /// A server that has just started refuses what it is about to allow, so one failure settles nothing.
 const FAILURES_TO_BELIEVE: u32 = 3;
@@ -86,32 +87,13 @@ impl Watch {
 
     /// Returns when only a new list can help.
     async fn list_and_watch(&mut self, version: usize) {
-        let Listing { api, fields } = self.listings[version].clone();
-        let mut events = pin!(watcher::watcher(api, watcher::Config { field_selector: fields, ..Default::default() }));
-        let mut is_listing = true;
+        let listing = self.listings[version].clone();
+        let mut position = match self.list(&listing).await {
+            Ok(position) => position,
+            Err(failure) => return self.back_off(&failure).await,
+        };
         loop {
-            let patience = match (is_listing, &self.trouble) {
-                (true, _) => PAGE_TIMEOUT,
-                (false, Some(_)) => QUIET_START,
-                (false, None) => Duration::MAX,
-            };
-            let failure = match timeout(patience, events.next()).await {
-                Ok(Some(Ok(event))) => {
-                    is_listing = matches!(event, Event::Init | Event::InitApply(_));
-                    if matches!(event, Event::Apply(_) | Event::Delete(_)) {
-                        self.recover();
-                    }
-                    self.take(event);
-                    continue;
-                }
-                Ok(Some(Err(error))) => Failure::from(error),
-                Ok(None) => return,
-                Err(_) if is_listing => Failure::timeout(),
-                Err(_) => {
-                    self.recover();
-                    continue;
-                }
-            };
+            let Err(failure) = self.watch(&listing, &mut position).await else { continue };
             if failure.code == Some(410) {
                 debug!(resource = %self.source, "the watch has expired");
                 self.begin_list();
@@ -119,27 +101,62 @@ impl Watch {
             }
             self.back_off(&failure).await;
             // Resuming spares the server a list of every pod after each dropped connection.
-            let is_resumable = !is_listing && self.wait_until_served().await == version;
-            if !is_resumable || self.access != Some(Access::Whole) {
+            if self.wait_until_served().await != version || self.access != Some(Access::Whole) {
                 return;
             }
         }
     }
 
-    fn take(&mut self, event: Event<Raw>) {
-        match (event, self.source) {
-            (Event::Init, _) => self.begin_list(),
-            (Event::InitDone, _) => {
-                let mut state = self.context.state.lock();
-                let listed = state.feeds.of(self.source).listed.take().unwrap_or_default();
-                state.conclude_list(self.source, &listed, Access::Whole);
-                self.access = Some(Access::Whole);
-            }
-            (Event::InitApply(raw), _) => self.put(&raw),
-            (Event::Apply(raw) | Event::Delete(raw), Source::Diagnoses) if self.is_old_news(&raw) => {}
-            (Event::Apply(raw), _) => self.put(&raw),
-            (Event::Delete(raw), source) => self.context.state.lock().remove(source, &raw.key()),
+    /// Returns the resource version to watch from.
+    async fn list(&mut self, listing: &Listing) -> Result<String, Failure> {
+        self.begin_list();
+        let mut list = List::new(listing);
+        while let Some(raw) = Failure::within(PAGE_TIMEOUT, list.next()).await? {
+            self.put(&raw);
         }
+        let mut state = self.context.state.lock();
+        let listed = state.feeds.of(self.source).listed.take().unwrap_or_default();
+        state.conclude_list(self.source, &listed, Access::Whole);
+        self.access = Some(Access::Whole);
+        Ok(list.resource_version())
+    }
+
+    /// Returns when the server ends the watch, with `position` at its last event.
+    async fn watch(&mut self, listing: &Listing, position: &mut String) -> Result<(), Failure> {
+        let began = Instant::now();
+        let params = WatchParams { field_selector: listing.fields.clone(), ..WatchParams::default() };
+        let mut events = pin!(Failure::within(PAGE_TIMEOUT, listing.api.watch(&params, position)).await?);
+        loop {
+            let patience = if self.trouble.is_some() { QUIET_START } else { LONGEST_SILENCE };
+            match timeout(patience, events.try_next()).await {
+                Ok(event) => match event? {
+                    Some(event) => *position = self.take(event)?,
+                    None => break,
+                },
+                Err(_) if self.trouble.is_none() => break,
+                Err(_) => {}
+            }
+            self.recover();
+        }
+        // A proxy that ends every watch at once must not cause a busy loop.
+        sleep_until(began + QUIET_START).await;
+        Ok(())
+    }
+
+    /// Returns the event's resource version.
+    fn take(&mut self, event: WatchEvent<Raw>) -> kube::Result<String> {
+        let (raw, is_deleted) = match event {
+            WatchEvent::Added(raw) | WatchEvent::Modified(raw) => (raw, false),
+            WatchEvent::Deleted(raw) => (raw, true),
+            WatchEvent::Bookmark(bookmark) => return Ok(bookmark.metadata.resource_version),
+            WatchEvent::Error(status) => return Err(kube::Error::Api(status)),
+        };
+        match self.source {
+            Source::Diagnoses if self.is_old_news(&raw) => {}
+            source if is_deleted => self.context.state.lock().remove(source, &raw.key()),
+            _ => self.put(&raw),
+        }
+        Ok(raw.meta().resource_version.clone().unwrap_or_default())
     }
 
     fn begin_list(&self) {

@@ -5,18 +5,17 @@ use std::{cell::RefCell, io, time::Duration};
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
-use kube::{Api, api::ListParams, core::ObjectList};
-use serde::de::DeserializeOwned;
+use kube::{Api, api::ListParams};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Reading, snapshot::Kinds};
 use crate::{
     api::SchedulingDiagnosis,
-    client::{Listing, Server, access_after, describe},
+    client::{List, Listing, Server, access_after, describe},
     cluster::{Access, Cluster},
     objects::{Key, Kind, Object, Scope},
 };
 
-const PAGE_SIZE: u32 = 500;
 const LISTS_AT_ONCE: usize = 8;
 /// The API server gives up on a request after a minute.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
@@ -95,7 +94,7 @@ impl Lister<'_> {
     /// What the controller has written, or nothing if it is not installed or its diagnoses may not be read.
     pub async fn stored_diagnoses(&self) -> Vec<SchedulingDiagnosis> {
         let api = Api::namespaced(self.server.client.clone(), self.namespace);
-        page(&api, &ListParams::default()).await.map(|list| list.items).unwrap_or_default()
+        in_time(api.list(&ListParams::default())).await.map(|list| list.items).unwrap_or_default()
     }
 
     async fn list_kind(&self, kind: Kind, sink: &Sink<'_>) -> io::Result<Access> {
@@ -120,45 +119,36 @@ impl Lister<'_> {
     }
 
     async fn list(&self, kind: Kind, listing: Listing, sink: &Sink<'_>) -> io::Result<Access> {
-        let mut params = ListParams { field_selector: listing.fields, limit: Some(PAGE_SIZE), ..ListParams::default() };
+        let (mut list, mut pauses) = (List::new(&listing), PAUSES_BEFORE_RETRY.into_iter());
         loop {
-            let outcome = page(&listing.api, &params).await;
-            let (take, failures) = &mut *sink.borrow_mut();
-            let list = match outcome {
-                Ok(list) => list,
-                Err(error) => {
-                    let access = access_after(&error);
-                    failures.extend((access == Access::Failing).then(|| Failure { kind, reason: describe(&error) }));
-                    return Ok(access);
-                }
+            let asked = Instant::now();
+            let raw = match in_time(list.next()).await {
+                Ok(Some(raw)) => raw,
+                Ok(None) => return Ok(Access::Whole),
+                Err(error) if access_after(&error) != Access::Failing => return Ok(access_after(&error)),
+                // A server in trouble sheds load, so a failure is tried again. Silence has cost enough time already.
+                Err(error) => match pauses.next().filter(|_| asked.elapsed() < PAGE_TIMEOUT) {
+                    Some(pause) => {
+                        sleep(pause).await;
+                        continue;
+                    }
+                    None => {
+                        sink.borrow_mut().1.push(Failure { kind, reason: describe(&error) });
+                        return Ok(Access::Failing);
+                    }
+                },
             };
-            self.progress.inc(list.items.len() as u64);
-            for raw in list.items {
-                match raw.decode(kind) {
-                    Ok(object) if object.is_read() => take(object)?,
-                    Ok(_) => {}
-                    Err(error) => failures.push(Failure { kind, reason: format!("{}: {error}", raw.key()) }),
-                }
-            }
-            params.continue_token = list.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(Access::Whole);
+            self.progress.inc(1);
+            let (take, failures) = &mut *sink.borrow_mut();
+            match raw.decode(kind) {
+                Ok(object) if object.is_read() => take(object)?,
+                Ok(_) => {}
+                Err(error) => failures.push(Failure { kind, reason: format!("{}: {error}", raw.key()) }),
             }
         }
     }
 }
 
-/// A server in trouble sheds load, so a failure is tried again. Silence is not: the user has waited long enough.
-async fn page<K: Clone + DeserializeOwned + std::fmt::Debug>(
-    api: &Api<K>,
-    params: &ListParams,
-) -> kube::Result<ObjectList<K>> {
-    let mut pauses = PAUSES_BEFORE_RETRY.into_iter();
-    loop {
-        let outcome = tokio::time::timeout(PAGE_TIMEOUT, api.list(params)).await;
-        match (outcome.map_err(|late| kube::Error::Service(late.into()))?, pauses.next()) {
-            (Err(error), Some(pause)) if access_after(&error) == Access::Failing => tokio::time::sleep(pause).await,
-            (outcome, _) => return outcome,
-        }
-    }
+async fn in_time<T>(request: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
+    timeout(PAGE_TIMEOUT, request).await.map_err(|late| kube::Error::Service(late.into()))?
 }

@@ -1,0 +1,183 @@
+//! A list, read object by object while it arrives.
+//!
+//! kube holds each page several times over, which calls for small pages. But etcd's cost is mostly per page, and
+//! decoding can overlap with the server's encoding only if it starts before the page is whole.
+
+use std::{io, pin::Pin};
+
+use futures::{AsyncRead, AsyncReadExt};
+use kube::{
+    api::ListParams,
+    core::{ListMeta, Request},
+};
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::{Listing, Raw};
+
+const PAGE_SIZE: u32 = 10_000;
+const LEAST_READ_BYTES: usize = 64 << 10;
+
+type Body = Pin<Box<dyn AsyncRead + Send>>;
+
+pub struct List<'a> {
+    listing: &'a Listing,
+    page: Option<Page<Body>>,
+    /// Of the last whole page.
+    metadata: Option<ListMeta>,
+}
+
+impl<'a> List<'a> {
+    pub fn new(listing: &'a Listing) -> Self {
+        Self { listing, page: None, metadata: None }
+    }
+
+    /// After an error or a cancellation, the next call starts the current page again.
+    pub async fn next(&mut self) -> kube::Result<Option<Raw>> {
+        loop {
+            let token = self.metadata.as_ref().map(|last| last.continue_.clone().unwrap_or_default());
+            let mut page = match self.page.take() {
+                Some(page) => page,
+                None if token.as_deref() == Some("") => return Ok(None),
+                None => Page::new(request(self.listing, token).await?),
+            };
+            match page.next().await.map_err(kube::Error::ReadEvents)? {
+                Some(object) => {
+                    self.page = Some(page);
+                    return Ok(Some(object));
+                }
+                None => self.metadata = Some(page.metadata),
+            }
+        }
+    }
+
+    /// Where a watch takes over, once the list has ended.
+    pub fn resource_version(self) -> String {
+        self.metadata.and_then(|last| last.resource_version).unwrap_or_default()
+    }
+}
+
+async fn request(Listing { api, fields }: &Listing, continue_token: Option<String>) -> kube::Result<Body> {
+    let params =
+        ListParams { field_selector: fields.clone(), limit: Some(PAGE_SIZE), continue_token, ..Default::default() };
+    let request = Request::new(api.resource_url()).list(&params).map_err(kube::Error::BuildRequest)?;
+    Ok(Box::pin(api.clone().into_client().request_stream(request).await?))
+}
+
+/// Steps over the punctuation of `{"metadata": …, "items": […]}`, and leaves every value to serde.
+struct Page<R> {
+    body: R,
+    buffer: Vec<u8>,
+    consumed: usize,
+    is_in_items: bool,
+    metadata: ListMeta,
+}
+
+impl<R: AsyncRead + Unpin> Page<R> {
+    fn new(body: R) -> Self {
+        Self { body, buffer: Vec::new(), consumed: 0, is_in_items: false, metadata: ListMeta::default() }
+    }
+
+    async fn next(&mut self) -> io::Result<Option<Raw>> {
+        loop {
+            match (self.peek().await?, self.is_in_items) {
+                (b',', _) | (b'{', false) => self.consumed += 1,
+                (b']', true) => (self.consumed, self.is_in_items) = (self.consumed + 1, false),
+                (_, true) => return self.value().await.map(Some),
+                (b'}', false) => return Ok(None),
+                (_, false) => self.field().await?,
+            }
+        }
+    }
+
+    async fn field(&mut self) -> io::Result<()> {
+        let name: String = self.value().await?;
+        self.consumed += usize::from(self.peek().await? == b':');
+        match (name.as_str(), self.peek().await?) {
+            ("items", b'[') => (self.consumed, self.is_in_items) = (self.consumed + 1, true),
+            ("metadata", _) => self.metadata = self.value().await?,
+            _ => _ = self.value::<IgnoredAny>().await?,
+        }
+        Ok(())
+    }
+
+    async fn peek(&mut self) -> io::Result<u8> {
+        loop {
+            match self.buffer.get(self.consumed) {
+                Some(byte) if byte.is_ascii_whitespace() => self.consumed += 1,
+                Some(byte) => return Ok(*byte),
+                None => self.read_more().await?,
+            }
+        }
+    }
+
+    async fn value<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        loop {
+            let mut values = serde_json::Deserializer::from_slice(&self.buffer[self.consumed..]).into_iter();
+            match values.next() {
+                Some(Ok(value)) => {
+                    self.consumed += values.byte_offset();
+                    return Ok(value);
+                }
+                Some(Err(error)) if !error.is_eof() && !self.ends_in_number() => return Err(error.into()),
+                _ => {}
+            }
+            self.read_more().await?;
+        }
+    }
+
+    /// serde calls a number that is cut after its sign, point or exponent invalid, and not incomplete.
+    fn ends_in_number(&self) -> bool {
+        self.buffer.last().is_some_and(|byte| b"-+.eE".contains(byte))
+    }
+
+    /// Doubles what is unconsumed, so that a large object is not parsed over and over.
+    async fn read_more(&mut self) -> io::Result<()> {
+        self.buffer.drain(..std::mem::take(&mut self.consumed));
+        let wanted = self.buffer.len().max(LEAST_READ_BYTES) as u64;
+        match (&mut self.body).take(wanted).read_to_end(&mut self.buffer).await? {
+            0 => Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the list was cut off")),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::executor::block_on;
+
+    use super::*;
+
+    const ITEM: &str = r#"{"metadata": {"name": "é\"]}\u00e9"}, "n": [-1.5e+3, true, null]}"#;
+
+    fn read(text: &[u8]) -> io::Result<(Vec<String>, Option<String>)> {
+        let (mut page, mut items) = (Page::new(text), Vec::new());
+        while let Some(item) = block_on(page.next())? {
+            items.push(item.json().to_owned());
+        }
+        Ok((items, page.metadata.continue_))
+    }
+
+    #[test]
+    fn a_page_reads_alike_wherever_its_chunks_end() {
+        let built_in = format!(r#"{{"kind":"PodList","metadata":{{"continue":"next"}},"items":[{ITEM},{ITEM}]}}"#);
+        let custom = format!("{{ \"items\" : [\n{ITEM} ,\n{ITEM}\n], \"metadata\": {{\"continue\": \"next\"}}\n}}\n");
+        for page in [built_in, custom] {
+            for cut in 0..page.len() {
+                let padded = " ".repeat(LEAST_READ_BYTES - cut) + &page;
+                assert_eq!(read(padded.as_bytes()).unwrap(), (vec![ITEM.to_owned(); 2], Some("next".into())), "{cut}");
+            }
+        }
+    }
+
+    #[test]
+    fn an_empty_list_may_have_null_for_its_items() {
+        assert_eq!(read(br#"{"items":null,"metadata":{}}"#).unwrap(), (Vec::new(), None));
+    }
+
+    #[test]
+    fn a_page_that_is_cut_off_or_no_list_is_an_error() {
+        let page = format!(r#"{{"metadata":{{}},"items":[{ITEM}]}}"#);
+        (0..page.len()).for_each(|cut| assert!(read(&page.as_bytes()[..cut]).is_err(), "{cut}"));
+        assert!(read(b"<html>Sign in</html>").is_err());
+    }
+}
