@@ -33,7 +33,7 @@ pub use self::{
     pools::POOL_LABELS,
     requests::{Part, parts_of, requests_of},
     resources::{CPU, MEMORY, PODS, Resource, Resources},
-    site::{Origin, Site},
+    site::{Make, Origin, Site},
     sites::Domains,
     version::Version,
 };

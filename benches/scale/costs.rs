@@ -63,6 +63,8 @@ impl Costs {
         for (kind, cost) in Kind::ALL.into_iter().zip(&self.per_pod) {
             let measure = format!("CPU time per new pod {}", kind.description());
             report.ratio(&measure, "ms", cost.cpu_milliseconds, baseline.pass(kind).milliseconds, 5.0);
+            let whole = baseline.pass(kind).cpu_milliseconds;
+            report.compare("The same, beside the scheduler's whole CPU time", "ms", cost.cpu_milliseconds, whole);
             let (measure, delay) =
                 (format!("Verdict to diagnosis, pod {}", kind.description()), cost.median_delay_milliseconds);
             report.check(&measure, &format!("median {delay:.1} ms"), "under 100 ms", delay < 100.0);

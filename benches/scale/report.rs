@@ -24,20 +24,34 @@ impl Report {
 
     /// A figure that should be at most the scheduler's divided by `divisor`.
     pub fn ratio(&mut self, measure: &str, unit: &str, podfit: f64, scheduler: f64, divisor: f64) {
-        let figures = [podfit, scheduler].map(|figure| format!("{figure:.1} {unit}"));
-        let (ratio, target) = (format!("1/{:.1}", scheduler / podfit), format!("at most 1/{divisor}"));
-        self.push([measure, &figures[0], &figures[1], &ratio, &target], podfit * divisor <= scheduler);
+        let cells = side_by_side(unit, podfit, scheduler);
+        self.push(format!(
+            "| {measure} | {cells} | at most 1/{divisor} | {} |",
+            outcome(podfit * divisor <= scheduler)
+        ));
+    }
+
+    /// A figure that has no target.
+    pub fn compare(&mut self, measure: &str, unit: &str, podfit: f64, scheduler: f64) {
+        self.push(format!("| {measure} | {} | | |", side_by_side(unit, podfit, scheduler)));
     }
 
     pub fn check(&mut self, measure: &str, figure: &str, target: &str, met: bool) {
-        self.push([measure, figure, "", "", target], met);
+        self.push(format!("| {measure} | {figure} | | | {target} | {} |", outcome(met)));
     }
 
-    fn push(&mut self, cells: [&str; 5], met: bool) {
-        let row = format!("| {} | {} |", cells.join(" | "), if met { "met" } else { "**missed**" });
+    fn push(&mut self, row: String) {
         progress(&row);
         self.rows.push(row);
     }
+}
+
+fn side_by_side(unit: &str, podfit: f64, scheduler: f64) -> String {
+    format!("{podfit:.1} {unit} | {scheduler:.1} {unit} | 1/{:.1}", scheduler / podfit)
+}
+
+fn outcome(met: bool) -> &'static str {
+    if met { "met" } else { "**missed**" }
 }
 
 impl fmt::Display for Report {

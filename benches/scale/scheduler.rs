@@ -27,6 +27,8 @@ pub struct Baseline {
 pub struct Pass {
     /// PreFilter and Filter by the scheduler's own metrics, without its search for pods to preempt.
     pub milliseconds: f64,
+    /// All that the process spends on such a pod, which is what podfit's figure covers.
+    pub cpu_milliseconds: f64,
     pub message: String,
 }
 
@@ -69,13 +71,18 @@ impl Baseline {
         let metrics = Client::new(&format!("https://127.0.0.1:{port}"), "");
         let passes = Kind::ALL.map(|kind| {
             let (seconds_before, passes_before) = filtering(&metrics);
-            let mut message = String::new();
+            let (cpu_before, mut message) = (scheduler.cpu_time(), String::new());
             for shape in 1..=PODS_OF_EACH_KIND {
                 message = verdict_on(&pending::create(cluster, &kind.pod(shape)));
             }
             let (seconds, passes) = filtering(&metrics);
+            let cpu = scheduler.cpu_time() - cpu_before;
             pending::clear(cluster);
-            Pass { milliseconds: 1000.0 * (seconds - seconds_before) / (passes - passes_before), message }
+            Pass {
+                milliseconds: 1000.0 * (seconds - seconds_before) / (passes - passes_before),
+                cpu_milliseconds: 1000.0 * cpu.as_secs_f64() / PODS_OF_EACH_KIND as f64,
+                message,
+            }
         });
         let baseline = Self { peak_mib: scheduler.peak_mib(), start_seconds, passes };
         progress(&format!("{baseline:.1?}"));

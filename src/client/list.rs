@@ -11,6 +11,7 @@ use kube::{
     core::{ListMeta, Request},
 };
 use serde::de::{DeserializeOwned, IgnoredAny};
+use tokio::task::JoinHandle;
 
 use super::{Listing, Raw};
 
@@ -22,31 +23,34 @@ type Body = Pin<Box<dyn AsyncRead + Send>>;
 pub struct List<'a> {
     listing: &'a Listing,
     page: Option<Page<Body>>,
+    /// The request for the page after, so that the server reads etcd while this one is decoded.
+    ahead: Option<(String, JoinHandle<kube::Result<Body>>)>,
     /// Of the last whole page.
     metadata: Option<ListMeta>,
 }
 
 impl<'a> List<'a> {
     pub fn new(listing: &'a Listing) -> Self {
-        Self { listing, page: None, metadata: None }
+        Self { listing, page: None, ahead: None, metadata: None }
     }
 
     /// After an error or a cancellation, the next call starts the current page again.
     pub async fn next(&mut self) -> kube::Result<Option<Raw>> {
         loop {
-            let token = self.metadata.as_ref().map(|last| last.continue_.clone().unwrap_or_default());
             let mut page = match self.page.take() {
                 Some(page) => page,
-                None if token.as_deref() == Some("") => return Ok(None),
-                None => Page::new(request(self.listing, token).await?),
+                None if self.metadata.as_ref().is_some_and(|last| next_token(last).is_none()) => return Ok(None),
+                None => self.open_page().await?,
             };
-            match page.next().await.map_err(kube::Error::ReadEvents)? {
-                Some(object) => {
-                    self.page = Some(page);
-                    return Ok(Some(object));
-                }
-                None => self.metadata = Some(page.metadata),
+            let Some(object) = page.next().await.map_err(kube::Error::ReadEvents)? else {
+                self.metadata = Some(page.metadata);
+                continue;
+            };
+            if let Some(token) = next_token(&page.metadata).filter(|_| self.ahead.is_none()) {
+                self.ahead = Some((token.clone(), tokio::spawn(request(self.listing.clone(), Some(token.clone())))));
             }
+            self.page = Some(page);
+            return Ok(Some(object));
         }
     }
 
@@ -54,13 +58,25 @@ impl<'a> List<'a> {
     pub fn resource_version(self) -> String {
         self.metadata.and_then(|last| last.resource_version).unwrap_or_default()
     }
+
+    async fn open_page(&mut self) -> kube::Result<Page<Body>> {
+        let wanted = self.metadata.as_ref().and_then(next_token);
+        let body = match self.ahead.take().filter(|(token, _)| Some(token) == wanted) {
+            Some((_, answer)) => answer.await.map_err(|error| kube::Error::Service(error.into()))?,
+            None => request(self.listing.clone(), wanted.cloned()).await,
+        };
+        body.map(Page::new)
+    }
 }
 
-async fn request(Listing { api, fields }: &Listing, continue_token: Option<String>) -> kube::Result<Body> {
-    let params =
-        ListParams { field_selector: fields.clone(), limit: Some(PAGE_SIZE), continue_token, ..Default::default() };
+fn next_token(metadata: &ListMeta) -> Option<&String> {
+    metadata.continue_.as_ref().filter(|token| !token.is_empty())
+}
+
+async fn request(Listing { api, fields }: Listing, continue_token: Option<String>) -> kube::Result<Body> {
+    let params = ListParams { field_selector: fields, limit: Some(PAGE_SIZE), continue_token, ..Default::default() };
     let request = Request::new(api.resource_url()).list(&params).map_err(kube::Error::BuildRequest)?;
-    Ok(Box::pin(api.clone().into_client().request_stream(request).await?))
+    Ok(Box::pin(api.into_client().request_stream(request).await?))
 }
 
 /// Steps over the punctuation of `{"metadata": …, "items": […]}`, and leaves every value to serde.

@@ -3,9 +3,11 @@
 //! A what-if overlay is a changed copy of one site. Filters judge it in place of the original, against the rest of
 //! the unchanged cluster, so trying a remedy costs one node's work at any cluster size.
 
-use std::sync::Arc;
+use std::{hash::BuildHasher, sync::Arc};
 
-use super::{Placed, Resource, Resources, pools::pool_of};
+use foldhash::quality::FixedState;
+
+use super::{CPU, MEMORY, Placed, Resource, Resources, pools::pool_of};
 use crate::objects::{CORDON_TAINT, HOSTNAME_LABEL, Labels, Node, Str, Taint, TaintPurpose};
 
 /// No real node can have this name, so no selector or volume can ask for it.
@@ -15,6 +17,7 @@ const NEW_NODE_NAME: &str = "(new)";
 pub struct Site {
     pub name: Str,
     pub pool: Str,
+    pub make: Make,
     pub origin: Origin,
     pub is_cordoned: bool,
     /// The taints that block scheduling.
@@ -32,6 +35,13 @@ pub struct Site {
     pub node: Arc<Node>,
 }
 
+/// Hashes by which nodes are grouped, so that no pass over all of them reads a string.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Make {
+    pub pool: u64,
+    size: u64,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     /// In the model, at this position.
@@ -45,13 +55,17 @@ pub enum Origin {
 impl Site {
     pub(super) fn new(node: Arc<Node>, origin: Origin, pods: Vec<Arc<Placed>>) -> Self {
         let blocking = node.spec.taints.iter().filter(|taint| taint.blocks());
+        let (pool, allocatable) = (pool_of(&node), Resources::from_list(&node.status.allocatable));
+        // Machines of one type differ by a few pages of memory.
+        let size = (allocatable.get(&Resource::named(CPU)), allocatable.get(&Resource::named(MEMORY)) >> 30);
         let mut site = Self {
             name: node.metadata.name.clone(),
-            pool: pool_of(&node),
+            make: Make { pool: FixedState::default().hash_one(&pool), size: FixedState::default().hash_one(size) },
+            pool,
             origin,
             is_cordoned: node.spec.unschedulable,
             taints: blocking.map(|taint| (taint.clone(), taint.purpose())).collect(),
-            allocatable: Resources::from_list(&node.status.allocatable),
+            allocatable,
             used: Resources::default(),
             fixtures: Resources::default(),
             pods,

@@ -49,7 +49,12 @@ impl Domains {
             let value = site.labels().get(&self.key)?;
             return Some(self.numbers.get(value).copied().unwrap_or(self.values.len()));
         }
-        self.of_site.get(site.position()).copied().flatten().map(|number| number as usize)
+        self.at(site.position())
+    }
+
+    /// The domain of the stored site at this position.
+    pub fn at(&self, position: usize) -> Option<usize> {
+        self.of_site.get(position).copied().flatten().map(|number| number as usize)
     }
 
     pub fn value_on<'a>(&'a self, site: &'a Site) -> Option<&'a Str> {

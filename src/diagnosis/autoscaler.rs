@@ -6,15 +6,19 @@ mod status;
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use foldhash::HashSet;
+use foldhash::{HashSet, quality::FixedState};
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::cluster_autoscaler::pool_name;
 use self::{cluster_autoscaler::Groups, karpenter::Pools};
-use super::{Case, survey::Place};
+use super::{
+    Case,
+    survey::{Place, Row, cause_of},
+};
 use crate::{
     api::{AutoscalerState, Cause},
-    cluster::{CPU, Cluster, MEMORY, Resource},
+    cluster::{Access, Cluster, Resource},
     filters::Blocker,
     objects::{Event, HOSTNAME_LABEL, Kind, Pod, Requirement, Str, Taint, ZONE_LABEL},
     quantity::Quantity,
@@ -159,7 +163,7 @@ impl Prospects {
             [cluster_autoscaler::judge(self.groups.as_ref(), cluster, pod, now), self.pools.judge(cluster, pod, now)];
         let may_surprise = both.iter().flatten().any(|each| each.may_surprise);
         let best = both.into_iter().flatten().max_by_key(|each| each.evidence.state());
-        let is_forbidden = *cluster.coverage.of(Kind::ConfigMap) == crate::cluster::Access::Forbidden;
+        let is_forbidden = *cluster.coverage.of(Kind::ConfigMap) == Access::Forbidden;
         let evidence = if is_forbidden { Evidence::StatusForbidden } else { Evidence::NotDetected };
         Scaling { may_surprise, ..best.unwrap_or(Scaling { provider: None, evidence, said: None, may_surprise }) }
     }
@@ -182,20 +186,18 @@ fn twins(case: &Case<'_>) -> Vec<Twin> {
     let keys = terms
         .map(|term| term.topology_key.as_str())
         .chain(spec.topology_spread_constraints.iter().map(|each| each.topology_key.as_str()));
-    let keys = itertools::Itertools::unique(keys.chain([ZONE_LABEL])).filter(|key| *key != HOSTNAME_LABEL);
+    let keys = keys.chain([ZONE_LABEL]).unique().filter(|key| *key != HOSTNAME_LABEL);
     let domains: Vec<_> = keys.take(8).map(|key| sites.domains(&key.into())).collect();
-    let (cpu, memory) = (Resource::named(CPU), Resource::named(MEMORY));
 
     let mut seen = HashSet::default();
-    let is_new_kind = |row: &&super::survey::Row| {
-        let (site, mut kind) = (case.survey.site(row), foldhash::quality::FixedState::default().build_hasher());
-        (&site.pool, row.reasons, row.is_too_large, site.allocatable.get(&cpu), site.allocatable.get(&memory) >> 30)
-            .hash(&mut kind);
-        domains.iter().for_each(|each| each.of(site).hash(&mut kind));
+    let is_new_kind = |row: &&Row| {
+        let mut kind = FixedState::default().build_hasher();
+        (row.make, row.reasons, row.is_too_large).hash(&mut kind);
+        domains.iter().for_each(|each| each.at(row.position).hash(&mut kind));
         seen.insert(kind.finish())
     };
     let kinds = case.survey.rows.iter().filter(is_new_kind).take(MAX_KINDS).map(|row| case.survey.site(row));
-    let hardest = |site| case.filters.blockers_on(&site).into_iter().max_by_key(super::survey::cause_of);
+    let hardest = |site| case.filters.blockers_on(&site).into_iter().max_by_key(cause_of);
     kinds.map(|site| Twin { position: site.position(), blocker: hardest(site.twin()) }).collect()
 }
 

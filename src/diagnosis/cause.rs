@@ -119,7 +119,7 @@ fn lead(case: &Case<'_>, cause: Cause, site: &Site) -> Finding {
             resource: shortage.resource.clone(),
             requested: shortage.requested,
             candidates: case.survey.count(cause),
-            elsewhere: case.survey.sites().filter(|site| site.allocatable.get(&shortage.resource) > 0).count(),
+            elsewhere: case.cluster.sites.iter().filter(|site| site.allocatable.get(&shortage.resource) > 0).count(),
         },
         (Cause::UntoleratedTaint, _) => trail::untolerated(case, site),
         _ => {

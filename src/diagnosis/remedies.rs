@@ -9,6 +9,7 @@ pub mod patch;
 mod plan;
 mod requests;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use self::plan::Plan;
@@ -113,9 +114,10 @@ impl<'s> Search<'s> {
     fn sites(&self, wanted: impl Fn(&Row) -> bool) -> impl Iterator<Item = &'s Site> {
         let survey = self.case.survey;
         let rows = survey.rows.iter().filter(move |row| wanted(row));
+        let mut seen = HashSet::default();
         let kinds = rows
             .enumerate()
-            .unique_by(move |(rank, row)| (&survey.site(row).pool, row.reasons, row.hardest, *rank.min(&2)));
+            .filter(move |(rank, row)| seen.insert((row.make.pool, row.reasons, row.hardest, *rank.min(&2))));
         kinds.map(move |(_, row)| survey.site(row)).take(NODES_TRIED)
     }
 

@@ -1,12 +1,13 @@
 //! One pass over all nodes: a few bits for each, and the nodes in order of how close they come.
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use strum::VariantArray;
 
 use super::scheduler_message::{Said, Tally};
 use crate::{
     api::Cause,
-    cluster::{Resource, Site},
+    cluster::{Make, Resource, Site},
     filters::{Blocker, Filters, Plugin, Reason},
     objects::Str,
 };
@@ -17,23 +18,26 @@ pub struct Survey<'a> {
     sites: &'a [Site],
     /// Closest first.
     pub rows: Vec<Row>,
+    by_position: Vec<Row>,
     /// On how many eligible nodes each resource is short.
     pub short: Vec<(Resource, usize)>,
     expected: Tally,
     rejections: Reasons,
 }
 
-/// The fields are in the order that ranks nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Holds all that later passes select by. Visiting sites in the order of rank would miss the cache on every one.
+#[derive(Clone, Copy, Debug)]
 pub struct Row {
     /// The hardest blocker, leaving aside what blocks every node.
     pub hardest: Cause,
-    kinds: u8,
     /// The missing share of each request, summed, in thousandths.
-    shortfall: u32,
-    position: usize,
+    shortfall: u16,
+    pub position: usize,
     pub reasons: Reasons,
     pub is_too_large: bool,
+    pub make: Make,
+    pub has_terminating: bool,
+    lowest_priority: i32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -111,17 +115,26 @@ impl Row {
         let is_too_large = shortages().any(|shortage| shortage.is_too_large());
         let missing = shortages().map(|shortage| {
             let available = if is_too_large { shortage.room } else { shortage.free };
-            (1000.0 * (1.0 - available as f32 / shortage.requested as f32)).clamp(0.0, 2000.0) as u32
+            (1000.0 * (1.0 - available as f32 / shortage.requested as f32)).clamp(0.0, 2000.0) as u16
         });
+        // A node that lacks only a pod slot says least about what the pod needs, so it comes last.
+        let for_slot = 2000 * u16::from(shortages().any(|each| each.resource.is_pod_slots()));
         Self {
             hardest: blockers.iter().map(cause_of).max().unwrap_or(Cause::None),
-            kinds: reasons.0.count_ones() as u8,
-            // A node that lacks only a pod slot says least about what the pod needs, so it comes last.
-            shortfall: missing.sum::<u32>() + 2000 * u32::from(shortages().any(|each| each.resource.is_pod_slots())),
+            shortfall: missing.fold(for_slot, u16::saturating_add),
             position: site.position(),
             reasons,
             is_too_large,
+            make: site.make,
+            has_terminating: site.terminating > 0,
+            lowest_priority: site.lowest_priority,
         }
+    }
+
+    /// The hardest blocker, the number of reasons and the shortfall, above the position in the low 32 bits.
+    fn rank(&self) -> u64 {
+        let distance = (self.hardest as u32) << 24 | self.reasons.0.count_ones() << 16 | u32::from(self.shortfall);
+        u64::from(distance) << 32 | self.position as u64
     }
 }
 
@@ -154,7 +167,7 @@ pub fn cause_of(blocker: &Blocker) -> Cause {
 impl<'a> Survey<'a> {
     pub fn of(filters: &Filters<'a>) -> Self {
         let sites: &[Site] = &filters.cluster.sites;
-        let (mut rows, mut blockers) = (Vec::with_capacity(sites.len()), Vec::new());
+        let (mut by_position, mut blockers) = (Vec::with_capacity(sites.len()), Vec::new());
         let (mut short, mut expected): (Vec<(Resource, usize)>, _) = (Vec::new(), Tally::default());
         let narrowed_to = filters.narrowed_to();
         for site in sites {
@@ -170,10 +183,12 @@ impl<'a> Survey<'a> {
                     None => short.push((shortage.resource.clone(), 1)),
                 }
             }
-            rows.push(row);
+            by_position.push(row);
         }
-        rows.sort_unstable_by_key(|row| (row.hardest, row.kinds, row.shortfall, row.position));
-        Self { sites, rows, short, expected, rejections: Reasons::of(filters.rejections.iter().map(Blocker::reason)) }
+        let ranks = by_position.iter().map(Row::rank).sorted_unstable();
+        let rows = ranks.map(|rank| by_position[rank as u32 as usize]).collect();
+        let rejections = Reasons::of(filters.rejections.iter().map(Blocker::reason));
+        Self { sites, rows, by_position, short, expected, rejections }
     }
 
     pub fn site(&self, row: &Row) -> &'a Site {
@@ -189,8 +204,14 @@ impl<'a> Survey<'a> {
         self.rows.iter().filter(move |row| wanted(row)).map(|row| self.site(row))
     }
 
-    pub fn eligible(&self) -> impl Iterator<Item = &'a Site> {
-        self.rows[..self.easier_than(Cause::UntoleratedTaint)].iter().map(|row| self.site(row))
+    /// Faster than [`Self::sites_where`] for a pass that visits them all.
+    pub fn unranked_sites_where(&self, wanted: impl Fn(&Row) -> bool) -> impl Iterator<Item = &'a Site> {
+        self.by_position.iter().filter(move |row| wanted(row)).map(|row| self.site(row))
+    }
+
+    /// The eligible nodes that have a pod of lower priority than this, closest first.
+    pub fn preemptible(&self, priority: i32) -> impl Iterator<Item = &'a Site> {
+        self.sites_where(move |row| row.is_eligible() && row.lowest_priority < priority)
     }
 
     /// How many nodes have no blocker as hard as this cause.
@@ -234,7 +255,7 @@ impl<'a> Survey<'a> {
         let (mut sets, mut positions) = (Vec::<NodeSet>::new(), HashMap::default());
         for row in &self.rows {
             let (site, reasons) = (self.site(row), Reasons(row.reasons.0 | self.rejections.0));
-            let position = *positions.entry((&site.pool, reasons)).or_insert_with(|| {
+            let position = *positions.entry((row.make.pool, reasons)).or_insert_with(|| {
                 sets.push(NodeSet { pool: site.pool.clone(), reasons, count: 0, examples: Vec::new() });
                 sets.len() - 1
             });

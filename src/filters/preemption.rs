@@ -24,13 +24,13 @@ pub struct Preemption {
 }
 
 impl Filters<'_> {
-    /// The scheduler's best choice among `sites`, which should come most promising first.
+    /// The scheduler's best choice among `sites`, which have pods of lower priority and come most promising first.
     pub fn preemption<'s>(&self, sites: impl Iterator<Item = &'s Site>) -> Option<Preemption> {
         let spec = &self.pod.spec;
         if spec.preemption_policy == "Never" {
             return None;
         }
-        let tried = sites.filter(|site| site.lowest_priority < spec.rank()).take(MAX_NODES_TRIED);
+        let tried = sites.take(MAX_NODES_TRIED);
         tried.filter_map(|site| self.victims_on(site)).take(MAX_CANDIDATES).min_by_key(|choice| {
             let ranks = || choice.victims.iter().map(|victim| i64::from(victim.profile.spec.rank()));
             let weight: i64 = ranks().map(|rank| rank - i64::from(i32::MIN)).sum();

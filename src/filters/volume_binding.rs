@@ -6,8 +6,8 @@ use super::{Binding, Blocker, Claims, Gap, Mismatch, NoVolume, Plugin, in_tree::
 use crate::{
     cluster::{Cluster, Site},
     objects::{
-        HOSTNAME_LABEL, Kind, NodeSelector, Operator, PersistentVolume, Pod, StorageCapacity, StorageClass, Str,
-        VolumeClaim,
+        HOSTNAME_LABEL, Kind, NodeSelector, Operator, PersistentVolume, Pod, Requirement, StorageCapacity,
+        StorageClass, Str, VolumeClaim,
     },
 };
 
@@ -144,9 +144,7 @@ impl<'a> Delayed<'a> {
             return refuse(NoVolume::NoneSuits);
         }
         let mut topologies = self.class.allowed_topologies.iter().map(|term| &term.match_label_expressions);
-        let allows = |all: &Vec<crate::objects::Requirement>| {
-            !all.is_empty() && all.iter().all(|each| each.matches(site.labels()))
-        };
+        let allows = |all: &Vec<Requirement>| !all.is_empty() && all.iter().all(|each| each.matches(site.labels()));
         if !self.class.allowed_topologies.is_empty() && !topologies.any(allows) {
             return refuse(NoVolume::OutsideAllowedTopology);
         }

@@ -9,6 +9,7 @@ use super::{
     status::{Group, Status},
 };
 use crate::{
+    api::AutoscalerState,
     cluster::{Cluster, POOL_LABELS, Site},
     diagnosis::{
         Case,
@@ -202,7 +203,7 @@ pub fn judge(groups: Option<&Groups>, cluster: &Cluster, pod: &Pod, now: Timesta
             let evidence = groups.evidence(pod, event, now);
             let is_free_unknown =
                 |(group, fit): &(&Group, &Fit)| **fit == Fit::Unknown && !group.is_failing() && !group.is_at_maximum();
-            let is_deciding = evidence.state() >= crate::api::AutoscalerState::AtLimit;
+            let is_deciding = evidence.state() >= AutoscalerState::AtLimit;
             (evidence, is_deciding && groups.hopes(event).iter().any(is_free_unknown))
         }
         None if event.is_some()

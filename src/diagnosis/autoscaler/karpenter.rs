@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::{Evidence, Obstacle, Provider, Scaling, is_within, passed_over};
 use crate::{
     api::AutoscalerState,
-    cluster::{CPU, Cluster, MEMORY, Resource},
+    cluster::{Access, CPU, Cluster, MEMORY, Resource},
     diagnosis::{Case, trail::volume_places},
     objects::{
         BETA_REGION_LABEL, BETA_ZONE_LABEL, Condition, Conditioned, Event, HOSTNAME_LABEL, INSTANCE_TYPE_LABEL,
@@ -91,10 +91,7 @@ impl Pools {
         if let Some(evidence) = event.and_then(|event| nomination(cluster, event, now)) {
             return evidence;
         }
-        if self.is_present
-            && self.ready.is_empty()
-            && *cluster.coverage.of(Kind::NodePool) == crate::cluster::Access::Whole
-        {
+        if self.is_present && self.ready.is_empty() && *cluster.coverage.of(Kind::NodePool) == Access::Whole {
             return Evidence::NoReadyPool { pool: self.unready.clone() };
         }
         if let Some(why) = passed_over(pod) {
@@ -149,7 +146,7 @@ fn quoted(condition: &Condition) -> Str {
 fn nomination(cluster: &Cluster, event: &Event, now: Timestamp) -> Option<Evidence> {
     let name = Str::new(event.message.split_once("nodeclaim/")?.1.split(',').next()?.trim());
     let Some(claim) = cluster.node_claims.named(&name) else {
-        let is_unread = *cluster.coverage.of(Kind::NodeClaim) != crate::cluster::Access::Whole;
+        let is_unread = *cluster.coverage.of(Kind::NodeClaim) != Access::Whole;
         let pool = name.rsplit_once('-').map_or(name.as_str(), |(pool, _)| pool);
         return (is_unread && is_within(event, now, 15)).then(|| Evidence::ScalingUp {
             group: pool.into(),

@@ -146,7 +146,8 @@ impl<'a> Plan<'a> {
     /// The pod with a higher priority, if the scheduler would then evict only pods that may be disturbed.
     pub fn preempting(self, class: &PriorityClass) -> Option<Remedy> {
         let plan = self.edit(Edit::Priority { class: class.metadata.name.clone() })?;
-        let preemption = Filters::prepare(plan.case.cluster, plan.pod()).preemption(plan.case.survey.eligible())?;
+        let sites = plan.case.survey.preemptible(class.value);
+        let preemption = Filters::prepare(plan.case.cluster, plan.pod()).preemption(sites)?;
         let place = plan.case.cluster.sites.named(&preemption.node)?.into();
         let is_harmless =
             !preemption.victims.is_empty() && preemption.victims.iter().all(|victim| victim.may_be_disturbed());

@@ -11,7 +11,7 @@ use crate::{
         similar,
     },
     filters::{Blocker, DeviceProblem},
-    objects::{Key, Kind, OwnerReference, Str, Workload},
+    objects::{DeviceSliceSpec, Key, Kind, OwnerReference, Str, Workload},
 };
 
 const NAMES_SHOWN: usize = 4;
@@ -121,7 +121,7 @@ fn selectors(case: &Case<'_>, name: &Str) -> Option<Finding> {
     (!expressions.is_empty()).then(|| Finding::DeviceSelectors { claim: name.clone(), expressions })
 }
 
-fn local_slices<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a crate::objects::DeviceSliceSpec> {
+fn local_slices<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a DeviceSliceSpec> {
     let slices = case.cluster.device_slices.iter().map(|slice| &slice.spec);
     slices.filter(|slice| slice.node_name.is_empty() || case.closest.is_some_and(|site| site.name == slice.node_name))
 }

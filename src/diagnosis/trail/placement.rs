@@ -10,7 +10,7 @@ use crate::{
     cluster::{Owner, Placed, Profile},
     diagnosis::{Case, finding::Finding, survey::cause_of},
     filters::{Blocker, Reason, TermScope},
-    objects::{Kind, Str, annotation},
+    objects::{Kind, Pod, Str, annotation},
 };
 
 const DOMAINS_SHOWN: usize = 6;
@@ -81,7 +81,7 @@ fn companions(case: &Case<'_>, findings: &mut Vec<Finding>) {
         let cohorts = cluster.placed.namespaces().flat_map(|namespace| cluster.placed.cohorts_in(namespace));
         let matching = cohorts.filter(|(profile, _)| scope.matches(&profile.labels)).flat_map(|(_, pods)| pods);
         let is_in_scope = |pod: &Placed| scope.covers(&pod.profile.namespace);
-        let is_wanted = |other: &&Arc<crate::objects::Pod>| {
+        let is_wanted = |other: &&Arc<Pod>| {
             other.metadata.key() != case.pod.metadata.key()
                 && scope.covers(&other.metadata.namespace)
                 && scope.matches(&other.metadata.labels)

@@ -95,8 +95,9 @@ fn neighbours(site: &Site, shortage: &Shortage) -> Option<Finding> {
 }
 
 fn fragmentation(case: &Case<'_>, shortage: &Shortage) -> Option<Finding> {
-    let open =
-        case.survey.sites_where(|row| row.is_eligible() && row.reasons.are_only(&[Reason::InsufficientResource]));
+    let open = case
+        .survey
+        .unranked_sites_where(|row| row.is_eligible() && row.reasons.are_only(&[Reason::InsufficientResource]));
     let (mut total, mut largest, mut nodes) = (0_i64, 0, 0);
     for free in open.map(|site| site.free(&shortage.resource)).filter(|free| *free > 0) {
         (total, largest, nodes) = (total.saturating_add(free), largest.max(free), nodes + 1);

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::{
     api::Cause,
     cluster::{Access, Cluster},
-    diagnosis::{Case, finding::Finding, similar},
+    diagnosis::{Case, finding::Finding, similar, survey::Row},
     filters::{Binding, Blocker, ClaimProblem, Mismatch, NoVolume, Reason, is_reachable},
     objects::{
         BETA_REGION_LABEL, BETA_ZONE_LABEL, Kind, Operator, PersistentVolume, REGION_LABEL, Requirement, StorageClass,
@@ -108,8 +108,9 @@ fn near_miss(case: &Case<'_>, claim: &VolumeClaim) -> Option<Finding> {
         Some(Finding::VolumeWantedTwice { volume: volume.metadata.name.clone(), rival })
     });
     let out_of_reach = || {
-        let volume =
-            suitable().next().filter(|volume| !case.survey.eligible().any(|site| is_reachable(volume, site)))?;
+        let volume = suitable().next().filter(|volume| {
+            !case.survey.unranked_sites_where(Row::is_eligible).any(|site| is_reachable(volume, site))
+        })?;
         let place = Some(place_of(volume)).filter(|place| !place.is_empty())?;
         Some(Finding::VolumeOutOfReach { volume: volume.metadata.name.clone(), place })
     };
@@ -155,9 +156,8 @@ fn place_of(volume: &PersistentVolume) -> Vec<Requirement> {
 
 /// Says why nodes with room elsewhere are of no use.
 pub fn confinement(case: &Case<'_>, cause: Cause, findings: &mut Vec<Finding>) {
-    let is_confined = |row: &crate::diagnosis::survey::Row| {
-        row.reasons.has(Reason::VolumeNodeConflict) || row.reasons.has(Reason::VolumeZoneConflict)
-    };
+    let is_confined =
+        |row: &Row| row.reasons.has(Reason::VolumeNodeConflict) || row.reasons.has(Reason::VolumeZoneConflict);
     if (Cause::NodesFull..Cause::VolumeTopologyConflict).contains(&cause) && case.survey.rows.iter().any(is_confined) {
         findings.push(Finding::ConfinedByVolume(volume_places(case)));
     }

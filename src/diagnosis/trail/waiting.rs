@@ -40,7 +40,7 @@ fn is_overdue(pod: &Placed, now: Timestamp) -> bool {
 }
 
 fn freed_by<'a>(case: &Case<'a>, leaves: impl Fn(&Placed) -> bool) -> Option<&'a Site> {
-    let emptying = case.survey.eligible().filter(|site| site.terminating > 0);
+    let emptying = case.survey.sites_where(|row| row.is_eligible() && row.has_terminating);
     emptying.take(NODES_EXAMINED).find(|site| case.filters.fits(&site.without(&leaves)))
 }
 
@@ -76,7 +76,7 @@ pub fn follow(case: &Case<'_>, cause: Cause, findings: &mut Vec<Finding>) {
     }
     let spec = &case.pod.spec;
     if cause != Cause::AwaitingPreemption {
-        findings.extend(match case.filters.preemption(case.survey.eligible()) {
+        findings.extend(match case.filters.preemption(case.survey.preemptible(spec.rank())) {
             Some(preemption) => Some(Finding::PreemptionPossible(preemption)),
             // Only someone who gave the pod a priority expects it to preempt.
             None => (spec.rank() > 0).then(|| Finding::PreemptionUseless {

@@ -19,7 +19,7 @@ use foldhash::HashMap;
 
 use super::inventory::Offer;
 use crate::{
-    objects::{DeviceAttribute, DeviceSelector, Map, Str},
+    objects::{DeviceAttribute, DeviceCapacity, DeviceSelector, Map, Str},
     quantity::Quantity,
 };
 
@@ -52,7 +52,7 @@ pub struct Selectors<'a> {
     functions: std::cell::OnceCell<Context<'static, 'static>>,
 }
 
-type Question<'a> = (&'a str, &'a str, &'a Map<DeviceAttribute>, &'a Map<crate::objects::DeviceCapacity>);
+type Question<'a> = (&'a str, &'a str, &'a Map<DeviceAttribute>, &'a Map<DeviceCapacity>);
 
 impl<'a> Selectors<'a> {
     pub fn all_accept(&self, selectors: &'a [DeviceSelector], offer: &Offer<'a>) -> Result<bool, Failure> {
