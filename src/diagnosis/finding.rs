@@ -235,6 +235,13 @@ pub enum Finding {
         selector: Option<LabelSelector>,
         terms: usize,
     },
+    /// The pod is in the same namespace, and meets the term but for one slip.
+    SimilarCompanion {
+        pod: Arc<Placed>,
+        term: usize,
+        typed: Requirement,
+        meant: Requirement,
+    },
     CompanionOutOfScope {
         pod: Arc<Placed>,
         term: usize,

@@ -185,6 +185,13 @@ impl<'s> Search<'s> {
                     let change = Change::Rollout { deployment: deployment.clone(), old: old.clone() };
                     open(Action::ChangeRollout, vec![change], &|row| case.survey.site(row).name == old.node);
                 }
+                Finding::SimilarCompanion { pod, term, typed, meant } => {
+                    let key = &case.pod.spec.affinity.pod_affinity.required[*term].topology_key;
+                    let domain = case.cluster.sites.named(&pod.node).and_then(|site| site.labels().get(key));
+                    let edit = Edit::Relabel { term: *term, from: typed.clone(), to: meant.clone() };
+                    let is_beside = |row: &Row| case.survey.site(row).labels().get(key) == domain;
+                    open(Action::FixSelector, vec![Change::Pod(edit)], &is_beside);
+                }
                 Finding::TolerationMisses { taint, .. } => {
                     let is_tainted =
                         |row: &Row| row.hardest == self.cause && case.survey.site(row).node.spec.taints.contains(taint);

@@ -58,7 +58,6 @@ fn workload_cases() -> Vec<Case> {
         case("a Job", "LowerRequests", &[merged(reference("batch/v1", "Job", NAMESPACE, APP), &job)]),
         Case {
             trigger: &["create", "job", "first", "--from=cronjob/web"],
-
             ..case("a CronJob", "LowerRequests", &[cron_job])
         },
         case("a bare pod", "LowerRequests", &[bare_pod(&large)]),
@@ -89,11 +88,15 @@ fn action_cases() -> Vec<Case> {
     let ordered_apart = merged(workload("StatefulSet", NAMESPACE, APP, &apart), &json!({"spec": {"replicas": 2}}));
     let by_revision = json!({"maxSkew": 1, "topologyKey": "disk", "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}, "matchLabelKeys": ["app"]});
     let with_merged_keys = merged(pod_spec("3", "1Gi"), &json!({"topologySpreadConstraints": [by_revision]}));
+    let mistyped = merged(own_kind, &json!({"labelSelector": {"matchLabels": {"app": "neighbor"}}}));
+    let beside = json!({"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [mistyped]}}});
+    let companion = deployment(NAMESPACE, "neighbour", 1, &pod_spec("100m", "1Gi"));
     let restart = &["rollout", "restart", "deployment/web"];
     vec![
         case("a selector's typo", "FixSelector", &[web(json!({"nodeSelector": {"disk": "sdd"}}))]),
         case("a typo in a pod with shell syntax in it", "FixSelector", &[annotated]),
         case("a typo in a RuntimeClass", "FixSelector", &[runtime, web(json!({"runtimeClassName": "sandboxed"}))]),
+        case("a typo in a pod affinity", "FixSelector", &[companion, web(beside)]),
         case(
             "a selector that nothing meets",
             "RelaxConstraint",

@@ -81,7 +81,7 @@ impl Change {
             Self::Pod(edit) => match edit {
                 Edit::Requests { .. } => Action::LowerRequests,
                 Edit::Tolerate { .. } => Action::AddToleration,
-                Edit::Reselect { .. } | Edit::Retopologize { .. } => Action::FixSelector,
+                Edit::Reselect { .. } | Edit::Relabel { .. } | Edit::Retopologize { .. } => Action::FixSelector,
                 Edit::Priority { .. } => Action::RaisePriority,
                 Edit::LiftGates => Action::LiftGate,
                 Edit::Scheduler(_) => Action::CheckScheduler,
@@ -107,6 +107,7 @@ impl Change {
                 Edit::Requests { is_slip: true, .. }
                 | Edit::Tolerate { replaces: Some(_), .. }
                 | Edit::Reselect { .. }
+                | Edit::Relabel { .. }
                 | Edit::Retopologize { .. }
                 | Edit::Scheduler(_)
                 | Edit::Claim { .. } => 1,

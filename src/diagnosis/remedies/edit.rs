@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::{
     cluster::{HostPort, Resource},
     diagnosis::{similar, trail::misses},
-    objects::{Operator, PodSpec, Requirement, Requirements, Str, Taint, Toleration},
+    objects::{Labels, Operator, PodSpec, Requirement, Requirements, Str, Taint, Toleration},
     quantity::Quantity,
 };
 
@@ -46,6 +46,12 @@ pub enum Edit {
         is_anti: bool,
         term: usize,
         key: Str,
+    },
+    /// Corrects one label that a pod affinity term asks for.
+    Relabel {
+        term: usize,
+        from: Requirement,
+        to: Requirement,
     },
     /// `home` is the pod's own namespace, which a term covers only while it lists none.
     WidenAffinity {
@@ -134,6 +140,17 @@ impl Edit {
                     rules.preferred.push(json!({"weight": 100, "podAffinityTerm": rules.required.remove(*term)}));
                 }
             }
+            Self::Relabel { term, from, to } => {
+                let term = spec.affinity.pod_affinity.required.get_mut(*term);
+                if let Some(selector) = term.and_then(|term| term.label_selector.as_mut()) {
+                    replace_label(&mut selector.match_labels, from, Some(to));
+                    selector
+                        .match_expressions
+                        .iter_mut()
+                        .filter(|each| *each == from)
+                        .for_each(|each| *each = to.clone());
+                }
+            }
             Self::WidenAffinity { term, namespace, home } => {
                 if let Some(term) = spec.affinity.pod_affinity.required.get_mut(*term) {
                     let is_implicit = term.namespaces.is_empty() && term.namespace_selector.is_none();
@@ -182,14 +199,16 @@ impl Cut {
     }
 }
 
+fn replace_label(wanted: &mut Labels, from: &Requirement, to: Option<&Requirement>) {
+    if from.operator == Operator::In && wanted.get(&from.key).is_some_and(|value| from.values == [value.clone()]) {
+        wanted.remove(&from.key);
+        wanted.extend(to.and_then(|to| Some((to.key.clone(), to.values.first()?.clone()))));
+    }
+}
+
 /// Replaces a requirement, or drops it, in the node selector and in every affinity term.
 fn reselect(spec: &mut PodSpec, from: &Requirement, to: Option<&Requirement>) {
-    if from.operator == Operator::In
-        && spec.node_selector.get(&from.key).is_some_and(|value| from.values == [value.clone()])
-    {
-        spec.node_selector.remove(&from.key);
-        spec.node_selector.extend(to.and_then(|to| Some((to.key.clone(), to.values.first()?.clone()))));
-    }
+    replace_label(&mut spec.node_selector, from, to);
     let required = &mut spec.affinity.node_affinity.required;
     let mut matches_all = false;
     for term in

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::selectors::{key_meant, label_keys};
+use super::selectors::{key_meant, label_keys, label_meant};
 use crate::{
     api::Cause,
     cluster::{Owner, Placed, Profile},
     diagnosis::{Case, finding::Finding, survey::cause_of},
     filters::{Blocker, Reason, TermScope},
-    objects::{Kind, Pod, Str, annotation},
+    objects::{Kind, Pod, PodAffinityTerm, Str, annotation},
 };
 
 const DOMAINS_SHOWN: usize = 6;
@@ -92,7 +92,8 @@ fn companions(case: &Case<'_>, findings: &mut Vec<Finding>) {
             None => {
                 return findings.push(match cluster.waiting.values().find(is_wanted) {
                     Some(other) => Finding::CompanionWaiting { pod: other.metadata.key() },
-                    None => Finding::NoCompanion { selector: term.label_selector.clone(), terms: 1 },
+                    None => similar_companion(case, position, term)
+                        .unwrap_or_else(|| Finding::NoCompanion { selector: term.label_selector.clone(), terms: 1 }),
                 });
             }
         }
@@ -102,6 +103,20 @@ fn companions(case: &Case<'_>, findings: &mut Vec<Finding>) {
         Some(pod) if is_met_somewhere || terms.len() == 1 => Finding::CompanionElsewhere { pod: Arc::clone(pod) },
         _ => Finding::NoCompanion { selector: None, terms: terms.len() },
     });
+}
+
+/// Another namespace's pod with nearly that label is more likely a coincidence than what was meant.
+fn similar_companion(case: &Case<'_>, position: usize, term: &PodAffinityTerm) -> Option<Finding> {
+    let (home, selector) = (&case.pod.metadata.namespace, term.label_selector.as_ref()?);
+    if !TermScope::of_incoming(case.cluster, case.pod, term).covers(home) {
+        return None;
+    }
+    let slips = case.cluster.placed.cohorts_in(home).filter_map(|(profile, pods)| {
+        let typed = selector.requirements().filter(|wanted| !wanted.matches(&profile.labels)).exactly_one().ok()?;
+        Some((label_meant(&typed, &profile.labels)?, typed, pods.iter().min_by_key(|pod| &pod.name)?))
+    });
+    let (meant, typed, pod) = slips.min_by_key(|(_, _, pod)| &pod.name)?;
+    Some(Finding::SimilarCompanion { pod: pod.clone(), term: position, typed, meant })
 }
 
 /// A rolling update that lets no old pod leave, and waits for the room which one of them holds.

@@ -9,8 +9,8 @@ use crate::{
     diagnosis::{Case, autoscaler::Prospects, finding::Finding, similar},
     filters::{NodeAffinity, Reason},
     objects::{
-        BETA_REGION_LABEL, BETA_ZONE_LABEL, INSTANCE_TYPE_LABEL, NODE_NAME_FIELD, Operator, REGION_LABEL, Requirement,
-        Str, ZONE_LABEL,
+        BETA_REGION_LABEL, BETA_ZONE_LABEL, INSTANCE_TYPE_LABEL, Labels, NODE_NAME_FIELD, Operator, REGION_LABEL,
+        Requirement, Str, ZONE_LABEL,
     },
 };
 
@@ -18,7 +18,8 @@ use crate::{
 const MAX_REQUIREMENTS: usize = 32;
 const VALUES_SHOWN: usize = 6;
 /// Names that mean the same, in either direction.
-const SYNONYMS: [(&str, &str); 14] = [
+const SYNONYMS: [(&str, &str); 15] = [
+    ("app", "app.kubernetes.io/name"),
     ("beta.kubernetes.io/arch", "kubernetes.io/arch"),
     ("beta.kubernetes.io/os", "kubernetes.io/os"),
     ("beta.kubernetes.io/instance-type", INSTANCE_TYPE_LABEL),
@@ -92,6 +93,16 @@ pub fn key_meant<'k>(typed: &str, keys: &BTreeSet<&'k Str>) -> Option<&'k Str> {
     let name = |key: &str| key.rsplit('/').next().map(str::to_owned);
     meant(typed, keys.iter().copied())
         .or_else(|| keys.iter().copied().find(|key| *key != typed && name(key) == name(typed)))
+}
+
+/// The one of a pod's `labels` that `typed` stands for, with a slip in either its value or its key.
+pub fn label_meant(typed: &Requirement, labels: &Labels) -> Option<Requirement> {
+    let (Operator::In, [value]) = (typed.operator, typed.values.as_slice()) else { return None };
+    if let Some(actual) = similar::closest(value, labels.get(&typed.key)) {
+        return Some(Requirement::equals(&typed.key, actual));
+    }
+    let keys = labels.iter().filter(|(_, actual)| *actual == value).map(|(key, _)| key).collect_vec();
+    meant(&typed.key, keys.into_iter()).map(|key| Requirement::equals(key, value))
 }
 
 fn meant<'k>(typed: &str, candidates: impl Iterator<Item = &'k Str> + Clone) -> Option<&'k Str> {

@@ -6,7 +6,7 @@ use super::{
     Voice,
     amounts::{amount, amount_of, noun},
     gaps,
-    names::{selected_by, shown, toleration},
+    names::{pod_label, selected_by, shown, toleration},
     phrases::{gate_owner, needs, offers, part_name, refusal, sum, unsuited},
     text::{all, clipped, counted, listed, nodes_that, sentence, when},
 };
@@ -304,6 +304,12 @@ impl Voice<'_> {
             Finding::NoCompanion { terms, .. } => {
                 format!("One and the same pod must meet all {terms} affinity terms, and none does.")
             }
+            Finding::SimilarCompanion { pod, typed, meant, .. } => format!(
+                "The affinity asks for {}; probably {} was meant, which {} has.",
+                pod_label(typed),
+                pod_label(meant),
+                self.other_pod(pod)
+            ),
             Finding::CompanionOutOfScope { pod, .. } => {
                 format!("The labels match {}, but the affinity term does not cover its namespace.", self.other_pod(pod))
             }

@@ -179,13 +179,16 @@ fn written(key: &str, operator: Operator, values: Vec<&str>) -> String {
     }
 }
 
+/// A requirement on pods.
+pub fn pod_label(wanted: &Requirement) -> String {
+    written(&wanted.key, wanted.operator, wanted.values.iter().map(Str::as_str).collect())
+}
+
 /// The pods that a selector picks.
 pub fn selected_by(selector: Option<&LabelSelector>) -> String {
-    let one =
-        |wanted: Requirement| written(&wanted.key, wanted.operator, wanted.values.iter().map(Str::as_str).collect());
     match selector {
         Some(selector) if selector.is_empty() => "any pod".to_owned(),
-        Some(selector) => format!("pods with {}", listed(selector.requirements().map(one))),
+        Some(selector) => format!("pods with {}", listed(selector.requirements().map(|wanted| pod_label(&wanted)))),
         None => "no pod (it has no labelSelector)".to_owned(),
     }
 }

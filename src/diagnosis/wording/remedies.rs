@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{
     Voice,
     amounts::{amount, amount_of, exact, noun},
-    names::{port, toleration},
+    names::{pod_label, port, toleration},
     text::{listed, sentence, when},
 };
 use crate::{
@@ -100,6 +100,9 @@ impl Voice<'_> {
             }
             Edit::Reselect { from, to } => {
                 format!("change the selector {} to {}", self.requirement(from), self.requirement(to))
+            }
+            Edit::Relabel { from, to, .. } => {
+                format!("change {} to {} in the pod affinity term", pod_label(from), pod_label(to))
             }
             Edit::Unselect(wanted) => format!("drop the requirement {}", self.requirement(wanted)),
             Edit::SoftenSpread { key } => {

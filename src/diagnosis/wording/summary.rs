@@ -114,6 +114,7 @@ fn weight(finding: &Finding) -> Option<Weight> {
         | Finding::TooFewDomains { .. }
         | Finding::SimilarTopologyKey { .. }
         | Finding::NoCompanion { .. }
+        | Finding::SimilarCompanion { .. }
         | Finding::CompanionOutOfScope { .. }
         | Finding::CompanionWaiting { .. }
         | Finding::SimilarClaim { .. }

@@ -57,6 +57,14 @@ the companion does not exist:
   cause: PodAffinityUnmet
   pending: [{pod: web, spec: *near}]
   objects: [{node: n0}, {node: n1}]
+the companion's label is mistyped:
+  cause: PodAffinityUnmet
+  pending: [{pod: web, spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchExpressions: [{key: app, operator: In, values: [cahce]}]}}]}}}}]
+  objects: [{node: n0}, {node: n1}, {node: n2}, {node: n3}, {pod: cache, at: n3, labels: {app: cache}}]
+the companion has the recommended label key:
+  cause: PodAffinityUnmet
+  pending: [{pod: web, spec: *near}]
+  objects: [{node: n0}, {node: n1}, {pod: cache, at: n1, labels: {app.kubernetes.io/name: cache}}]
 the companion is in another namespace:
   cause: PodAffinityUnmet
   pending: [{pod: web, spec: *near}]
