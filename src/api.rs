@@ -1,5 +1,7 @@
 //! The `SchedulingDiagnosis` resource. The comments on its fields are what `kubectl explain` prints.
 
+#![expect(clippy::duplicated_attributes, reason = "printer columns of one type are not duplicates")]
+
 mod codes;
 
 use std::collections::BTreeMap;

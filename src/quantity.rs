@@ -13,6 +13,8 @@ const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P"
 
 /// An amount such as `500m` or `110Gi`, rounded away from zero to a billionth.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// An i128's own alignment of 16 would pad every blocker and request that holds one.
+#[repr(Rust, packed(8))]
 pub struct Quantity {
     nanos: i128,
 }
@@ -229,7 +231,7 @@ mod tests {
         #[test]
         fn binary_fractions_are_exact(thousandths in 0..8_000_000_i128, suffix in 0..4_usize) {
             let text = format!("{}.{:03}{}", thousandths / 1000, thousandths % 1000, BINARY_SUFFIXES[suffix]);
-            prop_assert_eq!(parsed(&text).nanos, (thousandths * NANOS_PER_MILLI) << (10 * (suffix + 1)));
+            prop_assert_eq!(parsed(&text), Quantity { nanos: (thousandths * NANOS_PER_MILLI) << (10 * (suffix + 1)) });
         }
 
         #[test]

@@ -150,7 +150,7 @@ mod tests {
     use super::{Operator::*, *};
 
     fn requirement(operator: Operator, values: &[&str]) -> Requirement {
-        Requirement { key: "k".into(), operator, values: values.iter().map(|value| Str::new(value)).collect() }
+        Requirement { key: "k".into(), operator, values: values.iter().map(Str::new).collect() }
     }
 
     #[test]

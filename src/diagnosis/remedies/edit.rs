@@ -99,7 +99,7 @@ impl Edit {
         let mut rules = spec.topology_spread_constraints.iter_mut().filter(|rule| rule.is_required());
         match self {
             Self::Requests { resource, cuts, .. } => {
-                return cuts.iter().fold(true, |all, cut| cut.apply(spec, resource) && all);
+                return cuts.iter().all(|cut| cut.apply(spec, resource));
             }
             Self::Tolerate { taint, replaces } => {
                 match spec.tolerations.iter_mut().find(|each| is_same(each, replaces.as_ref())) {
