@@ -50,7 +50,8 @@ serviceAccount:
   name: ""
   annotations: {}
 
-# Memory follows the number of pods in the cluster. There is no CPU limit: throttling would only delay the first list.
+# These cover 150,000 pods; see "Sizing" in docs/performance.md.
+# There is no CPU limit: throttling would only delay the first list.
 resources:
   requests:
     cpu: 50m
