@@ -28,7 +28,7 @@ pub fn requests_held(pod: &Pod, version: Version) -> Resources {
     if !version.counts_resizes() {
         return requests_of(&pod.spec);
     }
-    total(&pod.spec, |container, name| resized(container, name, &pod.status, version))
+    total(&pod.spec, |container, name| resized(container, name, &pod.status))
 }
 
 /// The summands of the request for one resource: those of the phase in which the pod needs the most.
@@ -40,16 +40,13 @@ fn requested(list: &ResourceList, name: &str) -> Quantity {
     list.get(name).map_or_else(Quantity::default, |quantity| quantity.as_stored())
 }
 
-fn resized(container: &Container, name: &str, status: &PodStatus, version: Version) -> Quantity {
+fn resized(container: &Container, name: &str, status: &PodStatus) -> Quantity {
     let wanted = requested(&container.resources.requests, name);
     let regular = status.container_statuses.iter();
     let sidecars = status.init_container_statuses.iter().filter(|_| container.is_sidecar());
     let Some(seen) = regular.chain(sidecars).find(|seen| seen.name == container.name) else { return wanted };
     let Some(actual) = &seen.resources else { return wanted };
-    let mut held = requested(&actual.requests, name);
-    if version.counts_allocated_resources() {
-        held = held.max(requested(&seen.allocated_resources, name));
-    }
+    let held = requested(&actual.requests, name).max(requested(&seen.allocated_resources, name));
     let pending = Condition::find(&status.conditions, "PodResizePending");
     if pending.is_some_and(|condition| condition.reason == "Infeasible") { held } else { held.max(wanted) }
 }
@@ -136,6 +133,16 @@ mod tests {
         assert_eq!(held("Deferred", "1.34.3"), 3000);
         assert_eq!(held("Infeasible", "1.34.3"), 1000);
         assert_eq!(held("Infeasible", "1.32.3"), 3000);
+    }
+
+    #[test]
+    fn what_the_kubelet_has_allocated_counts_from_the_first_release_with_resizes() {
+        let seen = json!({"name": "app", "resources": {}, "allocatedResources": {"cpu": "2"}});
+        let pod =
+            json!({"spec": {"containers": [container("app", "1", false)]}, "status": {"containerStatuses": [seen]}});
+        let pod = serde_json::from_value(pod).unwrap();
+        let held = |version: &str| requests_held(&pod, version.parse().unwrap()).get(&Resource::named(CPU));
+        assert_eq!([held("1.32.3"), held("1.33.4")], [1000, 2000]);
     }
 
     proptest! {

@@ -26,10 +26,6 @@ impl Version {
         self.minor >= 33
     }
 
-    pub fn counts_allocated_resources(self) -> bool {
-        self.minor >= 34
-    }
-
     pub fn has_pod_level_resources(self) -> bool {
         self.minor >= 34
     }
