@@ -1,10 +1,12 @@
 //! In-tree volume plugins, and the CSI drivers that have taken them over.
 
+use itertools::Itertools;
+
 use crate::{
     cluster::Version,
     objects::{
-        BETA_ZONE_LABEL, CsiNode, Disk, DiskSources, NodeSelector, NodeSelectorTerm, Operator, PersistentVolume,
-        Requirement, Str, ZONE_LABEL,
+        BETA_ZONE_LABEL, CsiNode, Disk, DiskSources, Labels, NodeSelector, NodeSelectorTerm, Operator,
+        PersistentVolume, Requirement, Str, ZONE_LABEL,
     },
 };
 
@@ -15,6 +17,7 @@ pub struct Migration {
     source: fn(&DiskSources) -> &Option<Box<Disk>>,
 }
 
+const GCE: &str = "kubernetes.io/gce-pd";
 const PORTWORX: &str = "kubernetes.io/portworx-volume";
 static MIGRATIONS: [Migration; 5] = [
     Migration {
@@ -24,7 +27,7 @@ static MIGRATIONS: [Migration; 5] = [
         source: |disks| &disks.aws_elastic_block_store,
     },
     Migration {
-        plugin: "kubernetes.io/gce-pd",
+        plugin: GCE,
         driver: "pd.csi.storage.gke.io",
         zone_label: Some("topology.gke.io/zone"),
         source: |disks| &disks.gce_persistent_disk,
@@ -63,6 +66,15 @@ impl Migration {
         self.plugin != PORTWORX || (version.migrates_portworx() && node.has_migrated(PORTWORX))
     }
 
+    /// The location and name by which the driver knows the disk of a volume with these labels, if it can be translated.
+    pub fn handle<'a>(&self, disk: &'a Disk, labels: Option<&'a Labels>) -> Option<(&'a str, &'a str)> {
+        if self.plugin == GCE {
+            return Some((gce_location(labels)?, &disk.id));
+        }
+        // An EBS volume may be written as `aws://<zone>/<id>`.
+        Some(("", disk.id.strip_prefix("aws://").and_then(|path| path.rsplit('/').next()).unwrap_or(&disk.id)))
+    }
+
     /// The volume's node affinity in the driver's own zone label, for nodes that have migrated.
     pub fn translated_affinity(&self, volume: &PersistentVolume) -> Option<NodeSelector> {
         let key = Str::new_static(self.zone_label?);
@@ -82,5 +94,36 @@ impl Migration {
             terms.iter_mut().for_each(|term| term.match_expressions.push(wanted.clone()));
         }
         Some(affinity)
+    }
+}
+
+/// A GCE disk's name is unique only in its zone, or in the one region of its zones.
+fn gce_location(labels: Option<&Labels>) -> Option<&str> {
+    let label = |key| labels?.get(key).filter(|zones| !zones.is_empty());
+    let Some(zones) = label(BETA_ZONE_LABEL).or_else(|| label(ZONE_LABEL)) else { return Some("UNSPECIFIED") };
+    if !zones.contains("__") {
+        return Some(zones);
+    }
+    let regions = zones.split("__").map(|zone| zone.rsplit_once('-').map(|(region, _)| region));
+    regions.dedup().exactly_one().ok().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_gce_disk_is_located_by_its_zone_labels() {
+        for (labels, location) in [
+            (json!({}), Some("UNSPECIFIED")),
+            (json!({ZONE_LABEL: "us-east1-b"}), Some("us-east1-b")),
+            (json!({ZONE_LABEL: "us-east1-b", BETA_ZONE_LABEL: "us-east1-c"}), Some("us-east1-c")),
+            (json!({ZONE_LABEL: "us-east1-b__us-east1-c"}), Some("us-east1")),
+            (json!({ZONE_LABEL: "us-east1-b__us-west1-a"}), None),
+        ] {
+            assert_eq!(gce_location(Some(&serde_json::from_value(labels).unwrap())), location);
+        }
     }
 }

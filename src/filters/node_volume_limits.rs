@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Blocker, Gap, Plugin, in_tree::Migration};
 use crate::{
     cluster::{Cluster, Site, Version},
-    objects::{CsiNode, DiskSources, Key, Kind, Pod, Str, Volume},
+    objects::{CsiNode, DiskSources, Key, Kind, Labels, Pod, Str, Volume},
 };
 
 pub struct NodeVolumeLimits<'a> {
@@ -19,7 +19,7 @@ pub struct NodeVolumeLimits<'a> {
     gap: Option<Gap>,
 }
 
-/// A driver and its handle for a volume. A claim without a volume stands in for the one that it will get.
+/// A driver, and its handle for a volume in two parts. A claim without a volume stands in for the one that it will get.
 type Identity<'a> = (&'a str, &'a str, &'a str);
 
 struct Attachable<'a> {
@@ -86,11 +86,10 @@ impl<'a> Attachable<'a> {
         self.migration.is_none_or(|migration| migration.counts_on(node, version)).then_some(self.identity)
     }
 
-    fn in_tree(disks: &'a DiskSources) -> Option<Self> {
+    fn in_tree(disks: &'a DiskSources, labels: Option<&'a Labels>) -> Option<Self> {
         let (migration, disk) = Migration::of_disk(disks)?;
-        // An EBS volume may be written as `aws://<zone>/<id>`.
-        let handle = disk.id.strip_prefix("aws://").and_then(|path| path.rsplit('/').next()).unwrap_or(&disk.id);
-        Some(Self { identity: (migration.driver, "", handle), migration: Some(migration) })
+        let (location, name) = migration.handle(disk, labels)?;
+        Some(Self { identity: (migration.driver, location, name), migration: Some(migration) })
     }
 }
 
@@ -101,10 +100,12 @@ fn attachables<'a>(
     volumes: &'a [Volume],
 ) -> impl Iterator<Item = Attachable<'a>> {
     volumes.iter().filter_map(move |volume| {
-        let Some(name) = volume.claim_name(pod) else { return Attachable::in_tree(&volume.disks) };
+        let Some(name) = volume.claim_name(pod) else { return Attachable::in_tree(&volume.disks, None) };
         let claim = cluster.volume_claims.get(&Key::new(namespace, &name))?;
         if let Some(volume) = cluster.volumes.named(&claim.spec.volume_name) {
-            let Some(csi) = &volume.spec.csi else { return Attachable::in_tree(&volume.spec.disks) };
+            let Some(csi) = &volume.spec.csi else {
+                return Attachable::in_tree(&volume.spec.disks, Some(&volume.metadata.labels));
+            };
             return Some(Attachable { identity: (&csi.driver, "", &csi.volume_handle), migration: None });
         }
         let provisioner = &cluster.storage_classes.named(claim.class()?)?.provisioner;
