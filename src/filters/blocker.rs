@@ -195,6 +195,10 @@ pub enum Gap {
     SearchTooLong {
         claim: Str,
     },
+    /// The scheduler's own verdict differs from one attempt to the next.
+    LeftToChance {
+        claim: Str,
+    },
     NewerFeature(Feature),
     /// The pods that were read are all of one namespace.
     Neighbours,

@@ -30,6 +30,9 @@ pub fn lack(gap: &Gap) -> String {
             format!("podfit cannot evaluate a CEL selector of device claim {claim} ({error})")
         }
         Gap::SearchTooLong { claim } => format!("device claim {claim} has too many combinations to try"),
+        Gap::LeftToChance { claim } => {
+            format!("the scheduler's verdict on the `All` alternative of device claim {claim} varies between attempts")
+        }
         Gap::NewerFeature(newer) => format!("podfit does not evaluate {}", feature(*newer)),
         Gap::Neighbours => {
             "the input has pods of one namespace only, so the nodes may be fuller than they look".to_owned()
@@ -47,6 +50,7 @@ pub fn cure(gap: &Gap) -> String {
         }
         Gap::Unread { access: Access::Failing, .. } => "Check the API server's health, and try again.".to_owned(),
         Gap::Neighbours => "Add the output of `kubectl get pods -A -o yaml`, or use `podfit snapshot`.".to_owned(),
+        Gap::LeftToChance { .. } => "Give that alternative a count, or put it first.".to_owned(),
         _ => "Go by the scheduler's message for this part.".to_owned(),
     }
 }

@@ -3,7 +3,9 @@
 //! It backtracks across requests and claims, since a greedy choice gives false failures. It is bounded, and says so
 //! when it gives up.
 
-use std::cell::Cell;
+use std::{cell::Cell, ptr};
+
+use itertools::Itertools;
 
 use super::{
     inventory::{Inventory, Offer, Offers},
@@ -178,7 +180,7 @@ fn check_claim_sizes(ways: &[Vec<Way<'_>>]) -> Result<(), Blocker> {
 
 impl Way<'_> {
     fn shares_claim_with(&self, other: &Self) -> bool {
-        std::ptr::eq(self.need.claim, other.need.claim)
+        ptr::eq(self.need.claim, other.need.claim)
     }
 
     fn is_under(&self, constraint: &DeviceConstraint) -> bool {
@@ -207,11 +209,24 @@ impl<'s, 'a> Search<'s, 'a> {
             if held.saturating_add(way.count) > MAX_DEVICES_PER_CLAIM {
                 continue;
             }
+            if self.turns_on_slice_order(&ways[0], way) {
+                return Err(unknown(Gap::LeftToChance { claim: way.need.claim.metadata.name.clone() }));
+            }
             if self.fill(need, way, 0)? {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Where the scheduler loses track of an alternative, its verdict follows the random order in which it reads slices.
+    fn turns_on_slice_order(&self, first: &Way<'a>, way: &Way<'a>) -> bool {
+        let is_lost = self.version.loses_track_of_alternative_for_all() && way.ask.wants_all() && !ptr::eq(first, way);
+        let is_unordered = |way: &Way<'a>| {
+            let mut slices = way.candidates.iter().map(|candidate| ptr::from_ref(self.offers[*candidate].slice));
+            way.ask.wants_all() && !slices.all_equal()
+        };
+        is_lost && way.free > 0 && (is_unordered(way) || is_unordered(first))
     }
 
     /// Finds the way's devices after the first `done`, and then meets the later needs.

@@ -71,3 +71,13 @@ a selector is beyond podfit:
   cause: Undetermined
   pending: [*claimant]
   objects: [{node: g0}, *slice, *claim, {DeviceClass: gpu.example.com, spec: {selectors: [{cel: {expression: "isURL(device.driver)"}}]}}]
+a later alternative wants all devices of two slices:
+  cause: Undetermined
+  pending: [*claimant]
+  objects:
+  - {node: g0}
+  - *slice
+  - {ResourceSlice: links, spec: {driver: link.example.com, allNodes: true, pool: {name: links, resourceSliceCount: 1}, devices: [{name: link-0}]}}
+  - {DeviceClass: any}
+  - ResourceClaim: model
+    spec: {devices: {requests: [{name: gpu, firstAvailable: [{name: three, deviceClassName: any, count: 3}, {name: all, deviceClassName: any, allocationMode: All}]}]}}

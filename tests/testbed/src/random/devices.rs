@@ -64,13 +64,15 @@ impl Draft {
                 self.add_node_pool(&format!("n{index}"), unsound_percent);
             }
         }
+        // The scheduler meets pools in random order, so a device beside an unsound pool would be found by chance.
+        let most_links = if unsound_percent > 0 { 0 } else { 2 };
         let zone =
             json!({"matchExpressions": [{"key": ZONE, "operator": "In", "values": self.dice.few_of(2, &ZONES)}]});
         for (pool, reach) in
             [("zonal", json!({"nodeSelector": {"nodeSelectorTerms": [zone]}})), ("global", json!({"allNodes": true}))]
         {
             let link = |index| json!({"name": format!("link-{index}"), "attributes": self.fabric_attributes()});
-            let spec = json!({"driver": LINK, "pool": {"name": pool, "generation": 1, "resourceSliceCount": 1}, "devices": self.dice.repeat(0..=2, link)});
+            let spec = json!({"driver": LINK, "pool": {"name": pool, "generation": 1, "resourceSliceCount": 1}, "devices": self.dice.repeat(0..=most_links, link)});
             self.add_slice(merged(spec, &reach));
         }
     }
@@ -79,10 +81,11 @@ impl Draft {
         json!({"fabric.example.com/switch": {"string": self.dice.pick(&["a", "b"])}})
     }
 
-    fn gpu(&self, index: usize) -> Value {
+    fn gpu(&self, index: usize, slice: usize) -> Value {
         let dice = &self.dice;
         let attributes = json!({
             "model": {"string": dice.pick(&["small", "medium", "large"])},
+            "slice": {"int": slice},
             "numa": {"int": dice.within(0..=1)},
             "gpu.example.com/healthy": {"bool": dice.chance(80)},
             "firmware": {"version": dice.pick(&["1.2.3", "1.10.0", "2.0.0-rc.1"])},
@@ -100,8 +103,8 @@ impl Draft {
         let announced = slices + usize::from(self.dice.chance(unsound_percent));
         let stride = if self.dice.chance(unsound_percent) { 0 } else { 4 };
         let outdated = self.dice.maybe(15, || (1, 0));
-        for (generation, first) in (0..slices).map(|slice| (2, slice * stride)).chain(outdated) {
-            let devices = self.dice.repeat(1..=4 / slices, |index| self.gpu(first + index));
+        for (generation, slice) in (0..slices).map(|slice| (2, slice)).chain(outdated) {
+            let devices = self.dice.repeat(1..=4 / slices, |index| self.gpu(slice * stride + index, slice));
             let pool = json!({"name": node, "generation": generation, "resourceSliceCount": announced});
             self.add_slice(json!({"driver": GPU, "nodeName": node, "pool": pool, "devices": devices}));
         }
@@ -177,7 +180,7 @@ impl Draft {
         let requests = dice.repeat(1..=2, |index| {
             let name = format!("r{index}");
             if dice.chance(25) {
-                let options = dice.repeat(1..=3, |option| merged(self.device_request(), &json!({"name": format!("o{option}")})));
+                let options = dice.repeat(1..=3, |option| merged(self.alternative(), &json!({"name": format!("o{option}")})));
                 return json!({"name": name, "firstAvailable": options});
             }
             json!({"name": name, "exactly": merged(self.device_request(), &json!({"adminAccess": dice.maybe(12, || true)}))})
@@ -196,6 +199,16 @@ impl Draft {
         });
         let fields = json!({"spec": {"devices": {"requests": requests, "constraints": constraints}}});
         device_object("ResourceClaim", json!({"name": name, "namespace": namespace}), &fields)
+    }
+
+    /// One that wants `All` keeps to one slice: across several, the scheduler's verdict is left to chance.
+    fn alternative(&self) -> Value {
+        let request = self.device_request();
+        if request["allocationMode"] != "All" {
+            return request;
+        }
+        let selectors = [items(&request["selectors"]), &[cel("@.slice == 0")]].concat();
+        merged(request, &json!({"deviceClassName": "gpu", "selectors": selectors}))
     }
 
     fn device_request(&self) -> Value {
