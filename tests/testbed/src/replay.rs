@@ -67,10 +67,11 @@ impl Stage<'_> {
                 Some(Placement::Bound)
             } else if pod["status"]["nominatedNodeName"].is_string() {
                 Some(Placement::Nominated)
-            } else if let Some(condition) = scheduled_condition(&pod) {
-                Some(Placement::Refused(text(&condition["message"]).into()))
+            } else if promised.is_some_and(|before| self.promised_volumes() != before) {
+                // Before the condition: a pod that mounts one claim twice gets a write conflict, which a retry clears.
+                Some(Placement::AwaitingVolume)
             } else {
-                promised.filter(|&before| self.promised_volumes() != before).map(|_| Placement::AwaitingVolume)
+                scheduled_condition(&pod).map(|condition| Placement::Refused(text(&condition["message"]).into()))
             }
         })
     }
