@@ -200,7 +200,7 @@ resource_parts! {
         pub op: String,
         /// The object to patch, delete, copy or resize.
         pub target: Target,
-        /// For Patch: an RFC 6902 patch. A patched pod has to be made again.
+        /// For Patch: an RFC 6902 patch. A patched pod has to be recreated.
         pub json_patch: String,
         /// For CloneNode and ResizeNode: what the node must allocate.
         pub allocatable: BTreeMap<String, String>,

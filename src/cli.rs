@@ -14,9 +14,8 @@ use std::{
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
-    api,
-    client::{self, Connection},
-    controller, render,
+    api, controller, render,
+    sources::client::{self, Connection},
     sources::{files, live},
     what_if::TooManyReplicas,
 };

@@ -1,18 +1,18 @@
-//! The compact model of a cluster. Watches, lists and files all feed it through [`Cluster::apply`].
+//! The compact model of a cluster. Watches, lists and files all watch_status it through [`Cluster::apply`].
 //!
 //! Whatever order objects arrive in, the same objects give the same model.
 
 mod admission;
 mod coverage;
 mod events;
+mod node_info;
+mod nodes;
 mod owners;
-mod placed;
 mod pod_index;
+mod pod_info;
 mod pools;
 mod requests;
 mod resources;
-mod site;
-mod sites;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -28,22 +28,22 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::{
     admission::Refusal,
     coverage::{Access, Coverage},
+    node_info::{NodeInfo, NodeType, Origin},
+    nodes::Domains,
     owners::Owner,
-    placed::{HostPort, Placed, Profile},
+    pod_info::{HostPort, PodInfo, SharedPodInfo},
     pools::POOL_LABELS,
     requests::{Part, parts_of, requests_of},
     resources::{CPU, MEMORY, PODS, Resource, Resources},
-    site::{Make, Origin, Site},
-    sites::Domains,
     version::Version,
 };
 use self::{
     events::Events,
+    nodes::Nodes,
     pod_index::PodIndex,
-    sites::Sites,
     store::{AnyStore, Store},
 };
-use crate::objects::*;
+use crate::k8s::*;
 
 /// An event can overtake the object that it is about, which comes through another watch.
 const EVENT_HEAD_START: SignedDuration = SignedDuration::from_secs(20);
@@ -52,7 +52,7 @@ const EVENT_HEAD_START: SignedDuration = SignedDuration::from_secs(20);
 pub struct Cluster {
     pub version: Version,
     pub coverage: Coverage,
-    pub sites: Sites,
+    pub nodes: Nodes,
     pub placed: PodIndex,
     /// Unscheduled pods: the only ones kept whole.
     pub waiting: BTreeMap<Key, Arc<Pod>>,
@@ -64,8 +64,8 @@ pub struct Cluster {
     pub limit_ranges: Store<LimitRange>,
     pub runtime_classes: Store<RuntimeClass>,
     pub priority_classes: Store<PriorityClass>,
-    pub budgets: Store<DisruptionBudget>,
-    pub volume_claims: Store<VolumeClaim>,
+    pub budgets: Store<PodDisruptionBudget>,
+    pub volume_claims: Store<PersistentVolumeClaim>,
     pub volumes: Store<PersistentVolume>,
     pub storage_classes: Store<StorageClass>,
     pub csi_nodes: Store<CsiNode>,
@@ -73,9 +73,9 @@ pub struct Cluster {
     pub storage_capacities: Store<StorageCapacity>,
     pub attachments: Store<VolumeAttachment>,
     pub device_classes: Store<DeviceClass>,
-    pub device_claims: Store<DeviceClaim>,
-    pub device_claim_templates: Store<DeviceClaimTemplate>,
-    pub device_slices: Store<DeviceSlice>,
+    pub resource_claims: Store<ResourceClaim>,
+    pub resource_claim_templates: Store<ResourceClaimTemplate>,
+    pub resource_slices: Store<ResourceSlice>,
     pub autoscaler_statuses: Store<StatusMap>,
     pub node_pools: Store<NodePool>,
     pub node_claims: Store<Conditioned>,
@@ -126,7 +126,7 @@ impl Cluster {
                 self.events.put(*event);
                 true
             }
-            Object::Node(node) => self.sites.put(*node),
+            Object::Node(node) => self.nodes.put(*node),
             Object::Namespace(object) => self.namespaces.put(key, object),
             Object::ConfigMap(object) => self.autoscaler_statuses.put(key, object),
             Object::LimitRange(object) => self.limit_ranges.put(key, object),
@@ -147,9 +147,9 @@ impl Cluster {
             Object::CSIStorageCapacity(object) => self.storage_capacities.put(key, object),
             Object::VolumeAttachment(object) => self.attachments.put(key, object),
             Object::DeviceClass(object) => self.device_classes.put(key, object),
-            Object::ResourceClaim(object) => self.device_claims.put(key, object),
-            Object::ResourceClaimTemplate(object) => self.device_claim_templates.put(key, object),
-            Object::ResourceSlice(object) => self.device_slices.put(key, object),
+            Object::ResourceClaim(object) => self.resource_claims.put(key, object),
+            Object::ResourceClaimTemplate(object) => self.resource_claim_templates.put(key, object),
+            Object::ResourceSlice(object) => self.resource_slices.put(key, object),
             Object::NodePool(object) => self.node_pools.put(key, object),
             Object::NodeClaim(object) => self.node_claims.put(key, object),
             Object::Workload(object) => self.queued_workloads.put(key, object),
@@ -160,7 +160,7 @@ impl Cluster {
     pub fn remove(&mut self, kind: Kind, key: &Key) -> Change {
         match self.store(kind) {
             Some(store) => Change::of(kind, store.remove(key)),
-            None if kind == Kind::Node => Change::of(kind, self.sites.remove(&key.name)),
+            None if kind == Kind::Node => Change::of(kind, self.nodes.remove(&key.name)),
             None => self.remove_pod(key),
         }
     }
@@ -171,7 +171,7 @@ impl Cluster {
         match self.store(kind) {
             Some(store) => store.keys().into_iter().filter(unlisted).collect(),
             None if kind == Kind::Node => {
-                self.sites.iter().map(|site| site.node.metadata.key()).filter(unlisted).collect()
+                self.nodes.iter().map(|node| node.object.metadata.key()).filter(unlisted).collect()
             }
             None => {
                 self.waiting.keys().cloned().chain(self.placed.iter().map(|pod| pod.key())).filter(unlisted).collect()
@@ -205,7 +205,7 @@ impl Cluster {
             }
             let (change, placed) = (self.remove_pod(&key), Arc::new(placed));
             self.placed.insert(&placed);
-            self.sites.seat(placed);
+            self.nodes.add_pod(placed);
             return Change { reach: Reach::Churn, ..change };
         }
         if self.waiting.get(&key).is_some_and(|known| **known == pod) {
@@ -225,7 +225,7 @@ impl Cluster {
     }
 
     fn remove_pod(&mut self, key: &Key) -> Change {
-        let placed = self.placed.remove(key).inspect(|pod| self.sites.unseat(pod));
+        let placed = self.placed.remove(key).inspect(|pod| self.nodes.remove_pod(pod));
         let took_room = self.nominated.remove(key) || placed.is_some();
         let pod = self.waiting.remove(key).map(|_| key.clone());
         Change { pod, reach: if took_room { Reach::Churn } else { Reach::Nobody } }
@@ -253,9 +253,9 @@ impl Cluster {
             Kind::CSIStorageCapacity => &mut self.storage_capacities,
             Kind::VolumeAttachment => &mut self.attachments,
             Kind::DeviceClass => &mut self.device_classes,
-            Kind::ResourceClaim => &mut self.device_claims,
-            Kind::ResourceClaimTemplate => &mut self.device_claim_templates,
-            Kind::ResourceSlice => &mut self.device_slices,
+            Kind::ResourceClaim => &mut self.resource_claims,
+            Kind::ResourceClaimTemplate => &mut self.resource_claim_templates,
+            Kind::ResourceSlice => &mut self.resource_slices,
             Kind::NodePool => &mut self.node_pools,
             Kind::NodeClaim => &mut self.node_claims,
             Kind::Workload => &mut self.queued_workloads,

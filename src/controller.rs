@@ -6,32 +6,32 @@
 //!                              └─────────────────┘
 //! ```
 //!
-//! Watches feed one [`State`]. A change to a waiting pod queues its workload at once, and a change that may reach
+//! Watches watch_status one [`State`]. A change to a waiting pod queues its workload at once, and a change that may reach
 //! every pod starts a paced sweep. A reconcile judges the workload's pods, plans the most urgent write, and makes it
 //! when the limiter gives the workload its turn. Every replica watches, and only a synced leader judges or writes.
 //!
 //! All of it runs on one thread, so no step may take long: the Lease is renewed in between.
 
-mod announcement;
 mod backlog;
 mod backoff;
+mod emitted_event;
 mod failure;
-mod feed;
-mod group;
 mod lease;
 mod limiter;
 mod logging;
 mod metrics;
 mod options;
-mod plan;
+mod pending_pod;
 mod queue;
 mod reconcile;
 mod server;
 mod state;
 mod stored;
 mod sweep;
-mod waiter;
 mod watch;
+mod watch_status;
+mod workload_state;
+mod write_plan;
 mod writer;
 
 use std::{io, net::SocketAddr, sync::Arc};
@@ -41,8 +41,8 @@ use tokio::{net::TcpListener, sync::Notify, task::JoinSet};
 use tracing::info;
 
 pub use self::options::Options;
-use self::{feed::Source, lease::Election, metrics::Metrics, queue::Queue, state::State};
-use crate::client::{self, Connection, Server};
+use self::{lease::Election, metrics::Metrics, queue::Queue, state::State, watch_status::Source};
+use crate::sources::client::{self, Connection, Server};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -1,41 +1,39 @@
 //! From the filters' matrix to an answer. Pure: no client, no clock, no `async`.
 //!
-//! An [`Analysis`] holds the costly part, and serves every pod of one [`Shape`]. A [`Verdict`] adds what is known of
+//! An [`Analysis`] holds the costly part, and serves every pod of one [`PodSignature`]. A [`Verdict`] adds what is known of
 //! one pod: its age, and what the scheduler and the autoscalers said about it. Both are typed evidence; a [`Report`]
 //! puts them into words.
 
-mod autoscaler;
+mod autoscalers;
 mod cause;
+mod filter_results;
 mod finding;
 mod remedies;
 mod report;
+mod rules;
 mod scheduler_message;
-mod shape;
 pub mod similar;
-mod survey;
-mod trail;
 mod verdict;
 pub mod wording;
 
 use jiff::Timestamp;
 
 use self::{
-    autoscaler::Prospects,
+    autoscalers::ScaleUpOptions,
+    filter_results::{FilterResults, Overview},
     finding::{Finding, RuledOut},
     remedies::Remedy,
-    survey::{Overview, Survey},
 };
 pub use self::{
     report::Report,
-    shape::Shape,
     verdict::{State, Verdict},
     wording::Audience,
 };
 use crate::{
     api::Cause,
-    cluster::{Cluster, Resources, Site},
-    filters::{Blocker, Filters},
-    objects::Pod,
+    cluster::{Cluster, NodeInfo, Resources},
+    k8s::Pod,
+    scheduler::{Blocker, Filters},
 };
 
 const NODES_SHOWN: usize = 10;
@@ -54,7 +52,7 @@ pub struct Analysis {
     relief: Option<Finding>,
     /// Whether it waits for something that may yet act: a gate's owner or a provisioner.
     awaits_others: bool,
-    prospects: Prospects,
+    scale_up: ScaleUpOptions,
     remedies: Vec<Remedy>,
     /// Whether the real scheduler can be expected to follow podfit's model for this pod.
     is_provable: bool,
@@ -62,14 +60,14 @@ pub struct Analysis {
 }
 
 /// What the parts of an analysis share.
-struct Case<'a> {
+struct AnalysisContext<'a> {
     cluster: &'a Cluster,
     pod: &'a Pod,
     filters: &'a Filters<'a>,
-    survey: &'a Survey<'a>,
+    results: &'a FilterResults<'a>,
     now: Timestamp,
     /// The closest node, and what blocks it apart from what blocks every node.
-    closest: Option<&'a Site>,
+    closest: Option<&'a NodeInfo>,
     blockers: Vec<Blocker>,
 }
 
@@ -79,36 +77,36 @@ impl Analysis {
         let refusal = admitted.as_mut().and_then(|pod| cluster.admit(pod).err());
         let pod = admitted.as_ref().unwrap_or(pod);
 
-        let filters = Filters::prepare(cluster, pod);
-        let survey = Survey::of(&filters);
-        let closest = survey.sites().next();
-        let blockers = closest.map(|site| filters.blockers_on(site).split_off(filters.rejections.len()));
-        let case = Case {
+        let filters = Filters::pre_filter(cluster, pod);
+        let results = FilterResults::of(&filters);
+        let closest = results.nodes().next();
+        let blockers = closest.map(|node| filters.blockers_on(node).split_off(filters.rejections.len()));
+        let cx = AnalysisContext {
             cluster,
             pod,
             filters: &filters,
-            survey: &survey,
+            results: &results,
             now,
             closest,
             blockers: blockers.unwrap_or_default(),
         };
 
-        let (cause, lead) = cause::choose(&case, refusal);
-        let prospects = Prospects::of(&case, cause);
-        let findings = trail::follow(&case, cause, &prospects);
-        let remedies = remedies::find(&case, cause, &lead, &findings, &prospects);
+        let (cause, lead) = cause::choose(&cx, refusal);
+        let scale_up = ScaleUpOptions::of(&cx, cause);
+        let findings = rules::follow(&cx, cause, &scale_up);
+        let remedies = remedies::find(&cx, cause, &lead, &findings, &scale_up);
         Self {
-            ruled_out: trail::ruled_out(&case, cause),
+            ruled_out: rules::ruled_out(&cx, cause),
             requests: filters.requests().clone(),
-            overview: survey.overview(&filters, if all_nodes { usize::MAX } else { NODES_SHOWN }),
-            relief: trail::relief(&case, cause, &lead),
-            awaits_others: trail::awaits_others(&lead, &findings),
-            is_provable: cause != Cause::Undetermined && !survey.has_aborting_node(),
+            overview: results.overview(&filters, if all_nodes { usize::MAX } else { NODES_SHOWN }),
+            relief: rules::relief(&cx, cause, &lead),
+            awaits_others: rules::awaits_others(&lead, &findings),
+            is_provable: cause != Cause::Undetermined && !results.has_aborting_node(),
             lists_all_nodes: all_nodes,
             cause,
             lead,
             findings,
-            prospects,
+            scale_up,
             remedies,
         }
     }

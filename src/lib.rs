@@ -5,15 +5,13 @@
 
 mod api;
 mod cli;
-mod client;
 mod cluster;
 mod controller;
 mod diagnosis;
-mod filters;
-mod inquiry;
-mod objects;
-mod quantity;
+mod explainer;
+mod k8s;
 mod render;
+mod scheduler;
 mod sources;
 #[cfg(test)]
 mod testing;
@@ -24,28 +22,28 @@ use std::io::{self, Read};
 pub use self::cli::run;
 use self::{
     diagnosis::Audience,
-    inquiry::{Inquiry, Selection},
-    sources::Reading,
+    explainer::{Explainer, Selection},
+    sources::LoadedCluster,
 };
 
 /// A cluster at rest, held in memory.
-pub struct Snapshot(Reading);
+pub struct Snapshot(LoadedCluster);
 
 impl Snapshot {
     /// Reads what `podfit snapshot` or `kubectl get -o json` or `-o yaml` printed.
     pub fn read(input: impl Read + Send) -> io::Result<Self> {
-        Reading::of_stream(input).map(Self).map_err(|fault| io::Error::new(io::ErrorKind::InvalidData, fault))
+        LoadedCluster::of_stream(input).map(Self).map_err(|fault| io::Error::new(io::ErrorKind::InvalidData, fault))
     }
 
     /// Analyses every unscheduled pod afresh, and returns what `podfit explain --settle 0s -o json` prints.
     pub fn diagnose(&self) -> String {
-        let inquiry = Inquiry {
+        let explainer = Explainer {
             now: self.0.now,
             settle: jiff::SignedDuration::ZERO,
             audience: Audience::Operator,
             all_nodes: false,
             replicas_once: false,
         };
-        render::json(&inquiry.diagnose(&self.0.cluster, &Selection::default()))
+        render::json(&explainer.diagnose(&self.0.cluster, &Selection::default()))
     }
 }

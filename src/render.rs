@@ -17,7 +17,7 @@ use self::page::Page;
 pub use self::sentences::not_found;
 use crate::{
     api::SchedulingDiagnosis,
-    inquiry::Remark,
+    explainer::Remark,
     sources::{live::Failure, snapshot::Kinds},
 };
 

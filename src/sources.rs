@@ -1,5 +1,6 @@
 //! Reads a cluster once, from its API server or from files, into the model.
 
+pub mod client;
 mod decode;
 mod documents;
 pub mod files;
@@ -15,12 +16,12 @@ pub use self::{decode::Entry, documents::Fault};
 use crate::cluster::Cluster;
 
 /// A cluster at one moment.
-pub struct Reading {
+pub struct LoadedCluster {
     pub cluster: Cluster,
     pub now: Timestamp,
 }
 
-impl Reading {
+impl LoadedCluster {
     /// Reads one stream of what kubectl or `podfit snapshot` printed.
     pub fn of_stream(input: impl std::io::Read + Send) -> Result<Self, Fault> {
         let mut saved = saved::Saved::default();

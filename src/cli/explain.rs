@@ -8,13 +8,13 @@ use jiff::SignedDuration;
 use super::{Error, block_on, print, progress, tell};
 use crate::{
     api::{Cause, SchedulingDiagnosis},
-    client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
     cluster::Access,
     diagnosis::Audience,
-    inquiry::{self, Inquiry, Remark, Selection, Subject, parse_selector},
-    objects::{Key, Kind, LabelSelector, Object},
+    explainer::{self, Explainer, Remark, Selection, Subject, parse_selector},
+    k8s::{Key, Kind, LabelSelector, Object},
     render,
-    sources::{Entry, Reading, files, live::Lister},
+    sources::client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
+    sources::{Entry, LoadedCluster, files, live::Lister},
     what_if::{self, WhatIf},
 };
 
@@ -80,7 +80,7 @@ enum Format {
 
 /// The cluster, and how it was come by.
 struct Input {
-    reading: Reading,
+    reading: LoadedCluster,
     /// The namespace of manifests that name none.
     home: String,
     /// The controller's diagnoses, for a user who may not read enough.
@@ -93,7 +93,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
         return Err(Error::Usage("standard input can be read only once; give - to one of -f and --what-if".into()));
     }
     let is_live = options.filename.is_empty();
-    let Input { reading: Reading { mut cluster, now }, home, stored } =
+    let Input { reading: LoadedCluster { mut cluster, now }, home, stored } =
         if is_live { block_on(options.read_cluster(connection))? } else { options.read_files()? };
     let is_confined = !options.all_namespaces && (is_live || options.namespace.is_some());
     let selection = Selection {
@@ -101,7 +101,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
         subject,
         labels: options.selector.clone().unwrap_or_default(),
     };
-    let inquiry = Inquiry {
+    let explainer = Explainer {
         now,
         settle: options.settle,
         audience: if options.redact { Audience::Tenant } else { Audience::Operator },
@@ -109,19 +109,19 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
         replicas_once: options.output == Format::Text,
     };
     let check_subject = |cluster: &_| {
-        selection.check(cluster).map_err(|missing| Error::Usage(render::not_found(&missing, inquiry.audience)))
+        selection.check(cluster).map_err(|missing| Error::Usage(render::not_found(&missing, explainer.audience)))
     };
 
     what_if::create_for_hypothetical_pods(&mut cluster);
     let (diagnoses, remarks) = if options.what_if.is_empty() {
         check_subject(&cluster)?;
-        let (mut diagnoses, mut remarks) = (inquiry.diagnose(&cluster, &selection), selection.remarks(&cluster, now));
-        remarks.extend(inquiry::adopt_stored(&mut diagnoses, &stored, inquiry.replicas_once));
+        let (mut diagnoses, mut remarks) = (explainer.diagnose(&cluster, &selection), selection.remarks(&cluster, now));
+        remarks.extend(explainer::adopt_stored(&mut diagnoses, &stored, explainer.replicas_once));
         (diagnoses, remarks)
     } else {
         let (manifests, mut remarks) = options.read_manifests(&home)?;
         remarks.extend(cluster.coverage.may_lack_neighbours.then_some(Remark::FewPods));
-        let what_if = WhatIf::lay_over(&mut cluster, manifests, inquiry)?;
+        let what_if = WhatIf::lay_over(&mut cluster, manifests, explainer)?;
         if !what_if.has_workload_in(&selection) {
             check_subject(&cluster)?;
         }
@@ -140,7 +140,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     if options.output != Format::Text {
         tell(&render::text(&[], &remarks, now, false));
     }
-    let is_blocked = diagnoses.iter().any(|diagnosis| !inquiry::has_cause(diagnosis, Cause::None));
+    let is_blocked = diagnoses.iter().any(|diagnosis| !explainer::has_cause(diagnosis, Cause::None));
     Ok(ExitCode::from(u8::from(options.exit_code && is_blocked)))
 }
 

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 
 use super::{Error, progress, tell};
 use crate::{
-    client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
-    objects::Key,
+    k8s::Key,
     render,
+    sources::client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
     sources::{
         live::{self, Listed, Lister},
         snapshot::Encoder,

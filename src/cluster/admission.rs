@@ -1,7 +1,7 @@
 //! What the API server does to a pod on its way in: defaults, then the admission plugins that bear on scheduling.
 
 use super::{Access, CPU, Cluster, MEMORY, Resource, requests_of};
-use crate::objects::{
+use crate::k8s::{
     Kind, Limits, NOT_READY_TAINT, Operator, Pod, PodSpec, ResourceList, SYSTEM_CRITICAL_PRIORITY, Str, Taint,
     Toleration, fill,
 };

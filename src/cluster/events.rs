@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::store::AnyStore;
-use crate::objects::{Event, Key, Kind, Meta};
+use crate::k8s::{Event, Key, Kind, Meta};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Events {

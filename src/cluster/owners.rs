@@ -1,7 +1,7 @@
 //! From a pod up to the workload that its user owns.
 
 use super::Cluster;
-use crate::objects::{Key, Kind, Labels, OwnerReference, Pod, Str, Workload};
+use crate::k8s::{Key, Kind, Labels, OwnerReference, Pod, Str, Workload};
 
 /// Owner references can form a cycle.
 const MAX_DEPTH: usize = 4;

@@ -1,4 +1,4 @@
-//! Placed pods by namespace, grouped by profile so that a selector is tried once per workload and not once per pod.
+//! Placed pods by namespace, grouped by shared so that a selector is tried once per workload and not once per pod.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -6,13 +6,13 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     Version,
-    placed::{ByName, Placed, Profile},
+    pod_info::{ByName, PodInfo, SharedPodInfo},
 };
-use crate::objects::{Key, Pod, Str};
+use crate::k8s::{Key, Pod, Str};
 
-/// The pods that share one profile.
-pub type Cohort<'a> = (&'a Profile, &'a [Arc<Placed>]);
-type Cohorts = HashMap<Arc<Profile>, Vec<Arc<Placed>>>;
+/// The pods that share one shared.
+pub type Cohort<'a> = (&'a SharedPodInfo, &'a [Arc<PodInfo>]);
+type Cohorts = HashMap<Arc<SharedPodInfo>, Vec<Arc<PodInfo>>>;
 
 #[derive(Debug, Default)]
 pub struct PodIndex {
@@ -30,11 +30,11 @@ struct NamespacePods {
 }
 
 impl PodIndex {
-    pub fn get(&self, key: &Key) -> Option<&Arc<Placed>> {
+    pub fn get(&self, key: &Key) -> Option<&Arc<PodInfo>> {
         Some(&self.namespaces.get(&key.namespace)?.by_name.get(key.name.as_str())?.0)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Arc<Placed>> {
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<PodInfo>> {
         self.namespaces.values().flat_map(|pods| &pods.by_name).map(|entry| &entry.0)
     }
 
@@ -55,27 +55,27 @@ impl PodIndex {
         each(&self.autoscalers)
     }
 
-    /// Shrinks a pod, reusing the profile of its replicas.
-    pub(super) fn shrink(&self, pod: &Pod, version: Version) -> Placed {
-        let profile = Profile::of(pod, version);
-        let shared = self.namespaces.get(&profile.namespace).and_then(|pods| pods.cohorts.get_key_value(&profile));
-        Placed::new(pod, shared.map_or_else(|| Arc::new(profile), |(shared, _)| Arc::clone(shared)))
+    /// Shrinks a pod, reusing the shared of its replicas.
+    pub(super) fn shrink(&self, pod: &Pod, version: Version) -> PodInfo {
+        let shared = SharedPodInfo::of(pod, version);
+        let known = self.namespaces.get(&shared.namespace).and_then(|pods| pods.cohorts.get_key_value(&shared));
+        PodInfo::new(pod, known.map_or_else(|| Arc::new(shared), |(shared, _)| Arc::clone(shared)))
     }
 
-    pub(super) fn insert(&mut self, pod: &Arc<Placed>) {
-        self.namespaces.entry(pod.profile.namespace.clone()).or_default().by_name.insert(ByName(Arc::clone(pod)));
-        for cohorts in self.cohorts_of(&pod.profile) {
-            cohorts.entry(Arc::clone(&pod.profile)).or_default().push(Arc::clone(pod));
+    pub(super) fn insert(&mut self, pod: &Arc<PodInfo>) {
+        self.namespaces.entry(pod.shared.namespace.clone()).or_default().by_name.insert(ByName(Arc::clone(pod)));
+        for cohorts in self.cohorts_of(&pod.shared) {
+            cohorts.entry(Arc::clone(&pod.shared)).or_default().push(Arc::clone(pod));
         }
     }
 
-    pub(super) fn remove(&mut self, key: &Key) -> Option<Arc<Placed>> {
+    pub(super) fn remove(&mut self, key: &Key) -> Option<Arc<PodInfo>> {
         let ByName(pod) = self.namespaces.get_mut(&key.namespace)?.by_name.take(key.name.as_str())?;
-        for cohorts in self.cohorts_of(&pod.profile) {
-            let Some(members) = cohorts.get_mut(&pod.profile) else { continue };
+        for cohorts in self.cohorts_of(&pod.shared) {
+            let Some(members) = cohorts.get_mut(&pod.shared) else { continue };
             members.retain(|member| !Arc::ptr_eq(member, &pod));
             if members.is_empty() {
-                cohorts.remove(&pod.profile);
+                cohorts.remove(&pod.shared);
             }
         }
         if self.namespaces.get(&key.namespace).is_some_and(|pods| pods.by_name.is_empty()) {
@@ -92,14 +92,14 @@ impl PodIndex {
         }
     }
 
-    fn cohorts_of(&mut self, profile: &Profile) -> impl Iterator<Item = &mut Cohorts> {
-        let repels = !profile.spec.affinity.pod_anti_affinity.required.is_empty();
-        let scales = profile.spec.autoscaler_flags().is_some() || profile.spec.runs_karpenter();
-        let own = self.namespaces.get_mut(&profile.namespace).map(|pods| &mut pods.cohorts);
+    fn cohorts_of(&mut self, shared: &SharedPodInfo) -> impl Iterator<Item = &mut Cohorts> {
+        let repels = !shared.spec.affinity.pod_anti_affinity.required.is_empty();
+        let scales = shared.spec.autoscaler_flags().is_some() || shared.spec.runs_karpenter();
+        let own = self.namespaces.get_mut(&shared.namespace).map(|pods| &mut pods.cohorts);
         [own, repels.then_some(&mut self.repelling), scales.then_some(&mut self.autoscalers)].into_iter().flatten()
     }
 }
 
 fn each(cohorts: &Cohorts) -> impl Iterator<Item = Cohort<'_>> {
-    cohorts.iter().map(|(profile, members)| (&**profile, members.as_slice()))
+    cohorts.iter().map(|(shared, members)| (&**shared, members.as_slice()))
 }

@@ -1,6 +1,6 @@
 //! Which pool a node belongs to, on the major platforms.
 
-use crate::objects::{KARPENTER_POOL_LABEL, Node, Str, annotation};
+use crate::k8s::{KARPENTER_POOL_LABEL, Node, Str, annotation};
 
 /// The labels that name a pool. The first that a node has wins.
 pub const POOL_LABELS: [&str; 21] = [

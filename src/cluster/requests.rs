@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{PODS, Resource, Resources, Version};
 use crate::{
-    objects::{Condition, Container, Pod, PodSpec, PodStatus, ResourceList, Str},
-    quantity::Quantity,
+    k8s::Quantity,
+    k8s::{Condition, Container, Pod, PodSpec, PodStatus, ResourceList, Str},
 };
 
 /// One summand of an effective request.

@@ -1,8 +1,8 @@
 //! Resource totals as the scheduler counts them: millicores for CPU, whole units for everything else.
 
 use crate::{
-    objects::{Map, ResourceList, Str},
-    quantity::Quantity,
+    k8s::Quantity,
+    k8s::{Map, ResourceList, Str},
 };
 
 pub const CPU: &str = "cpu";

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::objects::{Key, Str};
+use crate::k8s::{Key, Str};
 
 #[derive(Debug, PartialEq)]
 pub struct Store<T>(BTreeMap<Key, Box<T>>);

@@ -50,10 +50,10 @@ fn pod() -> impl Strategy<Value = Value> {
 
 /// Everything that an analysis can read, in a fixed order.
 fn contents(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug {
-    let names = |(_, pods): (&Profile, &[Arc<Placed>])| pods.iter().map(|pod| pod.key()).sorted().collect_vec();
-    let (placed, zones) = (&cluster.placed, cluster.sites.domains(&ZONE_LABEL.into()));
+    let names = |(_, pods): (&SharedPodInfo, &[Arc<PodInfo>])| pods.iter().map(|pod| pod.key()).sorted().collect_vec();
+    let (placed, zones) = (&cluster.placed, cluster.nodes.domains(&ZONE_LABEL.into()));
     (
-        cluster.sites.iter().map(|site| (cluster.sites.named(&site.name), zones.of(site))).collect_vec(),
+        cluster.nodes.iter().map(|node| (cluster.nodes.named(&node.name), zones.of(node))).collect_vec(),
         placed.iter().sorted_by_key(|pod| pod.key()).collect_vec(),
         placed.namespaces().map(|each| placed.cohorts_in(each).map(names).sorted().collect_vec()).collect_vec(),
         placed.repelling().map(names).sorted().collect_vec(),
@@ -80,7 +80,7 @@ proptest! {
                 stored.insert((kind, key), object);
             }
             // Builds the lazy index, which later events must then keep true.
-            watched.sites.domains(&ZONE_LABEL.into());
+            watched.nodes.domains(&ZONE_LABEL.into());
         }
         let mut fresh = Cluster::default();
         stored.into_values().rev().for_each(|object| drop(fresh.apply(object)));

@@ -3,20 +3,20 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    announcement::Announcement,
-    group::{Entry, Group},
+    emitted_event::EmittedEvent,
+    pending_pod::PendingPod,
     stored::Stored,
-    waiter::Waiter,
+    workload_state::{Entry, WorkloadState},
 };
 use crate::{
     cluster::{Cluster, Owner},
-    objects::{Key, Kind},
+    k8s::{Key, Kind},
 };
 
 /// Trees, unlike hash tables, give their memory back as a backlog clears.
 #[derive(Default)]
 pub struct Backlog {
-    pub groups: BTreeMap<Owner, Box<Group>>,
+    pub groups: BTreeMap<Owner, Box<WorkloadState>>,
     homes: BTreeMap<Key, Owner>,
     diagnoses: usize,
 }
@@ -39,12 +39,12 @@ impl Backlog {
     pub fn update_pod(&mut self, cluster: &Cluster, key: &Key, min_pending: Duration) -> Vec<Owner> {
         let (left, mut entry) = self.take(key);
         let pod = cluster.waiting.get(key);
-        entry.waiter = pod.map(|pod| {
-            let known = entry.waiter.take().filter(|waiter| waiter.pod.metadata.uid == pod.metadata.uid);
-            let mut waiter = known.unwrap_or_else(|| Waiter::new(pod.clone(), min_pending));
-            waiter.update(pod.clone());
-            waiter.note_announcement(Announcement::on_record(cluster, pod));
-            waiter
+        entry.pending = pod.map(|pod| {
+            let known = entry.pending.take().filter(|pending| pending.pod.metadata.uid == pod.metadata.uid);
+            let mut pending = known.unwrap_or_else(|| PendingPod::new(pod.clone(), min_pending));
+            pending.update(pod.clone());
+            pending.note_event(EmittedEvent::on_record(cluster, pod));
+            pending
         });
         let joined = pod.map(|pod| cluster.workload_of(pod)).or_else(|| left.clone());
         self.put(key, entry, left, joined)
@@ -61,14 +61,15 @@ impl Backlog {
 
     /// The pods whose top owner has changed, as when a Job was read after its pod.
     pub fn misfiled(&self, cluster: &Cluster) -> Vec<Key> {
-        let waiters = self.groups.iter().flat_map(|(owner, group)| group.waiters().map(move |waiter| (owner, waiter)));
-        let misfiled = waiters.filter(|(owner, waiter)| cluster.workload_of(&waiter.pod) != **owner);
-        misfiled.map(|(_, waiter)| waiter.pod.metadata.key()).collect()
+        let pending_pods =
+            self.groups.iter().flat_map(|(owner, group)| group.pending_pods().map(move |pending| (owner, pending)));
+        let misfiled = pending_pods.filter(|(owner, pending)| cluster.workload_of(&pending.pod) != **owner);
+        misfiled.map(|(_, pending)| pending.pod.metadata.key()).collect()
     }
 
-    pub fn forget_judgements(&mut self) {
+    pub fn forget_evaluations(&mut self) {
         let entries = self.groups.values_mut().flat_map(|group| group.entries.values_mut());
-        entries.filter_map(|entry| entry.waiter.as_mut()).for_each(Waiter::forget_judgement);
+        entries.filter_map(|entry| entry.pending.as_mut()).for_each(PendingPod::forget_evaluation);
     }
 
     fn take(&mut self, key: &Key) -> (Option<Owner>, Box<Entry>) {
@@ -78,7 +79,7 @@ impl Backlog {
     }
 
     fn put(&mut self, key: &Key, entry: Box<Entry>, left: Option<Owner>, joined: Option<Owner>) -> Vec<Owner> {
-        let joined = joined.filter(|_| entry.waiter.is_some() || entry.stored.is_some());
+        let joined = joined.filter(|_| entry.pending.is_some() || entry.stored.is_some());
         if let Some(home) = &joined {
             self.homes.insert(key.clone(), home.clone());
             self.groups.entry(home.clone()).or_default().entries.insert(key.clone(), entry);

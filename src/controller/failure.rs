@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    client::{access_after, describe},
     cluster::Access,
+    sources::client::{access_after, describe},
 };
 
 #[derive(Debug)]

@@ -18,12 +18,12 @@ use kube::{Api, api::PostParams};
 use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 
-use super::{Context, failure::Failure, metrics::Operation, state::Tenure};
+use super::{Context, failure::Failure, metrics::Operation, state::Leadership};
 
 const NAME: &str = "podfit";
 const DURATION_SECONDS: u8 = 15;
 /// How long a renewal entitles the leader to write, from when it was sent.
-const TENURE: Duration = Duration::from_secs(10);
+const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RENEWAL_PERIOD: Duration = Duration::from_secs(2);
 const STANDBY_PERIOD: Duration = Duration::from_secs(1);
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -66,14 +66,14 @@ impl Election {
         }
     }
 
-    /// `holds` is `None` if the attempt failed, which leaves the tenure to run out.
+    /// `holds` is `None` if the attempt failed, which leaves the leadership to run out.
     fn conclude(&self, holds: Option<bool>, began: Instant) {
         let mut state = self.context.state.lock();
         if holds == Some(true) {
-            state.lead_until(began + TENURE);
-        } else if matches!(state.tenure, Tenure::Until(_)) && (holds == Some(false) || !state.is_leader()) {
+            state.lead_until(began + RENEW_DEADLINE);
+        } else if matches!(state.leadership, Leadership::Until(_)) && (holds == Some(false) || !state.is_leader()) {
             warn!("no longer leading");
-            state.tenure = Tenure::Standby;
+            state.leadership = Leadership::Standby;
         }
     }
 

@@ -95,7 +95,7 @@ pub async fn grant_turns(context: Arc<Context>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::objects::{Key, Kind};
+    use crate::k8s::{Key, Kind};
 
     #[test]
     fn the_most_urgent_goes_first_and_equals_take_turns() {

@@ -17,7 +17,7 @@ use prometheus_client::{
 use strum::{IntoStaticStr, VariantArray};
 use tokio::time::Instant;
 
-use super::{failure::Reason, plan::Verb, state::State};
+use super::{failure::Reason, state::State, write_plan::Verb};
 use crate::api::Cause;
 
 type Labels<const N: usize, Value = &'static str> = [(&'static str, Value); N];
@@ -74,7 +74,7 @@ impl Metrics {
         registry.register("leader", "Whether this replica writes", gauge(state.is_leader().into()));
         registry.register("synced", "Whether its model is complete", gauge(state.is_synced().into()));
         let staleness = Family::<Labels<1>, Seconds>::default();
-        for (source, stale_for) in state.feeds.staleness() {
+        for (source, stale_for) in state.watches.staleness() {
             staleness.get_or_create(&[("kind", source.kind())]).set(stale_for.as_secs_f64());
         }
         registry.register("watch_stale_seconds", "How long a watch has been failing", staleness);
@@ -90,24 +90,24 @@ impl Metrics {
 
 fn register_backlog(registry: &mut Registry, state: &State) {
     let (now, clock) = (Instant::now(), Timestamp::now());
-    let pending = Family::<Labels<3, String>, Gauge>::default();
+    let pods = Family::<Labels<3, String>, Gauge>::default();
     let (mut longest_wait, mut disagreements) = (Duration::ZERO, 0);
-    for waiter in state.backlog.groups.values().flat_map(|group| group.waiters()) {
-        let Some(judgement) = waiter.judgement.as_ref().filter(|_| waiter.due_at() <= now) else { continue };
-        let (pod, found) = (&waiter.pod.metadata, judgement.verdict.state);
+    for pending in state.backlog.groups.values().flat_map(|group| group.pending_pods()) {
+        let Some(evaluation) = pending.evaluation.as_ref().filter(|_| pending.due_at() <= now) else { continue };
+        let (pod, found) = (&pending.pod.metadata, evaluation.verdict.state);
         let labels = [
             ("namespace", pod.namespace.to_string()),
             ("cause", found.cause.to_string()),
             ("outlook", found.outlook.to_string()),
         ];
-        pending.get_or_create(&labels).inc();
+        pods.get_or_create(&labels).inc();
         disagreements += usize::from(found.cause == Cause::SchedulerDisagrees);
         let wait = pod.creation_timestamp.and_then(|created| clock.duration_since(created).try_into().ok());
         longest_wait = longest_wait.max(wait.unwrap_or_default());
     }
     let oldest = Seconds::default();
     oldest.set(longest_wait.as_secs_f64());
-    registry.register("pending_pods", "Unscheduled pods, those past a cap included", pending);
+    registry.register("pending_pods", "Unscheduled pods, those past a cap included", pods);
     registry.register("oldest_pending_seconds", "The longest wait", oldest);
     registry.register("scheduler_disagreements", "Pods that fit but are refused", gauge(disagreements));
     registry.register("diagnoses", "Diagnoses in the cluster", gauge(state.backlog.diagnoses()));

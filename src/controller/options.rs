@@ -6,9 +6,9 @@ use jiff::SignedDuration;
 
 use super::logging::LogFormat;
 use crate::{
-    client::{DEFAULT_AUTOSCALER_STATUS, parse_key},
     diagnosis::Audience,
-    objects::Key,
+    k8s::Key,
+    sources::client::{DEFAULT_AUTOSCALER_STATUS, parse_key},
 };
 
 /// Far beyond any use, and near enough for every clock to add.

@@ -12,12 +12,12 @@ use tokio::{task::yield_now, time::Instant};
 
 use super::{
     Context,
-    group::Progress,
     limiter::Turn,
-    plan::Plan,
+    pending_pod::{Revision, View},
     queue::{Requests, Workload},
     state::State,
-    waiter::{Revision, View},
+    workload_state::Progress,
+    write_plan::WritePlan,
     writer::Write,
 };
 use crate::cluster::Owner;
@@ -64,7 +64,7 @@ fn next_step(context: &Context, state: &mut State, owner: &Owner) -> Step {
     let (now, clock) = (Instant::now(), Timestamp::now());
     let view = View { cluster: &state.cluster, revision: state.revision, options: &context.options, now, clock };
     let progress = group.judge(&view, 0, &context.metrics);
-    let plan = Plan::of(owner, group, &view, room);
+    let plan = WritePlan::of(owner, group, &view, room);
     let write = turn.and_then(|turn| Some((Write::compose(&plan, group, &view)?, turn)));
 
     if plan.claims_room {
@@ -93,7 +93,7 @@ pub fn review(context: &Context, state: &mut State, owner: &Owner, oldest: Revis
     let view = View { cluster: &state.cluster, revision: state.revision, options: &context.options, now, clock };
     let progress = group.judge(&view, oldest, &context.metrics);
     if progress == Progress::Done {
-        let plan = Plan::of(owner, group, &view, room);
+        let plan = WritePlan::of(owner, group, &view, room);
         if plan.next.is_some() || plan.wake_at.is_some() || plan.claims_room != state.claimants.contains(owner) {
             state.attend_to(owner);
         }

@@ -7,18 +7,18 @@ use tracing::info;
 
 use super::{
     Options,
-    announcement::Announcement,
     backlog::Backlog,
-    feed::{Feed, Feeds, Listed, Source},
+    emitted_event::EmittedEvent,
     limiter::Limiter,
-    plan::Room,
+    pending_pod::Revision,
     queue::Queue,
     stored::{ResourceVersion, Stored},
-    waiter::Revision,
+    watch_status::{Listed, Source, WatchStatus, WatchStatuses},
+    write_plan::Room,
 };
 use crate::{
     cluster::{Access, Change, Cluster, Owner, Reach, Version},
-    objects::{DIAGNOSED_REASON, Key, Object, Str},
+    k8s::{DIAGNOSED_REASON, Key, Object, Str},
 };
 
 pub struct State {
@@ -26,8 +26,8 @@ pub struct State {
     pub revision: Revision,
     pub backlog: Backlog,
     pub limiter: Limiter,
-    pub feeds: Feeds,
-    pub tenure: Tenure,
+    pub watches: WatchStatuses,
+    pub leadership: Leadership,
     /// The sweep that is due, if any. One that reaches nobody only plans again.
     pub sweep: Option<Reach>,
     pub sweep_is_due: Arc<Notify>,
@@ -46,7 +46,7 @@ pub struct State {
 
 /// The right to write.
 #[derive(Clone, Copy)]
-pub enum Tenure {
+pub enum Leadership {
     /// There is no election.
     Unlimited,
     Until(Instant),
@@ -60,8 +60,8 @@ impl State {
             revision: 0,
             backlog: Backlog::default(),
             limiter: Limiter::default(),
-            feeds: Feeds::new(),
-            tenure: if options.leader_elect { Tenure::Standby } else { Tenure::Unlimited },
+            watches: WatchStatuses::new(),
+            leadership: if options.leader_elect { Leadership::Standby } else { Leadership::Unlimited },
             sweep: None,
             sweep_is_due: Arc::default(),
             creations: 0,
@@ -80,10 +80,10 @@ impl State {
     }
 
     pub fn is_leader(&self) -> bool {
-        match self.tenure {
-            Tenure::Unlimited => true,
-            Tenure::Until(end) => Instant::now() < end,
-            Tenure::Standby => false,
+        match self.leadership {
+            Leadership::Unlimited => true,
+            Leadership::Until(end) => Instant::now() < end,
+            Leadership::Standby => false,
         }
     }
 
@@ -94,17 +94,17 @@ impl State {
     pub fn lead_until(&mut self, end: Instant) {
         if !self.is_leader() {
             info!("leading");
-            self.backlog.forget_judgements();
+            self.backlog.forget_evaluations();
             self.reconsider(Reach::Structure);
         }
-        self.tenure = Tenure::Until(end);
+        self.leadership = Leadership::Until(end);
     }
 
-    pub fn update_feed(&mut self, source: Source, update: impl FnOnce(&mut Feed)) {
-        update(self.feeds.of(source));
-        let was_synced = std::mem::replace(&mut self.is_synced, self.feeds.are_synced());
+    pub fn update_watch(&mut self, source: Source, update: impl FnOnce(&mut WatchStatus)) {
+        update(self.watches.of(source));
+        let was_synced = std::mem::replace(&mut self.is_synced, self.watches.are_synced());
         if self.is_synced && !was_synced {
-            info!(nodes = self.cluster.sites.len(), pending = self.cluster.waiting.len(), "synced");
+            info!(nodes = self.cluster.nodes.len(), pending = self.cluster.waiting.len(), "synced");
             self.refile_pods();
             self.reconsider(Reach::Structure);
         }
@@ -122,7 +122,7 @@ impl State {
             Source::Diagnoses => self.backlog.stored_keys().filter(|key| !listed.contains(key)).cloned().collect(),
         };
         unlisted.iter().for_each(|key| self.remove(source, key));
-        self.update_feed(source, |feed| (feed.has_answered, feed.listed) = (true, None));
+        self.update_watch(source, |watch_status| (watch_status.has_answered, watch_status.listed) = (true, None));
     }
 
     pub fn apply(&mut self, object: Object) {
@@ -138,8 +138,8 @@ impl State {
         let change = self.cluster.apply(Object::Event(event));
         if !is_own {
             self.follow(change);
-        } else if let Some(waiter) = change.pod.and_then(|key| self.backlog.entry(&key)?.waiter.as_mut()) {
-            waiter.note_announcement(Announcement::on_record(&self.cluster, &waiter.pod));
+        } else if let Some(pending) = change.pod.and_then(|key| self.backlog.entry(&key)?.pending.as_mut()) {
+            pending.note_event(EmittedEvent::on_record(&self.cluster, &pending.pod));
         }
     }
 

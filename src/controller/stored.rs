@@ -8,8 +8,8 @@ use kube::{Resource, api::ObjectMeta};
 
 use crate::{
     api::{CAUSE_LABEL, SchedulingDiagnosis, Status},
-    client::Raw,
-    objects::Str,
+    k8s::Str,
+    sources::client::Raw,
 };
 
 #[derive(Clone, Debug)]

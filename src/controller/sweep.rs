@@ -12,8 +12,8 @@ use tokio::{
 };
 use tracing::info;
 
-use super::{Context, failure::Failure, group::Progress, reconcile, state::State};
-use crate::{client::server_version, cluster::Reach};
+use super::{Context, failure::Failure, reconcile, state::State, workload_state::Progress};
+use crate::{cluster::Reach, sources::client::server_version};
 
 /// Keeps a small backlog from being judged again for every single change.
 const SHORTEST_PERIOD: Duration = Duration::from_millis(250);

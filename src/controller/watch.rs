@@ -14,13 +14,13 @@ use super::{
     Context,
     backoff::Backoff,
     failure::{Failure, Reason},
-    feed::{Listed, Source},
     metrics::Operation,
     stored::{Stored, version_of},
+    watch_status::{Listed, Source},
 };
 use crate::{
-    client::{List, Listing, Raw},
     cluster::Access,
+    sources::client::{List, Listing, Raw},
 };
 
 /// The server gives up on a page after a minute, but a lost connection says nothing.
@@ -115,7 +115,7 @@ impl Watch {
             self.put(&raw);
         }
         let mut state = self.context.state.lock();
-        let listed = state.feeds.of(self.source).listed.take().unwrap_or_default();
+        let listed = state.watches.of(self.source).listed.take().unwrap_or_default();
         state.conclude_list(self.source, &listed, Access::Whole);
         self.access = Some(Access::Whole);
         Ok(list.resource_version())
@@ -161,7 +161,7 @@ impl Watch {
 
     fn begin_list(&self) {
         let mut state = self.context.state.lock();
-        state.update_feed(self.source, |feed| feed.listed = Some(Listed::default()));
+        state.update_watch(self.source, |watch_status| watch_status.listed = Some(Listed::default()));
         if self.source == Source::Diagnoses {
             // Versions start over when etcd is restored.
             state.watched_version = 0;
@@ -199,7 +199,7 @@ impl Watch {
                 }
             },
         };
-        if let Some(listed) = &mut state.feeds.of(self.source).listed {
+        if let Some(listed) = &mut state.watches.of(self.source).listed {
             listed.insert(&key);
         }
     }
@@ -208,7 +208,7 @@ impl Watch {
         let Some((trouble, _)) = self.trouble.take() else { return };
         info!(resource = %self.source, "watching");
         self.backoff.reset();
-        self.context.state.lock().update_feed(self.source, |feed| feed.failing_since = None);
+        self.context.state.lock().update_watch(self.source, |watch_status| watch_status.failing_since = None);
         if trouble == Access::Failing {
             self.context.server_is_back.notify_waiters();
         }
@@ -246,8 +246,8 @@ impl Watch {
         }
         // What is known to be absent or forbidden is not held, and so cannot be stale.
         let is_stale = !matches!(self.access, Some(Access::NotServed | Access::Forbidden));
-        state.update_feed(source, |feed| {
-            feed.failing_since = is_stale.then(|| feed.failing_since.unwrap_or_else(Instant::now))
+        state.update_watch(source, |watch_status| {
+            watch_status.failing_since = is_stale.then(|| watch_status.failing_since.unwrap_or_else(Instant::now))
         });
     }
 }

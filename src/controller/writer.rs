@@ -17,21 +17,21 @@ use tracing::{debug, warn};
 
 use super::{
     Context,
-    announcement::Announcement,
+    emitted_event::EmittedEvent,
     failure::Failure,
-    group::Group,
     limiter::Priority,
     metrics::Operation,
-    plan::{Plan, Verb},
+    pending_pod::View,
     state::State,
     stored::{Digest, Stored},
-    waiter::View,
+    workload_state::WorkloadState,
+    write_plan::{Verb, WritePlan},
 };
 use crate::{
     api::SchedulingDiagnosis,
-    client::Raw,
     cluster::Owner,
-    objects::{Key, Str},
+    k8s::{Key, Str},
+    sources::client::Raw,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -46,19 +46,19 @@ pub struct Write {
 enum Content {
     Diagnosis { object: Box<SchedulingDiagnosis>, digest: Digest, transition: Timestamp },
     Deletion { uid: Str },
-    Event { object: Box<Event>, pod_uid: Str, announcement: Announcement },
+    Event { object: Box<Event>, pod_uid: Str, emitted_event: EmittedEvent },
 }
 
 impl Write {
     /// Words the plan's next task.
-    pub fn compose(plan: &Plan, group: &mut Group, view: &View) -> Option<Self> {
+    pub fn compose(plan: &WritePlan, group: &mut WorkloadState, view: &View) -> Option<Self> {
         let task = plan.next.as_ref()?;
         let entry = group.entries.get_mut(&task.key)?;
         let content = match task.verb {
             Verb::Delete => Content::Deletion { uid: entry.stored.as_ref()?.uid.clone() },
             Verb::Create | Verb::Update => {
-                let (waiter, stored) = (entry.waiter.as_mut()?, entry.stored.as_ref());
-                let (mut object, digest) = waiter.diagnosis(view, plan.census.affected_pods(waiter.cause()?))?;
+                let (pending, stored) = (entry.pending.as_mut()?, entry.stored.as_ref());
+                let (mut object, digest) = pending.diagnosis(view, plan.census.affected_pods(pending.cause()?))?;
                 let unchanged = stored.filter(|stored| stored.digest.outcome == digest.outcome);
                 let transition = unchanged.and_then(|stored| stored.transition).unwrap_or(view.clock);
                 object.status.as_mut()?.last_transition_time = Some(Time(transition));
@@ -66,14 +66,14 @@ impl Write {
                 Content::Diagnosis { object: Box::new(object), digest, transition }
             }
             Verb::Announce => {
-                let waiter = entry.waiter.as_ref()?;
-                let sibling = plan.census.example(waiter.cause()?).filter(|_| entry.stored.is_none());
-                let report = waiter.report(view.cluster, view.options.event_audience())?;
+                let pending = entry.pending.as_ref()?;
+                let sibling = plan.census.example(pending.cause()?).filter(|_| entry.stored.is_none());
+                let report = pending.report(view.cluster, view.options.event_audience())?;
                 let note = report.event_note(sibling.map(|sibling| sibling.name.as_str()));
-                let announcement =
-                    Announcement::after(waiter.announced.as_ref(), waiter.judgement.as_ref()?.state.clone());
-                let object = Box::new(announcement.to_event(&waiter.pod, note, view.clock));
-                Content::Event { object, pod_uid: waiter.pod.metadata.uid.clone(), announcement }
+                let emitted_event =
+                    EmittedEvent::after(pending.emitted.as_ref(), pending.evaluation.as_ref()?.state.clone());
+                let object = Box::new(emitted_event.to_event(&pending.pod, note, view.clock));
+                Content::Event { object, pod_uid: pending.pod.metadata.uid.clone(), emitted_event }
             }
         };
         Some(Self { key: task.key.clone(), verb: task.verb, is_drift: task.priority == Priority::Bulk, content })
@@ -142,17 +142,17 @@ impl Write {
                 if stored.version > state.watched_version || state.stored_version(key) == Some(stored.version) {
                     state.set_stored(key, Some(stored));
                 }
-                if let Some(waiter) = state.backlog.entry(key).and_then(|entry| entry.waiter.as_mut())
+                if let Some(pending) = state.backlog.entry(key).and_then(|entry| entry.pending.as_mut())
                     && (self.is_drift || self.verb == Verb::Create)
                 {
-                    waiter.drift.begin(Instant::now());
+                    pending.drift.begin(Instant::now());
                 }
             }
             (Content::Diagnosis { .. } | Content::Deletion { .. }, _) => state.set_stored(key, None),
-            (Content::Event { pod_uid, announcement, .. }, _) => {
-                let waiter = state.backlog.entry(key).and_then(|entry| entry.waiter.as_mut());
-                if let Some(waiter) = waiter.filter(|waiter| waiter.pod.metadata.uid == *pod_uid) {
-                    waiter.note_announcement(Some(announcement.clone()));
+            (Content::Event { pod_uid, emitted_event, .. }, _) => {
+                let pending = state.backlog.entry(key).and_then(|entry| entry.pending.as_mut());
+                if let Some(pending) = pending.filter(|pending| pending.pod.metadata.uid == *pod_uid) {
+                    pending.note_event(Some(emitted_event.clone()));
                 }
             }
         }

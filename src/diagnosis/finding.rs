@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::survey::Place;
+use super::filter_results::NodeRef;
 use crate::{
-    cluster::{Owner, Part, Placed, Refusal, Resource, Version},
-    filters::{Blocker, Feature, Gap, Mismatch, Preemption, Shortage},
-    objects::{Condition, Key, LabelSelector, Requirement, Str, Taint, Toleration},
-    quantity::Quantity,
+    cluster::{Owner, Part, PodInfo, Refusal, Resource, Version},
+    k8s::Quantity,
+    k8s::{Condition, Key, LabelSelector, Requirement, Str, Taint, Toleration},
+    scheduler::{Blocker, Feature, Mismatch, Preemption, Shortage, Uncertainty},
 };
 
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
@@ -20,7 +20,7 @@ pub enum Finding {
     },
     NoNodes,
     Refused(Refusal),
-    Unverifiable(Gap),
+    Unverifiable(Uncertainty),
     Rejected(Blocker),
     Gated {
         gates: Vec<Str>,
@@ -31,7 +31,7 @@ pub enum Finding {
     },
     Preempting {
         node: Str,
-        victims: Vec<Arc<Placed>>,
+        victims: Vec<Arc<PodInfo>>,
     },
     NewerFeature {
         feature: Feature,
@@ -78,12 +78,12 @@ pub enum Finding {
     // Requests.
     NodesFull {
         shortages: Vec<Shortage>,
-        place: Place,
+        place: NodeRef,
         eligible: usize,
     },
     RequestTooLarge {
         shortages: Vec<Shortage>,
-        place: Place,
+        place: NodeRef,
         eligible: usize,
     },
     AlsoShort {
@@ -135,7 +135,7 @@ pub enum Finding {
         node: Str,
         resource: Resource,
         allocatable: i64,
-        pods: Vec<(Arc<Placed>, i64)>,
+        pods: Vec<(Arc<PodInfo>, i64)>,
     },
     DaemonSetOverhead {
         resource: Resource,
@@ -144,7 +144,7 @@ pub enum Finding {
     },
     RoomPromised {
         node: Str,
-        pods: Vec<Arc<Placed>>,
+        pods: Vec<Arc<PodInfo>>,
     },
     PreemptionPossible(Preemption),
     PreemptionUseless {
@@ -153,11 +153,11 @@ pub enum Finding {
     },
     NeighbourLeaving {
         node: Str,
-        pods: Vec<Arc<Placed>>,
+        pods: Vec<Arc<PodInfo>>,
     },
     NeighbourStuck {
         node: Str,
-        pod: Arc<Placed>,
+        pod: Arc<PodInfo>,
     },
 
     // Selectors, taints and the nodes' health.
@@ -184,7 +184,7 @@ pub enum Finding {
     },
     Untolerated {
         taints: Vec<Taint>,
-        place: Place,
+        place: NodeRef,
         nodes: usize,
     },
     TolerationMisses {
@@ -202,7 +202,7 @@ pub enum Finding {
     // Ports, affinity and spread.
     RolloutBlocked {
         deployment: Str,
-        old: Arc<Placed>,
+        old: Arc<PodInfo>,
         replicas: u32,
     },
     HostNetwork,
@@ -235,22 +235,22 @@ pub enum Finding {
         selector: Option<LabelSelector>,
         terms: usize,
     },
-    /// The pod is in the same namespace, and meets the term but for one slip.
+    /// The pod is in the same namespace, and meets the term but for one typo.
     SimilarCompanion {
-        pod: Arc<Placed>,
+        pod: Arc<PodInfo>,
         term: usize,
         typed: Requirement,
         meant: Requirement,
     },
     CompanionOutOfScope {
-        pod: Arc<Placed>,
+        pod: Arc<PodInfo>,
         term: usize,
     },
     CompanionWaiting {
         pod: Key,
     },
     CompanionElsewhere {
-        pod: Arc<Placed>,
+        pod: Arc<PodInfo>,
     },
 
     // Volumes.
@@ -359,8 +359,8 @@ pub enum PluginState {
     NotFound,
     NotOnNodes(Key),
     Unscheduled(Key),
-    Failing(Arc<Placed>),
-    Running(Arc<Placed>),
+    Failing(Arc<PodInfo>),
+    Running(Arc<PodInfo>),
 }
 
 /// A suspicion that was checked and is unfounded.

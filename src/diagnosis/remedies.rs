@@ -2,33 +2,33 @@
 //! overlay of the model. The search is bounded: a few openings, each on a few nodes.
 
 mod advice;
+mod candidate;
 mod capacity;
 mod change;
 mod edit;
 pub mod patch;
-mod plan;
 mod requests;
 
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use self::plan::Plan;
+use self::candidate::Candidate;
 pub use self::{
     advice::{Advice, for_verdict, while_resolving},
     change::{Change, Size},
     edit::Edit,
 };
 use super::{
-    Case,
-    autoscaler::Prospects,
+    AnalysisContext,
+    autoscalers::ScaleUpOptions,
+    filter_results::{NodeRef, NodeResult},
     finding::Finding,
-    survey::{Place, Row},
 };
 use crate::{
     api::{Action, Cause},
-    cluster::{CPU, Site},
-    filters::{Blocker, Reason},
-    objects::{DEFAULT_SCHEDULER, SYSTEM_CRITICAL_PRIORITY, TaintPurpose},
+    cluster::{CPU, NodeInfo},
+    k8s::{DEFAULT_SCHEDULER, SYSTEM_CRITICAL_PRIORITY, TaintPurpose},
+    scheduler::{Blocker, Reason},
 };
 
 const NODES_TRIED: usize = 4;
@@ -39,7 +39,7 @@ pub enum Remedy {
     /// After the changes the pod fits on the node, or on a new one like it.
     Replayed {
         action: Action,
-        place: Place,
+        place: NodeRef,
         changes: Vec<Change>,
     },
     Advice(Advice),
@@ -64,15 +64,16 @@ impl Remedy {
 
 /// The best remedy of each kind, best first.
 pub(super) fn find<'a>(
-    case: &'a Case<'a>,
+    cx: &'a AnalysisContext<'a>,
     cause: Cause,
     lead: &Finding,
     findings: &'a [Finding],
-    prospects: &Prospects,
+    scale_up: &ScaleUpOptions,
 ) -> Vec<Remedy> {
-    let search = Search { case, cause, findings };
-    let model = prospects.model.as_ref().and_then(|place| case.cluster.sites.named(&place.node));
-    let mut found = Vec::from_iter(model.and_then(|site| search.plan(site)?.on_new_node().finish(Action::AddNode)));
+    let search = Search { cx, cause, findings };
+    let model = scale_up.model.as_ref().and_then(|place| cx.cluster.nodes.named(&place.node));
+    let mut found =
+        Vec::from_iter(model.and_then(|node| search.candidate(node)?.on_new_node().finish(Action::AddNode)));
     found.extend(search.corrections());
     match cause {
         Cause::NodesFull | Cause::RequestTooLarge => found.extend(search.for_resources()),
@@ -91,113 +92,116 @@ pub(super) fn find<'a>(
         _ => {}
     }
     if (Cause::NodesFull..Cause::RequestTooLarge).contains(&cause) {
-        let sites = search.sites(|row| row.hardest == cause);
-        found.extend(sites.filter_map(|site| capacity::free(search.plan(site)?)?.finish(Action::FreeCapacity)));
+        let nodes = search.nodes(|row| row.hardest == cause);
+        found.extend(nodes.filter_map(|node| capacity::free(search.candidate(node)?)?.finish(Action::FreeCapacity)));
         found.extend(search.for_room_elsewhere());
     }
     let is_replayed = |action| found.iter().any(|remedy: &Remedy| remedy.action() == action);
     let advice: Vec<_> =
-        advice::for_analysis(case, lead, findings).filter(|advice| !is_replayed(advice.action())).collect();
+        advice::for_analysis(cx, lead, findings).filter(|advice| !is_replayed(advice.action())).collect();
     found.extend(advice.into_iter().map(Remedy::Advice));
     found.sort_by_key(Remedy::penalty);
     found.into_iter().unique_by(Remedy::action).collect()
 }
 
 struct Search<'s> {
-    case: &'s Case<'s>,
+    cx: &'s AnalysisContext<'s>,
     cause: Cause,
     findings: &'s [Finding],
 }
 
 impl<'s> Search<'s> {
     /// The closest node, then the closest of each other pool and set of blockers.
-    fn sites(&self, wanted: impl Fn(&Row) -> bool) -> impl Iterator<Item = &'s Site> {
-        let survey = self.case.survey;
-        let rows = survey.rows.iter().filter(move |row| wanted(row));
+    fn nodes(&self, wanted: impl Fn(&NodeResult) -> bool) -> impl Iterator<Item = &'s NodeInfo> {
+        let results = self.cx.results;
+        let rows = results.rows.iter().filter(move |row| wanted(row));
         let mut seen = HashSet::default();
         let kinds = rows
             .enumerate()
-            .filter(move |(rank, row)| seen.insert((row.make.pool, row.reasons, row.hardest, *rank.min(&2))));
-        kinds.map(move |(_, row)| survey.site(row)).take(NODES_TRIED)
+            .filter(move |(rank, row)| seen.insert((row.node_type.pool, row.reasons, row.hardest, *rank.min(&2))));
+        kinds.map(move |(_, row)| results.node(row)).take(NODES_TRIED)
     }
 
-    /// Every plan starts by correcting a mistyped scheduler name, without which nothing would place the pod.
-    fn plan(&self, site: &Site) -> Option<Plan<'s>> {
-        let plan = Plan::new(self.case, site);
+    /// Every candidate starts by correcting a mistyped scheduler name, without which nothing would place the pod.
+    fn candidate(&self, node: &NodeInfo) -> Option<Candidate<'s>> {
+        let candidate = Candidate::new(self.cx, node);
         match self.findings.iter().find(|finding| matches!(finding, Finding::SimilarScheduler { .. })) {
             Some(Finding::SimilarScheduler { meant, .. }) if meant == DEFAULT_SCHEDULER => {
-                plan.edit(Edit::Scheduler(meant.clone()))
+                candidate.edit(Edit::Scheduler(meant.clone()))
             }
-            _ => Some(plan),
+            _ => Some(candidate),
         }
     }
 
     /// Completes an opening on the node as it is and, unless that is cheap, on a new one like it.
-    fn complete(&self, action: Action, plan: Option<Plan<'s>>) -> Vec<Remedy> {
-        let Some(plan) = plan else { return Vec::new() };
+    fn complete(&self, action: Action, candidate: Option<Candidate<'s>>) -> Vec<Remedy> {
+        let Some(candidate) = candidate else { return Vec::new() };
         let mends_cause = |remedy: &Remedy| match remedy {
             Remedy::Replayed { changes, .. } => changes.iter().any(|change| change.action() == action),
             Remedy::Advice(_) => false,
         };
-        let here = plan.clone().finish(action).filter(mends_cause);
+        let here = candidate.clone().finish(action).filter(mends_cause);
         let is_simple = matches!(&here, Some(Remedy::Replayed { changes, .. }) if changes.len() == 1 && self.cause != Cause::RequestTooLarge);
-        let fresh = (!is_simple).then(|| plan.on_new_node().finish(action)).flatten().filter(mends_cause);
+        let fresh = (!is_simple).then(|| candidate.on_new_node().finish(action)).flatten().filter(mends_cause);
         here.into_iter().chain(fresh).collect()
     }
 
     /// Clears each blocker of some nodes in the usual way.
-    fn mending(&self, action: Action, wanted: impl Fn(&Row) -> bool) -> Vec<Remedy> {
-        let has_system_taint = |site: &Site| {
-            site.taints.iter().any(|(taint, _)| taint.is_off_limits() && !self.case.pod.spec.tolerates(taint))
+    fn mending(&self, action: Action, wanted: impl Fn(&NodeResult) -> bool) -> Vec<Remedy> {
+        let has_system_taint = |node: &NodeInfo| {
+            node.taints.iter().any(|(taint, _)| taint.is_off_limits() && !self.cx.pod.spec.tolerates(taint))
         };
-        let sites = self.sites(|row| wanted(row) && !has_system_taint(self.case.survey.site(row)));
-        sites.flat_map(|site| self.complete(action, self.plan(site))).collect()
+        let nodes = self.nodes(|row| wanted(row) && !has_system_taint(self.cx.results.node(row)));
+        nodes.flat_map(|node| self.complete(action, self.candidate(node))).collect()
     }
 
     /// The fixes that the findings already spell out.
     fn corrections(&self) -> Vec<Remedy> {
-        let case = self.case;
+        let cx = self.cx;
         let mut found = Vec::new();
-        let mut open = |action, changes: Vec<Change>, wanted: &dyn Fn(&Row) -> bool| {
-            for site in self.sites(wanted).take(2).filter(|_| !changes.is_empty()) {
-                let plan = self.plan(site).and_then(|plan| changes.iter().cloned().try_fold(plan, Plan::with));
-                found.extend(self.complete(action, plan));
+        let mut open = |action, changes: Vec<Change>, wanted: &dyn Fn(&NodeResult) -> bool| {
+            for node in self.nodes(wanted).take(2).filter(|_| !changes.is_empty()) {
+                let candidate = self
+                    .candidate(node)
+                    .and_then(|candidate| changes.iter().cloned().try_fold(candidate, Candidate::with));
+                found.extend(self.complete(action, candidate));
             }
         };
         let edits = |pick: &dyn Fn(&Finding) -> Option<Change>| self.findings.iter().filter_map(pick).collect_vec();
-        let any = |_: &Row| true;
+        let any = |_: &NodeResult| true;
 
         let meant = self
             .findings
             .iter()
             .filter_map(|finding| if let Finding::NearMiss { meant, .. } = finding { Some(meant) } else { None });
-        let is_meant = |row: &Row| meant.clone().all(|wanted| wanted.matches(case.survey.site(row).labels()));
-        open(Action::FixSelector, edits(&|finding| change::selector_correction(case, finding)), &is_meant);
-        open(Action::LowerRequests, edits(&|finding| requests::unit_correction(case, finding)), &any);
+        let is_meant = |row: &NodeResult| meant.clone().all(|wanted| wanted.matches(cx.results.node(row).labels()));
+        open(Action::FixSelector, edits(&|finding| change::selector_correction(cx, finding)), &is_meant);
+        open(Action::LowerRequests, edits(&|finding| requests::unit_correction(cx, finding)), &any);
         open(Action::FixStorage, edits(&change::claim_correction), &any);
-        open(Action::RelaxConstraint, edits(&|finding| change::scope_correction(case, finding)), &any);
-        if self.cause == Cause::SchedulingGated && !advice::is_queued(case.pod) {
+        open(Action::RelaxConstraint, edits(&|finding| change::scope_correction(cx, finding)), &any);
+        if self.cause == Cause::SchedulingGated && !advice::is_queued(cx.pod) {
             open(Action::LiftGate, vec![Change::Pod(Edit::LiftGates)], &any);
         }
         for finding in self.findings {
             match finding {
                 Finding::RolloutBlocked { deployment, old, .. } => {
                     let change = Change::Rollout { deployment: deployment.clone(), old: old.clone() };
-                    open(Action::ChangeRollout, vec![change], &|row| case.survey.site(row).name == old.node);
+                    open(Action::ChangeRollout, vec![change], &|row| cx.results.node(row).name == old.node);
                 }
                 Finding::SimilarCompanion { pod, term, typed, meant } => {
-                    let key = &case.pod.spec.affinity.pod_affinity.required[*term].topology_key;
-                    let domain = case.cluster.sites.named(&pod.node).and_then(|site| site.labels().get(key));
+                    let key = &cx.pod.spec.affinity.pod_affinity.required[*term].topology_key;
+                    let domain = cx.cluster.nodes.named(&pod.node).and_then(|node| node.labels().get(key));
                     let edit = Edit::Relabel { term: *term, from: typed.clone(), to: meant.clone() };
-                    let is_beside = |row: &Row| case.survey.site(row).labels().get(key) == domain;
+                    let is_beside = |row: &NodeResult| cx.results.node(row).labels().get(key) == domain;
                     open(Action::FixSelector, vec![Change::Pod(edit)], &is_beside);
                 }
                 Finding::TolerationMisses { taint, .. } => {
-                    let is_tainted =
-                        |row: &Row| row.hardest == self.cause && case.survey.site(row).node.spec.taints.contains(taint);
+                    let is_tainted = |row: &NodeResult| {
+                        row.hardest == self.cause && cx.results.node(row).object.spec.taints.contains(taint)
+                    };
                     open(
                         Action::AddToleration,
-                        Vec::from_iter(Edit::tolerate(&case.pod.spec, taint).map(Change::Pod)),
+                        Vec::from_iter(Edit::tolerate(&cx.pod.spec, taint).map(Change::Pod)),
                         &is_tainted,
                     );
                 }
@@ -205,8 +209,8 @@ impl<'s> Search<'s> {
             }
         }
         if self.cause == Cause::None {
-            let plan = case.closest.and_then(|site| self.plan(site));
-            found.extend(self.complete(Action::CheckScheduler, plan));
+            let candidate = cx.closest.and_then(|node| self.candidate(node));
+            found.extend(self.complete(Action::CheckScheduler, candidate));
         }
         found
     }
@@ -215,10 +219,10 @@ impl<'s> Search<'s> {
         let mut found = self.mending(Action::LowerRequests, |row| row.hardest == self.cause);
         // No machine has 250M cores.
         let is_absurd = |finding: &Finding| matches!(finding, Finding::UnitSlip { resource, .. } if resource.is(CPU));
-        for site in
-            self.sites(|row| row.hardest == self.cause).take(if self.findings.iter().any(is_absurd) { 0 } else { 2 })
+        for node in
+            self.nodes(|row| row.hardest == self.cause).take(if self.findings.iter().any(is_absurd) { 0 } else { 2 })
         {
-            let larger = |is_new| capacity::enlarge(self.plan(site)?, is_new)?.finish(Action::UseLargerNodes);
+            let larger = |is_new| capacity::enlarge(self.candidate(node)?, is_new)?.finish(Action::UseLargerNodes);
             found.extend(
                 (self.cause == Cause::RequestTooLarge).then(|| larger(true)).flatten().or_else(|| larger(false)),
             );
@@ -229,24 +233,24 @@ impl<'s> Search<'s> {
     }
 
     fn outside_selector(&self) -> impl Iterator<Item = Remedy> {
-        let outside = self.sites(|row| row.reasons.are_only(&[Reason::SelectorMismatch]));
-        outside.filter_map(|site| self.plan(site)?.finish(Action::RelaxConstraint))
+        let outside = self.nodes(|row| row.reasons.are_only(&[Reason::SelectorMismatch]));
+        outside.filter_map(|node| self.candidate(node)?.finish(Action::RelaxConstraint))
     }
 
     fn for_room_elsewhere(&self) -> impl Iterator<Item = Remedy> {
         self.findings.iter().filter_map(|finding| {
             let Finding::RoomElsewhere { node, blocker, .. } = finding else { return None };
             let action = if blocker.reason() == Reason::Cordoned { Action::Uncordon } else { Action::RelaxConstraint };
-            self.complete(action, self.plan(self.case.cluster.sites.named(node)?)).into_iter().next()
+            self.complete(action, self.candidate(self.cx.cluster.nodes.named(node)?)).into_iter().next()
         })
     }
 
     /// A rule that closes a whole zone can be lifted only on the node of the pod that has it.
     fn beside_repeller(&self) -> Option<Remedy> {
-        self.case.blockers.iter().find_map(|blocker| {
+        self.cx.blockers.iter().find_map(|blocker| {
             let Blocker::Repelled { holder, .. } = blocker else { return None };
-            let site = self.case.cluster.sites.named(&holder.node)?;
-            self.complete(Action::RelaxConstraint, self.plan(site)).into_iter().next()
+            let node = self.cx.cluster.nodes.named(&holder.node)?;
+            self.complete(Action::RelaxConstraint, self.candidate(node)).into_iter().next()
         })
     }
 
@@ -261,24 +265,24 @@ impl<'s> Search<'s> {
             else {
                 return None;
             };
-            self.plan(self.case.cluster.sites.named(node)?)?.finish(Action::Uncordon)
+            self.candidate(self.cx.cluster.nodes.named(node)?)?.finish(Action::Uncordon)
         })
     }
 
     /// The lowest class that would let the pod preempt.
     fn raising_priority(&self) -> Option<Remedy> {
-        let (case, spec) = (self.case, &self.case.pod.spec);
+        let (cx, spec) = (self.cx, &self.cx.pod.spec);
         if self.findings.iter().any(|finding| matches!(finding, Finding::PreemptionPossible(_))) {
             return None;
         }
-        let is_higher = |value| value > spec.rank() && value < SYSTEM_CRITICAL_PRIORITY;
-        let classes = case
+        let is_higher = |value| value > spec.priority() && value < SYSTEM_CRITICAL_PRIORITY;
+        let classes = cx
             .cluster
             .priority_classes
             .iter()
             .filter(|class| is_higher(class.value) && class.preemption_policy != "Never");
         classes
             .k_smallest_by_key(CLASSES_TRIED, |class| class.value)
-            .find_map(|class| self.plan(case.closest?)?.preempting(class))
+            .find_map(|class| self.candidate(cx.closest?)?.preempting(class))
     }
 }

@@ -10,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use super::{
     Analysis, Verdict,
     finding::Finding,
-    wording::{Audience, Voice, clipped},
+    wording::{Audience, Formatter, clipped},
 };
 use crate::{
     api::{
@@ -18,7 +18,7 @@ use crate::{
         Subject, WorkloadRef,
     },
     cluster::Cluster,
-    objects::Pod,
+    k8s::Pod,
 };
 
 const MAX_NOTE_BYTES: usize = 1024;
@@ -59,16 +59,16 @@ impl Report<'_> {
 
     /// `sibling` is the pod whose diagnosis stands for this one, which has none.
     pub fn event_note(&self, sibling: Option<&str>) -> String {
-        let voice = self.voice();
-        let summary = voice.summary(self.analysis, self.verdict, self.lead(), &self.findings()).text;
-        let remedy = self.ranked_remedies().first().map(|best| format!(" {}", remedies::description(&voice, best)));
+        let formatter = self.formatter();
+        let summary = formatter.summary(self.analysis, self.verdict, self.lead(), &self.findings()).text;
+        let remedy = self.ranked_remedies().first().map(|best| format!(" {}", remedies::description(&formatter, best)));
         let pointer = sibling.map(|name| format!(" See the SchedulingDiagnosis {name}.")).unwrap_or_default();
         let note = format!("{}: {summary}{}", self.verdict.state.cause, remedy.unwrap_or_default());
         clipped(&note, MAX_NOTE_BYTES.saturating_sub(pointer.len())) + &pointer
     }
 
-    fn voice(&self) -> Voice<'_> {
-        Voice::new(self.cluster, self.pod, self.audience)
+    fn formatter(&self) -> Formatter<'_> {
+        Formatter::new(self.cluster, self.pod, self.audience)
     }
 
     fn lead(&self) -> &Finding {
@@ -81,9 +81,10 @@ impl Report<'_> {
     }
 
     fn status(&self) -> Status {
-        let (voice, analysis, verdict, overview) = (self.voice(), self.analysis, self.verdict, &self.analysis.overview);
+        let (formatter, analysis, verdict, overview) =
+            (self.formatter(), self.analysis, self.verdict, &self.analysis.overview);
         let findings = self.findings();
-        let summary = voice.summary(analysis, verdict, self.lead(), &findings);
+        let summary = formatter.summary(analysis, verdict, self.lead(), &findings);
         let findings = summary.is_clipped.then(|| self.lead()).into_iter().chain(findings);
         let note = |code: &str, message| Note { code: code.to_owned(), message };
         let requests = analysis.requests.iter().filter(|(resource, _)| !resource.is_pod_slots());
@@ -104,25 +105,29 @@ impl Report<'_> {
                 .iter()
                 .map(|(cause, left)| FunnelStep { code: cause.to_string(), remaining: *left as i64 })
                 .collect(),
-            findings: findings.map(|finding| note(finding.into(), voice.finding(finding))).collect(),
+            findings: findings.map(|finding| note(finding.into(), formatter.finding(finding))).collect(),
             ruled_out: analysis
                 .ruled_out
                 .iter()
-                .map(|cleared| note(cleared.into(), voice.ruled_out(cleared)))
+                .map(|cleared| note(cleared.into(), formatter.ruled_out(cleared)))
                 .collect(),
-            nodes: overview.closest.iter().map(|view| nodes::verdict(&voice, view)).collect(),
-            node_sets: nodes::sets(&voice, &overview.sets),
+            nodes: overview.closest.iter().map(|view| nodes::verdict(&formatter, view)).collect(),
+            node_sets: nodes::sets(&formatter, &overview.sets),
             truncated: Vec::from_iter((overview.closest.len() < overview.total).then(|| "nodes".to_owned())),
-            remedies: self.ranked_remedies().iter().map(|remedy| self.remedy(&voice, remedy)).collect(),
+            remedies: self.ranked_remedies().iter().map(|remedy| self.remedy(&formatter, remedy)).collect(),
             scheduler: Some(SchedulerView {
                 name: self.pod.spec.scheduler().to_owned(),
                 agreement: verdict.agreement.to_string(),
-                message: verdict.attempt.as_ref().and_then(|attempt| voice.verbatim(&attempt.text)).unwrap_or_default(),
+                message: verdict
+                    .attempt
+                    .as_ref()
+                    .and_then(|attempt| formatter.verbatim(&attempt.text))
+                    .unwrap_or_default(),
             }),
             autoscaler: Some(AutoscalerView {
                 provider: verdict.scaling.provider.map_or("", |provider| provider.name()).to_owned(),
                 state: verdict.state.autoscaler.to_string(),
-                message: voice.scaling(&verdict.scaling),
+                message: formatter.scaling(&verdict.scaling),
             }),
             ..Status::default()
         }

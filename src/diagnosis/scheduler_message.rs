@@ -2,8 +2,8 @@
 
 use crate::{
     cluster::{PODS, Resource},
-    filters::Reason,
-    objects::Str,
+    k8s::Str,
+    scheduler::Reason,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,20 +1,20 @@
-//! Whether one name is a slip for another. A wrong "did you mean" does harm, so members of a series never are.
+//! Whether one name is a typo for another. A wrong "did you mean" does harm, so members of a series never are.
 
 use std::collections::BTreeSet;
 
-use crate::objects::Str;
+use crate::k8s::Str;
 
 /// Longer names are not typed by hand, and comparing them is quadratic.
 const MAX_LENGTH: usize = 253;
 
 /// The candidate that `typed` most likely stands for.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a Str>) -> Option<&'a Str> {
-    let slips = candidates.into_iter().filter_map(|meant| Some((slip(typed, meant)?, meant)));
-    slips.min().map(|(_, meant)| meant)
+    let typos = candidates.into_iter().filter_map(|meant| Some((typo(typed, meant)?, meant)));
+    typos.min().map(|(_, meant)| meant)
 }
 
 /// How many keystrokes apart the two are, if few enough to be an accident.
-fn slip(typed: &str, meant: &str) -> Option<usize> {
+fn typo(typed: &str, meant: &str) -> Option<usize> {
     if typed == meant || typed.len().abs_diff(meant.len()) > 2 || typed.len() > MAX_LENGTH {
         return None;
     }
@@ -27,7 +27,7 @@ fn slip(typed: &str, meant: &str) -> Option<usize> {
     let length = typed.len().min(meant.len());
     let letters = |text: &str| text.chars().collect::<BTreeSet<_>>();
     let is_near = match distance {
-        // In a short word another letter makes another word: `gpu` is no slip for `cpu`.
+        // In a short word another letter makes another word: `gpu` is no typo for `cpu`.
         1 => length >= 5 || (length >= 2 && (letters(&typed) == letters(&meant) || typed.len() != meant.len())),
         2 => length >= 10,
         _ => false,
@@ -48,8 +48,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn slips_are_told_from_neighbours_in_a_series() {
-        for (typed, meant, is_slip) in [
+    fn typos_are_told_from_neighbours_in_a_series() {
+        for (typed, meant, is_typo) in [
             ("sdd", "ssd", true),
             ("sds", "ssd", true),
             ("Linux", "linux", true),
@@ -65,7 +65,7 @@ mod tests {
             ("data-db-2", "data-db-1", false),
             ("arm64", "amd64", false),
         ] {
-            assert_eq!(slip(typed, meant).is_some(), is_slip, "{typed} for {meant}");
+            assert_eq!(typo(typed, meant).is_some(), is_typo, "{typed} for {meant}");
         }
     }
 }

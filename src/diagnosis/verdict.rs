@@ -4,17 +4,17 @@ use jiff::Timestamp;
 
 use super::{
     Analysis,
-    autoscaler::{Provider, Scaling, is_about_nodes},
+    autoscalers::{Provider, Scaling, is_about_nodes},
+    filter_results::Overview,
     finding::Finding,
+    rules::queue_reason,
     scheduler_message::{Message, Said},
-    survey::Overview,
-    trail::queue_reason,
 };
 use crate::{
     api::{Agreement, AutoscalerState, Cause, Outlook},
     cluster::{Access, Cluster},
-    filters::{Gap, Reason},
-    objects::{DEFAULT_SCHEDULER, Event, Kind, Pod, Str},
+    k8s::{DEFAULT_SCHEDULER, Event, Kind, Pod, Str},
+    scheduler::{Reason, Uncertainty},
 };
 
 /// What a reader is told about at once, and what an event announces.
@@ -101,7 +101,7 @@ impl Analysis {
             Some(message) if cause != Cause::Undetermined && agrees(message, &self.overview) => Agreement::Agrees,
             _ => Agreement::Unknown,
         };
-        let scaling = self.prospects.scaling(cluster, pod, now);
+        let scaling = self.scale_up.scaling(cluster, pod, now);
         let state = State { cause, outlook: self.outlook(&scaling), autoscaler: scaling.evidence.state() };
         Verdict { state, agreement, lead, findings, attempt, scaling }
     }
@@ -117,9 +117,9 @@ impl Analysis {
         let reasons = attempt.message.as_ref().map(Message::reasons).unwrap_or_default();
         let mut kinds = reasons.iter().flat_map(|said| kinds_behind(said));
         let unread = kinds.find(|kind| *cluster.coverage.of(**kind) == Access::NotInFile);
-        let unread = unread.map(|kind| Gap::Unread { kind: *kind, access: Access::NotInFile });
-        if let Some(gap) = unread.or(cluster.coverage.may_lack_neighbours.then_some(Gap::Neighbours)) {
-            return (Cause::Undetermined, Finding::Unverifiable(gap));
+        let unread = unread.map(|kind| Uncertainty::Unread { kind: *kind, access: Access::NotInFile });
+        if let Some(uncertainty) = unread.or(cluster.coverage.may_lack_neighbours.then_some(Uncertainty::Neighbours)) {
+            return (Cause::Undetermined, Finding::Unverifiable(uncertainty));
         }
         let Finding::Fits { node, sums, .. } = &self.lead else {
             return (Cause::SchedulerDisagrees, self.lead.clone());
@@ -134,7 +134,7 @@ impl Analysis {
             Outlook::Resolving
         } else if self.awaits_others || self.cause <= Cause::Undetermined || (needs_node && scaling.may_surprise) {
             Outlook::Unknown
-        } else if self.prospects.model.is_some() {
+        } else if self.scale_up.model.is_some() {
             Outlook::NeedsCapacity
         } else {
             Outlook::NeedsChange

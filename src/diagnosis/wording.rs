@@ -1,6 +1,6 @@
 //! Every sentence that podfit says about a pod.
 //!
-//! Evidence becomes words through a [`Voice`], which decides name by name what its audience may see. So redaction
+//! Evidence becomes words through a [`Formatter`], which decides name by name what its audience may see. So redaction
 //! never has to search finished text.
 
 mod advice;
@@ -9,19 +9,19 @@ mod autoscaler;
 mod blockers;
 mod commands;
 mod findings;
-mod gaps;
 mod names;
 mod phrases;
 mod remedies;
 mod ruled_out;
 mod summary;
 mod text;
+mod uncertainties;
 
 use foldhash::HashSet;
 
 pub use self::amounts::{against, amount};
 pub(super) use self::text::clipped;
-use crate::{cluster::Cluster, objects::Pod};
+use crate::{cluster::Cluster, k8s::Pod};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Audience {
@@ -30,14 +30,14 @@ pub enum Audience {
     Tenant,
 }
 
-pub(super) struct Voice<'a> {
+pub(super) struct Formatter<'a> {
     cluster: &'a Cluster,
     pod: &'a Pod,
     /// For a tenant: the node names, labels and taints that the pod mentions.
     mentioned: Option<HashSet<&'a str>>,
 }
 
-impl<'a> Voice<'a> {
+impl<'a> Formatter<'a> {
     pub fn new(cluster: &'a Cluster, pod: &'a Pod, audience: Audience) -> Self {
         Self { cluster, pod, mentioned: (audience == Audience::Tenant).then(|| names::mentioned_by(pod)) }
     }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::{AutoscalerState, Cause, Note, Outlook, Remedy, SchedulingDiagnosis, Status},
-    inquiry::has_cause,
+    explainer::has_cause,
 };
 
 pub fn is_good_news(diagnosis: &SchedulingDiagnosis) -> bool {

@@ -7,8 +7,8 @@ use crate::{
     api::{SchedulingDiagnosis, Status},
     cluster::Access,
     diagnosis::Audience,
-    inquiry::{Idleness, NodeState, NotFound, Remark, Selection},
-    objects::Kind,
+    explainer::{Idleness, NodeState, NotFound, Remark, Selection},
+    k8s::Kind,
     sources::{live::Failure, snapshot::Kinds},
 };
 

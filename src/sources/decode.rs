@@ -9,7 +9,7 @@ use super::{
     documents::{self, Fault, Fields, Piece},
     snapshot::{self, Header, Kinds},
 };
-use crate::objects::{Kind, Object, Scope, Workload, drop_nulls};
+use crate::k8s::{Kind, Object, Scope, Workload, drop_nulls};
 
 const CONDITION_TIMES: [&str; 4] = ["lastTransitionTime", "lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"];
 

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use walkdir::WalkDir;
 
 use super::{
-    Entry, Fault, Reading, decode,
+    Entry, Fault, LoadedCluster, decode,
     limits::{INPUT_TOO_LARGE, MAX_INPUT_BYTES},
     saved::Saved,
 };
@@ -36,7 +36,7 @@ pub fn is_standard_input(path: &Path) -> bool {
 }
 
 /// Reads a saved cluster. `progress` counts bytes.
-pub fn read_cluster(paths: &[PathBuf], namespace: &str, progress: &ProgressBar) -> Result<Reading, Error> {
+pub fn read_cluster(paths: &[PathBuf], namespace: &str, progress: &ProgressBar) -> Result<LoadedCluster, Error> {
     let mut saved = Saved::default();
     read_entries(paths, namespace, progress, &mut |entry| saved.add(entry))?;
     let mut reading = saved.finish();

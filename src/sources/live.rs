@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use kube::{Api, api::ListParams};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Reading, snapshot::Kinds};
+use super::{LoadedCluster, snapshot::Kinds};
 use crate::{
     api::SchedulingDiagnosis,
-    client::{List, Listing, Server, access_after, describe},
     cluster::{Access, Cluster},
-    objects::{Key, Kind, Object, Scope},
+    k8s::{Key, Kind, Object, Scope},
+    sources::client::{List, Listing, Server, access_after, describe},
 };
 
 const LISTS_AT_ONCE: usize = 8;
@@ -56,7 +56,7 @@ pub struct Failure {
 type Sink<'a> = RefCell<(&'a mut dyn FnMut(Object) -> io::Result<()>, Vec<Failure>)>;
 
 impl Lister<'_> {
-    pub async fn read_cluster(&self) -> Result<(Reading, Vec<Failure>), Error> {
+    pub async fn read_cluster(&self) -> Result<(LoadedCluster, Vec<Failure>), Error> {
         let mut cluster = Cluster { version: self.server.version, ..Cluster::default() };
         let mut newest = Timestamp::MIN;
         let mut take = |object: Object| {
@@ -69,7 +69,7 @@ impl Lister<'_> {
             cluster.coverage.set(kind, access);
         }
         // This machine's clock may be behind the cluster's.
-        Ok((Reading { cluster, now: Timestamp::now().max(newest) }, listed.failures))
+        Ok((LoadedCluster { cluster, now: Timestamp::now().max(newest) }, listed.failures))
     }
 
     /// Hands over each object that an analysis may look at.

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Entry, Reading, snapshot::Header};
+use super::{Entry, LoadedCluster, snapshot::Header};
 use crate::{
-    cluster::{Access, Cluster, Profile, Version},
-    objects::{Object, Str},
+    cluster::{Access, Cluster, SharedPodInfo, Version},
+    k8s::{Object, Str},
 };
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ impl Saved {
                 if self.pod_namespaces.len() < 2 && !(pod.is_hypothetical() && pod.spec.node_name.is_empty()) {
                     self.pod_namespaces.insert(pod.metadata.namespace.clone());
                 }
-                if !pod.spec.node_name.is_empty() && Profile::depends_on_version(pod) {
+                if !pod.spec.node_name.is_empty() && SharedPodInfo::depends_on_version(pod) {
                     return self.deferred.push(object);
                 }
             }
@@ -58,7 +58,7 @@ impl Saved {
         self.cluster.apply(object);
     }
 
-    pub fn finish(self) -> Reading {
+    pub fn finish(self) -> LoadedCluster {
         let Self { mut cluster, newest, snapshot, .. } = self;
         let recorded = snapshot.as_ref().and_then(|header| header.kubernetes.parse().ok());
         // No kubelet may be newer than its API server.
@@ -67,6 +67,6 @@ impl Saved {
         for pod in self.deferred {
             cluster.apply(pod);
         }
-        Reading { cluster, now: snapshot.map_or(newest, |header| header.taken_at.max(newest)) }
+        LoadedCluster { cluster, now: snapshot.map_or(newest, |header| header.taken_at.max(newest)) }
     }
 }

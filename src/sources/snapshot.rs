@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::documents::{Fault, Fields};
 use crate::{
     cluster::{Access, Version},
-    objects::{Kind, Object},
+    k8s::{Kind, Object},
 };
 
 const KIND: &str = "PodfitSnapshot";

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use smol_str::format_smolstr;
 
-use crate::{cluster::Cluster, filters::Mismatch, objects::*};
+use crate::{cluster::Cluster, k8s::*, scheduler::Mismatch};
 
 /// Named by a claim whose default class is unknown, so that the analysis asks for the classes.
 const UNREAD_DEFAULT_CLASS: &str = "(default)";
@@ -20,7 +20,7 @@ pub fn create_for_hypothetical_pods(cluster: &mut Cluster) {
 }
 
 /// `templates` are a StatefulSet's. Claims that exist already are kept, with their volumes.
-pub fn create(cluster: &mut Cluster, pod: &mut Pod, templates: &[VolumeClaim]) {
+pub fn create(cluster: &mut Cluster, pod: &mut Pod, templates: &[PersistentVolumeClaim]) {
     let Pod { metadata: owner, spec, status } = pod;
     for template in templates {
         let (name, claim_name) =
@@ -40,28 +40,29 @@ pub fn create(cluster: &mut Cluster, pod: &mut Pod, templates: &[VolumeClaim]) {
     }
     for entry in &spec.resource_claims {
         let template =
-            cluster.device_claim_templates.get(&Key::new(&owner.namespace, &entry.resource_claim_template_name));
+            cluster.resource_claim_templates.get(&Key::new(&owner.namespace, &entry.resource_claim_template_name));
         let Some(template) = template else { continue };
         let name = format_smolstr!("{}-{}", owner.name, entry.name);
         let metadata = Meta { name: name.clone(), namespace: owner.namespace.clone(), ..Meta::default() };
-        cluster.apply(Object::ResourceClaim(Box::new(DeviceClaim { metadata, ..template.spec.clone() })));
+        cluster.apply(Object::ResourceClaim(Box::new(ResourceClaim { metadata, ..template.spec.clone() })));
         let made =
             PodResourceClaim { name: entry.name.clone(), resource_claim_name: name, ..PodResourceClaim::default() };
         status.resource_claim_statuses.push(made);
     }
 }
 
-fn create_volume_claim(cluster: &mut Cluster, key: Key, template: &VolumeClaim) {
+fn create_volume_claim(cluster: &mut Cluster, key: Key, template: &PersistentVolumeClaim) {
     if cluster.volume_claims.get(&key).is_none() {
         let metadata = Meta { name: key.name, namespace: key.namespace, ..template.metadata.clone() };
-        let mut claim = VolumeClaim { metadata, spec: template.spec.clone(), ..VolumeClaim::default() };
+        let mut claim =
+            PersistentVolumeClaim { metadata, spec: template.spec.clone(), ..PersistentVolumeClaim::default() };
         admit(cluster, &mut claim);
         cluster.apply(Object::PersistentVolumeClaim(Box::new(claim)));
     }
 }
 
 /// Gives a claim that names no class the newest default one, and binds one that has no StorageClass to wait for.
-pub fn admit(cluster: &mut Cluster, claim: &mut VolumeClaim) {
+pub fn admit(cluster: &mut Cluster, claim: &mut PersistentVolumeClaim) {
     if claim.spec.storage_class_name.is_none() && claim.class().is_none() {
         let defaults = cluster.storage_classes.iter().filter(|class| class.is_default());
         let newest = defaults.max_by_key(|class| class.metadata.creation_timestamp.unwrap_or(jiff::Timestamp::MAX));
@@ -84,8 +85,8 @@ pub fn admit(cluster: &mut Cluster, claim: &mut VolumeClaim) {
 
 /// Frees the devices of the claims that only these pods used.
 pub fn release_devices(cluster: &mut Cluster, namespace: &Str, pods: &BTreeSet<Str>) {
-    let is_left = |claim: &&DeviceClaim| claim.status.reserved_for.iter().any(|user| pods.contains(&user.name));
-    let left: Vec<_> = cluster.device_claims.within(namespace).filter(is_left).cloned().collect();
+    let is_left = |claim: &&ResourceClaim| claim.status.reserved_for.iter().any(|user| pods.contains(&user.name));
+    let left: Vec<_> = cluster.resource_claims.within(namespace).filter(is_left).cloned().collect();
     for mut claim in left {
         claim.status.reserved_for.retain(|user| !pods.contains(&user.name));
         if claim.status.reserved_for.is_empty() {

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::{claims, placement, replicas::Plan};
+use super::{claims, placement, replicas::PodSet};
 use crate::{
     cluster::{Access, Cluster, Owner},
-    objects::{HOSTNAME_LABEL, Key, Kind, Object, Str, annotation},
+    k8s::{HOSTNAME_LABEL, Key, Kind, Object, Str, annotation},
 };
 
 const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
-/// Returns the plans of the pods and workloads among the manifests, in their order.
-pub fn apply(cluster: &mut Cluster, mut manifests: Vec<Object>) -> Vec<Plan> {
+/// Returns the pod_sets of the pods and workloads among the manifests, in their order.
+pub fn apply(cluster: &mut Cluster, mut manifests: Vec<Object>) -> Vec<PodSet> {
     manifests.retain(runs_on_install);
     // As with `kubectl apply`, the last manifest of an object stands.
     let mut seen = BTreeSet::new();
@@ -24,7 +24,7 @@ pub fn apply(cluster: &mut Cluster, mut manifests: Vec<Object>) -> Vec<Plan> {
     let (makers, others): (Vec<_>, Vec<_>) =
         manifests.into_iter().partition(|object| object.kind() == Kind::Pod || object.kind().makes_pods());
     let is_new_node =
-        |object: &&Object| object.kind() == Kind::Node && cluster.sites.named(&object.meta().name).is_none();
+        |object: &&Object| object.kind() == Kind::Node && cluster.nodes.named(&object.meta().name).is_none();
     let new_nodes: Vec<Str> = others.iter().filter(is_new_node).map(|node| node.meta().name.clone()).collect();
     others.into_iter().for_each(|object| put(cluster, object));
     for maker in &makers {
@@ -33,16 +33,16 @@ pub fn apply(cluster: &mut Cluster, mut manifests: Vec<Object>) -> Vec<Plan> {
     }
     start_daemons(cluster, &new_nodes);
 
-    let mut plans = Vec::new();
+    let mut pod_sets = Vec::new();
     for maker in makers {
         if let Some(workload) = maker.as_workload() {
-            plans.push(Plan::of_workload(maker.kind(), workload, cluster.sites.iter()));
+            pod_sets.push(PodSet::of_workload(maker.kind(), workload, cluster.nodes.iter()));
             cluster.apply(maker);
         } else if let Object::Pod(pod) = maker {
-            plans.push(Plan::of_pod(*pod));
+            pod_sets.push(PodSet::of_pod(*pod));
         }
     }
-    plans
+    pod_sets
 }
 
 /// `helm template` also prints the hooks for tests, rollbacks and deletion.
@@ -57,7 +57,7 @@ fn put(cluster: &mut Cluster, mut object: Object) {
         // Applying these again does not undo their binding or allocation.
         Object::PersistentVolumeClaim(_) if cluster.volume_claims.get(&key).is_some() => return,
         Object::PersistentVolume(_) if cluster.volumes.get(&key).is_some() => return,
-        Object::ResourceClaim(_) if cluster.device_claims.get(&key).is_some() => return,
+        Object::ResourceClaim(_) if cluster.resource_claims.get(&key).is_some() => return,
         Object::PersistentVolumeClaim(claim) => claims::admit(cluster, claim),
         Object::Namespace(namespace) => drop(namespace.metadata.labels.insert(NAMESPACE_NAME_LABEL.into(), key.name)),
         Object::Node(node) => {
@@ -77,7 +77,7 @@ pub fn evict(cluster: &mut Cluster, owner: &Owner) {
     let is_owner = |other: &Owner| other.key == owner.key && other.kind == owner.kind;
     let cohorts = cluster.placed.cohorts_in(namespace);
     let cohorts = cohorts
-        .filter(|(profile, _)| cluster.owners(namespace, &profile.labels, profile.owner.as_ref()).iter().any(is_owner));
+        .filter(|(shared, _)| cluster.owners(namespace, &shared.labels, shared.owner.as_ref()).iter().any(is_owner));
     let waiting = cluster
         .waiting
         .values()
@@ -94,14 +94,14 @@ pub fn evict(cluster: &mut Cluster, owner: &Owner) {
 
 /// A new node is not empty for long.
 fn start_daemons(cluster: &mut Cluster, new_nodes: &[Str]) {
-    let sites = || new_nodes.iter().filter_map(|name| cluster.sites.named(name));
+    let nodes = || new_nodes.iter().filter_map(|name| cluster.nodes.named(name));
     let daemon_sets = cluster.workloads_of_kind(Kind::DaemonSet);
-    let plans: Vec<_> = daemon_sets.map(|daemons| Plan::of_workload(Kind::DaemonSet, daemons, sites())).collect();
-    for plan in plans {
-        for index in 0..plan.wanted() {
-            let pod = super::replica(&plan, index, cluster);
-            if let Some(seat) = placement::find_seat(cluster, &pod) {
-                seat.take(cluster);
+    let pod_sets: Vec<_> = daemon_sets.map(|daemons| PodSet::of_workload(Kind::DaemonSet, daemons, nodes())).collect();
+    for pod_set in pod_sets {
+        for index in 0..pod_set.wanted() {
+            let pod = super::replica(&pod_set, index, cluster);
+            if let Some(placement) = placement::find_placement(cluster, &pod) {
+                placement.take(cluster);
             }
         }
     }

@@ -5,15 +5,15 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use smol_str::format_smolstr;
 
 use crate::{
-    cluster::{Access, CPU, Cluster, MEMORY, Resource, Resources, Site},
-    filters::{Filters, device_claim_name},
-    objects::*,
+    cluster::{Access, CPU, Cluster, MEMORY, NodeInfo, Resource, Resources},
+    k8s::*,
+    scheduler::{Filters, resource_claim_name},
 };
 
 /// The changes that placing one pod makes to the cluster.
-pub struct Seat(Vec<Object>);
+pub struct Placement(Vec<Object>);
 
-impl Seat {
+impl Placement {
     pub fn take(self, cluster: &mut Cluster) {
         for object in self.0 {
             cluster.apply(object);
@@ -22,7 +22,7 @@ impl Seat {
 }
 
 /// `None` if the pod is refused at admission, fits no node, or cannot be shown to fit one.
-pub fn find_seat(cluster: &Cluster, pod: &Pod) -> Option<Seat> {
+pub fn find_placement(cluster: &Cluster, pod: &Pod) -> Option<Placement> {
     let mut pod = pod.clone();
     if pod.is_hypothetical() {
         cluster.admit(&mut pod).ok()?;
@@ -31,38 +31,38 @@ pub fn find_seat(cluster: &Cluster, pod: &Pod) -> Option<Seat> {
     if !matches!(cluster.coverage.of(Kind::Pod), Access::Whole | Access::NotInFile) {
         return None;
     }
-    let filters = Filters::prepare(cluster, &pod);
-    let candidates: Vec<&Site> = match filters.narrowed_to() {
-        Some(names) => names.iter().filter_map(|name| cluster.sites.named(name)).collect(),
-        None => cluster.sites.iter().collect(),
+    let filters = Filters::pre_filter(cluster, &pod);
+    let candidates: Vec<&NodeInfo> = match filters.narrowed_to() {
+        Some(names) => names.iter().filter_map(|name| cluster.nodes.named(name)).collect(),
+        None => cluster.nodes.iter().collect(),
     };
-    let fitting = candidates.into_iter().filter(|site| filters.fits(site));
-    let site = fitting.min_by_key(|site| (Reverse(share_left(site, filters.requests())), site.pods.len()))?;
+    let fitting = candidates.into_iter().filter(|node| filters.fits(node));
+    let node = fitting.min_by_key(|node| (Reverse(share_left(node, filters.requests())), node.pods.len()))?;
 
-    let reservations = filters.reservations(site);
+    let reservations = filters.reservations(node);
     let mut changes = Vec::new();
     for (claim, volume) in reservations.volumes {
         let claim = cluster.volume_claims.get(&Key::new(&pod.metadata.namespace, &claim))?;
-        changes.extend(bind(claim, volume.cloned().unwrap_or_else(|| provision(cluster, claim, site))));
+        changes.extend(bind(claim, volume.cloned().unwrap_or_else(|| provision(cluster, claim, node))));
     }
-    changes.extend(allocate(cluster, &pod, site, reservations.devices));
+    changes.extend(allocate(cluster, &pod, node, reservations.devices));
     drop(filters);
-    pod.spec.node_name = site.name.clone();
+    pod.spec.node_name = node.name.clone();
     pod.status = PodStatus::default();
     changes.push(Object::Pod(Box::new(pod)));
-    Some(Seat(changes))
+    Some(Placement(changes))
 }
 
 /// The scheduler's main score, LeastAllocated: the shares of CPU and memory that stay free, in millionths.
-fn share_left(site: &Site, requests: &Resources) -> i128 {
+fn share_left(node: &NodeInfo, requests: &Resources) -> i128 {
     let share = |resource: Resource| {
-        let left = i128::from(site.free(&resource)) - i128::from(requests.get(&resource));
-        left * 1_000_000 / i128::from(site.allocatable.get(&resource).max(1))
+        let left = i128::from(node.free(&resource)) - i128::from(requests.get(&resource));
+        left * 1_000_000 / i128::from(node.allocatable.get(&resource).max(1))
     };
     [CPU, MEMORY].map(Resource::named).into_iter().map(share).sum()
 }
 
-fn bind(claim: &VolumeClaim, mut volume: PersistentVolume) -> [Object; 2] {
+fn bind(claim: &PersistentVolumeClaim, mut volume: PersistentVolume) -> [Object; 2] {
     let mut claim = claim.clone();
     claim.spec.volume_name = volume.metadata.name.clone();
     claim.metadata.annotations.insert(annotation::BIND_COMPLETED.into(), "yes".into());
@@ -72,11 +72,11 @@ fn bind(claim: &VolumeClaim, mut volume: PersistentVolume) -> [Object; 2] {
 }
 
 /// The volume that the class would make. A disk for one node is taken to stay in that node's zone.
-fn provision(cluster: &Cluster, claim: &VolumeClaim, site: &Site) -> PersistentVolume {
+fn provision(cluster: &Cluster, claim: &PersistentVolumeClaim, node: &NodeInfo) -> PersistentVolume {
     let name = format_smolstr!("{}#volume", claim.metadata.key());
     let class = claim.class().and_then(|class| cluster.storage_classes.named(class));
     let is_disk = claim.spec.access_modes.iter().all(|mode| mode.starts_with("ReadWriteOnce"));
-    let zone = site.labels().get(ZONE_LABEL).filter(|_| is_disk).map(|zone| NodeSelector {
+    let zone = node.labels().get(ZONE_LABEL).filter(|_| is_disk).map(|zone| NodeSelector {
         node_selector_terms: vec![NodeSelectorTerm {
             match_expressions: vec![Requirement::equals(&ZONE_LABEL.into(), zone)],
             match_fields: Vec::new(),
@@ -91,24 +91,24 @@ fn provision(cluster: &Cluster, claim: &VolumeClaim, site: &Site) -> PersistentV
 }
 
 /// The pod's device claims, allocated and reserved for it.
-fn allocate(cluster: &Cluster, pod: &Pod, site: &Site, devices: Vec<(Str, AllocatedDevice)>) -> Vec<Object> {
-    let names = pod.spec.resource_claims.iter().filter_map(|entry| device_claim_name(pod, entry));
-    let claims = names.filter_map(|name| cluster.device_claims.get(&Key::new(&pod.metadata.namespace, name)));
+fn allocate(cluster: &Cluster, pod: &Pod, node: &NodeInfo, devices: Vec<(Str, AllocatedDevice)>) -> Vec<Object> {
+    let names = pod.spec.resource_claims.iter().filter_map(|entry| resource_claim_name(pod, entry));
+    let claims = names.filter_map(|name| cluster.resource_claims.get(&Key::new(&pod.metadata.namespace, name)));
     let mut claims: BTreeMap<_, _> = claims.map(|claim| (&claim.metadata.name, claim.clone())).collect();
     for (name, device) in devices {
         let Some(claim) = claims.get_mut(&name) else { continue };
         let allocation = claim.status.allocation.get_or_insert_default();
-        let mut slices = cluster.device_slices.iter().map(|slice| &slice.spec);
+        let mut slices = cluster.resource_slices.iter().map(|slice| &slice.spec);
         match slices.find(|slice| slice.driver == device.driver && slice.pool.name == device.pool) {
             Some(slice) if slice.all_nodes => {}
-            Some(DeviceSliceSpec { node_selector: Some(reach), .. }) => {
+            Some(ResourceSliceSpec { node_selector: Some(reach), .. }) => {
                 allocation.node_selector.get_or_insert_with(|| reach.clone());
             }
-            _ => allocation.node_selector = Some(NodeSelector::of_node(&site.name)),
+            _ => allocation.node_selector = Some(NodeSelector::of_node(&node.name)),
         }
         allocation.devices.results.push(device);
     }
-    let reserve = |mut claim: DeviceClaim| {
+    let reserve = |mut claim: ResourceClaim| {
         claim.status.reserved_for.push(Named { name: pod.metadata.name.clone() });
         Object::ResourceClaim(Box::new(claim))
     };

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use smol_str::{ToSmolStr, format_smolstr};
 
 use crate::{
-    cluster::{Cluster, Owner, Site},
-    filters::NodeAffinity,
-    inquiry::Selection,
-    objects::*,
+    cluster::{Cluster, NodeInfo, Owner},
+    explainer::Selection,
+    k8s::*,
+    scheduler::NodeAffinity,
 };
 
 /// Stands for the hash of a template that no controller has seen.
@@ -24,7 +24,7 @@ const DAEMON_TOLERATIONS: [(&str, &str); 6] = [
     (CORDON_TAINT, "NoSchedule"),
 ];
 
-pub struct Plan {
+pub struct PodSet {
     pub owner: Owner,
     kind: Kind,
     workload: Workload,
@@ -34,7 +34,7 @@ pub struct Plan {
     nodes: Vec<Str>,
 }
 
-impl Plan {
+impl PodSet {
     pub fn of_pod(pod: Pod) -> Self {
         let metadata =
             Meta { uid: Str::default(), creation_timestamp: None, deletion_timestamp: None, ..pod.metadata.clone() };
@@ -52,8 +52,8 @@ impl Plan {
         }
     }
 
-    /// A DaemonSet gets a pod for each of `sites` that it selects and tolerates.
-    pub fn of_workload<'a>(kind: Kind, workload: &Workload, sites: impl Iterator<Item = &'a Site>) -> Self {
+    /// A DaemonSet gets a pod for each of `nodes` that it selects and tolerates.
+    pub fn of_workload<'a>(kind: Kind, workload: &Workload, nodes: impl Iterator<Item = &'a NodeInfo>) -> Self {
         let owner = Owner::of_kind(kind, workload.metadata.key());
         let Template { mut metadata, mut spec } = workload.template().cloned().unwrap_or_default();
         metadata.namespace = owner.key.namespace.clone();
@@ -74,23 +74,23 @@ impl Plan {
             _ => Vec::new(),
         };
         metadata.labels.extend(labels.into_iter().map(|(key, value)| (key.into(), value)));
-        let mut nodes = Vec::new();
+        let mut hosts = Vec::new();
         if kind == Kind::DaemonSet {
             let network = spec.host_network.then_some(("node.kubernetes.io/network-unavailable", "NoSchedule"));
             spec.tolerations
                 .extend(DAEMON_TOLERATIONS.into_iter().chain(network).map(|(key, effect)| tolerating(key, effect)));
-            let ways = NodeAffinity::prepare(&spec).alternatives();
+            let ways = NodeAffinity::pre_filter(&spec).alternatives();
             let is_selected =
-                |site: &Site| ways.iter().any(|way| way.iter().all(|wanted| NodeAffinity::meets(site, wanted)));
-            let is_tolerated = |site: &Site| site.taints.iter().all(|(taint, _)| spec.tolerates(taint));
-            let is_named = |site: &Site| spec.node_name.is_empty() || spec.node_name == site.name;
-            nodes.extend(
-                sites
-                    .filter(|site| is_selected(site) && is_tolerated(site) && is_named(site))
-                    .map(|site| site.name.clone()),
+                |node: &NodeInfo| ways.iter().any(|way| way.iter().all(|wanted| NodeAffinity::meets(node, wanted)));
+            let is_tolerated = |node: &NodeInfo| node.taints.iter().all(|(taint, _)| spec.tolerates(taint));
+            let is_named = |node: &NodeInfo| spec.node_name.is_empty() || spec.node_name == node.name;
+            hosts.extend(
+                nodes
+                    .filter(|node| is_selected(node) && is_tolerated(node) && is_named(node))
+                    .map(|node| node.name.clone()),
             );
         }
-        Self { owner, kind, workload: workload.clone(), model: Pod { metadata, spec, ..Pod::default() }, nodes }
+        Self { owner, kind, workload: workload.clone(), model: Pod { metadata, spec, ..Pod::default() }, nodes: hosts }
     }
 
     pub fn wanted(&self) -> usize {
@@ -124,7 +124,7 @@ impl Plan {
         pod
     }
 
-    pub fn claim_templates(&self) -> &[VolumeClaim] {
+    pub fn claim_templates(&self) -> &[PersistentVolumeClaim] {
         &self.workload.spec.volume_claim_templates
     }
 
@@ -143,7 +143,7 @@ impl Plan {
         let mut pod = self.model.clone();
         // A pod that is refused takes no room, whatever its turn.
         let _ = cluster.admit(&mut pod);
-        (Reverse(pod.spec.rank()), self.kind != Kind::DaemonSet)
+        (Reverse(pod.spec.priority()), self.kind != Kind::DaemonSet)
     }
 
     /// A manifest names its own namespace, so that is not tested.

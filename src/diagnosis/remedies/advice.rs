@@ -6,14 +6,14 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, AutoscalerState, Cause},
-    cluster::{Placed, Resource},
+    cluster::{PodInfo, Resource},
     diagnosis::{
-        Case, Verdict,
-        autoscaler::{Evidence, Ignored, Obstacle, Provider, is_about_nodes},
+        AnalysisContext, Verdict,
+        autoscalers::{Evidence, Ignored, Obstacle, Provider, is_about_nodes},
         finding::{Finding, PluginState},
     },
-    filters::{Blocker, ClaimProblem, DeviceProblem, Gap},
-    objects::{Pod, Requirement, Str, Taint, TaintPurpose},
+    k8s::{Pod, Requirement, Str, Taint, TaintPurpose},
+    scheduler::{Blocker, ClaimProblem, DeviceProblem, Uncertainty},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,14 +23,14 @@ pub enum Advice {
         provider: Provider,
         group: Str,
     },
-    Supply(Gap),
+    Supply(Uncertainty),
     FixManifest,
     AddFirstNode,
     AddWorkers,
     AddNodeWhere(Vec<Requirement>),
     ProvideMatchingNode(Arc<Requirement>),
     MoveData,
-    Unstick(Arc<Placed>),
+    Unstick(Arc<PodInfo>),
     RepairIfStuck {
         node: Str,
     },
@@ -108,7 +108,7 @@ impl Advice {
         }
     }
 
-    /// Mending the cause itself ranks behind correcting a slip, and ahead of working around it.
+    /// Mending the cause itself ranks behind correcting a typo, and ahead of working around it.
     pub fn penalty(&self) -> u32 {
         match self {
             Self::Wait => 0,
@@ -124,13 +124,17 @@ pub fn is_queued(pod: &Pod) -> bool {
     pod.spec.scheduling_gates.iter().any(|gate| gate.name.starts_with("kueue.x-k8s.io/"))
 }
 
-pub(super) fn for_analysis(case: &Case<'_>, lead: &Finding, findings: &[Finding]) -> impl Iterator<Item = Advice> {
+pub(super) fn for_analysis(
+    cx: &AnalysisContext<'_>,
+    lead: &Finding,
+    findings: &[Finding],
+) -> impl Iterator<Item = Advice> {
     let has = |wanted: fn(&Finding) -> bool| findings.iter().any(wanted);
     let mut advice = Vec::from_iter(match lead {
-        Finding::Unverifiable(gap) => Some(Advice::Supply(gap.clone())),
+        Finding::Unverifiable(uncertainty) => Some(Advice::Supply(uncertainty.clone())),
         Finding::Refused(_) | Finding::NoUsableTerm => Some(Advice::FixManifest),
         Finding::NoNodes => Some(Advice::AddFirstNode),
-        Finding::Gated { .. } => Some(if is_queued(case.pod) { Advice::AskQueue } else { Advice::LiftGate }),
+        Finding::Gated { .. } => Some(if is_queued(cx.pod) { Advice::AskQueue } else { Advice::LiftGate }),
         Finding::Untolerated { taints, .. } => {
             taints.iter().any(|taint| taint.is_off_limits()).then_some(Advice::AddWorkers)
         }
@@ -150,13 +154,13 @@ pub(super) fn for_analysis(case: &Case<'_>, lead: &Finding, findings: &[Finding]
             (!is_explained).then(|| Advice::ProvideMatchingNode(wanted.clone()))
         }
         Finding::VolumeConflict(_) => Some(Advice::MoveData),
-        Finding::Rejected(blocker) => for_blocker(case, blocker, &Str::default(), findings),
-        Finding::Blocked { blocker, node, .. } => for_blocker(case, blocker, node, findings),
+        Finding::Rejected(blocker) => for_blocker(cx, blocker, &Str::default(), findings),
+        Finding::Blocked { blocker, node, .. } => for_blocker(cx, blocker, node, findings),
         _ => None,
     });
     if let Finding::VolumeConflict(places) = lead
         && let Ok(place) = places.iter().map(|(_, place)| place).all_equal_value()
-        && !case.cluster.sites.iter().any(|site| place.iter().all(|wanted| wanted.matches(site.labels())))
+        && !cx.cluster.nodes.iter().any(|node| place.iter().all(|wanted| wanted.matches(node.labels())))
     {
         advice.push(Advice::AddNodeWhere(place.clone()));
     }
@@ -167,14 +171,14 @@ pub(super) fn for_analysis(case: &Case<'_>, lead: &Finding, findings: &[Finding]
         Finding::NeighbourStuck { pod, .. } => Some(Advice::Unstick(pod.clone())),
         Finding::RoomElsewhere { blocker: blocker @ Blocker::Taint(..), node, .. }
         | Finding::EmptyDomainUnusable { blocker: blocker @ Blocker::Taint(..), node, .. } => {
-            for_blocker(case, blocker, node, findings)
+            for_blocker(cx, blocker, node, findings)
         }
         _ => None,
     }));
     advice.into_iter()
 }
 
-fn for_blocker(case: &Case<'_>, blocker: &Blocker, node: &Str, findings: &[Finding]) -> Option<Advice> {
+fn for_blocker(cx: &AnalysisContext<'_>, blocker: &Blocker, node: &Str, findings: &[Finding]) -> Option<Advice> {
     let provisioner = findings.iter().find_map(|each| {
         if let Finding::Provisioner { provisioner, .. } = each { Some(provisioner.clone()) } else { None }
     });
@@ -194,7 +198,7 @@ fn for_blocker(case: &Case<'_>, blocker: &Blocker, node: &Str, findings: &[Findi
             let meant = findings.iter().find_map(|each| {
                 if let Finding::SimilarStorageClass { meant, .. } = each { Some(meant) } else { None }
             });
-            let classes = &case.cluster.storage_classes;
+            let classes = &cx.cluster.storage_classes;
             let usual = classes.iter().find(|class| class.is_default()).or_else(|| classes.iter().exactly_one().ok());
             Advice::FixClaim {
                 claim: claim.clone(),
@@ -222,7 +226,7 @@ pub fn while_resolving(relief: Option<&Finding>) -> impl Iterator<Item = Advice>
 /// Advice that depends on what the scheduler and the autoscaler said about one pod.
 pub fn for_verdict(verdict: &Verdict) -> Option<Advice> {
     match (&verdict.lead, verdict.state.cause) {
-        (Some(Finding::Unverifiable(gap)), _) => Some(Advice::Supply(gap.clone())),
+        (Some(Finding::Unverifiable(uncertainty)), _) => Some(Advice::Supply(uncertainty.clone())),
         (Some(Finding::SchedulerSilent { name }), _) => Some(Advice::StartScheduler { name: name.clone() }),
         (_, Cause::SchedulerError) => Some(Advice::ReadSchedulerLog),
         (_, Cause::ExternalConstraint) => Some(Advice::AskExtender),

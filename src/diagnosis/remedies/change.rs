@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::Edit;
 use crate::{
     api::Action,
-    cluster::{Placed, Resource},
-    diagnosis::{Case, finding::Finding, survey::Place},
-    filters::{Blocker, Preemption},
-    objects::{Requirement, Str},
+    cluster::{PodInfo, Resource},
+    diagnosis::{AnalysisContext, filter_results::NodeRef, finding::Finding},
+    k8s::{Requirement, Str},
+    scheduler::{Blocker, Preemption},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,32 +21,32 @@ pub enum Change {
         to: Requirement,
     },
     Shrink {
-        pod: Arc<Placed>,
+        pod: Arc<PodInfo>,
         edits: Vec<Edit>,
         is_foreign: bool,
     },
     Evict {
-        pod: Arc<Placed>,
+        pod: Arc<PodInfo>,
         is_foreign: bool,
     },
     /// A placed replica has the same rule as the pod, and so needs the same edit.
     Sibling {
-        pod: Arc<Placed>,
+        pod: Arc<PodInfo>,
         edits: Vec<Edit>,
     },
     /// Lets a rolling update stop an old pod first.
     Rollout {
         deployment: Str,
-        old: Arc<Placed>,
+        old: Arc<PodInfo>,
     },
     /// What the scheduler does by itself once the pod's priority is raised.
     Preempt(Preemption),
     AddNode {
-        like: Place,
+        like: NodeRef,
         sizes: Vec<Size>,
     },
     Resize {
-        place: Place,
+        place: NodeRef,
         sizes: Vec<Size>,
     },
     Uncordon {
@@ -60,7 +60,7 @@ pub struct Size {
     pub resource: Resource,
     pub allocatable: i64,
     pub requested: i64,
-    pub fixtures: i64,
+    pub daemon_requests: i64,
     pub neighbours: i64,
     /// What such a node keeps for the system: its capacity less its allocatable.
     pub reserve: i64,
@@ -99,12 +99,12 @@ impl Change {
         }
     }
 
-    /// Correcting a slip costs least; money next; then giving up a rule; disturbing another team most.
+    /// Correcting a typo costs least; money next; then giving up a rule; disturbing another team most.
     pub fn penalty(&self) -> u32 {
         match self {
             Self::RuntimeClass { .. } => 1,
             Self::Pod(edit) => match edit {
-                Edit::Requests { is_slip: true, .. }
+                Edit::Requests { is_typo: true, .. }
                 | Edit::Tolerate { replaces: Some(_), .. }
                 | Edit::Reselect { .. }
                 | Edit::Relabel { .. }
@@ -127,18 +127,18 @@ impl Change {
             Self::Shrink { is_foreign, .. } => 50 + 25 * u32::from(*is_foreign),
             // A pod without a controller is gone for good.
             Self::Evict { is_foreign, pod } => {
-                60 + 25 * u32::from(*is_foreign) + 15 * u32::from(pod.profile.owner.is_none())
+                60 + 25 * u32::from(*is_foreign) + 15 * u32::from(pod.shared.owner.is_none())
             }
             Self::Preempt(_) => 95,
         }
     }
 }
 
-pub(super) fn selector_correction(case: &Case<'_>, finding: &Finding) -> Option<Change> {
+pub(super) fn selector_correction(cx: &AnalysisContext<'_>, finding: &Finding) -> Option<Change> {
     match finding {
         Finding::NearMiss { typed, meant, .. } => {
             let (from, to) = (Requirement::clone(typed), meant.clone());
-            let class = case.cluster.runtime_classes.named(&case.pod.spec.runtime_class_name);
+            let class = cx.cluster.runtime_classes.named(&cx.pod.spec.runtime_class_name);
             Some(match class.filter(|class| class.scheduling.node_selector.contains_key(&from.key)) {
                 Some(class) => Change::RuntimeClass { name: class.metadata.name.clone(), from, to },
                 None => Change::Pod(Edit::Reselect { from, to }),
@@ -146,7 +146,7 @@ pub(super) fn selector_correction(case: &Case<'_>, finding: &Finding) -> Option<
         }
         // The API allows one spread constraint for each key.
         Finding::SimilarTopologyKey { key, meant } => {
-            let is_taken = case.pod.spec.topology_spread_constraints.iter().any(|rule| rule.topology_key == *meant);
+            let is_taken = cx.pod.spec.topology_spread_constraints.iter().any(|rule| rule.topology_key == *meant);
             (!is_taken).then(|| Change::Pod(Edit::Retopologize { from: key.clone(), to: meant.clone() }))
         }
         _ => None,
@@ -159,12 +159,12 @@ pub(super) fn claim_correction(finding: &Finding) -> Option<Change> {
 }
 
 /// Keeps a rule, and corrects only which namespaces, nodes or domains it counts.
-pub(super) fn scope_correction(case: &Case<'_>, finding: &Finding) -> Option<Change> {
+pub(super) fn scope_correction(cx: &AnalysisContext<'_>, finding: &Finding) -> Option<Change> {
     Some(Change::Pod(match finding {
         Finding::CompanionOutOfScope { pod, term } => Edit::WidenAffinity {
             term: *term,
-            namespace: pod.profile.namespace.clone(),
-            home: case.pod.metadata.namespace.clone(),
+            namespace: pod.shared.namespace.clone(),
+            home: cx.pod.metadata.namespace.clone(),
         },
         Finding::EmptyDomainUnusable { key, blocker: Blocker::Taint(..), .. } => Edit::HonorTaints { key: key.clone() },
         Finding::TooFewDomains { key, domains, .. } => {

@@ -4,9 +4,9 @@ use serde_json::json;
 
 use crate::{
     cluster::{HostPort, Resource},
-    diagnosis::{similar, trail::misses},
-    objects::{Labels, Operator, PodSpec, Requirement, Requirements, Str, Taint, Toleration},
-    quantity::Quantity,
+    diagnosis::{rules::misses, similar},
+    k8s::Quantity,
+    k8s::{Labels, Operator, PodSpec, Requirement, Requirements, Str, Taint, Toleration},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,7 +17,7 @@ pub enum Edit {
         from: i64,
         to: i64,
         cuts: Vec<Cut>,
-        is_slip: bool,
+        is_typo: bool,
     },
     Tolerate {
         taint: Taint,
@@ -83,13 +83,13 @@ impl Edit {
     /// Corrects a toleration that was written for the taint, or adds one. Never for a system node's taint.
     pub fn tolerate(spec: &PodSpec, taint: &Taint) -> Option<Self> {
         // One with quite another value may be there for another pool.
-        let is_slip = |each: &&Toleration| {
+        let is_typo = |each: &&Toleration| {
             let is_near = each.value.is_empty()
                 || each.value == taint.value
                 || similar::closest(&each.value, [&taint.value]).is_some();
             is_near && misses(each, taint)
         };
-        let replaces = spec.tolerations.iter().find(is_slip).cloned();
+        let replaces = spec.tolerations.iter().find(is_typo).cloned();
         (!taint.is_off_limits()).then(|| Self::Tolerate { taint: taint.clone(), replaces })
     }
 

@@ -3,15 +3,15 @@
 use serde_json::{Value, json};
 
 use super::Edit;
-use crate::objects::{PodSpec, Requirement, RuntimeClass};
+use crate::k8s::{PodSpec, Requirement, RuntimeClass};
 
 /// For the spec that lies `at` a path in its object. `None` if it lacks something that an edit changes.
 pub fn of_spec(spec: &PodSpec, edits: &[Edit], at: &str) -> Option<Vec<Value>> {
     Some(difference(&json!(spec), &edited(spec, edits)?, at))
 }
 
-/// For a stored pod that is to be made again.
-pub fn of_remade_pod(spec: &PodSpec, edits: &[Edit]) -> Option<Vec<Value>> {
+/// For a stored pod that is to be recreated.
+pub fn of_recreated_pod(spec: &PodSpec, edits: &[Edit]) -> Option<Vec<Value>> {
     let mut after = edited(spec, edits)?;
     drop_merged_label_keys(&mut after);
     Some(difference(&json!(spec), &after, "/spec"))

@@ -3,9 +3,9 @@
 use super::{Change, Edit, edit::Cut};
 use crate::{
     cluster::{Cluster, Resource, requests_of},
-    diagnosis::{Case, finding::Finding},
-    objects::{Pod, PodSpec},
-    quantity::Quantity,
+    diagnosis::{AnalysisContext, finding::Finding},
+    k8s::Quantity,
+    k8s::{Pod, PodSpec},
 };
 
 const MEBIBYTE: i64 = 1 << 20;
@@ -75,21 +75,21 @@ pub fn lower(cluster: &Cluster, pod: &Pod, resource: &Resource, available: i64) 
     })
 }
 
-/// What a request was meant to say. A limit with the same slip is corrected with it.
-pub(super) fn unit_correction(case: &Case<'_>, finding: &Finding) -> Option<Change> {
+/// What a request was meant to say. A limit with the same typo is corrected with it.
+pub(super) fn unit_correction(cx: &AnalysisContext<'_>, finding: &Finding) -> Option<Change> {
     let Finding::UnitSlip { container, resource, written, meant } = finding else { return None };
-    let limits = &case.pod.spec.all_containers().find(|each| each.name == *container)?.resources.limits;
+    let limits = &cx.pod.spec.all_containers().find(|each| each.name == *container)?.resources.limits;
     let limit = (limits.get(resource.name()) == Some(written)).then_some(*meant);
     let cut = Cut { container: Some(container.clone()), request: *meant, limit };
-    (meant < written).then(|| Change::Pod(edit_of(case.pod, resource, vec![cut], true).0))
+    (meant < written).then(|| Change::Pod(edit_of(cx.pod, resource, vec![cut], true).0))
 }
 
 /// The edit that makes the cuts, and the pod after it.
-fn edit_of(pod: &Pod, resource: &Resource, cuts: Vec<Cut>, is_slip: bool) -> (Edit, Pod) {
+fn edit_of(pod: &Pod, resource: &Resource, cuts: Vec<Cut>, is_typo: bool) -> (Edit, Pod) {
     let mut after = pod.clone();
     for cut in &cuts {
         cut.apply(&mut after.spec, resource);
     }
     let (from, to) = (requests_of(&pod.spec).get(resource), requests_of(&after.spec).get(resource));
-    (Edit::Requests { resource: resource.clone(), from, to, cuts, is_slip }, after)
+    (Edit::Requests { resource: resource.clone(), from, to, cuts, is_typo }, after)
 }

@@ -9,15 +9,15 @@ use crate::{
     diagnosis::{
         finding::Finding,
         remedies::{Change, Edit, Remedy, Size, for_verdict, patch, while_resolving},
-        wording::Voice,
+        wording::Formatter,
     },
-    objects::{Key, Kind, Pod, Str},
+    k8s::{Key, Kind, Pod, Str},
 };
 
-pub fn description(voice: &Voice<'_>, remedy: &Remedy) -> String {
+pub fn description(formatter: &Formatter<'_>, remedy: &Remedy) -> String {
     match remedy {
-        Remedy::Replayed { changes, .. } => voice.changes(changes),
-        Remedy::Advice(advice) => voice.advice(advice),
+        Remedy::Replayed { changes, .. } => formatter.changes(changes),
+        Remedy::Advice(advice) => formatter.advice(advice),
     }
 }
 
@@ -30,21 +30,21 @@ impl Report<'_> {
         all.sorted_by_key(Remedy::penalty).unique_by(Remedy::action).collect()
     }
 
-    pub(super) fn remedy(&self, voice: &Voice<'_>, remedy: &Remedy) -> api::Remedy {
+    pub(super) fn remedy(&self, formatter: &Formatter<'_>, remedy: &Remedy) -> api::Remedy {
         let told = api::Remedy {
             action: remedy.action().to_string(),
-            description: description(voice, remedy),
+            description: description(formatter, remedy),
             ..Default::default()
         };
         let Remedy::Replayed { changes, .. } = remedy else { return told };
-        let told = api::Remedy { cost: voice.cost(changes), ..told };
+        let told = api::Remedy { cost: formatter.cost(changes), ..told };
         let Some(steps) =
-            changes.iter().all(|change| voice.may_spell_out(change)).then(|| self.steps(changes)).flatten()
+            changes.iter().all(|change| formatter.may_spell_out(change)).then(|| self.steps(changes)).flatten()
         else {
             return told;
         };
         api::Remedy {
-            command: voice.command(changes).unwrap_or_default(),
+            command: formatter.command(changes).unwrap_or_default(),
             verified: self.scheduler_will_follow(changes),
             steps,
             ..told
@@ -61,7 +61,7 @@ impl Report<'_> {
         self.analysis.is_provable && !self.verdict.lead.iter().chain(&self.verdict.findings).any(is_doubt)
     }
 
-    /// The pod's own patch comes last, so that it is made again in the changed cluster.
+    /// The pod's own patch comes last, so that it is recreated in the changed cluster.
     fn steps(&self, changes: &[Change]) -> Option<Vec<Step>> {
         let unscoped = |name: &Str| Key::new(&Str::default(), name);
         let mut steps = Vec::new();
@@ -104,7 +104,7 @@ fn patching(kind: Kind, key: &Key, patch: &[Value]) -> Step {
 }
 
 fn editing(pod: &Pod, edits: &[Edit]) -> Option<Step> {
-    Some(patching(Kind::Pod, &pod.metadata.key(), &patch::of_remade_pod(&pod.spec, edits)?))
+    Some(patching(Kind::Pod, &pod.metadata.key(), &patch::of_recreated_pod(&pod.spec, edits)?))
 }
 
 fn sizing(op: &str, node: &Key, sizes: &[Size]) -> Step {

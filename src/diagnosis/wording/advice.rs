@@ -1,17 +1,17 @@
 //! Advice that cannot be replayed.
 
-use super::{Voice, gaps, text::sentence};
+use super::{Formatter, text::sentence, uncertainties};
 use crate::{
     diagnosis::{
-        autoscaler::{Evidence, Provider},
+        autoscalers::{Evidence, Provider},
         finding::PluginState,
         remedies::Advice,
     },
-    filters::{ClaimProblem, DeviceProblem},
-    objects::{DEFAULT_SCHEDULER, HOSTNAME_LABEL, Str, TaintPurpose},
+    k8s::{DEFAULT_SCHEDULER, HOSTNAME_LABEL, Str, TaintPurpose},
+    scheduler::{ClaimProblem, DeviceProblem},
 };
 
-impl Voice<'_> {
+impl Formatter<'_> {
     pub fn advice(&self, advice: &Advice) -> String {
         sentence(&match advice {
             Advice::Wait => "Wait: what is under way will place the pod.".to_owned(),
@@ -22,7 +22,7 @@ impl Voice<'_> {
             ),
             Advice::ProvideMatchingNode(wanted) => format!("Add a node with {}, or label one that qualifies.", self.requirement(wanted)),
             Advice::Unstick(pod) => format!("Find what keeps {} from going: a finalizer, or a kubelet that is down.", self.other_pod(pod)),
-            Advice::Supply(gap) => gaps::cure(gap),
+            Advice::Supply(uncertainty) => uncertainties::cure(uncertainty),
             Advice::FixManifest => "Correct that part of the manifest.".to_owned(),
             Advice::AddFirstNode => "Add a node. If machines are running, read their kubelets' logs to see why they do not join.".to_owned(),
             Advice::AddWorkers => "Add worker nodes. The existing ones are kept for the system.".to_owned(),
@@ -130,7 +130,7 @@ fn claim_advice(claim: &str, problem: &ClaimProblem, class: Option<&Str>) -> Str
         }
         ClaimProblem::ClassMissing { class: missing } => {
             format!(
-                "Create storage class {missing}, or make the unbound claim {claim} again with storageClassName {class}."
+                "Create storage class {missing}, or recreate the unbound claim {claim} with storageClassName {class}."
             )
         }
         ClaimProblem::HalfBound { .. } | ClaimProblem::Unbound { .. } => {
@@ -148,7 +148,7 @@ fn device_advice(claim: &str, problem: &DeviceProblem) -> String {
             format!("Check that ResourceClaimTemplate {template} exists in the pod's namespace.")
         }
         DeviceProblem::Deleting | DeviceProblem::NotOwned => {
-            format!("Make the pod again, with a claim of its own in place of {claim}.")
+            format!("Recreate the pod, with a claim of its own in place of {claim}.")
         }
         DeviceProblem::ClassMissing { class } => {
             format!("Install the driver that provides DeviceClass {class}, or correct the name in claim {claim}.")

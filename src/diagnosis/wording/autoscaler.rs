@@ -1,13 +1,13 @@
 //! What an autoscaler will do for the pod.
 
 use super::{
-    Voice,
+    Formatter,
     amounts::{amount, amount_of},
     text::{listed, sentence, when},
 };
 use crate::{
-    diagnosis::autoscaler::{Evidence, Ignored, Obstacle, Provider, Scaling, pool_name},
-    objects::Str,
+    diagnosis::autoscalers::{Evidence, Ignored, Obstacle, Provider, Scaling, pool_name},
+    k8s::Str,
 };
 
 impl Provider {
@@ -33,7 +33,7 @@ impl Provider {
     }
 }
 
-impl Voice<'_> {
+impl Formatter<'_> {
     /// The position in full, with the autoscaler's own words.
     pub fn scaling(&self, scaling: &Scaling) -> String {
         let said = scaling.said.as_ref().map(|said| self.quote(said)).filter(|quote| !quote.is_empty());

@@ -1,18 +1,18 @@
 //! A blocker, as a clause that can follow the name of its node.
 
 use super::{
-    Voice,
+    Formatter,
     amounts::{against, amount, noun},
-    gaps,
     names::{port, shown},
     text::counted,
+    uncertainties,
 };
 use crate::{
-    filters::{Blocker, ClaimProblem, DeviceProblem, NoVolume, Shortage},
-    objects::{NODE_NAME_FIELD, TaintPurpose},
+    k8s::{NODE_NAME_FIELD, TaintPurpose},
+    scheduler::{Blocker, ClaimProblem, DeviceProblem, NoVolume, Shortage},
 };
 
-impl Voice<'_> {
+impl Formatter<'_> {
     pub fn blocker(&self, blocker: &Blocker) -> String {
         match blocker {
             Blocker::Cordoned => "cordoned".to_owned(),
@@ -85,7 +85,7 @@ impl Voice<'_> {
                 format!("the anti-affinity of {} keeps this pod out of its {}", self.other_pod(holder), self.scope(key))
             }
             Blocker::Devices { claim, problem } => device_problem(claim, problem),
-            Blocker::Unknown(_, gap) => format!("not judged: {}", gaps::lack(gap)),
+            Blocker::Unknown(_, uncertainty) => format!("not judged: {}", uncertainties::lack(uncertainty)),
         }
     }
 

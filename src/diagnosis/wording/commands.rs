@@ -7,17 +7,17 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::Voice;
+use super::Formatter;
 use crate::{
     cluster::Owner,
     diagnosis::remedies::{Change, Edit, patch},
-    objects::{Key, Kind, Labels, Pod, PodSpec, Workload},
+    k8s::{Key, Kind, Labels, Pod, PodSpec, Workload},
 };
 
 /// The labels that tie a Job to its UID, which a new Job does not have.
 const JOB_UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
 
-impl Voice<'_> {
+impl Formatter<'_> {
     pub fn command(&self, changes: &[Change]) -> Option<String> {
         let (mut commands, mut siblings) = (Vec::new(), Vec::new());
         for change in changes {
@@ -57,7 +57,7 @@ impl Voice<'_> {
     }
 
     /// Replaces replicas that repel the pod. The scheduler takes five minutes to notice that they are gone, so the
-    /// replicas that wait are then made again.
+    /// replicas that wait are then recreated.
     fn replacing(&self, siblings: &[Key]) -> Option<Vec<String>> {
         let top = self.cluster.workload_of(self.pod);
         let workload = self.cluster.workload(&top)?;
@@ -107,7 +107,7 @@ impl Voice<'_> {
     fn editing(&self, pod: &Pod, edits: &[Edit]) -> Option<Vec<String>> {
         let (key, owners) = (pod.metadata.key(), self.cluster.owners_of(pod));
         let Some(top) = owners.last() else {
-            return Some(vec![remaking(Kind::Pod, &key, &json!(patch::of_remade_pod(&pod.spec, edits)?))?]);
+            return Some(vec![recreating(Kind::Pod, &key, &json!(patch::of_recreated_pod(&pod.spec, edits)?))?]);
         };
         let (kind, workload) = (top.known_kind()?, self.cluster.workload(top)?);
         let template = &workload.template()?.spec;
@@ -119,10 +119,10 @@ impl Voice<'_> {
         let keeps_pod =
             matches!(kind, Kind::StatefulSet | Kind::ReplicaSet) || workload.spec.update_strategy.r#type == "OnDelete";
         match kind {
-            Kind::Job => Some(vec![self.remaking_job(top, edits)?]),
+            Kind::Job => Some(vec![self.recreating_job(top, edits)?]),
             Kind::CronJob => Some(vec![
                 of_template("/spec/jobTemplate/spec/template/spec")?,
-                self.remaking_job(owners.first()?, edits)?,
+                self.recreating_job(owners.first()?, edits)?,
             ]),
             _ if keeps_pod => Some(vec![of_template("/spec/template/spec")?, deleting(&key)?]),
             _ => Some(vec![of_template("/spec/template/spec")?]),
@@ -130,7 +130,7 @@ impl Voice<'_> {
     }
 
     /// A Job's template cannot change.
-    fn remaking_job(&self, owner: &Owner, edits: &[Edit]) -> Option<String> {
+    fn recreating_job(&self, owner: &Owner, edits: &[Edit]) -> Option<String> {
         let job: &Workload = self.cluster.workload(owner)?;
         let template = job.template()?;
         let mut patch = patch::of_spec(&template.spec, edits, "/spec/template/spec")?;
@@ -146,7 +146,7 @@ impl Voice<'_> {
             ];
             patch.extend(paths.concat().into_iter().map(|path| json!({"op": "remove", "path": path})));
         }
-        remaking(Kind::Job, &owner.key, &json!(patch))
+        recreating(Kind::Job, &owner.key, &json!(patch))
     }
 }
 
@@ -191,7 +191,7 @@ fn letting_leave(deployment: &Key, pods: usize) -> Option<String> {
     )
 }
 
-fn remaking(kind: Kind, key: &Key, patch: &Value) -> Option<String> {
+fn recreating(kind: Kind, key: &Key, patch: &Value) -> Option<String> {
     let (get, patch) = (kubectl("get", kind, key, &["-o", "json"])?, patch.to_string());
     Some(format!(
         "{get} | kubectl patch --local -f - -o json --type json -p {} | kubectl replace --force -f -",

@@ -3,23 +3,23 @@
 use itertools::Itertools;
 
 use super::{
-    Voice,
+    Formatter,
     amounts::{amount, amount_of, noun},
-    gaps,
     names::{pod_label, selected_by, shown, toleration},
     phrases::{gate_owner, needs, offers, part_name, refusal, sum, unsuited},
     text::{all, clipped, counted, listed, nodes_that, sentence, when},
+    uncertainties,
 };
 use crate::{
     cluster::Version,
     diagnosis::finding::Finding,
-    filters::Blocker,
-    objects::{DEFAULT_SCHEDULER, NODE_NAME_FIELD},
+    k8s::{DEFAULT_SCHEDULER, NODE_NAME_FIELD},
+    scheduler::Blocker,
 };
 
 const MAX_EXPRESSION_BYTES: usize = 200;
 
-impl Voice<'_> {
+impl Formatter<'_> {
     pub fn finding(&self, finding: &Finding) -> String {
         sentence(&match finding {
             Finding::Fits { node, fitting, sums } => {
@@ -29,7 +29,9 @@ impl Voice<'_> {
             }
             Finding::NoNodes => "The cluster has no nodes.".to_owned(),
             Finding::Refused(why) => format!("The API server would refuse this pod: {}.", refusal(why)),
-            Finding::Unverifiable(gap) => format!("Cannot tell: {}. {}", gaps::lack(gap), gaps::cure(gap)),
+            Finding::Unverifiable(uncertainty) => {
+                format!("Cannot tell: {}. {}", uncertainties::lack(uncertainty), uncertainties::cure(uncertainty))
+            }
             Finding::Rejected(blocker) => format!("{}.", self.blocker(blocker)),
             Finding::Gated { gates } => {
                 format!("Held by scheduling gate {}, until {} lifts it.", listed(gates), gate_owner(gates))
@@ -43,7 +45,7 @@ impl Voice<'_> {
             Finding::NewerFeature { feature, server } => format!(
                 "The server runs {server} and podfit knows the rules up to {}. It did not judge {}.",
                 Version::NEWEST_KNOWN,
-                gaps::feature(*feature)
+                uncertainties::feature(*feature)
             ),
             Finding::Blocked { blocker, node, count, eligible } => self.blocked(blocker, node, *count, *eligible),
             Finding::AlsoBlocked { blocker, node } => {
@@ -65,7 +67,7 @@ impl Voice<'_> {
                 )
             }
             Finding::SimilarScheduler { name, meant } => {
-                format!("The schedulerName {name} looks like a slip for {meant}.")
+                format!("The schedulerName {name} looks like a typo for {meant}.")
             }
             Finding::SchedulerFailed { message } => {
                 format!("The scheduler's attempt ended in an error{}.", self.quote(message))
@@ -408,7 +410,7 @@ impl Voice<'_> {
                     listed(claims.iter().map(|claim| self.object("claim", claim)).dedup())
                 )
             }
-            Finding::SimilarDeviceName { name, meant } => format!("The name {name} looks like a slip for {meant}."),
+            Finding::SimilarDeviceName { name, meant } => format!("The name {name} looks like a typo for {meant}."),
         })
     }
 }

@@ -4,13 +4,13 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{
-    Voice,
+    Formatter,
     text::{clipped, joined, listed},
 };
 use crate::{
-    cluster::{HostPort, Owner, Placed},
-    diagnosis::survey::Place,
-    objects::{
+    cluster::{HostPort, Owner, PodInfo},
+    diagnosis::filter_results::NodeRef,
+    k8s::{
         Condition, HOSTNAME_LABEL, Key, LabelSelector, NODE_NAME_FIELD, Operator, Pod, Requirement, Str, Taint,
         Toleration, ZONE_LABEL,
     },
@@ -34,7 +34,7 @@ pub(super) fn mentioned_by(pod: &Pod) -> HashSet<&str> {
         .collect()
 }
 
-impl Voice<'_> {
+impl Formatter<'_> {
     pub fn is_redacted(&self) -> bool {
         self.mentioned.is_some()
     }
@@ -77,7 +77,7 @@ impl Voice<'_> {
     }
 
     /// What follows `node` or `nodes` to say which kind.
-    pub(super) fn kind_of(&self, place: &Place) -> String {
+    pub(super) fn kind_of(&self, place: &NodeRef) -> String {
         match place {
             _ if !place.pool.is_empty() && self.may_name(&place.pool) => format!("of pool {}", place.pool),
             _ if self.may_name(&place.node) => format!("like {}", place.node),
@@ -97,11 +97,11 @@ impl Voice<'_> {
         }
     }
 
-    pub(super) fn other_pod(&self, pod: &Placed) -> String {
+    pub(super) fn other_pod(&self, pod: &PodInfo) -> String {
         self.object("pod", &pod.key())
     }
 
-    pub(super) fn other_pods<'p>(&self, pods: impl IntoIterator<Item = &'p std::sync::Arc<Placed>>) -> String {
+    pub(super) fn other_pods<'p>(&self, pods: impl IntoIterator<Item = &'p std::sync::Arc<PodInfo>>) -> String {
         listed(pods.into_iter().map(|pod| self.other_pod(pod)).dedup())
     }
 

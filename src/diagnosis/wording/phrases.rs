@@ -3,18 +3,18 @@
 use itertools::Itertools;
 
 use super::{
-    Voice,
+    Formatter,
     amounts::{against, amount, amount_of, noun},
     text::{all, listed},
 };
 use crate::{
     cluster::{Part, Refusal, Resource},
     diagnosis::finding::{PluginState, Sum},
-    filters::{Blocker, Mismatch, Shortage},
-    objects::{Requirement, Str, TaintPurpose},
+    k8s::{Requirement, Str, TaintPurpose},
+    scheduler::{Blocker, Mismatch, Shortage},
 };
 
-impl Voice<'_> {
+impl Formatter<'_> {
     /// ` (name)` where the audience may know the node.
     pub(super) fn aside(&self, node: &str) -> String {
         if self.may_name(node) { format!(" ({node})") } else { String::new() }

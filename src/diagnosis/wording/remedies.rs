@@ -3,28 +3,28 @@
 use itertools::Itertools;
 
 use super::{
-    Voice,
+    Formatter,
     amounts::{amount, amount_of, exact, noun},
     names::{pod_label, port, toleration},
     text::{listed, sentence, when},
 };
 use crate::{
     diagnosis::remedies::{Change, Edit, Size},
-    objects::{Kind, Pod},
+    k8s::{Kind, Pod},
 };
 
-impl Voice<'_> {
+impl Formatter<'_> {
     pub fn changes(&self, changes: &[Change]) -> String {
         sentence(&format!("{}.", changes.iter().map(|change| self.change(change)).join(", and ")))
     }
 
     pub fn cost(&self, changes: &[Change]) -> String {
-        let remakes_pod = changes.iter().any(|change| match change {
+        let recreates_pod = changes.iter().any(|change| match change {
             Change::Pod(edit) => *edit != Edit::LiftGates,
             _ => matches!(change, Change::RuntimeClass { .. }),
         });
-        let remaking = (remakes_pod && !self.pod.is_hypothetical()).then(|| self.cost_of_remaking(self.pod));
-        let costs = changes.iter().filter_map(|change| self.cost_of(change)).chain(remaking);
+        let recreating = (recreates_pod && !self.pod.is_hypothetical()).then(|| self.cost_of_recreating(self.pod));
+        let costs = changes.iter().filter_map(|change| self.cost_of(change)).chain(recreating);
         sentence(&costs.map(|cost| sentence(&cost)).unique().join(" "))
     }
 
@@ -39,7 +39,7 @@ impl Voice<'_> {
             Change::Shrink { pod, .. }
             | Change::Sibling { pod, .. }
             | Change::Evict { pod, .. }
-            | Change::Rollout { old: pod, .. } => self.may_see_into(&pod.profile.namespace),
+            | Change::Rollout { old: pod, .. } => self.may_see_into(&pod.shared.namespace),
             Change::AddNode { like: place, .. } | Change::Resize { place, .. } => self.may_name(&place.node),
             Change::Uncordon { node } => self.may_name(node),
         }
@@ -84,8 +84,8 @@ impl Voice<'_> {
 
     fn edit(&self, edit: &Edit) -> String {
         match edit {
-            Edit::Requests { resource, to, cuts, is_slip, .. } => {
-                let verb = if *is_slip { "correct the request to" } else { "request at most" };
+            Edit::Requests { resource, to, cuts, is_typo, .. } => {
+                let verb = if *is_typo { "correct the request to" } else { "request at most" };
                 let shares =
                     cuts.iter().filter_map(|cut| Some(format!("{} in {}", cut.request, cut.container.as_ref()?)));
                 let is_obvious = self.pod.spec.all_containers().count() == 1
@@ -139,9 +139,9 @@ impl Voice<'_> {
                     self.deployment_that_only_surges(&pod).is_some(),
                     " Its maxUnavailable must become 1: there is no room for a surge.",
                 );
-                format!("That pod may need what it requests. {}{outage}", self.cost_of_remaking(&pod))
+                format!("That pod may need what it requests. {}{outage}", self.cost_of_recreating(&pod))
             }
-            Change::Evict { pod, .. } if pod.profile.owner.is_none() => {
+            Change::Evict { pod, .. } if pod.shared.owner.is_none() => {
                 format!("With no controller, {} is gone for good.", self.other_pod(pod))
             }
             Change::Evict { .. } => "An evicted pod is interrupted, and its replacement will want room too.".to_owned(),
@@ -157,12 +157,12 @@ impl Voice<'_> {
         })
     }
 
-    fn cost_of_remaking(&self, pod: &Pod) -> String {
+    fn cost_of_recreating(&self, pod: &Pod) -> String {
         let top = self.cluster.workload_of(pod);
         let name = self.owner(&top);
         match top.known_kind() {
-            Some(Kind::Pod) => "The pod must be deleted and made again.".to_owned(),
-            Some(Kind::Job | Kind::CronJob) => "The Job must be made again, and starts over.".to_owned(),
+            Some(Kind::Pod) => "The pod must be deleted and recreated.".to_owned(),
+            Some(Kind::Job | Kind::CronJob) => "The Job must be recreated, and starts over.".to_owned(),
             _ if self.cluster.workload(&top).is_some_and(|workload| workload.spec.paused) => {
                 format!("Nothing happens until {name} is resumed.")
             }
@@ -174,7 +174,7 @@ impl Voice<'_> {
 
 fn cost_of_edit(edit: &Edit) -> Option<String> {
     Some(match edit {
-        Edit::Requests { resource, from, to, is_slip: false, .. } => {
+        Edit::Requests { resource, from, to, is_typo: false, .. } => {
             format!("The pod is guaranteed {} less, which it may need.", amount_of(resource, from - to))
         }
         Edit::Tolerate { replaces: None, .. } => "The taint may be there to keep such pods off.".to_owned(),
@@ -191,8 +191,8 @@ fn cost_of_edit(edit: &Edit) -> Option<String> {
 }
 
 /// What the node must allocate, the sum behind it, and the machine to buy.
-fn size(Size { resource, allocatable, requested, fixtures, neighbours, reserve }: &Size) -> String {
-    let parts = [(requested, "this pod"), (neighbours, "the others"), (fixtures, "DaemonSets")];
+fn size(Size { resource, allocatable, requested, daemon_requests, neighbours, reserve }: &Size) -> String {
+    let parts = [(requested, "this pod"), (neighbours, "the others"), (daemon_requests, "DaemonSets")];
     let parts = parts
         .iter()
         .filter(|(share, _)| **share > 0)

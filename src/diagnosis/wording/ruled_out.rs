@@ -1,13 +1,13 @@
 //! Suspicions that were checked and are unfounded.
 
 use super::{
-    Voice,
+    Formatter,
     amounts::noun,
     text::{counted, listed, sentence},
 };
 use crate::diagnosis::finding::RuledOut;
 
-impl Voice<'_> {
+impl Formatter<'_> {
     pub fn ruled_out(&self, cleared: &RuledOut) -> String {
         sentence(&match cleared {
             RuledOut::NoMatchingNode { matching } => {

@@ -1,12 +1,12 @@
 //! The answer in 240 characters: the cause with its numbers, whether help is coming, and the best clue that fits.
 
-use super::{Voice, text::clipped};
+use super::{Formatter, text::clipped};
 use crate::{
     api::{AutoscalerState, Cause, Outlook},
     cluster::Part,
     diagnosis::{
         Analysis, Verdict,
-        autoscaler::{Evidence, Provider},
+        autoscalers::{Evidence, Provider},
         finding::Finding,
     },
 };
@@ -22,7 +22,7 @@ pub struct Summary {
     pub is_clipped: bool,
 }
 
-impl Voice<'_> {
+impl Formatter<'_> {
     pub fn summary(&self, analysis: &Analysis, verdict: &Verdict, lead: &Finding, findings: &[&Finding]) -> Summary {
         let prospect_within = |bytes: usize| {
             let prospect = self.prospect(analysis, verdict, lead, bytes);

@@ -1,0 +1,190 @@
+//! A node with the pods on it and their running totals.
+//!
+//! A what-if overlay is a changed copy of one node. Filters judge it in place of the original, against the rest of
+//! the unchanged cluster, so trying a remedy costs one node's work at any cluster size.
+
+use std::{hash::BuildHasher, sync::Arc};
+
+use foldhash::quality::FixedState;
+
+use super::{CPU, MEMORY, PodInfo, Resource, Resources, pools::pool_of};
+use crate::k8s::{CORDON_TAINT, HOSTNAME_LABEL, Labels, Node, Str, Taint, TaintPurpose};
+
+/// No real node can have this name, so no selector or volume can ask for it.
+const NEW_NODE_NAME: &str = "(new)";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeInfo {
+    pub name: Str,
+    pub pool: Str,
+    pub node_type: NodeType,
+    pub origin: Origin,
+    pub is_cordoned: bool,
+    /// The taints that block scheduling.
+    pub taints: Vec<(Taint, TaintPurpose)>,
+    pub allocatable: Resources,
+    pub used: Resources,
+    /// The part of `used` that DaemonSet and static pods take.
+    pub daemon_requests: Resources,
+    /// Sorted by namespace and name.
+    pub pods: Vec<Arc<PodInfo>>,
+    pub lowest_priority: i32,
+    pub host_ports: usize,
+    pub volumes: usize,
+    pub terminating: usize,
+    pub object: Arc<Node>,
+}
+
+/// Hashes by which nodes are grouped, so that no pass over all of them reads a string.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeType {
+    pub pool: u64,
+    size: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// In the model, at this position.
+    Stored(usize),
+    /// An overlay of the node at this position.
+    Changed(usize),
+    /// A node that does not exist yet, made like the one at this position.
+    New(usize),
+}
+
+impl NodeInfo {
+    pub(super) fn new(node: Arc<Node>, origin: Origin, pods: Vec<Arc<PodInfo>>) -> Self {
+        let blocking = node.spec.taints.iter().filter(|taint| taint.blocks());
+        let (pool, allocatable) = (pool_of(&node), Resources::from_list(&node.status.allocatable));
+        // Machines of one type differ by a few pages of memory.
+        let size = (allocatable.get(&Resource::named(CPU)), allocatable.get(&Resource::named(MEMORY)) >> 30);
+        let mut info = Self {
+            name: node.metadata.name.clone(),
+            node_type: NodeType {
+                pool: FixedState::default().hash_one(&pool),
+                size: FixedState::default().hash_one(size),
+            },
+            pool,
+            origin,
+            is_cordoned: node.spec.unschedulable,
+            taints: blocking.map(|taint| (taint.clone(), taint.purpose())).collect(),
+            allocatable,
+            used: Resources::default(),
+            daemon_requests: Resources::default(),
+            pods,
+            lowest_priority: i32::MAX,
+            host_ports: 0,
+            volumes: 0,
+            terminating: 0,
+            object: node,
+        };
+        info.pods.sort_by(|a, b| order(a).cmp(&order(b)));
+        info.recount();
+        info
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.object.metadata.labels
+    }
+
+    /// The position of the stored node that this one is, or was made from.
+    pub fn position(&self) -> usize {
+        let (Origin::Stored(position) | Origin::Changed(position) | Origin::New(position)) = self.origin;
+        position
+    }
+
+    pub fn is_overlay(&self) -> bool {
+        !matches!(self.origin, Origin::Stored(_))
+    }
+
+    pub fn is_new(&self) -> bool {
+        matches!(self.origin, Origin::New(_))
+    }
+
+    pub fn free(&self, resource: &Resource) -> i64 {
+        self.allocatable.get(resource) - self.used.get(resource)
+    }
+
+    /// What is free with only DaemonSet and static pods on the node.
+    pub fn room(&self, resource: &Resource) -> i64 {
+        self.allocatable.get(resource) - self.daemon_requests.get(resource)
+    }
+
+    pub fn without(&self, leaves: impl Fn(&PodInfo) -> bool) -> Self {
+        let mut node = self.overlay();
+        node.pods.retain(|pod| !leaves(pod));
+        node.recount();
+        node
+    }
+
+    pub fn with(&self, arriving: impl IntoIterator<Item = Arc<PodInfo>>) -> Self {
+        let mut node = self.overlay();
+        arriving.into_iter().for_each(|pod| node.insert(pod));
+        node
+    }
+
+    pub fn resized(&self, sizes: &[(Resource, i64)]) -> Self {
+        let mut node = self.overlay();
+        sizes.iter().for_each(|(resource, amount)| node.allocatable.set(resource, *amount));
+        node
+    }
+
+    pub fn uncordoned(&self) -> Self {
+        let mut node = self.overlay();
+        node.is_cordoned = false;
+        node.taints.retain(|(taint, _)| taint.key != CORDON_TAINT);
+        node
+    }
+
+    /// One more node of this kind: healthy, with only its deliberate taints and its daemon_requests.
+    pub fn template_node(&self) -> Self {
+        let mut node = Node::clone(&self.object);
+        node.metadata.name = Str::new_static(NEW_NODE_NAME);
+        node.metadata.labels.insert(Str::new_static(HOSTNAME_LABEL), Str::new_static(NEW_NODE_NAME));
+        node.spec.unschedulable = false;
+        node.spec.taints.retain(|taint| taint.purpose() == TaintPurpose::Deliberate);
+        let daemon_requests = self.pods.iter().filter(|pod| pod.shared.is_daemon).cloned().collect();
+        Self::new(Arc::new(node), Origin::New(self.position()), daemon_requests)
+    }
+
+    fn overlay(&self) -> Self {
+        let origin = if self.is_new() { self.origin } else { Origin::Changed(self.position()) };
+        Self { origin, ..self.clone() }
+    }
+
+    pub(super) fn insert(&mut self, pod: Arc<PodInfo>) {
+        self.count(&pod);
+        let position = self.pods.partition_point(|other| order(other) < order(&pod));
+        self.pods.insert(position, pod);
+    }
+
+    pub(super) fn remove(&mut self, pod: &Arc<PodInfo>) {
+        self.pods.retain(|other| !Arc::ptr_eq(other, pod));
+        // Totals saturate, so subtracting could drift from a fresh sum.
+        self.recount();
+    }
+
+    fn recount(&mut self) {
+        (self.used, self.daemon_requests) = Default::default();
+        (self.lowest_priority, self.host_ports, self.volumes, self.terminating) = (i32::MAX, 0, 0, 0);
+        let pods = std::mem::take(&mut self.pods);
+        pods.iter().for_each(|pod| self.count(pod));
+        self.pods = pods;
+    }
+
+    fn count(&mut self, pod: &PodInfo) {
+        let shared = &pod.shared;
+        self.used.add(&shared.requests);
+        if shared.is_daemon {
+            self.daemon_requests.add(&shared.requests);
+        }
+        self.lowest_priority = self.lowest_priority.min(shared.spec.priority());
+        self.host_ports += shared.host_ports.len();
+        self.volumes += shared.spec.volumes.len();
+        self.terminating += usize::from(pod.deletion_timestamp.is_some());
+    }
+}
+
+fn order(pod: &PodInfo) -> (&Str, &Str) {
+    (&pod.shared.namespace, &pod.name)
+}

@@ -1,0 +1,178 @@
+//! A pod on a node, shrunk to its name and a shared that its replicas share.
+
+use std::{
+    borrow::Borrow,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+
+use super::{Resources, Version, requests::requests_held};
+use crate::k8s::{
+    Container, ContainerPort, Key, Labels, Meta, OwnerReference, Pod, PodSpec, SYSTEM_CRITICAL_PRIORITY, Str, Waiting,
+};
+
+const ANY_ADDRESS: &str = "0.0.0.0";
+
+/// All that replicas have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SharedPodInfo {
+    pub namespace: Str,
+    pub labels: Labels,
+    pub owner: Option<OwnerReference>,
+    /// A DaemonSet or static pod: every node of the kind has one, and it cannot move.
+    pub is_daemon: bool,
+    pub spec: PodSpec,
+    pub requests: Resources,
+    pub host_ports: Vec<HostPort>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PodInfo {
+    pub name: Str,
+    pub node: Str,
+    pub shared: Arc<SharedPodInfo>,
+    pub started: Option<Timestamp>,
+    /// When its grace period ends, if it is terminating.
+    pub deletion_timestamp: Option<Timestamp>,
+    /// Not on the node yet: a preemption has promised it the place.
+    pub is_nominee: bool,
+    pub trouble: Option<Box<Trouble>>,
+}
+
+/// Why a placed pod is not running.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trouble {
+    pub is_pending: bool,
+    /// The first container that waits, and for what.
+    pub waiting: Option<(Str, Waiting)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostPort {
+    pub port: i32,
+    pub protocol: Str,
+    pub address: Str,
+}
+
+impl HostPort {
+    pub fn of(port: &ContainerPort) -> Self {
+        let or = |value: &Str, default| if value.is_empty() { Str::new_static(default) } else { value.clone() };
+        Self { port: port.host_port, protocol: or(&port.protocol, "TCP"), address: or(&port.host_ip, ANY_ADDRESS) }
+    }
+
+    pub fn all_of(spec: &PodSpec, with_sidecars: bool) -> Vec<Self> {
+        let sidecars = spec.init_containers.iter().filter(|init| with_sidecars && init.is_sidecar());
+        let ports = spec.containers.iter().chain(sidecars).flat_map(|container: &Container| &container.ports);
+        ports.filter(|port| port.host_port > 0).map(Self::of).collect()
+    }
+
+    /// Addresses are compared as text, so `::` is no wildcard.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        self.port == other.port
+            && self.protocol == other.protocol
+            && (self.address == other.address || self.address == ANY_ADDRESS || other.address == ANY_ADDRESS)
+    }
+}
+
+impl SharedPodInfo {
+    pub fn of(pod: &Pod, version: Version) -> Self {
+        let mut spec = pod.spec.clone();
+        // These differ between replicas, and say nothing more about a pod that has its node.
+        let node = std::mem::take(&mut spec.node_name);
+        if pod.is_daemon() && !node.is_empty() {
+            spec.affinity.node_affinity = Default::default();
+        }
+        spec.volumes.retain(|volume| volume.affects_scheduling());
+        spec.volumes.shrink_to_fit();
+        Self {
+            namespace: pod.metadata.namespace.clone(),
+            labels: pod.metadata.labels.clone(),
+            owner: pod.metadata.controller().cloned(),
+            is_daemon: pod.is_daemon() || pod.is_static(),
+            requests: requests_held(pod, version),
+            host_ports: HostPort::all_of(&spec, version.counts_ports_of_placed_sidecars()),
+            spec,
+        }
+    }
+
+    /// Whether some version of Kubernetes counts the placed pod differently from another.
+    pub fn depends_on_version(pod: &Pod) -> bool {
+        let counted = |version: Version| {
+            (requests_held(pod, version), HostPort::all_of(&pod.spec, version.counts_ports_of_placed_sidecars()))
+        };
+        counted(Version::OLDEST_SUPPORTED) != counted(Version::NEWEST_KNOWN)
+    }
+}
+
+impl PodInfo {
+    pub fn new(pod: &Pod, shared: Arc<SharedPodInfo>) -> Self {
+        let is_nominee = pod.spec.node_name.is_empty();
+        let statuses = pod.status.init_container_statuses.iter().chain(&pod.status.container_statuses);
+        let waiting = statuses.into_iter().find_map(|seen| Some((seen.name.clone(), seen.state.waiting.clone()?)));
+        let is_pending = pod.status.phase == "Pending";
+        Self {
+            name: pod.metadata.name.clone(),
+            node: if is_nominee { &pod.status.nominated_node_name } else { &pod.spec.node_name }.clone(),
+            shared,
+            started: pod.status.start_time,
+            deletion_timestamp: pod.metadata.deletion_timestamp,
+            is_nominee,
+            trouble: (is_pending || waiting.is_some()).then(|| Box::new(Trouble { is_pending, waiting })),
+        }
+    }
+
+    /// A pod outside the model, for an overlay.
+    pub fn detached(pod: &Pod, version: Version) -> Arc<Self> {
+        Arc::new(Self::new(pod, Arc::new(SharedPodInfo::of(pod, version))))
+    }
+
+    /// The pod as far as the model knows it.
+    pub fn to_pod(&self) -> Pod {
+        let metadata = Meta {
+            name: self.name.clone(),
+            namespace: self.shared.namespace.clone(),
+            labels: self.shared.labels.clone(),
+            owner_references: self.shared.owner.iter().cloned().collect(),
+            ..Meta::default()
+        };
+        Pod { metadata, spec: PodSpec { node_name: self.node.clone(), ..self.shared.spec.clone() }, ..Pod::default() }
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(&self.shared.namespace, &self.name)
+    }
+
+    /// Whether podfit may ever advise evicting or shrinking it.
+    pub fn may_be_disturbed(&self) -> bool {
+        let spec = &self.shared.spec;
+        let is_critical =
+            spec.priority() >= SYSTEM_CRITICAL_PRIORITY || spec.priority_class_name.starts_with("system-");
+        !(self.shared.is_daemon || is_critical || self.is_nominee)
+    }
+}
+
+/// A set entry that is found by the pod's name, so the name is stored once.
+#[derive(Clone, Debug)]
+pub(super) struct ByName(pub Arc<PodInfo>);
+
+impl Borrow<str> for ByName {
+    fn borrow(&self) -> &str {
+        &self.0.name
+    }
+}
+
+impl Hash for ByName {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.name.as_str().hash(state);
+    }
+}
+
+impl PartialEq for ByName {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.name == other.0.name
+    }
+}
+
+impl Eq for ByName {}

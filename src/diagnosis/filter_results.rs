@@ -1,0 +1,284 @@
+//! One pass over all nodes: a few bits for each, and the nodes in order of how close they come.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use strum::VariantArray;
+
+use super::scheduler_message::{Said, Tally};
+use crate::{
+    api::Cause,
+    cluster::{NodeInfo, NodeType, Resource},
+    k8s::Str,
+    scheduler::{Blocker, Filters, Plugin, Reason},
+};
+
+const EXAMPLES_PER_SET: usize = 2;
+
+pub struct FilterResults<'a> {
+    nodes: &'a [NodeInfo],
+    /// Closest first.
+    pub rows: Vec<NodeResult>,
+    by_position: Vec<NodeResult>,
+    /// On how many eligible nodes each resource is short.
+    pub short: Vec<(Resource, usize)>,
+    expected: Tally,
+    rejections: Reasons,
+}
+
+/// Holds all that later passes select by. Visiting nodes in the order of rank would miss the cache on every one.
+#[derive(Clone, Copy, Debug)]
+pub struct NodeResult {
+    /// The hardest blocker, leaving aside what blocks every node.
+    pub hardest: Cause,
+    /// The missing share of each request, summed, in thousandths.
+    shortfall: u16,
+    pub position: usize,
+    pub reasons: Reasons,
+    pub is_too_large: bool,
+    pub node_type: NodeType,
+    pub has_terminating: bool,
+    lowest_priority: i32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reasons(u32);
+
+/// What a diagnosis shows of the nodes. Its size does not grow with the cluster's.
+#[derive(Debug)]
+pub struct Overview {
+    pub total: usize,
+    pub eligible: usize,
+    pub fitting: usize,
+    /// Each cause that removes nodes, hardest first, with the nodes left after it.
+    pub funnel: Vec<(Cause, usize)>,
+    pub closest: Vec<NodeView>,
+    pub sets: Vec<NodeSet>,
+    /// The message that the scheduler should give.
+    pub expected: Tally,
+    pub rejections: Reasons,
+}
+
+#[derive(Debug)]
+pub struct NodeView {
+    pub place: NodeRef,
+    pub is_eligible: bool,
+    pub blockers: Vec<Blocker>,
+}
+
+#[derive(Debug)]
+pub struct NodeSet {
+    pub pool: Str,
+    pub reasons: Reasons,
+    pub count: usize,
+    pub examples: Vec<Str>,
+}
+
+/// A node, as findings and remedies name it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeRef {
+    pub node: Str,
+    pub pool: Str,
+}
+
+impl From<&NodeInfo> for NodeRef {
+    fn from(node: &NodeInfo) -> Self {
+        Self { node: node.name.clone(), pool: node.pool.clone() }
+    }
+}
+
+impl Reasons {
+    pub fn of(reasons: impl IntoIterator<Item = Reason>) -> Self {
+        Self(reasons.into_iter().fold(0, |bits, reason| bits | 1 << reason as u32))
+    }
+
+    pub fn has(self, reason: Reason) -> bool {
+        self.0 & 1 << reason as u32 != 0
+    }
+
+    pub fn are_only(self, allowed: &[Reason]) -> bool {
+        self.0 != 0 && self.0 & !Self::of(allowed.iter().copied()).0 == 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Reason> {
+        Reason::VARIANTS.iter().copied().filter(move |reason| self.has(*reason))
+    }
+}
+
+impl NodeResult {
+    pub fn is_eligible(&self) -> bool {
+        self.hardest < Cause::UntoleratedTaint
+    }
+
+    fn of(node: &NodeInfo, blockers: &[Blocker]) -> Self {
+        let reasons = Reasons::of(blockers.iter().map(Blocker::reason));
+        let shortages = || blockers.iter().filter_map(Blocker::shortage);
+        let is_too_large = shortages().any(|shortage| shortage.is_too_large());
+        let missing = shortages().map(|shortage| {
+            let available = if is_too_large { shortage.room } else { shortage.free };
+            (1000.0 * (1.0 - available as f32 / shortage.requested as f32)).clamp(0.0, 2000.0) as u16
+        });
+        // A node that lacks only a pod slot says least about what the pod needs, so it comes last.
+        let for_slot = 2000 * u16::from(shortages().any(|each| each.resource.is_pod_slots()));
+        Self {
+            hardest: blockers.iter().map(cause_of).max().unwrap_or(Cause::None),
+            shortfall: missing.fold(for_slot, u16::saturating_add),
+            position: node.position(),
+            reasons,
+            is_too_large,
+            node_type: node.node_type,
+            has_terminating: node.terminating > 0,
+            lowest_priority: node.lowest_priority,
+        }
+    }
+
+    /// The hardest blocker, the number of reasons and the shortfall, above the position in the low 32 bits.
+    fn rank(&self) -> u64 {
+        let distance = (self.hardest as u32) << 24 | self.reasons.0.count_ones() << 16 | u32::from(self.shortfall);
+        u64::from(distance) << 32 | self.position as u64
+    }
+}
+
+/// The cause that a blocker would give, were it the only one.
+pub fn cause_of(blocker: &Blocker) -> Cause {
+    match blocker.reason() {
+        Reason::Cordoned => Cause::NodesCordoned,
+        Reason::UntoleratedTaint => Cause::UntoleratedTaint,
+        Reason::NodeUnhealthy => Cause::NodesUnhealthy,
+        Reason::SelectorMismatch => Cause::NoMatchingNode,
+        Reason::HostPortConflict => Cause::HostPortConflict,
+        Reason::InsufficientResource => match blocker.shortage() {
+            Some(shortage) if shortage.is_not_offered() => Cause::ResourceNotOffered,
+            Some(shortage) if shortage.is_too_large() => Cause::RequestTooLarge,
+            _ => Cause::NodesFull,
+        },
+        Reason::DiskInUse | Reason::ClaimInUse => Cause::VolumeInUse,
+        Reason::VolumeLimitReached => Cause::VolumeLimitReached,
+        Reason::VolumeNodeConflict | Reason::VolumeZoneConflict => Cause::VolumeTopologyConflict,
+        Reason::NoVolumeAvailable | Reason::InsufficientStorage | Reason::ClaimUnbound => Cause::VolumeClaimUnbound,
+        Reason::ClaimMissing => Cause::VolumeClaimMissing,
+        Reason::SpreadLabelMissing | Reason::SpreadSkew => Cause::TopologySpreadUnmet,
+        Reason::PodAffinityUnmet => Cause::PodAffinityUnmet,
+        Reason::PodAntiAffinity | Reason::ExistingPodAntiAffinity => Cause::PodAntiAffinityConflict,
+        Reason::DeviceClaimMissing | Reason::DevicesUnavailable | Reason::DeviceError => Cause::DeviceClaimUnmet,
+        Reason::Unknown => Cause::Undetermined,
+    }
+}
+
+impl<'a> FilterResults<'a> {
+    pub fn of(filters: &Filters<'a>) -> Self {
+        let nodes: &[NodeInfo] = &filters.cluster.nodes;
+        let (mut by_position, mut blockers) = (Vec::with_capacity(nodes.len()), Vec::new());
+        let (mut short, mut expected): (Vec<(Resource, usize)>, _) = (Vec::new(), Tally::default());
+        let narrowed_to = filters.narrowed_to();
+        for node in nodes {
+            filters.filter(node, &mut blockers);
+            let own = &blockers[filters.rejections.len()..];
+            let row = NodeResult::of(node, own);
+            if narrowed_to.is_none_or(|names| names.contains(&node.name)) {
+                as_the_scheduler_reports(own).for_each(|said| expected.add(said, 1));
+            }
+            for shortage in own.iter().filter_map(Blocker::shortage).filter(|_| row.is_eligible()) {
+                match short.iter_mut().find(|(resource, _)| *resource == shortage.resource) {
+                    Some((_, nodes)) => *nodes += 1,
+                    None => short.push((shortage.resource.clone(), 1)),
+                }
+            }
+            by_position.push(row);
+        }
+        let ranks = by_position.iter().map(NodeResult::rank).sorted_unstable();
+        let rows = ranks.map(|rank| by_position[rank as u32 as usize]).collect();
+        let rejections = Reasons::of(filters.rejections.iter().map(Blocker::reason));
+        Self { nodes, rows, by_position, short, expected, rejections }
+    }
+
+    pub fn node(&self, row: &NodeResult) -> &'a NodeInfo {
+        &self.nodes[row.position]
+    }
+
+    /// Closest first.
+    pub fn nodes(&self) -> impl Iterator<Item = &'a NodeInfo> {
+        self.rows.iter().map(|row| self.node(row))
+    }
+
+    pub fn nodes_where(&self, wanted: impl Fn(&NodeResult) -> bool) -> impl Iterator<Item = &'a NodeInfo> {
+        self.rows.iter().filter(move |row| wanted(row)).map(|row| self.node(row))
+    }
+
+    /// Faster than [`Self::nodes_where`] for a pass that visits them all.
+    pub fn unranked_nodes_where(&self, wanted: impl Fn(&NodeResult) -> bool) -> impl Iterator<Item = &'a NodeInfo> {
+        self.by_position.iter().filter(move |row| wanted(row)).map(|row| self.node(row))
+    }
+
+    /// The eligible nodes that have a pod of lower priority than this, closest first.
+    pub fn preemptible(&self, priority: i32) -> impl Iterator<Item = &'a NodeInfo> {
+        self.nodes_where(move |row| row.is_eligible() && row.lowest_priority < priority)
+    }
+
+    /// How many nodes have no blocker as hard as this cause.
+    pub fn easier_than(&self, cause: Cause) -> usize {
+        self.rows.partition_point(|row| row.hardest < cause)
+    }
+
+    /// How many nodes have this cause as their hardest.
+    pub fn count(&self, cause: Cause) -> usize {
+        self.rows.partition_point(|row| row.hardest <= cause) - self.easier_than(cause)
+    }
+
+    /// An error on any node that the scheduler examines aborts its attempt, even if another node fits.
+    pub fn has_aborting_node(&self) -> bool {
+        self.rows.iter().any(|row| row.reasons.has(Reason::DeviceError))
+    }
+
+    pub fn overview(&self, filters: &Filters<'_>, shown: usize) -> Overview {
+        let view = |row: &NodeResult| {
+            let node = self.node(row);
+            NodeView { place: node.into(), is_eligible: row.is_eligible(), blockers: filters.blockers_on(node) }
+        };
+        let steps = self.rows.chunk_by(|a, b| a.hardest == b.hardest).rev().map(|rows| rows[0].hardest);
+        let steps = steps.filter(|cause| *cause != Cause::None).map(|cause| (cause, self.easier_than(cause)));
+        let fitting = self.count(Cause::None);
+        let held = filters.rejections.first().filter(|_| fitting > 0).map(|rejection| (cause_of(rejection), 0));
+        Overview {
+            total: self.rows.len(),
+            eligible: self.easier_than(Cause::UntoleratedTaint),
+            fitting: if held.is_some() { 0 } else { fitting },
+            funnel: steps.chain(held).collect(),
+            closest: self.rows.iter().take(shown).map(view).collect(),
+            sets: self.sets(),
+            expected: self.expected.clone(),
+            rejections: self.rejections,
+        }
+    }
+
+    /// In the order of their closest nodes.
+    fn sets(&self) -> Vec<NodeSet> {
+        let (mut sets, mut positions) = (Vec::<NodeSet>::new(), HashMap::default());
+        for row in &self.rows {
+            let (node, reasons) = (self.node(row), Reasons(row.reasons.0 | self.rejections.0));
+            let position = *positions.entry((row.node_type.pool, reasons)).or_insert_with(|| {
+                sets.push(NodeSet { pool: node.pool.clone(), reasons, count: 0, examples: Vec::new() });
+                sets.len() - 1
+            });
+            let set = &mut sets[position];
+            set.count += 1;
+            if set.examples.len() < EXAMPLES_PER_SET {
+                set.examples.push(node.name.clone());
+            }
+        }
+        sets
+    }
+}
+
+/// The scheduler reports the first plugin to refuse a node, and of most plugins only the first reason.
+fn as_the_scheduler_reports(blockers: &[Blocker]) -> impl Iterator<Item = Said> {
+    let first = blockers.first().map(Blocker::plugin);
+    let of_first = blockers.iter().enumerate().take_while(move |(_, blocker)| Some(blocker.plugin()) == first);
+    of_first.filter_map(move |(position, blocker)| match blocker {
+        Blocker::Resource(shortage) => Some(Said::Insufficient(shortage.resource.clone())),
+        Blocker::Taint(..) => (position == 0).then_some(Said::Reason(Reason::UntoleratedTaint)),
+        _ => {
+            let is_new = || first == Some(Plugin::VolumeBinding) && blockers[position - 1].reason() != blocker.reason();
+            (position == 0 || is_new()).then(|| Said::Reason(blocker.reason()))
+        }
+    })
+}

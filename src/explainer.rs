@@ -1,0 +1,109 @@
+//! One question put to a cluster at rest: which pods it is about, and all that there is to say about them. Pure.
+
+mod remarks;
+mod selection;
+
+use std::collections::{BTreeMap, hash_map::Entry};
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+
+pub use self::{
+    remarks::{Idleness, NodeState, Remark},
+    selection::{NotFound, Selection, Subject, parse_selector},
+};
+use crate::{
+    api::{Cause, SchedulingDiagnosis},
+    cluster::{Cluster, Owner},
+    diagnosis::{Analysis, Audience, Report, Verdict},
+    k8s::Pod,
+    scheduler::PodSignature,
+};
+
+/// How pods are diagnosed.
+#[derive(Clone, Copy)]
+pub struct Explainer {
+    pub now: Timestamp,
+    /// How old a pod that fits must be before the scheduler is blamed.
+    pub settle: SignedDuration,
+    pub audience: Audience,
+    pub all_nodes: bool,
+    /// Whether one pod stands for those of its workload that have the same cause.
+    pub replicas_once: bool,
+}
+
+impl Explainer {
+    /// A diagnosis of each selected pod that is not scheduled, by namespace and name.
+    pub fn diagnose(&self, cluster: &Cluster, selection: &Selection) -> Vec<SchedulingDiagnosis> {
+        let waiting = || cluster.waiting.values().map(|pod| (&**pod, cluster.workload_of(pod)));
+        let is_selected = |pod: &Pod| selection.has_waiting(cluster, pod);
+        // A pod's siblings are judged with it, to be counted.
+        let workloads: foldhash::HashSet<Owner> =
+            waiting().filter(|(pod, _)| is_selected(pod)).map(|(_, workload)| workload).collect();
+
+        let (mut shapes, mut analyses) = (HashMap::default(), Vec::new());
+        let (mut affected, mut chosen) = (BTreeMap::<(Owner, Cause), (usize, bool)>::new(), Vec::new());
+        for (pod, workload) in waiting().filter(|(_, workload)| workloads.contains(workload)) {
+            let position = match shapes.entry(PodSignature::of(cluster, pod)) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => {
+                    analyses.push(Analysis::of(cluster, pod, self.now, self.all_nodes));
+                    *new.insert(analyses.len() - 1)
+                }
+            };
+            let verdict = self.verdict(cluster, pod, &analyses[position]);
+            let group = (workload, verdict.state.cause);
+            let (count, is_shown) = affected.entry(group.clone()).or_default();
+            *count += 1;
+            if is_selected(pod) && !(std::mem::replace(is_shown, true) && self.replicas_once) {
+                chosen.push((pod, position, verdict, group));
+            }
+        }
+        let report = |(pod, position, verdict, group): (&Pod, usize, Verdict, _)| {
+            let report =
+                Report { cluster, pod, analysis: &analyses[position], verdict: &verdict, audience: self.audience };
+            report.diagnosis(affected[&group].0, self.now)
+        };
+        chosen.into_iter().map(report).collect()
+    }
+
+    /// The diagnosis of one pod, which need not be in the cluster.
+    pub fn diagnose_pod(&self, cluster: &Cluster, pod: &Pod, affected_pods: usize) -> SchedulingDiagnosis {
+        let analysis = Analysis::of(cluster, pod, self.now, self.all_nodes);
+        let verdict = self.verdict(cluster, pod, &analysis);
+        Report { cluster, pod, analysis: &analysis, verdict: &verdict, audience: self.audience }
+            .diagnosis(affected_pods, self.now)
+    }
+
+    fn verdict(&self, cluster: &Cluster, pod: &Pod, analysis: &Analysis) -> Verdict {
+        let age = self.now.duration_since(pod.metadata.creation_timestamp.unwrap_or(self.now));
+        analysis.verdict(cluster, pod, self.now, age >= self.settle)
+    }
+}
+
+/// Whether the diagnosis has this cause.
+pub fn has_cause(diagnosis: &SchedulingDiagnosis, cause: Cause) -> bool {
+    diagnosis.status.as_ref().is_some_and(|status| status.cause == <&str>::from(cause))
+}
+
+/// Puts the controller's diagnosis in place of each one that lacked the rights to be told, and says so.
+///
+/// The controller writes only a few for each workload. With `siblings_serve`, any of them stands for the others.
+pub fn adopt_stored(
+    diagnoses: &mut [SchedulingDiagnosis],
+    stored: &[SchedulingDiagnosis],
+    siblings_serve: bool,
+) -> Option<Remark> {
+    let mut adopted = 0;
+    for own in diagnoses.iter_mut().filter(|own| has_cause(own, Cause::Undetermined)) {
+        let workload = own.spec.workload_ref.as_ref().filter(|_| siblings_serve);
+        let of_sibling =
+            || stored.iter().find(|other| workload.is_some() && other.spec.workload_ref.as_ref() == workload);
+        if let Some(better) = stored.iter().find(|other| other.spec.pod_ref == own.spec.pod_ref).or_else(of_sibling) {
+            *own = better.clone();
+            own.metadata.managed_fields = None;
+            adopted += 1;
+        }
+    }
+    (adopted > 0).then_some(Remark::FromController)
+}

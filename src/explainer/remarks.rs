@@ -1,0 +1,210 @@
+//! The answers to "why is it not running?" that are not about scheduling.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Selection;
+use crate::{
+    cluster::{Access, Cluster, Owner, PodInfo},
+    k8s::{Condition, Key, Kind, OwnerReference, Str, Waiting, Workload},
+};
+
+/// A workload controller retries at least every 1,000 s, so an older complaint has been settled.
+const RETRY_PERIOD: SignedDuration = SignedDuration::from_mins(20);
+
+#[derive(Debug)]
+pub enum Remark {
+    NothingPending(Selection),
+    /// A pod that has its node and does not run, and how many more of its workload wait for the same reason.
+    Placed {
+        pod: Key,
+        node: Str,
+        node_state: NodeState,
+        waiting: Option<(Str, Waiting)>,
+        alike: usize,
+    },
+    /// The named pod, which has its node and has started.
+    Started {
+        pod: Key,
+        node: Str,
+        node_state: NodeState,
+    },
+    NotCreated {
+        workload: Owner,
+        reason: Str,
+    },
+    /// The named workload, which has no pod and no complaint.
+    Idle {
+        workload: Owner,
+        why: Idleness,
+    },
+    FromController,
+    NoPodsInInput,
+    NothingToPlace,
+    /// Pods could be listed in this namespace alone, though all were asked for.
+    OnlyNamespace(Str),
+    /// A what-if was laid over files that may lack most pods, so nodes look emptier than they are.
+    FewPods,
+    /// A what-if workload of a kind that podfit cannot turn into pods.
+    NotJudged(String),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum NodeState {
+    Ready,
+    /// For how long, if that is known.
+    Silent(Option<SignedDuration>),
+    NotReady,
+    Gone,
+    Unread,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Idleness {
+    ScaledToZero,
+    Suspended,
+    /// A Job or CronJob, whose pods may have finished or not be due.
+    BetweenRuns,
+    /// Only a manifest: no API server has seen it.
+    NotApplied,
+    Unexplained,
+}
+
+impl Selection {
+    /// All there is to say beside the diagnoses of unscheduled pods.
+    pub fn remarks(&self, cluster: &Cluster, now: Timestamp) -> Vec<Remark> {
+        let mut placed: Vec<&PodInfo> = Vec::new();
+        placed.extend(
+            cluster.placed.iter().map(|pod| &**pod).filter(|pod| self.has_placed(cluster, &pod.name, &pod.shared)),
+        );
+        let mut remarks = self.stuck(cluster, &placed, now);
+        remarks.extend(self.not_created(cluster, now));
+        if remarks.is_empty() && !cluster.waiting.values().any(|pod| self.has_waiting(cluster, pod)) {
+            remarks.push(self.all_is_quiet(cluster, &placed, now));
+        }
+        if let (None, Access::OnlyIn(namespace)) = (&self.namespace, cluster.coverage.of(Kind::Pod)) {
+            remarks.push(Remark::OnlyNamespace(namespace.clone()));
+        }
+        remarks
+    }
+
+    /// A container that keeps crashing is not Pending, so it is mentioned only when asked about by name.
+    fn stuck(&self, cluster: &Cluster, placed: &[&PodInfo], now: Timestamp) -> Vec<Remark> {
+        let mut groups = BTreeMap::<_, Vec<&PodInfo>>::new();
+        for pod in placed.iter().filter(|pod| pod.deletion_timestamp.is_none()) {
+            let Some(trouble) = pod.trouble.as_ref().filter(|trouble| trouble.is_pending || self.subject.is_some())
+            else {
+                continue;
+            };
+            let owner = pod.shared.owner.as_ref().map_or(&pod.name, |owner| &owner.name);
+            // Without a reason the node is the suspect, so each node gets its say.
+            let reason = trouble.waiting.as_ref().map_or(&pod.node, |(_, waiting)| &waiting.reason);
+            groups.entry((&pod.shared.namespace, owner, reason)).or_default().push(pod);
+        }
+        let remark = |pods: Vec<&PodInfo>| {
+            let pod = pods.iter().min_by_key(|pod| &pod.name)?;
+            Some(Remark::Placed {
+                pod: pod.key(),
+                node: pod.node.clone(),
+                node_state: node_state(cluster, &pod.node, now),
+                waiting: pod.trouble.as_ref()?.waiting.clone(),
+                alike: pods.len() - 1,
+            })
+        };
+        groups.into_values().filter_map(remark).collect()
+    }
+
+    fn not_created(&self, cluster: &Cluster, now: Timestamp) -> Vec<Remark> {
+        let mut reasons = BTreeMap::new();
+        for (kind, workload) in
+            cluster.workloads.iter().flat_map(|(kind, store)| store.iter().map(move |each| (*kind, each)))
+        {
+            let meta = &workload.metadata;
+            let Some(reason) = self.covers(&meta.namespace).then(|| complaint(cluster, kind, workload, now)).flatten()
+            else {
+                continue;
+            };
+            let labels = workload.template().map_or(&meta.labels, |template| &template.metadata.labels);
+            let mut chain = vec![Owner::of_kind(kind, meta.key())];
+            chain.extend(cluster.owners(&meta.namespace, labels, meta.controller()));
+            let is_subject = self.subject.as_ref().is_none_or(|subject| chain.iter().any(|owner| subject.is(owner)));
+            if is_subject && self.labels.matches(labels) {
+                reasons.extend(chain.pop().map(|top| (top, reason.clone())));
+            }
+        }
+        reasons.into_iter().map(|(workload, reason)| Remark::NotCreated { workload, reason }).collect()
+    }
+
+    fn all_is_quiet(&self, cluster: &Cluster, placed: &[&PodInfo], now: Timestamp) -> Remark {
+        let named = self.subject.as_ref().and_then(|subject| {
+            let mut workloads = cluster.workloads_of_kind(subject.kind);
+            let workload =
+                workloads.find(|each| each.metadata.name == subject.name && self.covers(&each.metadata.namespace))?;
+            Some((subject.kind, workload))
+        });
+        match (placed, named) {
+            ([], Some((kind, workload))) => {
+                Remark::Idle { workload: Owner::of_kind(kind, workload.metadata.key()), why: idleness(kind, workload) }
+            }
+            ([pod], _)
+                if self.subject.as_ref().is_some_and(|subject| subject.kind == Kind::Pod)
+                    && pod.deletion_timestamp.is_none() =>
+            {
+                Remark::Started {
+                    pod: pod.key(),
+                    node: pod.node.clone(),
+                    node_state: node_state(cluster, &pod.node, now),
+                }
+            }
+            _ if *cluster.coverage.of(Kind::Pod) == Access::NotInFile => Remark::NoPodsInInput,
+            _ => Remark::NothingPending(self.clone()),
+        }
+    }
+}
+
+/// Why the workload's controller cannot create a pod, if that still holds.
+fn complaint<'a>(cluster: &'a Cluster, kind: Kind, workload: &'a Workload, now: Timestamp) -> Option<&'a Str> {
+    let meta = &workload.metadata;
+    if let Some(failure) = Condition::find(&workload.status.conditions, "ReplicaFailure").filter(|each| each.is_true())
+    {
+        return Some(&failure.message);
+    }
+    let event = cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate")?;
+    let is_own = |owner: Option<&OwnerReference>| owner.is_some_and(|owner| owner.uid == meta.uid);
+    let cohorts = cluster.placed.cohorts_in(&meta.namespace).filter(|(shared, _)| is_own(shared.owner.as_ref()));
+    let waiting = cluster.waiting.values().filter(|pod| is_own(pod.metadata.controller()));
+    let births: Vec<_> = (cohorts.flat_map(|(_, pods)| pods).map(|pod| pod.started))
+        .chain(waiting.map(|pod| pod.metadata.creation_timestamp))
+        .collect();
+    let is_short = match kind {
+        // It does not say how many pods it wants, but one that was made since shows that it can make them again.
+        Kind::DaemonSet => births.iter().all(|birth| *birth < event.time()),
+        _ => births.len() < workload.wanted_pods() as usize,
+    };
+    let is_recent = event.time().is_none_or(|time| now.duration_since(time) < RETRY_PERIOD);
+    (is_short && is_recent).then_some(&event.message)
+}
+
+fn idleness(kind: Kind, workload: &Workload) -> Idleness {
+    match kind {
+        _ if workload.metadata.uid.is_empty() => Idleness::NotApplied,
+        _ if workload.spec.suspend || workload.spec.paused => Idleness::Suspended,
+        _ if workload.wanted_pods() == 0 => Idleness::ScaledToZero,
+        Kind::Job | Kind::CronJob => Idleness::BetweenRuns,
+        _ => Idleness::Unexplained,
+    }
+}
+
+fn node_state(cluster: &Cluster, name: &str, now: Timestamp) -> NodeState {
+    let Some(node) = cluster.nodes.named(name) else {
+        return if *cluster.coverage.of(Kind::Node) == Access::Whole { NodeState::Gone } else { NodeState::Unread };
+    };
+    match Condition::find(&node.object.status.conditions, "Ready") {
+        Some(ready) if ready.is_true() => NodeState::Ready,
+        Some(ready) if ready.status == "False" => NodeState::NotReady,
+        silent => NodeState::Silent(
+            silent.and_then(|ready| ready.last_transition_time).map(|since| now.duration_since(since)),
+        ),
+    }
+}

@@ -1,0 +1,216 @@
+//! Which pods the user asks about, in kubectl's terms: a namespace, a name, a workload or a label selector.
+
+use std::str::FromStr;
+
+use crate::{
+    cluster::{Cluster, Owner, SharedPodInfo},
+    diagnosis::similar,
+    k8s::{Key, Kind, LabelSelector, Labels, Operator, OwnerReference, Pod, Requirement, Str},
+};
+
+/// The kinds that can be asked about, with kubectl's short names.
+const SHORT_NAMES: [(Kind, &str); 7] = [
+    (Kind::Pod, "po"),
+    (Kind::Deployment, "deploy"),
+    (Kind::StatefulSet, "sts"),
+    (Kind::DaemonSet, "ds"),
+    (Kind::CronJob, "cj"),
+    (Kind::Job, "job"),
+    (Kind::ReplicaSet, "rs"),
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// `None` for all.
+    pub namespace: Option<Str>,
+    pub subject: Option<Subject>,
+    pub labels: LabelSelector,
+}
+
+/// A pod or a workload, by name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Subject {
+    pub kind: Kind,
+    pub name: Str,
+}
+
+/// A subject that is not there.
+#[derive(Debug)]
+pub struct NotFound {
+    pub subject: Subject,
+    pub namespace: Option<Str>,
+    /// What the user may have meant, and its namespace.
+    pub near: Option<(Subject, Str)>,
+    /// Whether no object of the subject's kind could be read.
+    pub is_unread: bool,
+}
+
+impl FromStr for Subject {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (typed, name) = text.split_once('/').unwrap_or(("pod", text));
+        // `kubectl get -o name` adds the group: `deployment.apps/web`.
+        let word = typed.split('.').next().unwrap_or(typed).to_lowercase();
+        let is_meant = |(kind, short): &&(Kind, &str)| {
+            word == *short || word == kind.api().plural || word.eq_ignore_ascii_case(kind.api().name)
+        };
+        match SHORT_NAMES.iter().find(is_meant) {
+            _ if name.is_empty() => Err("the name is missing".to_owned()),
+            Some((kind, _)) => Ok(Self { kind: *kind, name: name.into() }),
+            None => Err(format!("{typed:?} is not pod, deploy, sts, ds, rs, job or cj. A namespace goes after -n")),
+        }
+    }
+}
+
+/// As the user would type it.
+impl std::fmt::Display for Subject {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match SHORT_NAMES.iter().find(|(kind, _)| *kind == self.kind && *kind != Kind::Pod) {
+            Some((_, short)) => write!(f, "{short}/{}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+impl Subject {
+    pub fn is(&self, owner: &Owner) -> bool {
+        owner.key.name == self.name && owner.known_kind() == Some(self.kind)
+    }
+}
+
+impl Selection {
+    pub fn covers(&self, namespace: &str) -> bool {
+        self.namespace.as_ref().is_none_or(|own| own == namespace)
+    }
+
+    pub fn has_waiting(&self, cluster: &Cluster, pod: &Pod) -> bool {
+        self.has(cluster, &pod.metadata.key(), &pod.metadata.labels, pod.metadata.controller())
+    }
+
+    pub fn has_placed(&self, cluster: &Cluster, name: &Str, shared: &SharedPodInfo) -> bool {
+        self.has(cluster, &Key::new(&shared.namespace, name), &shared.labels, shared.owner.as_ref())
+    }
+
+    fn has(&self, cluster: &Cluster, pod: &Key, labels: &Labels, controller: Option<&OwnerReference>) -> bool {
+        let is_subject = |subject: &Subject| match subject.kind {
+            Kind::Pod => subject.name == pod.name,
+            _ => cluster.owners(&pod.namespace, labels, controller).iter().any(|owner| subject.is(owner)),
+        };
+        self.covers(&pod.namespace) && self.labels.matches(labels) && self.subject.as_ref().is_none_or(is_subject)
+    }
+
+    /// Checks that the subject exists. A workload that was not read is known by its pods.
+    pub fn check(&self, cluster: &Cluster) -> Result<(), Box<NotFound>> {
+        let Some(subject) = &self.subject else { return Ok(()) };
+        let known = known_subjects(cluster);
+        let (here, elsewhere): (Vec<_>, Vec<_>) = known.iter().partition(|(_, namespace)| self.covers(namespace));
+        if here.iter().any(|(known, _)| known == subject) {
+            return Ok(());
+        }
+        let of_kind = || here.iter().filter(|(known, _)| known.kind == subject.kind);
+        let typo = similar::closest(&subject.name, of_kind().map(|(known, _)| &known.name));
+        let near = (here.iter().find(|(known, _)| known.name == subject.name))
+            .or_else(|| elsewhere.iter().find(|(known, _)| known == subject))
+            .or_else(|| of_kind().find(|(known, _)| Some(&known.name) == typo))
+            .or_else(|| of_kind().find(|(known, _)| known.name.starts_with(subject.name.as_str())))
+            // A pod that has been replaced, or whose random suffix was mistyped.
+            .or_else(|| {
+                let is_maker =
+                    |known: &Subject| known.kind != Kind::Pod && subject.name.starts_with(&format!("{}-", known.name));
+                here.iter().find(|(known, _)| subject.kind == Kind::Pod && is_maker(known))
+            });
+        Err(Box::new(NotFound {
+            subject: subject.clone(),
+            namespace: self.namespace.clone(),
+            near: near.map(|near| (*near).clone()),
+            is_unread: cluster.coverage.lack(subject.kind, self.namespace.as_deref().unwrap_or_default()).is_some(),
+        }))
+    }
+}
+
+/// Every pod and workload with its namespace, in a fixed order.
+fn known_subjects(cluster: &Cluster) -> Vec<(Subject, Str)> {
+    let cohorts = cluster.placed.namespaces().flat_map(|namespace| cluster.placed.cohorts_in(namespace));
+    let owners =
+        cohorts.flat_map(|(shared, _)| cluster.owners(&shared.namespace, &shared.labels, shared.owner.as_ref()));
+    let owners = owners.chain(cluster.waiting.values().flat_map(|pod| cluster.owners_of(pod)));
+    let pods = cluster.waiting.keys().cloned().chain(cluster.placed.iter().map(|pod| pod.key()));
+    let workloads = cluster
+        .workloads
+        .iter()
+        .flat_map(|(kind, store)| store.iter().map(|workload| (*kind, workload.metadata.key())));
+    let mut known: Vec<_> = (pods.map(|key| (Kind::Pod, key)).chain(workloads))
+        .chain(owners.filter_map(|owner| Some((owner.known_kind()?, owner.key))))
+        .map(|(kind, key)| (Subject { kind, name: key.name }, key.namespace))
+        .collect();
+    known.sort();
+    known
+}
+
+/// Reads kubectl's `-l`: `a=b`, `a==b`, `a!=b`, `a`, `!a`, `a in (b,c)` and `a notin (b,c)`, joined by commas.
+pub fn parse_selector(text: &str) -> Result<LabelSelector, String> {
+    let mut is_in_list = false;
+    let terms = text.split(|mark| {
+        is_in_list = (is_in_list || mark == '(') && mark != ')';
+        mark == ',' && !is_in_list
+    });
+    let requirement = |term: &str| {
+        parse_requirement(term.trim())
+            .ok_or_else(|| format!("{term:?} is not like app=web, app!=web, app or app in (a,b)"))
+    };
+    let match_expressions = terms.filter(|_| !text.trim().is_empty()).map(requirement).collect::<Result<_, _>>()?;
+    Ok(LabelSelector { match_expressions, ..LabelSelector::default() })
+}
+
+fn parse_requirement(term: &str) -> Option<Requirement> {
+    let (is_negated, term) = term.strip_prefix('!').map_or((false, term), |rest| (true, rest.trim_start()));
+    let key_end = term.find(|mark: char| !mark.is_ascii_alphanumeric() && !"-_./".contains(mark)).unwrap_or(term.len());
+    let (key, rest) = (&term[..key_end], term[key_end..].trim_start());
+    let list = |word: &str| rest.strip_prefix(word)?.trim_start().strip_prefix('(')?.strip_suffix(')');
+    let (operator, values) = match rest {
+        "" => (if is_negated { Operator::DoesNotExist } else { Operator::Exists }, None),
+        _ if is_negated => return None,
+        _ => match rest.strip_prefix("==").or(rest.strip_prefix('=')).or(list("in")) {
+            Some(values) => (Operator::In, Some(values)),
+            None => (Operator::NotIn, Some(rest.strip_prefix("!=").or(list("notin"))?)),
+        },
+    };
+    let values = values.into_iter().flat_map(|values| values.split(',')).map(|value| value.trim().into()).collect();
+    Some(Requirement { key: key.into(), operator, values }).filter(|parsed| !key.is_empty() && parsed.is_well_formed())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn selectors_are_read_as_kubectl_reads_them() {
+        let labels: Labels = [("app".into(), "web".into()), ("a.io/tier".into(), "".into())].into_iter().collect();
+        for (text, matches) in [
+            ("", true),
+            ("app=web", true),
+            ("app == web, a.io/tier", true),
+            ("app!=web", false),
+            ("other!=web", true),
+            ("a.io/tier=", true),
+            ("!app", false),
+            ("app in (db, web),!other", true),
+            ("app notin (db,web)", false),
+        ] {
+            assert_eq!(parse_selector(text).unwrap().matches(&labels), matches, "{text}");
+        }
+        for text in ["=web", "app:web", "app in (a", "!app=web", "app=a b", "app=web,"] {
+            assert!(parse_selector(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn subjects_take_kubectl_spellings() {
+        for text in ["deploy/web", "deployments/web", "Deployment/web", "deployment.apps/web"] {
+            assert_eq!(text.parse(), Ok(Subject { kind: Kind::Deployment, name: "web".into() }));
+        }
+        assert_eq!("web.0".parse(), Ok(Subject { kind: Kind::Pod, name: "web.0".into() }));
+        assert!("shop/web".parse::<Subject>().unwrap_err().contains("-n"));
+    }
+}

@@ -1,0 +1,294 @@
+//! Pods.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{
+    Condition, DiskSources, LabelSelector, Labels, Meta, Named, NodeSelector, PersistentVolumeClaim, ResourceList, Str,
+    Taint, annotation,
+};
+
+pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
+/// The priority of `system-cluster-critical`; no class that a user makes can reach it.
+pub const SYSTEM_CRITICAL_PRIORITY: i32 = 2_000_000_000;
+/// The flags of cluster-autoscaler that podfit reads. No other argument of any container is held.
+const AUTOSCALER_FLAGS: [&str; 3] = ["--node-group-auto-discovery=", "--nodes=", "--expendable-pods-priority-cutoff="];
+
+lean! {
+    pub struct Pod {
+        pub metadata: Meta,
+        pub spec: PodSpec,
+        pub status: PodStatus,
+    }
+
+    pub struct PodSpec {
+        pub node_name: Str,
+        pub scheduler_name: Str,
+        pub scheduling_gates: Vec<Named>,
+        pub priority: Option<i32>,
+        pub priority_class_name: Str,
+        pub preemption_policy: Str,
+        pub runtime_class_name: Str,
+        pub host_network: bool,
+        pub host_users: Option<bool>,
+        pub containers: Vec<Container>,
+        pub init_containers: Vec<Container>,
+        pub resources: Requirements,
+        pub overhead: ResourceList,
+        pub node_selector: Labels,
+        pub tolerations: Vec<Toleration>,
+        pub affinity: Affinity,
+        pub topology_spread_constraints: Vec<SpreadConstraint>,
+        pub volumes: Vec<Volume>,
+        pub resource_claims: Vec<PodResourceClaim>,
+        pub workload_ref: Option<Named>,
+        pub scheduling_group: Option<Named>,
+    }
+
+    pub struct Container {
+        pub name: Str,
+        pub image: Str,
+        pub command: Vec<Str>,
+        pub args: Vec<Str>,
+        pub restart_policy: Str,
+        pub restart_policy_rules: Vec<RestartRule>,
+        pub resources: Requirements,
+        pub ports: Vec<ContainerPort>,
+    }
+
+    pub struct RestartRule {
+        pub action: Str,
+    }
+
+    pub struct Requirements {
+        pub requests: ResourceList,
+        pub limits: ResourceList,
+        /// Unread, but kept so that a patch which adds requests does not replace it.
+        pub claims: Vec<Value>,
+    }
+
+    pub struct ContainerPort {
+        pub container_port: i32,
+        pub host_port: i32,
+        #[serde(rename = "hostIP")]
+        pub host_ip: Str,
+        pub protocol: Str,
+    }
+
+    pub struct Toleration {
+        pub key: Str,
+        pub operator: Str,
+        pub value: Str,
+        pub effect: Str,
+        pub toleration_seconds: Option<i64>,
+    }
+
+    pub struct Affinity {
+        pub node_affinity: Rules<Option<NodeSelector>>,
+        pub pod_affinity: Rules<Vec<PodAffinityTerm>>,
+        pub pod_anti_affinity: Rules<Vec<PodAffinityTerm>>,
+    }
+
+    pub struct PodAffinityTerm {
+        pub label_selector: Option<LabelSelector>,
+        pub namespaces: Vec<Str>,
+        pub namespace_selector: Option<LabelSelector>,
+        pub topology_key: Str,
+        pub match_label_keys: Vec<Str>,
+        pub mismatch_label_keys: Vec<Str>,
+    }
+
+    pub struct SpreadConstraint {
+        pub max_skew: i32,
+        pub topology_key: Str,
+        pub when_unsatisfiable: Str,
+        pub label_selector: Option<LabelSelector>,
+        pub match_label_keys: Vec<Str>,
+        pub min_domains: Option<i32>,
+        pub node_affinity_policy: Str,
+        pub node_taints_policy: Str,
+    }
+
+    pub struct Volume {
+        pub name: Str,
+        pub persistent_volume_claim: Option<ClaimSource>,
+        pub ephemeral: Option<Box<EphemeralSource>>,
+        #[serde(flatten)]
+        pub disks: Box<DiskSources>,
+    }
+
+    pub struct ClaimSource {
+        pub claim_name: Str,
+    }
+
+    pub struct EphemeralSource {
+        pub volume_claim_template: PersistentVolumeClaim,
+    }
+
+    pub struct PodResourceClaim {
+        pub name: Str,
+        pub resource_claim_name: Str,
+        pub resource_claim_template_name: Str,
+    }
+
+    pub struct PodStatus {
+        pub phase: Str,
+        pub conditions: Vec<Condition>,
+        pub nominated_node_name: Str,
+        pub start_time: Option<Timestamp>,
+        pub container_statuses: Vec<ContainerStatus>,
+        pub init_container_statuses: Vec<ContainerStatus>,
+        pub resource_claim_statuses: Vec<PodResourceClaim>,
+    }
+
+    pub struct ContainerStatus {
+        pub name: Str,
+        pub state: ContainerState,
+        pub resources: Option<Requirements>,
+        pub allocated_resources: ResourceList,
+    }
+
+    pub struct ContainerState {
+        pub waiting: Option<Waiting>,
+    }
+
+    pub struct Waiting {
+        pub reason: Str,
+        pub message: Str,
+    }
+}
+
+/// The required and preferred halves of an affinity. Preferences never keep a pod Pending, so they stay opaque.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(default, expecting = "a mapping")]
+pub struct Rules<T: Default + PartialEq> {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution", skip_serializing_if = "super::is_default")]
+    pub required: T,
+    #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution", skip_serializing_if = "Vec::is_empty")]
+    pub preferred: Vec<Value>,
+}
+
+impl Pod {
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
+    }
+
+    /// Whether the pod comes from a manifest, and has never been seen by an API server.
+    pub fn is_hypothetical(&self) -> bool {
+        self.metadata.uid.is_empty()
+    }
+
+    pub fn is_daemon(&self) -> bool {
+        self.metadata.controller().is_some_and(|owner| owner.kind == "DaemonSet")
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.metadata.annotations.contains_key(annotation::MIRROR_POD)
+            || self.metadata.controller().is_some_and(|owner| owner.kind == "Node")
+    }
+
+    /// The `PodScheduled` condition, if it records a failed attempt by a scheduler.
+    pub fn refusal(&self) -> Option<&Condition> {
+        Condition::find(&self.status.conditions, "PodScheduled")
+            .filter(|condition| !condition.is_true() && condition.reason != "SchedulingGated")
+    }
+}
+
+impl PodSpec {
+    pub fn scheduler(&self) -> &str {
+        if self.scheduler_name.is_empty() { DEFAULT_SCHEDULER } else { &self.scheduler_name }
+    }
+
+    pub fn priority(&self) -> i32 {
+        self.priority.unwrap_or(0)
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| toleration.covers(taint))
+    }
+
+    pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.containers.iter().chain(&self.init_containers)
+    }
+
+    pub fn all_containers_mut(&mut self) -> impl Iterator<Item = &mut Container> {
+        self.containers.iter_mut().chain(&mut self.init_containers)
+    }
+
+    /// The flags that podfit reads, if this pod runs cluster-autoscaler.
+    pub fn autoscaler_flags(&self) -> Option<impl Iterator<Item = &Str>> {
+        let container = self.containers.iter().find(|container| container.is_autoscaler())?;
+        Some(container.command.iter().chain(&container.args))
+    }
+
+    pub fn runs_karpenter(&self) -> bool {
+        self.containers.iter().any(|container| container.image.contains("karpenter/controller"))
+    }
+
+    pub(super) fn forget_arguments(&mut self) {
+        for container in self.all_containers_mut() {
+            let is_autoscaler = container.is_autoscaler();
+            for words in [&mut container.command, &mut container.args] {
+                words.retain(|word| is_autoscaler && AUTOSCALER_FLAGS.iter().any(|flag| word.starts_with(flag)));
+                words.shrink_to_fit();
+            }
+        }
+    }
+}
+
+impl Container {
+    /// Of an init container: whether it keeps running beside the others.
+    pub fn is_sidecar(&self) -> bool {
+        self.restart_policy == "Always"
+    }
+
+    fn is_autoscaler(&self) -> bool {
+        self.image.contains("cluster-autoscaler") || self.name.ends_with("cluster-autoscaler")
+    }
+}
+
+impl Toleration {
+    /// The narrowest toleration that covers the taint.
+    pub fn of(taint: &Taint) -> Self {
+        Self {
+            key: taint.key.clone(),
+            operator: Str::new_static("Equal"),
+            value: taint.value.clone(),
+            effect: taint.effect.clone(),
+            toleration_seconds: None,
+        }
+    }
+
+    pub fn covers(&self, taint: &Taint) -> bool {
+        let values = || taint.value.parse::<i64>().ok().zip(self.value.parse::<i64>().ok());
+        (self.effect.is_empty() || self.effect == taint.effect)
+            && (self.key.is_empty() || self.key == taint.key)
+            && match self.operator.as_str() {
+                "" | "Equal" => self.value == taint.value,
+                "Exists" => true,
+                "Gt" => values().is_some_and(|(taint, own)| taint > own),
+                "Lt" => values().is_some_and(|(taint, own)| taint < own),
+                _ => false,
+            }
+    }
+}
+
+impl SpreadConstraint {
+    pub fn is_required(&self) -> bool {
+        self.when_unsatisfiable == "DoNotSchedule"
+    }
+}
+
+impl Volume {
+    /// The PersistentVolumeClaim behind this volume of the pod named `pod`.
+    pub fn claim_name(&self, pod: &str) -> Option<Str> {
+        match &self.persistent_volume_claim {
+            Some(source) => Some(source.claim_name.clone()),
+            None => self.ephemeral.as_ref().map(|_| smol_str::format_smolstr!("{pod}-{}", self.name)),
+        }
+    }
+
+    pub fn affects_scheduling(&self) -> bool {
+        self.persistent_volume_claim.is_some() || self.ephemeral.is_some() || !super::is_default(&self.disks)
+    }
+}

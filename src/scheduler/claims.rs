@@ -1,0 +1,126 @@
+//! A pod's volume claims, looked up once for the four volume plugins.
+
+use super::{
+    Blocker, ClaimProblem,
+    Plugin::{self, NodeVolumeLimits, VolumeBinding, VolumeRestrictions, VolumeZone},
+    Uncertainty,
+};
+use crate::{
+    cluster::Cluster,
+    k8s::{Key, Kind, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass},
+};
+
+pub struct Claims<'a>(Vec<Claim<'a>>);
+
+pub struct Claim<'a> {
+    pub object: &'a PersistentVolumeClaim,
+    pub is_ephemeral: bool,
+    /// The volume that it names, even if the binding is incomplete.
+    pub volume: Option<&'a PersistentVolume>,
+    pub binding: Binding<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Binding<'a> {
+    Bound(&'a PersistentVolume),
+    /// It gets its volume when the pod gets its node.
+    Delayed(&'a StorageClass),
+    Unusable,
+}
+
+impl<'a> Claims<'a> {
+    /// Adds to `rejections` each claim that keeps the pod off every node.
+    pub(super) fn resolve(cluster: &'a Cluster, pod: &Pod, rejections: &mut Vec<Blocker>) -> Self {
+        let mut claims = Vec::new();
+        for volume in &pod.spec.volumes {
+            let Some(name) = volume.claim_name(&pod.metadata.name) else { continue };
+            let is_ephemeral = volume.ephemeral.is_some();
+            let rejection = match cluster.volume_claims.get(&Key::new(&pod.metadata.namespace, &name)) {
+                Some(object) => {
+                    let claim = Claim::new(cluster, pod, object, is_ephemeral);
+                    let rejection = claim.rejection(cluster, pod);
+                    claims.push(claim);
+                    rejection
+                }
+                None => {
+                    let (problem, plugins): (_, &[Plugin]) = if is_ephemeral {
+                        (ClaimProblem::EphemeralNotCreated, &[VolumeBinding, NodeVolumeLimits])
+                    } else {
+                        (ClaimProblem::Missing, &[VolumeRestrictions, NodeVolumeLimits, VolumeBinding, VolumeZone])
+                    };
+                    let proof =
+                        format!("persistentvolumeclaim \"{name}\"{}", if is_ephemeral { "" } else { " not found" });
+                    let uncertainty = Uncertainty::of_needed(cluster, pod, Kind::PersistentVolumeClaim, &proof);
+                    Some(uncertainty.map_or(Blocker::Claim { claim: name, problem, plugins }, unknown))
+                }
+            };
+            rejections.extend(rejection.filter(|rejection| !rejections.contains(rejection)));
+        }
+        Self(claims)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Claim<'a>> {
+        self.0.iter()
+    }
+}
+
+fn unknown(uncertainty: Uncertainty) -> Blocker {
+    Blocker::Unknown(VolumeBinding, uncertainty)
+}
+
+impl<'a> Claim<'a> {
+    fn new(cluster: &'a Cluster, pod: &Pod, object: &'a PersistentVolumeClaim, is_ephemeral: bool) -> Self {
+        let volume = cluster.volumes.named(&object.spec.volume_name);
+        let class = object.class().and_then(|name| cluster.storage_classes.named(name));
+        // A claim that is only planned has had no chance to bind, so it is judged by whether it could.
+        let is_planned = pod.is_hypothetical() && object.metadata.uid.is_empty();
+        let binding = match (volume, class) {
+            (Some(volume), _) if object.is_bound() || is_planned => Binding::Bound(volume),
+            (_, Some(class)) if object.spec.volume_name.is_empty() && (class.waits_for_consumer() || is_planned) => {
+                Binding::Delayed(class)
+            }
+            _ => Binding::Unusable,
+        };
+        Self { object, is_ephemeral, volume, binding }
+    }
+
+    fn rejection(&self, cluster: &Cluster, pod: &Pod) -> Option<Blocker> {
+        let claim = self.object;
+        let volume = claim.spec.volume_name.clone();
+        let is_lost = claim.status.phase == "Lost";
+        let is_foreign = self.is_ephemeral && !pod.is_hypothetical() && !claim.metadata.is_controlled_by(&pod.metadata);
+        let needs = |kind, proof| Uncertainty::of_needed(cluster, pod, kind, proof).map(unknown);
+        let problem = match claim.class().cloned() {
+            _ if is_lost => ClaimProblem::Lost { volume },
+            _ if claim.metadata.is_terminating() => ClaimProblem::Deleting,
+            _ if is_foreign => ClaimProblem::NotOwned,
+            _ if !matches!(self.binding, Binding::Unusable) => return None,
+            _ if claim.is_bound() => {
+                let proof = if self.is_ephemeral { "non-existent pv" } else { "persistentvolume \"" };
+                match needs(Kind::PersistentVolume, proof) {
+                    Some(unknown) => return Some(unknown),
+                    None => ClaimProblem::Lost { volume },
+                }
+            }
+            _ if !volume.is_empty() => ClaimProblem::HalfBound { volume },
+            None => ClaimProblem::NoClass,
+            Some(class) if cluster.storage_classes.named(&class).is_some() => ClaimProblem::Unbound { class },
+            Some(class) => match needs(Kind::StorageClass, "unbound immediate") {
+                Some(unknown) => return Some(unknown),
+                // Volumes that are made by hand need a class's name, but no class.
+                None if cluster.volumes.iter().any(|each| *each.class() == class) => ClaimProblem::Unbound { class },
+                None => ClaimProblem::ClassMissing { class },
+            },
+        };
+        // VolumeZone needs the volume of every ordinary claim that is not delayed.
+        let zone_rejects = !self.is_ephemeral && self.volume.is_none() && !matches!(self.binding, Binding::Delayed(_));
+        let zone_is_first = zone_rejects && claim.is_bound() && !is_lost && !claim.metadata.is_terminating();
+        let plugins: &[Plugin] = match (is_foreign, zone_is_first, zone_rejects) {
+            (true, ..) => &[VolumeBinding, NodeVolumeLimits],
+            (_, true, _) => &[VolumeZone, VolumeBinding],
+            (_, _, true) => &[VolumeBinding, VolumeZone],
+            _ => &[VolumeBinding],
+        };
+        Some(Blocker::Claim { claim: claim.metadata.name.clone(), problem, plugins })
+    }
+}

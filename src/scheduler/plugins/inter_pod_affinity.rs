@@ -1,0 +1,211 @@
+//! InterPodAffinity: the pod's required affinity and anti-affinity, and the anti-affinity of placed pods.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use foldhash::HashMap;
+
+use crate::scheduler::{Blocker, Plugin, Uncertainty};
+use crate::{
+    cluster::{Cluster, Domains, NodeInfo, PodInfo, SharedPodInfo},
+    k8s::{Kind, Labels, Pod, PodAffinityTerm, Str},
+};
+
+pub struct InterPodAffinity<'a> {
+    cluster: &'a Cluster,
+    pod: &'a Pod,
+    /// Only pods that meet all affinity terms at once count for any of them.
+    attracted: Vec<(TermScope<'a>, Occupancy<'a>)>,
+    meets_own_terms: bool,
+    averse: Vec<(TermScope<'a>, Occupancy<'a>)>,
+    /// By topology key: the placed pods whose anti-affinity selects this pod.
+    repelled_by: BTreeMap<&'a Str, Occupancy<'a>>,
+}
+
+/// A term, with the namespace of the pod that owns it.
+#[derive(Clone, Copy)]
+pub struct TermScope<'a> {
+    cluster: &'a Cluster,
+    term: &'a PodAffinityTerm,
+    home: &'a Str,
+    covers_all: bool,
+}
+
+/// The selected pods in each domain of one topology key, in name order.
+struct Occupancy<'a> {
+    domains: Arc<Domains>,
+    pods: HashMap<usize, Vec<&'a Arc<PodInfo>>>,
+}
+
+impl<'a> TermScope<'a> {
+    pub fn of_incoming(cluster: &'a Cluster, pod: &'a Pod, term: &'a PodAffinityTerm) -> Self {
+        let covers_all = cluster.version.tries_namespace_selector_on_no_labels()
+            && term.namespace_selector.as_ref().is_some_and(|selector| selector.matches(&Labels::new()));
+        Self { cluster, term, home: &pod.metadata.namespace, covers_all }
+    }
+
+    fn of_placed(cluster: &'a Cluster, shared: &'a SharedPodInfo) -> impl Iterator<Item = Self> {
+        let terms = shared.spec.affinity.pod_anti_affinity.required.iter();
+        terms.map(move |term| Self { cluster, term, home: &shared.namespace, covers_all: false })
+    }
+
+    pub fn covers(&self, namespace: &Str) -> bool {
+        let term = self.term;
+        let Some(selector) = &term.namespace_selector else {
+            return if term.namespaces.is_empty() {
+                namespace == self.home
+            } else {
+                term.namespaces.contains(namespace)
+            };
+        };
+        let labelled = || match self.cluster.namespaces.named(namespace) {
+            Some(known) => selector.matches(&known.metadata.labels),
+            None => {
+                selector.matches(&[(Str::new("kubernetes.io/metadata.name"), namespace.clone())].into_iter().collect())
+            }
+        };
+        self.covers_all || term.namespaces.contains(namespace) || labelled()
+    }
+
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.term.label_selector.as_ref().is_some_and(|selector| selector.matches(labels))
+    }
+
+    fn selects(&self, namespace: &Str, labels: &Labels) -> bool {
+        self.matches(labels) && self.covers(namespace)
+    }
+
+    fn selects_placed(&self, other: &PodInfo) -> bool {
+        self.selects(&other.shared.namespace, &other.shared.labels)
+    }
+
+    fn selected(self) -> impl Iterator<Item = &'a Arc<PodInfo>> {
+        let placed = &self.cluster.placed;
+        let cohorts =
+            placed.namespaces().filter(move |each| self.covers(each)).flat_map(|each| placed.cohorts_in(each));
+        cohorts.filter(move |(shared, _)| self.matches(&shared.labels)).flat_map(|(_, pods)| pods)
+    }
+
+    fn needs_namespace_labels(&self) -> bool {
+        let mut keys = self.term.namespace_selector.iter().flat_map(|selector| selector.requirements());
+        keys.any(|wanted| wanted.key != "kubernetes.io/metadata.name")
+    }
+}
+
+impl<'a> Occupancy<'a> {
+    fn new(cluster: &'a Cluster, key: &Str, selected: impl IntoIterator<Item = &'a Arc<PodInfo>>) -> Self {
+        let domains = cluster.nodes.domains(key);
+        let mut pods: HashMap<_, Vec<_>> = HashMap::default();
+        for pod in selected {
+            if let Some(domain) = cluster.nodes.named(&pod.node).and_then(|node| domains.of(node)) {
+                pods.entry(domain).or_default().push(pod);
+            }
+        }
+        pods.values_mut().for_each(|pods| pods.sort_by_key(|pod| (&pod.name, &pod.shared.namespace)));
+        Self { domains, pods }
+    }
+
+    /// A selected pod in the node's domain. The pods of an overlay are judged afresh, by `selects`.
+    fn near<'s>(&'s self, node: &'s NodeInfo, selects: impl Fn(&PodInfo) -> bool) -> Option<&'s Arc<PodInfo>> {
+        let mut stored = self.pods.get(&self.domains.of(node)?).into_iter().flatten().copied();
+        if !node.is_overlay() {
+            return stored.next();
+        }
+        stored.find(|pod| pod.node != node.name).or_else(|| node.pods.iter().find(|pod| selects(pod)))
+    }
+
+    fn any_beyond(&self, node: &NodeInfo) -> bool {
+        self.pods.values().flatten().any(|pod| !node.is_overlay() || pod.node != node.name)
+    }
+}
+
+impl<'a> InterPodAffinity<'a> {
+    pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod, rejections: &mut Vec<Blocker>) -> Self {
+        let (meta, affinity) = (&pod.metadata, &pod.spec.affinity);
+        let scopes = |terms: &'a [PodAffinityTerm]| -> Vec<_> {
+            terms.iter().map(|term| TermScope::of_incoming(cluster, pod, term)).collect()
+        };
+        let (attracted, averse) =
+            (scopes(&affinity.pod_affinity.required), scopes(&affinity.pod_anti_affinity.required));
+        let mut needs_labels = attracted.iter().chain(&averse).any(TermScope::needs_namespace_labels);
+
+        let mut repelling: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (shared, pods) in cluster.placed.repelling() {
+            for scope in TermScope::of_placed(cluster, shared).filter(|scope| scope.matches(&meta.labels)) {
+                needs_labels |= scope.needs_namespace_labels();
+                if scope.covers(&meta.namespace) {
+                    repelling.entry(&scope.term.topology_key).or_default().extend(pods);
+                }
+            }
+        }
+        if let Some(access) = cluster.coverage.lack(Kind::Namespace, "").filter(|_| needs_labels) {
+            let uncertainty = Uncertainty::Unread { kind: Kind::Namespace, access: access.clone() };
+            rejections.push(Blocker::Unknown(Plugin::InterPodAffinity, uncertainty));
+        }
+
+        let meets_all = |other: &&Arc<PodInfo>| attracted.iter().all(|scope| scope.selects_placed(other));
+        let companions: Vec<_> =
+            attracted.iter().take(1).flat_map(|scope| scope.selected()).filter(meets_all).collect();
+        let occupancy =
+            |scope: &TermScope<'a>, pods: Vec<_>| (*scope, Occupancy::new(cluster, &scope.term.topology_key, pods));
+        let repelled_by = repelling.into_iter().map(|(key, pods)| (key, Occupancy::new(cluster, key, pods)));
+        Self {
+            cluster,
+            pod,
+            meets_own_terms: attracted.iter().all(|scope| scope.selects(&meta.namespace, &meta.labels)),
+            attracted: attracted.iter().map(|scope| occupancy(scope, companions.clone())).collect(),
+            averse: averse.iter().map(|scope| occupancy(scope, scope.selected().collect())).collect(),
+            repelled_by: repelled_by.filter(|(_, occupancy)| !occupancy.pods.is_empty()).collect(),
+        }
+    }
+
+    pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
+        self.check_affinity(node, blockers);
+        for (term, (scope, occupancy)) in self.averse.iter().enumerate() {
+            if let Some(holder) = occupancy.near(node, |other| scope.selects_placed(other)) {
+                blockers.push(Blocker::AntiAffinity {
+                    term,
+                    key: scope.term.topology_key.clone(),
+                    holder: holder.clone(),
+                });
+            }
+        }
+        let stored =
+            self.repelled_by.iter().find_map(|(key, occupancy)| Some((*key, occupancy.near(node, |_| false)?)));
+        let repelled = stored.or_else(|| self.repelled_within(node));
+        blockers.extend(repelled.map(|(key, holder)| Blocker::Repelled { key: key.clone(), holder: holder.clone() }));
+    }
+
+    fn check_affinity(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
+        let meets_all = |other: &PodInfo| self.attracted.iter().all(|(scope, _)| scope.selects_placed(other));
+        // The first pod of a group that attracts itself may go anywhere, or the group could never start.
+        let is_first = || {
+            let is_found =
+                |occupancy: &Occupancy<'_>| occupancy.any_beyond(node) || occupancy.near(node, meets_all).is_some();
+            self.meets_own_terms && !self.attracted.iter().any(|(_, occupancy)| is_found(occupancy))
+        };
+        let unmet = self.attracted.iter().enumerate().find(|(_, (_, occupancy))| {
+            occupancy.domains.of(node).is_none() || (occupancy.near(node, meets_all).is_none() && !is_first())
+        });
+        blockers.extend(unmet.map(|(term, (_, Occupancy { domains, .. }))| Blocker::Affinity {
+            term,
+            key: domains.key.clone(),
+            domain: domains.value_on(node).cloned(),
+        }));
+    }
+
+    /// A pod of an overlay that repels this one.
+    fn repelled_within<'s>(&'s self, node: &'s NodeInfo) -> Option<(&'s Str, &'s Arc<PodInfo>)> {
+        if !node.is_overlay() {
+            return None;
+        }
+        // With nothing else to check the scheduler skips the plugin, and so overlooks a nominee's anti-affinity.
+        let is_skipped = self.attracted.is_empty() && self.averse.is_empty() && self.repelled_by.is_empty();
+        let meta = &self.pod.metadata;
+        node.pods.iter().filter(|other| !(is_skipped && other.is_nominee)).find_map(|other| {
+            let scope = TermScope::of_placed(self.cluster, &other.shared).find(|scope| {
+                node.labels().contains_key(&scope.term.topology_key) && scope.selects(&meta.namespace, &meta.labels)
+            })?;
+            Some((&scope.term.topology_key, other))
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! NodeVolumeLimits: how many volumes of each CSI driver a node can attach.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use crate::scheduler::{Blocker, Plugin, Uncertainty, in_tree::Migration};
+use crate::{
+    cluster::{Cluster, NodeInfo, Version},
+    k8s::{CsiNode, DiskSources, Key, Kind, Labels, Pod, Str, Volume},
+};
+
+pub struct NodeVolumeLimits<'a> {
+    cluster: &'a Cluster,
+    wanted: Vec<Attachable<'a>>,
+    /// By node: the volumes that VolumeAttachments hold there.
+    attachments: HashMap<&'a str, Vec<Identity<'a>>>,
+    uncertainty: Option<Uncertainty>,
+}
+
+/// A driver, and its handle for a volume in two parts. A claim without a volume stands in for the one that it will get.
+type Identity<'a> = (&'a str, &'a str, &'a str);
+
+struct Attachable<'a> {
+    identity: Identity<'a>,
+    migration: Option<&'static Migration>,
+}
+
+impl<'a> NodeVolumeLimits<'a> {
+    pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod) -> Self {
+        let wanted: Vec<_> =
+            attachables(cluster, &pod.metadata.namespace, &pod.metadata.name, &pod.spec.volumes).collect();
+        let mut attachments: HashMap<_, Vec<_>> = HashMap::default();
+        let mut uncertainty = None;
+        if !wanted.is_empty() {
+            uncertainty = Uncertainty::of_incidental(cluster, Kind::CSINode);
+            for spec in cluster.attachments.iter().map(|each| &each.spec) {
+                if cluster.version.counts_volume_attachments()
+                    && let Some(volume) = cluster.volumes.named(&spec.source.persistent_volume_name)
+                    && let Some(csi) = &volume.spec.csi
+                {
+                    let identity = (spec.attacher.as_str(), "", csi.volume_handle.as_str());
+                    attachments.entry(spec.node_name.as_str()).or_default().push(identity);
+                }
+            }
+        }
+        Self { cluster, wanted, attachments, uncertainty }
+    }
+
+    pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
+        if self.wanted.is_empty() {
+            return;
+        }
+        if let Some(uncertainty) = &self.uncertainty {
+            return blockers.push(Blocker::Unknown(Plugin::NodeVolumeLimits, uncertainty.clone()));
+        }
+        let Some(csi_node) = self.cluster.csi_nodes.named(&self.cluster.nodes.original(node).name) else { return };
+        let attachments = self.attachments.get(node.name.as_str()).map_or(&[][..], Vec::as_slice);
+        let limit_of = |driver: &str| csi_node.driver(driver)?.allocatable.count;
+        // Most nodes are under their limits even if every volume counts, which spares looking the volumes up.
+        let most = node.volumes + attachments.len() + self.wanted.len();
+        if self.wanted.iter().all(|each| limit_of(each.identity.0).is_none_or(|limit| most <= limit)) {
+            return;
+        }
+
+        let volumes = node
+            .pods
+            .iter()
+            .flat_map(|pod| attachables(self.cluster, &pod.shared.namespace, &pod.name, &pod.shared.spec.volumes));
+        let in_use: BTreeSet<_> = volumes.filter_map(|each| each.counted_on(csi_node, self.cluster.version)).collect();
+        let wanted: BTreeSet<_> =
+            self.wanted.iter().filter_map(|each| each.counted_on(csi_node, self.cluster.version)).collect();
+        let lingering: BTreeSet<_> = attachments.iter().filter(|each| !in_use.contains(*each)).collect();
+        for (wanted, driver) in wanted.difference(&in_use).map(|(driver, ..)| *driver).dedup_with_count() {
+            let attached = in_use.iter().chain(lingering.iter().copied()).filter(|each| each.0 == driver).count();
+            if let Some(limit) = limit_of(driver).filter(|limit| attached + wanted > *limit) {
+                blockers.push(Blocker::VolumeLimit { driver: driver.into(), limit, attached, wanted });
+            }
+        }
+    }
+}
+
+impl<'a> Attachable<'a> {
+    fn counted_on(&self, node: &CsiNode, version: Version) -> Option<Identity<'a>> {
+        self.migration.is_none_or(|migration| migration.counts_on(node, version)).then_some(self.identity)
+    }
+
+    fn in_tree(disks: &'a DiskSources, labels: Option<&'a Labels>) -> Option<Self> {
+        let (migration, disk) = Migration::of_disk(disks)?;
+        let (location, name) = migration.handle(disk, labels)?;
+        Some(Self { identity: (migration.driver, location, name), migration: Some(migration) })
+    }
+}
+
+fn attachables<'a>(
+    cluster: &'a Cluster,
+    namespace: &'a Str,
+    pod: &'a str,
+    volumes: &'a [Volume],
+) -> impl Iterator<Item = Attachable<'a>> {
+    volumes.iter().filter_map(move |volume| {
+        let Some(name) = volume.claim_name(pod) else { return Attachable::in_tree(&volume.disks, None) };
+        let claim = cluster.volume_claims.get(&Key::new(namespace, &name))?;
+        if let Some(volume) = cluster.volumes.named(&claim.spec.volume_name) {
+            let Some(csi) = &volume.spec.csi else {
+                return Attachable::in_tree(&volume.spec.disks, Some(&volume.metadata.labels));
+            };
+            return Some(Attachable { identity: (&csi.driver, "", &csi.volume_handle), migration: None });
+        }
+        let provisioner = &cluster.storage_classes.named(claim.class()?)?.provisioner;
+        let migration = Migration::of_provisioner(provisioner);
+        let driver = migration.map_or(provisioner.as_str(), |migration| migration.driver);
+        Some(Attachable { identity: (driver, namespace, &claim.metadata.name), migration })
+    })
+}

@@ -1,0 +1,89 @@
+//! Where each kind is listed, and which of its objects the server can leave out.
+
+use itertools::Itertools;
+use kube::{Api, Client, api::ApiResource};
+
+use super::Raw;
+use crate::{
+    cluster::Access,
+    k8s::{Key, Kind, Scope},
+};
+
+pub const DEFAULT_AUTOSCALER_STATUS: &str = "kube-system/cluster-autoscaler-status";
+
+/// The bulk of a cluster's events. A field selector has no "or", so it cannot name the few that are wanted.
+const UNREAD_EVENT_REASONS: [&str; 14] = [
+    "Scheduled",
+    "Pulling",
+    "Pulled",
+    "Created",
+    "Started",
+    "Killing",
+    "BackOff",
+    "Unhealthy",
+    "SuccessfulCreate",
+    "SuccessfulDelete",
+    "ScalingReplicaSet",
+    "Completed",
+    "SawCompletedJob",
+    "PolicyViolation",
+];
+
+/// What to list or watch.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub api: Api<Raw>,
+    /// The field selector.
+    pub fields: Option<String>,
+}
+
+impl Listing {
+    /// One for each version of the kind that podfit can read, best first. Without a namespace, it covers all.
+    pub fn of(client: &Client, kind: Kind, namespace: Option<&str>, autoscaler_status: &Key) -> Vec<Self> {
+        let names = kind.api();
+        let (namespace, fields) = match kind {
+            Kind::ConfigMap => {
+                (Some(autoscaler_status.namespace.as_str()), Some(format!("metadata.name={}", autoscaler_status.name)))
+            }
+            Kind::Pod => (namespace, Some("status.phase!=Succeeded,status.phase!=Failed".to_owned())),
+            Kind::Event => {
+                (namespace, Some(UNREAD_EVENT_REASONS.iter().map(|reason| format!("reason!={reason}")).join(",")))
+            }
+            _ => (namespace.filter(|_| names.scope == Scope::Namespace), None),
+        };
+        let listing = |version: &&str| {
+            let resource = ApiResource {
+                group: names.group.to_owned(),
+                version: (*version).to_owned(),
+                api_version: names.api_version(version),
+                kind: names.name.to_owned(),
+                plural: names.plural.to_owned(),
+            };
+            let api = match namespace {
+                Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
+                None => Api::all_with(client.clone(), &resource),
+            };
+            Self { api, fields: fields.clone() }
+        };
+        names.versions.iter().map(listing).collect()
+    }
+}
+
+/// What a failed list says about its kind.
+pub fn access_after(error: &kube::Error) -> Access {
+    match error {
+        kube::Error::Api(status) if status.code == 404 => Access::NotServed,
+        kube::Error::Api(status) if status.code == 403 => Access::Forbidden,
+        _ => Access::Failing,
+    }
+}
+
+/// Reads a flag of the form `NAMESPACE/NAME`.
+pub fn parse_key(text: &str) -> Result<Key, String> {
+    match text.split('/').collect_tuple() {
+        Some((namespace, name)) if !namespace.is_empty() && !name.is_empty() => {
+            Ok(Key::new(&namespace.into(), &name.into()))
+        }
+        _ => Err(format!("expected NAMESPACE/NAME, such as {DEFAULT_AUTOSCALER_STATUS}")),
+    }
+}
