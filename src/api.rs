@@ -31,7 +31,8 @@ pub const CAUSE_LABEL: &str = "podfit.dev/cause";
     printcolumn(name = "Outlook", type_ = "string", json_path = ".status.outlook"),
     printcolumn(name = "Pods", type_ = "integer", json_path = ".status.affectedPods"),
     printcolumn(name = "Age", type_ = "date", json_path = ".status.pendingSince"),
-    printcolumn(name = "Summary", type_ = "string", json_path = ".status.summary")
+    printcolumn(name = "Headline", type_ = "string", json_path = ".status.headline"),
+    printcolumn(name = "Summary", type_ = "string", json_path = ".status.summary", priority = 1)
 )]
 #[serde(rename_all = "camelCase")]
 pub struct Subject {
@@ -75,6 +76,8 @@ resource_parts! {
         pub cause: String,
         /// What it takes to place the pod: Resolving (wait), Unknown, NeedsCapacity (one more node) or NeedsChange.
         pub outlook: String,
+        /// The answer in at most 60 characters.
+        pub headline: String,
         /// The answer in at most 240 characters, with the deciding numbers.
         pub summary: String,
         /// When the pod was created.
@@ -189,8 +192,10 @@ resource_parts! {
         pub cost: String,
         /// A shell command that makes the change where you own it.
         pub command: String,
-        /// True if podfit replayed the steps on its model of the cluster, and the pod then fitted.
+        /// True if podfit simulated the change, and it placed that many pods and left no workload with fewer.
         pub verified: bool,
+        /// How many of the workload's waiting pods are placed after it. Absent for advice that was not simulated.
+        pub places: Option<i64>,
         /// The change in a form that a program can replay.
         pub steps: Vec<Step>,
     }
@@ -202,6 +207,8 @@ resource_parts! {
         pub target: Target,
         /// For Patch: an RFC 6902 patch. A patched pod has to be recreated.
         pub json_patch: String,
+        /// For CloneNode: how many copies. Absent for one.
+        pub count: Option<i64>,
         /// For CloneNode and ResizeNode: what the node must allocate.
         pub allocatable: BTreeMap<String, String>,
     }

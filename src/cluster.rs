@@ -1,9 +1,11 @@
 //! The compact model of a cluster. Watches, lists and files all watch_status it through [`Cluster::apply`].
 //!
-//! Whatever order objects arrive in, the same objects give the same model.
+//! Whatever order objects arrive in, the same objects give the same model. A clone shares all its data with the
+//! original until either changes, so it takes the same short time at any size.
 
 mod admission;
 mod coverage;
+mod domains;
 mod events;
 mod node_info;
 mod nodes;
@@ -11,57 +13,58 @@ mod owners;
 mod pod_index;
 mod pod_info;
 mod pools;
+mod quota;
 mod requests;
 mod resources;
 mod store;
 #[cfg(test)]
 mod tests;
 mod version;
+mod waiting;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::{
     admission::Refusal,
     coverage::{Access, Coverage},
+    domains::Domains,
     node_info::{NodeInfo, NodeType, Origin},
-    nodes::Domains,
-    owners::Owner,
+    nodes::Nodes,
+    owners::{Owner, WorkloadId},
     pod_info::{HostPort, PodInfo, SharedPodInfo},
     pools::POOL_LABELS,
+    quota::{QuotaExcess, quota_usage},
     requests::{Part, parts_of, requests_of},
     resources::{CPU, MEMORY, PODS, Resource, Resources},
     version::Version,
+    waiting::Likeness,
 };
 use self::{
     events::Events,
-    nodes::Nodes,
     pod_index::PodIndex,
     store::{AnyStore, Store},
+    waiting::WaitingPods,
 };
 use crate::k8s::*;
 
 /// An event can overtake the object that it is about, which comes through another watch.
 const EVENT_HEAD_START: SignedDuration = SignedDuration::from_secs(20);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Cluster {
     pub version: Version,
     pub coverage: Coverage,
     pub nodes: Nodes,
     pub placed: PodIndex,
-    /// Unscheduled pods: the only ones kept whole.
-    pub waiting: BTreeMap<Key, Arc<Pod>>,
-    /// The waiting pods that a preemption has promised a node.
-    pub nominated: BTreeSet<Key>,
+    pub waiting: WaitingPods,
     pub events: Events,
     pub namespaces: Store<Bare>,
     pub workloads: BTreeMap<Kind, Store<Workload>>,
+    pub pod_autoscalers: Store<HorizontalPodAutoscaler>,
     pub limit_ranges: Store<LimitRange>,
+    pub quotas: Store<ResourceQuota>,
     pub runtime_classes: Store<RuntimeClass>,
     pub priority_classes: Store<PriorityClass>,
     pub budgets: Store<PodDisruptionBudget>,
@@ -103,7 +106,8 @@ pub enum Reach {
 
 impl Change {
     fn of(kind: Kind, changed: bool) -> Self {
-        let is_churn = kind.makes_pods() || matches!(kind, Kind::ConfigMap | Kind::PodDisruptionBudget | Kind::Event);
+        let is_churn = kind.makes_pods()
+            || matches!(kind, Kind::ConfigMap | Kind::ResourceQuota | Kind::PodDisruptionBudget | Kind::Event);
         let reach = if is_churn { Reach::Churn } else { Reach::Structure };
         Self { pod: None, reach: if changed { reach } else { Reach::Nobody } }
     }
@@ -129,6 +133,8 @@ impl Cluster {
             Object::Node(node) => self.nodes.put(*node),
             Object::Namespace(object) => self.namespaces.put(key, object),
             Object::ConfigMap(object) => self.autoscaler_statuses.put(key, object),
+            Object::ResourceQuota(object) => self.quotas.put(key, object),
+            Object::HorizontalPodAutoscaler(object) => self.pod_autoscalers.put(key, object),
             Object::LimitRange(object) => self.limit_ranges.put(key, object),
             Object::PersistentVolumeClaim(object) => self.volume_claims.put(key, object),
             Object::PersistentVolume(object) => self.volumes.put(key, object),
@@ -179,7 +185,7 @@ impl Cluster {
         }
     }
 
-    /// Lets go of events about pods that no longer wait, and of room that is no longer needed.
+    /// Lets go of events about pods that no longer wait.
     pub fn tidy(&mut self, now: Timestamp) {
         let is_spent = |event: &&Event| {
             event.involved_object.kind == "Pod"
@@ -190,23 +196,25 @@ impl Cluster {
         for key in &spent {
             self.events.remove(key);
         }
-        self.placed.shrink_to_fit();
     }
 
     pub fn workloads_of_kind(&self, kind: Kind) -> impl Iterator<Item = &Workload> {
         self.workloads.get(&kind).into_iter().flat_map(Store::iter)
     }
 
+    /// Puts a pod on its node, in place of any pod of its name.
+    pub fn place(&mut self, pod: Arc<PodInfo>) -> Change {
+        let change = self.remove_pod(&pod.key());
+        self.placed.insert(&pod);
+        self.nodes.add_pod(pod);
+        Change { reach: Reach::Churn, ..change }
+    }
+
     fn put_pod(&mut self, key: Key, pod: Pod) -> Change {
         if !pod.spec.node_name.is_empty() {
-            let placed = self.placed.shrink(&pod, self.version);
-            if self.placed.get(&key).is_some_and(|known| **known == placed) {
-                return Change::default();
-            }
-            let (change, placed) = (self.remove_pod(&key), Arc::new(placed));
-            self.placed.insert(&placed);
-            self.nodes.add_pod(placed);
-            return Change { reach: Reach::Churn, ..change };
+            let placed = PodInfo::new(&pod, self.placed.intern(SharedPodInfo::of(&pod, self.version)));
+            let is_known = self.placed.get(&key).is_some_and(|known| **known == placed);
+            return if is_known { Change::default() } else { self.place(Arc::new(placed)) };
         }
         if self.waiting.get(&key).is_some_and(|known| **known == pod) {
             return Change::default();
@@ -214,11 +222,9 @@ impl Cluster {
         let mut change = self.remove_pod(&key);
         // The scheduler never places a pod that is being deleted, so nobody waits for it.
         if !pod.metadata.is_terminating() {
-            if !pod.status.nominated_node_name.is_empty() && pod.spec.scheduling_gates.is_empty() {
-                self.nominated.insert(key.clone());
+            if self.waiting.insert(key.clone(), pod) {
                 change.reach = Reach::Churn;
             }
-            self.waiting.insert(key.clone(), Arc::new(pod));
             change.pod = Some(key);
         }
         change
@@ -226,9 +232,9 @@ impl Cluster {
 
     fn remove_pod(&mut self, key: &Key) -> Change {
         let placed = self.placed.remove(key).inspect(|pod| self.nodes.remove_pod(pod));
-        let took_room = self.nominated.remove(key) || placed.is_some();
-        let pod = self.waiting.remove(key).map(|_| key.clone());
-        Change { pod, reach: if took_room { Reach::Churn } else { Reach::Nobody } }
+        let was_nominated = self.waiting.remove(key);
+        let took_room = was_nominated == Some(true) || placed.is_some();
+        Change { pod: was_nominated.map(|_| key.clone()), reach: if took_room { Reach::Churn } else { Reach::Nobody } }
     }
 
     /// Pods and nodes have indexes of their own.
@@ -238,6 +244,8 @@ impl Cluster {
             Kind::Namespace => &mut self.namespaces,
             Kind::Event => &mut self.events,
             Kind::ConfigMap => &mut self.autoscaler_statuses,
+            Kind::ResourceQuota => &mut self.quotas,
+            Kind::HorizontalPodAutoscaler => &mut self.pod_autoscalers,
             Kind::LimitRange => &mut self.limit_ranges,
             Kind::PersistentVolumeClaim => &mut self.volume_claims,
             Kind::PersistentVolume => &mut self.volumes,

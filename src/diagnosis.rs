@@ -74,7 +74,7 @@ struct AnalysisContext<'a> {
 impl Analysis {
     pub fn of(cluster: &Cluster, pod: &Pod, now: Timestamp, all_nodes: bool) -> Self {
         let mut admitted = pod.is_hypothetical().then(|| pod.clone());
-        let refusal = admitted.as_mut().and_then(|pod| cluster.admit(pod).err());
+        let refusal = admitted.as_mut().and_then(|pod| cluster.admit_new(pod).err());
         let pod = admitted.as_ref().unwrap_or(pod);
 
         let filters = Filters::pre_filter(cluster, pod);

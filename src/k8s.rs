@@ -19,12 +19,14 @@ macro_rules! lean {
 mod autoscaling;
 mod devices;
 mod event;
+mod int_or_percent;
 mod kind;
 mod meta;
 mod node;
 mod pod;
 mod policy;
 mod quantity;
+mod quota;
 mod selector;
 mod storage;
 mod workload;
@@ -32,8 +34,8 @@ mod workload;
 use serde_json::Value;
 
 pub use self::{
-    autoscaling::*, devices::*, event::*, kind::*, meta::*, node::*, pod::*, policy::*, quantity::Quantity,
-    selector::*, storage::*, workload::*,
+    autoscaling::*, devices::*, event::*, int_or_percent::IntOrPercent, kind::*, meta::*, node::*, pod::*, policy::*,
+    quantity::Quantity, quota::*, selector::*, storage::*, workload::*,
 };
 
 /// A string that is inline when short and shared when long, so cloning never allocates.

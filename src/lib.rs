@@ -12,6 +12,7 @@ mod explainer;
 mod k8s;
 mod render;
 mod scheduler;
+mod simulation;
 mod sources;
 #[cfg(test)]
 mod testing;

@@ -9,6 +9,7 @@ mod in_tree;
 mod plugins;
 mod preemption;
 mod signature;
+mod steps;
 mod volume_match;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub use self::{
     plugins::volume_binding::is_reachable,
     preemption::Preemption,
     signature::PodSignature,
+    steps::Steps,
     volume_match::Mismatch,
 };
 use self::{
@@ -134,6 +136,13 @@ impl<'a> Filters<'a> {
         self.node_affinity.named_nodes.as_deref().or(self.binding.named_nodes.as_deref())
     }
 
+    /// Takes in a pod that was placed after the filters were prepared, as the scheduler's `AddPod` does. The plugins
+    /// for volumes and devices do not follow, so a pod that has claims needs its filters prepared again.
+    pub fn add_pod(&mut self, placed: &Arc<PodInfo>, node: &NodeInfo) {
+        self.spread.add_pod(placed, node);
+        self.inter_pod.add_pod(placed, node);
+    }
+
     pub fn reservations(&self, node: &NodeInfo) -> Reservations<'a> {
         Reservations { volumes: self.binding.chosen_volumes(node), devices: self.devices.chosen_devices(node) }
     }
@@ -157,7 +166,7 @@ impl<'a> Filters<'a> {
 fn nominees(cluster: &Cluster, pod: &Pod) -> HashMap<usize, Vec<Arc<PodInfo>>> {
     let mut nominees: HashMap<_, Vec<_>> = HashMap::default();
     let own = pod.metadata.key();
-    for other in cluster.nominated.iter().filter(|key| **key != own).filter_map(|key| cluster.waiting.get(key)) {
+    for other in cluster.waiting.nominated().filter(|key| **key != own).filter_map(|key| cluster.waiting.get(key)) {
         if other.spec.priority() >= pod.spec.priority()
             && let Some(node) = cluster.nodes.named(&other.status.nominated_node_name)
         {

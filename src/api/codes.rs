@@ -34,6 +34,7 @@ pub enum Cause {
     AwaitingPreemption,
     NoNodes,
     RejectedAtAdmission,
+    ResourceQuotaExceeded,
 
     // It fits, and is still not placed.
     SchedulerNotResponding,

@@ -1,6 +1,6 @@
 //! What the API server does to a pod on its way in: defaults, then the admission plugins that bear on scheduling.
 
-use super::{Access, CPU, Cluster, MEMORY, Resource, requests_of};
+use super::{Access, CPU, Cluster, MEMORY, QuotaExcess, Resource, requests::limits_of, requests_of};
 use crate::k8s::{
     Kind, Limits, NOT_READY_TAINT, Operator, Pod, PodSpec, ResourceList, SYSTEM_CRITICAL_PRIORITY, Str, Taint,
     Toleration, fill,
@@ -13,6 +13,8 @@ pub enum Refusal {
     RequestAboveLimit { container: Str, resource: Str },
     OutsideLimitRange { range: Str, resource: Str },
     SelectorConflict { runtime_class: Str, key: Str },
+    QuotaExceeded(Box<QuotaExcess>),
+    QuotaNeedsValue { quota: Str, entry: Str },
 }
 
 impl Cluster {
@@ -22,6 +24,13 @@ impl Cluster {
         let priority = self.apply_priority(&mut pod.spec);
         let runtime = self.apply_runtime_class(&mut pod.spec);
         priority.and(runtime).and_then(|()| self.check_resources(pod))
+    }
+
+    /// Also checks the quotas, unless the pod is in the model and so counts in them already.
+    pub fn admit_new(&self, pod: &mut Pod) -> Result<(), Refusal> {
+        self.admit(pod)?;
+        let is_counted = self.waiting.contains_key(&pod.metadata.key());
+        if is_counted { Ok(()) } else { self.check_quotas(&pod.metadata.namespace, &pod.spec) }
     }
 
     fn apply_defaults(&self, pod: &mut Pod) {
@@ -130,12 +139,8 @@ impl Cluster {
 
 /// The containers' total requests or limits of CPU and memory.
 fn whole_pod(spec: &PodSpec, limits: bool) -> ResourceList {
-    let mut spec = PodSpec { overhead: ResourceList::new(), ..spec.clone() };
-    if limits {
-        spec.resources.requests = spec.resources.limits.clone();
-        spec.all_containers_mut().for_each(|each| each.resources.requests = each.resources.limits.clone());
-    }
-    let total = requests_of(&spec);
+    let spec = PodSpec { overhead: ResourceList::new(), ..spec.clone() };
+    let total = if limits { limits_of(&spec) } else { requests_of(&spec) };
     [CPU, MEMORY].map(Resource::named).iter().map(|each| (each.name().into(), each.quantity(total.get(each)))).collect()
 }
 

@@ -1,14 +1,14 @@
 //! Events, found by the object that they are about.
 
-use std::collections::BTreeMap;
+use imbl::OrdMap;
 
 use super::store::AnyStore;
 use crate::k8s::{Event, Key, Kind, Meta};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Events {
-    by_subject: BTreeMap<Key, Vec<Event>>,
-    subjects: BTreeMap<Key, Key>,
+    by_subject: OrdMap<Key, Vec<Event>>,
+    subjects: OrdMap<Key, Key>,
 }
 
 impl Events {

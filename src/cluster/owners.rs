@@ -1,7 +1,7 @@
 //! From a pod up to the workload that its user owns.
 
-use super::Cluster;
-use crate::k8s::{Key, Kind, Labels, OwnerReference, Pod, Str, Workload};
+use super::{Cluster, Likeness, SharedPodInfo};
+use crate::k8s::{Key, Kind, Labels, OwnerReference, Pod, Str, Workload, annotation};
 
 /// Owner references can form a cycle.
 const MAX_DEPTH: usize = 4;
@@ -12,6 +12,25 @@ pub struct Owner {
     pub api_version: Str,
     pub kind: Str,
     pub key: Key,
+}
+
+/// The waiting pods that are counted, capped and mended together.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum WorkloadId {
+    /// The topmost owner, of pods that one of Kubernetes' own controllers makes from a template.
+    Owned(Owner),
+    /// Like pods with no owner, or with owners of one kind that podfit does not read. Such an owner may have one pod,
+    /// as a CI runner does, or unlike ones, as a workflow does.
+    Alike { namespace: Str, owner_kind: Str, likeness: Likeness },
+}
+
+impl WorkloadId {
+    pub fn namespace(&self) -> &Str {
+        match self {
+            Self::Owned(owner) => &owner.key.namespace,
+            Self::Alike { namespace, .. } => namespace,
+        }
+    }
 }
 
 impl Owner {
@@ -54,6 +73,30 @@ impl Cluster {
     /// The top owner, or the pod itself if it has none.
     pub fn workload_of(&self, pod: &Pod) -> Owner {
         self.owners_of(pod).pop().unwrap_or_else(|| Owner::of_kind(Kind::Pod, pod.metadata.key()))
+    }
+
+    /// The top owner of placed replicas.
+    pub fn top_owner(&self, pods: &SharedPodInfo) -> Option<Owner> {
+        self.owners(&pods.namespace, &pods.labels, pods.owner.as_ref()).pop()
+    }
+
+    pub fn workload_id(&self, pod: &Pod) -> WorkloadId {
+        let controller = pod.metadata.controller();
+        if controller.and_then(|owner| Kind::of(&owner.api_version, &owner.kind)).is_some_and(Kind::makes_pods) {
+            return WorkloadId::Owned(self.workload_of(pod));
+        }
+        WorkloadId::Alike {
+            namespace: pod.metadata.namespace.clone(),
+            owner_kind: controller.map(|owner| owner.kind.clone()).unwrap_or_default(),
+            likeness: Likeness::of(pod),
+        }
+    }
+
+    /// Placeholders, and pods that are annotated to be ignored, count in no alert, gate or plan.
+    pub fn waits_on_purpose(&self, pod: &Pod) -> bool {
+        let namespace = self.namespaces.named(&pod.metadata.namespace).map(|namespace| &namespace.metadata);
+        pod.spec.is_placeholder()
+            || namespace.into_iter().chain([&pod.metadata]).any(|meta| meta.is_annotated(annotation::IGNORE, "true"))
     }
 }
 

@@ -1,16 +1,13 @@
-//! A pod on a node, shrunk to its name and a shared that its replicas share.
+//! A pod on a node, shrunk to its name and the part that its replicas share.
 
-use std::{
-    borrow::Borrow,
-    hash::{Hash, Hasher},
-    sync::Arc,
-};
+use std::{borrow::Borrow, cmp::Ordering, sync::Arc};
 
 use jiff::Timestamp;
 
 use super::{Resources, Version, requests::requests_held};
 use crate::k8s::{
     Container, ContainerPort, Key, Labels, Meta, OwnerReference, Pod, PodSpec, SYSTEM_CRITICAL_PRIORITY, Str, Waiting,
+    annotation,
 };
 
 const ANY_ADDRESS: &str = "0.0.0.0";
@@ -23,6 +20,12 @@ pub struct SharedPodInfo {
     pub owner: Option<OwnerReference>,
     /// A DaemonSet or static pod: every node of the kind has one, and it cannot move.
     pub is_daemon: bool,
+    /// It has an `emptyDir` volume, whose data an eviction loses.
+    pub has_empty_dir: bool,
+    /// It has a `hostPath` volume, or asks autoscalers not to move it.
+    pub is_tied_to_node: bool,
+    /// It is annotated `podfit.dev/ignore`.
+    pub is_ignored: bool,
     pub spec: PodSpec,
     pub requests: Resources,
     pub host_ports: Vec<HostPort>,
@@ -36,6 +39,7 @@ pub struct PodInfo {
     pub started: Option<Timestamp>,
     /// When its grace period ends, if it is terminating.
     pub deletion_timestamp: Option<Timestamp>,
+    pub is_ready: bool,
     /// Not on the node yet: a preemption has promised it the place.
     pub is_nominee: bool,
     pub trouble: Option<Box<Trouble>>,
@@ -84,6 +88,10 @@ impl SharedPodInfo {
         if pod.is_daemon() && !node.is_empty() {
             spec.affinity.node_affinity = Default::default();
         }
+        let has_empty_dir = spec.volumes.iter().any(|volume| volume.empty_dir.is_some());
+        let is_tied_to_node = spec.volumes.iter().any(|volume| volume.host_path.is_some())
+            || pod.metadata.is_annotated(annotation::SAFE_TO_EVICT, "false")
+            || pod.metadata.is_annotated(annotation::DO_NOT_DISRUPT, "true");
         spec.volumes.retain(|volume| volume.affects_scheduling());
         spec.volumes.shrink_to_fit();
         Self {
@@ -91,6 +99,9 @@ impl SharedPodInfo {
             labels: pod.metadata.labels.clone(),
             owner: pod.metadata.controller().cloned(),
             is_daemon: pod.is_daemon() || pod.is_static(),
+            has_empty_dir,
+            is_tied_to_node,
+            is_ignored: pod.metadata.is_annotated(annotation::IGNORE, "true"),
             requests: requests_held(pod, version),
             host_ports: HostPort::all_of(&spec, version.counts_ports_of_placed_sidecars()),
             spec,
@@ -118,6 +129,7 @@ impl PodInfo {
             shared,
             started: pod.status.start_time,
             deletion_timestamp: pod.metadata.deletion_timestamp,
+            is_ready: pod.is_ready(),
             is_nominee,
             trouble: (is_pending || waiting.is_some()).then(|| Box::new(Trouble { is_pending, waiting })),
         }
@@ -163,9 +175,15 @@ impl Borrow<str> for ByName {
     }
 }
 
-impl Hash for ByName {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.name.as_str().hash(state);
+impl Ord for ByName {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.name.cmp(&other.0.name)
+    }
+}
+
+impl PartialOrd for ByName {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

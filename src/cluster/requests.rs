@@ -23,6 +23,14 @@ pub fn requests_of(spec: &PodSpec) -> Resources {
     total(spec, |container, name| requested(&container.resources.requests, name))
 }
 
+/// The same sum over the limits.
+pub fn limits_of(spec: &PodSpec) -> Resources {
+    let mut spec = spec.clone();
+    spec.resources.requests = spec.resources.limits.clone();
+    spec.all_containers_mut().for_each(|each| each.resources.requests = each.resources.limits.clone());
+    requests_of(&spec)
+}
+
 /// What the scheduler counts for a pod on a node, where a resize may be under way.
 pub fn requests_held(pod: &Pod, version: Version) -> Resources {
     if !version.counts_resizes() {

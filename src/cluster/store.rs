@@ -1,15 +1,17 @@
 //! The objects of one kind, in key order.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use imbl::OrdMap;
 
 use crate::k8s::{Key, Str};
 
-#[derive(Debug, PartialEq)]
-pub struct Store<T>(BTreeMap<Key, Box<T>>);
+#[derive(Clone, Debug, PartialEq)]
+pub struct Store<T>(OrdMap<Key, Arc<T>>);
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self(OrdMap::new())
     }
 }
 
@@ -42,9 +44,9 @@ impl<T> Store<T> {
     where
         T: PartialEq,
     {
-        let changed = self.0.get(&key) != Some(&object);
+        let changed = self.get(&key) != Some(&object);
         if changed {
-            self.0.insert(key, object);
+            self.0.insert(key, object.into());
         }
         changed
     }

@@ -55,9 +55,9 @@ fn contents(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug {
     (
         cluster.nodes.iter().map(|node| (cluster.nodes.named(&node.name), zones.of(node))).collect_vec(),
         placed.iter().sorted_by_key(|pod| pod.key()).collect_vec(),
-        placed.namespaces().map(|each| placed.cohorts_in(each).map(names).sorted().collect_vec()).collect_vec(),
+        placed.namespaces().map(|each| placed.replicas_in(each).map(names).sorted().collect_vec()).collect_vec(),
         placed.repelling().map(names).sorted().collect_vec(),
-        (&cluster.waiting, &cluster.nominated, &cluster.events, &cluster.volume_claims),
+        (&cluster.waiting, &cluster.events, &cluster.volume_claims),
     )
 }
 

@@ -16,7 +16,11 @@ use crate::{
 /// The cause, and the finding that states it.
 pub fn choose(cx: &AnalysisContext<'_>, refusal: Option<Refusal>) -> (Cause, Finding) {
     if let Some(refusal) = refusal {
-        return (Cause::RejectedAtAdmission, Finding::Refused(refusal));
+        let is_quota = matches!(refusal, Refusal::QuotaExceeded(_));
+        return (
+            if is_quota { Cause::ResourceQuotaExceeded } else { Cause::RejectedAtAdmission },
+            Finding::Refused(refusal),
+        );
     }
     if let Some(held) = held(cx) {
         return held;

@@ -7,7 +7,7 @@ use strum::VariantArray;
 use super::scheduler_message::{Said, Tally};
 use crate::{
     api::Cause,
-    cluster::{NodeInfo, NodeType, Resource},
+    cluster::{NodeInfo, NodeType, Nodes, Resource},
     k8s::Str,
     scheduler::{Blocker, Filters, Plugin, Reason},
 };
@@ -15,7 +15,7 @@ use crate::{
 const EXAMPLES_PER_SET: usize = 2;
 
 pub struct FilterResults<'a> {
-    nodes: &'a [NodeInfo],
+    nodes: &'a Nodes,
     /// Closest first.
     pub rows: Vec<NodeResult>,
     by_position: Vec<NodeResult>,
@@ -166,11 +166,11 @@ pub fn cause_of(blocker: &Blocker) -> Cause {
 
 impl<'a> FilterResults<'a> {
     pub fn of(filters: &Filters<'a>) -> Self {
-        let nodes: &[NodeInfo] = &filters.cluster.nodes;
+        let nodes = &filters.cluster.nodes;
         let (mut by_position, mut blockers) = (Vec::with_capacity(nodes.len()), Vec::new());
         let (mut short, mut expected): (Vec<(Resource, usize)>, _) = (Vec::new(), Tally::default());
         let narrowed_to = filters.narrowed_to();
-        for node in nodes {
+        for node in nodes.iter() {
             filters.filter(node, &mut blockers);
             let own = &blockers[filters.rejections.len()..];
             let row = NodeResult::of(node, own);

@@ -5,7 +5,6 @@ mod advice;
 mod candidate;
 mod capacity;
 mod change;
-mod edit;
 pub mod patch;
 mod requests;
 
@@ -16,7 +15,6 @@ use self::candidate::Candidate;
 pub use self::{
     advice::{Advice, for_verdict, while_resolving},
     change::{Change, Size},
-    edit::Edit,
 };
 use super::{
     AnalysisContext,
@@ -24,6 +22,7 @@ use super::{
     filter_results::{NodeRef, NodeResult},
     finding::Finding,
 };
+pub use crate::simulation::Edit;
 use crate::{
     api::{Action, Cause},
     cluster::{CPU, NodeInfo},
@@ -201,7 +200,7 @@ impl<'s> Search<'s> {
                     };
                     open(
                         Action::AddToleration,
-                        Vec::from_iter(Edit::tolerate(&cx.pod.spec, taint).map(Change::Pod)),
+                        Vec::from_iter(change::tolerate(&cx.pod.spec, taint).map(Change::Pod)),
                         &is_tainted,
                     );
                 }

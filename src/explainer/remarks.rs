@@ -172,9 +172,9 @@ fn complaint<'a>(cluster: &'a Cluster, kind: Kind, workload: &'a Workload, now: 
     }
     let event = cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate")?;
     let is_own = |owner: Option<&OwnerReference>| owner.is_some_and(|owner| owner.uid == meta.uid);
-    let cohorts = cluster.placed.cohorts_in(&meta.namespace).filter(|(shared, _)| is_own(shared.owner.as_ref()));
+    let replicas = cluster.placed.replicas_in(&meta.namespace).filter(|(shared, _)| is_own(shared.owner.as_ref()));
     let waiting = cluster.waiting.values().filter(|pod| is_own(pod.metadata.controller()));
-    let births: Vec<_> = (cohorts.flat_map(|(_, pods)| pods).map(|pod| pod.started))
+    let births: Vec<_> = (replicas.flat_map(|(_, pods)| pods).map(|pod| pod.started))
         .chain(waiting.map(|pod| pod.metadata.creation_timestamp))
         .collect();
     let is_short = match kind {

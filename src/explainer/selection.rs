@@ -131,9 +131,9 @@ impl Selection {
 
 /// Every pod and workload with its namespace, in a fixed order.
 fn known_subjects(cluster: &Cluster) -> Vec<(Subject, Str)> {
-    let cohorts = cluster.placed.namespaces().flat_map(|namespace| cluster.placed.cohorts_in(namespace));
+    let replicas = cluster.placed.namespaces().flat_map(|namespace| cluster.placed.replicas_in(namespace));
     let owners =
-        cohorts.flat_map(|(shared, _)| cluster.owners(&shared.namespace, &shared.labels, shared.owner.as_ref()));
+        replicas.flat_map(|(shared, _)| cluster.owners(&shared.namespace, &shared.labels, shared.owner.as_ref()));
     let owners = owners.chain(cluster.waiting.values().flat_map(|pod| cluster.owners_of(pod)));
     let pods = cluster.waiting.keys().cloned().chain(cluster.placed.iter().map(|pod| pod.key()));
     let workloads = cluster

@@ -9,12 +9,16 @@ use super::{Labels, Str};
 
 /// The annotations that podfit reads. No other is ever held.
 pub mod annotation {
+    pub const ARGO_TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
     pub const AUTOSCALER_UPDATED: &str = "cluster-autoscaler.kubernetes.io/last-updated";
     pub const BETA_STORAGE_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
     pub const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
     pub const CLUSTER_API_OWNER: &str = "cluster.x-k8s.io/owner-name";
     pub const DEFAULT_STORAGE_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+    pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
     pub const HELM_HOOK: &str = "helm.sh/hook";
+    pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
+    pub const IGNORE: &str = "podfit.dev/ignore";
     pub const KUEUE_WORKLOAD: &str = "kueue.x-k8s.io/workload";
     pub const MIGRATED_PLUGINS: &str = "storage.alpha.kubernetes.io/migrated-plugins";
     pub const MIRROR_POD: &str = "kubernetes.io/config.mirror";
@@ -23,16 +27,22 @@ pub mod annotation {
     pub const PODFIT_STATE: &str = "podfit.dev/state";
     pub const PROVISIONING_REQUEST: &str = "autoscaling.x-k8s.io/consume-provisioning-request";
     pub const REVISION: &str = "deployment.kubernetes.io/revision";
+    pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
     pub const SCALE_UP_DELAY: &str = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay";
     pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+    pub const VPA_UPDATES: &str = "vpaUpdates";
 
-    pub(super) const ALL: [&str; 16] = [
+    pub(super) const ALL: &[&str] = &[
+        ARGO_TRACKING_ID,
         AUTOSCALER_UPDATED,
         BETA_STORAGE_CLASS,
         BIND_COMPLETED,
         CLUSTER_API_OWNER,
         DEFAULT_STORAGE_CLASS,
+        DO_NOT_DISRUPT,
         HELM_HOOK,
+        HELM_RELEASE,
+        IGNORE,
         KUEUE_WORKLOAD,
         MIGRATED_PLUGINS,
         MIRROR_POD,
@@ -41,8 +51,10 @@ pub mod annotation {
         PODFIT_STATE,
         PROVISIONING_REQUEST,
         REVISION,
+        SAFE_TO_EVICT,
         SCALE_UP_DELAY,
         SELECTED_NODE,
+        VPA_UPDATES,
     ];
 }
 
@@ -125,6 +137,10 @@ impl Meta {
 
     pub fn is_controlled_by(&self, owner: &Meta) -> bool {
         self.controller().is_some_and(|controller| controller.uid == owner.uid)
+    }
+
+    pub fn is_annotated(&self, key: &str, value: &str) -> bool {
+        self.annotations.get(key).is_some_and(|own| own == value)
     }
 
     pub fn is_terminating(&self) -> bool {

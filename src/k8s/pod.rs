@@ -4,10 +4,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Condition, DiskSources, LabelSelector, Labels, Meta, Named, NodeSelector, PersistentVolumeClaim, ResourceList, Str,
-    Taint, annotation,
+    Condition, DiskSources, LabelSelector, Labels, Meta, Named, NodeSelector, PersistentVolumeClaim, Present,
+    ResourceList, Str, Taint, annotation,
 };
 
+/// The resources that decide a pod's quality of service.
+pub const CPU_AND_MEMORY: [&str; 2] = ["cpu", "memory"];
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
 /// The priority of `system-cluster-critical`; no class that a user makes can reach it.
 pub const SYSTEM_CRITICAL_PRIORITY: i32 = 2_000_000_000;
@@ -29,7 +31,8 @@ lean! {
         pub priority_class_name: Str,
         pub preemption_policy: Str,
         pub runtime_class_name: Str,
-        pub host_network: bool,
+        pub active_deadline_seconds: Option<i64>,
+pub host_network: bool,
         pub host_users: Option<bool>,
         pub containers: Vec<Container>,
         pub init_containers: Vec<Container>,
@@ -113,6 +116,8 @@ lean! {
         pub name: Str,
         pub persistent_volume_claim: Option<ClaimSource>,
         pub ephemeral: Option<Box<EphemeralSource>>,
+pub empty_dir: Option<Present>,
+pub host_path: Option<Present>,
         #[serde(flatten)]
         pub disks: Box<DiskSources>,
     }
@@ -187,6 +192,14 @@ impl Pod {
             || self.metadata.controller().is_some_and(|owner| owner.kind == "Node")
     }
 
+    /// A running pod whose conditions are not in the input counts as ready.
+    pub fn is_ready(&self) -> bool {
+        match Condition::find(&self.status.conditions, "Ready") {
+            Some(ready) => ready.is_true(),
+            None => !self.spec.node_name.is_empty() && self.status.phase != "Pending",
+        }
+    }
+
     /// The `PodScheduled` condition, if it records a failed attempt by a scheduler.
     pub fn refusal(&self) -> Option<&Condition> {
         Condition::find(&self.status.conditions, "PodScheduled")
@@ -219,6 +232,15 @@ impl PodSpec {
     pub fn autoscaler_flags(&self) -> Option<impl Iterator<Item = &Str>> {
         let container = self.containers.iter().find(|container| container.is_autoscaler())?;
         Some(container.command.iter().chain(&container.args))
+    }
+
+    /// Such pods hold spare room, which any other pod takes from them by preemption.
+    pub fn is_placeholder(&self) -> bool {
+        let is_pause = |container: &Container| {
+            let name = container.image.rsplit('/').next().unwrap_or_default();
+            name.split([':', '@', '-']).next() == Some("pause")
+        };
+        self.priority() < 0 && self.containers.iter().all(is_pause)
     }
 
     pub fn runs_karpenter(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Objects that shape a pod at admission, or protect it from eviction.
 
-use super::{LabelSelector, Labels, Meta, ResourceList, Str, Toleration};
+use super::{IntOrPercent, LabelSelector, Labels, Meta, ResourceList, Str, Toleration};
 
 lean! {
     pub struct LimitRange {
@@ -51,10 +51,15 @@ lean! {
 
     pub struct DisruptionBudgetSpec {
         pub selector: Option<LabelSelector>,
+pub min_available: Option<IntOrPercent>,
+pub max_unavailable: Option<IntOrPercent>,
+pub unhealthy_pod_eviction_policy: Str,
     }
 
     pub struct DisruptionBudgetStatus {
         pub disruptions_allowed: i32,
+pub current_healthy: Option<i32>,
+pub desired_healthy: Option<i32>,
     }
 }
 

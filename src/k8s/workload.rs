@@ -1,21 +1,32 @@
 //! The controllers that make pods. One type serves them all: each kind fills the fields that it has.
 
-use serde_json::Value;
+use super::{Condition, IntOrPercent, Meta, ObjectReference, PersistentVolumeClaim, PodSpec, Str};
 
-use super::{Conditions, Meta, PersistentVolumeClaim, PodSpec, Str};
+/// The default of both limits on a Deployment's rolling update.
+const QUARTER: IntOrPercent = IntOrPercent::Percent(Str::new_static("25%"));
 
 lean! {
     pub struct Workload {
         pub metadata: Meta,
         pub spec: WorkloadSpec,
-        pub status: Conditions,
+        pub status: WorkloadStatus,
+    }
+
+    pub struct WorkloadStatus {
+        pub conditions: Vec<Condition>,
+        /// Of a StatefulSet.
+        pub update_revision: Str,
+        /// Of a Job.
+        pub succeeded: u32,
+        pub failed: u32,
     }
 
     pub struct WorkloadSpec {
         pub replicas: Option<u32>,
         pub parallelism: Option<u32>,
         pub completions: Option<u32>,
-        pub suspend: bool,
+        pub backoff_limit: Option<u32>,
+pub suspend: bool,
         pub paused: bool,
         pub manual_selector: bool,
         pub template: Option<Box<Template>>,
@@ -25,6 +36,8 @@ lean! {
         pub volume_claim_templates: Vec<PersistentVolumeClaim>,
         pub pod_management_policy: Str,
         pub ordinals: Ordinals,
+        /// Not of the API: a hash of the whole template, which tells whether a manifest changes it.
+        pub template_digest: Str,
     }
 
     pub struct Ordinals {
@@ -42,9 +55,35 @@ lean! {
     }
 
     pub struct RollingUpdate {
-        /// A count or a percentage.
-        pub max_unavailable: Value,
+        pub max_unavailable: Option<IntOrPercent>,
+        pub max_surge: Option<IntOrPercent>,
         pub partition: u32,
+    }
+
+    pub struct HorizontalPodAutoscaler {
+        pub metadata: Meta,
+        pub spec: HorizontalPodAutoscalerSpec,
+    }
+
+    pub struct HorizontalPodAutoscalerSpec {
+        pub scale_target_ref: ObjectReference,
+        pub min_replicas: Option<u32>,
+        pub max_replicas: u32,
+        pub metrics: Vec<Metric>,
+    }
+
+    pub struct Metric {
+        #[serde(alias = "containerResource")]
+        pub resource: Option<ResourceMetric>,
+    }
+
+    pub struct ResourceMetric {
+        pub name: Str,
+        pub target: MetricTarget,
+    }
+
+    pub struct MetricTarget {
+        pub r#type: Str,
     }
 }
 
@@ -65,15 +104,19 @@ impl Workload {
     }
 
     /// How many old pods a Deployment's rolling update may stop before a new one is ready.
-    pub fn pods_allowed_to_leave(&self) -> u64 {
-        let replicas = u64::from(self.wanted_pods());
-        let limit = &self.spec.strategy.rolling_update.max_unavailable;
-        let percent = limit.as_str().and_then(|text| text.strip_suffix('%')?.parse::<u32>().ok()).unwrap_or(25);
-        match limit.as_u64() {
-            _ if self.spec.strategy.r#type == "Recreate" => replicas,
-            Some(count) => count,
-            None => replicas * u64::from(percent) / 100,
+    pub fn pods_allowed_to_leave(&self) -> usize {
+        let (replicas, strategy) = (self.wanted_pods() as usize, &self.spec.strategy);
+        if strategy.r#type == "Recreate" {
+            return replicas;
         }
+        let allowed = strategy.rolling_update.max_unavailable.as_ref().unwrap_or(&QUARTER).rounded_down(replicas);
+        // With neither, the rollout could never move.
+        allowed.max(usize::from(self.surge() == 0))
+    }
+
+    /// How many pods a Deployment's rolling update may add to its replicas.
+    pub fn surge(&self) -> usize {
+        self.spec.strategy.rolling_update.max_surge.as_ref().unwrap_or(&QUARTER).rounded_up(self.wanted_pods() as usize)
     }
 
     pub(super) fn tidy(&mut self) {
@@ -89,5 +132,14 @@ impl Workload {
         if let Some(job) = &mut self.spec.job_template {
             job.tidy();
         }
+    }
+}
+
+impl HorizontalPodAutoscaler {
+    /// Whether it scales on use as a share of this resource's request. With no metric, that is CPU.
+    pub fn scales_on_request(&self, resource: &str) -> bool {
+        let mut metrics = self.spec.metrics.iter().filter_map(|metric| metric.resource.as_ref());
+        (self.spec.metrics.is_empty() && resource == "cpu")
+            || metrics.any(|metric| metric.name == resource && metric.target.r#type == "Utilization")
     }
 }

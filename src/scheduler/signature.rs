@@ -51,7 +51,7 @@ fn is_selected_on(cluster: &Cluster, pod: &Pod, key: &str) -> bool {
         reads(&term.label_selector, &term.match_label_keys) || reads(&None, &term.mismatch_label_keys)
     };
     let placed = cluster.placed.repelling().map(|(shared, _)| &shared.spec);
-    let nominated = cluster.nominated.iter().filter_map(|key| Some(&cluster.waiting.get(key)?.spec));
+    let nominated = cluster.waiting.nominated().filter_map(|key| Some(&cluster.waiting.get(key)?.spec));
     let repelling =
         placed.chain(nominated).chain([&pod.spec]).flat_map(|spec| &spec.affinity.pod_anti_affinity.required);
     repelling.chain(&pod.spec.affinity.pod_affinity.required).any(term_reads)

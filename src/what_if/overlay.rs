@@ -75,14 +75,14 @@ fn put(cluster: &mut Cluster, mut object: Object) {
 pub fn evict(cluster: &mut Cluster, owner: &Owner) {
     let namespace = &owner.key.namespace;
     let is_owner = |other: &Owner| other.key == owner.key && other.kind == owner.kind;
-    let cohorts = cluster.placed.cohorts_in(namespace);
-    let cohorts = cohorts
+    let replicas = cluster.placed.replicas_in(namespace);
+    let replicas = replicas
         .filter(|(shared, _)| cluster.owners(namespace, &shared.labels, shared.owner.as_ref()).iter().any(is_owner));
     let waiting = cluster
         .waiting
         .values()
         .filter(|pod| pod.metadata.namespace == *namespace && cluster.owners_of(pod).iter().any(is_owner));
-    let names: BTreeSet<Str> = (cohorts.flat_map(|(_, pods)| pods).map(|pod| pod.name.clone()))
+    let names: BTreeSet<Str> = (replicas.flat_map(|(_, pods)| pods).map(|pod| pod.name.clone()))
         .chain(waiting.map(|pod| pod.metadata.name.clone()))
         .chain((owner.known_kind() == Some(Kind::Pod)).then(|| owner.key.name.clone()))
         .collect();

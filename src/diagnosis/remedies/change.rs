@@ -6,8 +6,8 @@ use super::Edit;
 use crate::{
     api::Action,
     cluster::{PodInfo, Resource},
-    diagnosis::{AnalysisContext, filter_results::NodeRef, finding::Finding},
-    k8s::{Requirement, Str},
+    diagnosis::{AnalysisContext, filter_results::NodeRef, finding::Finding, rules::misses, similar},
+    k8s::{PodSpec, Requirement, Str, Taint, Toleration},
     scheduler::{Blocker, Preemption},
 };
 
@@ -172,4 +172,17 @@ pub(super) fn scope_correction(cx: &AnalysisContext<'_>, finding: &Finding) -> O
         }
         _ => return None,
     }))
+}
+
+/// Corrects a toleration that was written for the taint, or adds one. Never for a system node's taint.
+pub fn tolerate(spec: &PodSpec, taint: &Taint) -> Option<Edit> {
+    // One with quite another value may be there for another pool.
+    let is_typo = |each: &&Toleration| {
+        let is_near = each.value.is_empty()
+            || each.value == taint.value
+            || similar::closest(&each.value, [&taint.value]).is_some();
+        is_near && misses(each, taint)
+    };
+    let replaces = spec.tolerations.iter().find(is_typo).cloned();
+    (!taint.is_off_limits()).then(|| Edit::Tolerate { taint: taint.clone(), replaces })
 }

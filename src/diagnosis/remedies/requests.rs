@@ -1,6 +1,7 @@
 //! The smallest cut that brings a request down to what is available.
 
-use super::{Change, Edit, edit::Cut};
+use super::{Change, Edit};
+use crate::simulation::Cut;
 use crate::{
     cluster::{Cluster, Resource, requests_of},
     diagnosis::{AnalysisContext, finding::Finding},

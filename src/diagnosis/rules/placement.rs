@@ -77,8 +77,8 @@ fn companions(cx: &AnalysisContext<'_>, findings: &mut Vec<Finding>) {
     let mut placed_for_each = Vec::new();
     for (position, term) in terms.iter().enumerate().take(NODES_EXAMINED) {
         let scope = TermScope::of_incoming(cluster, cx.pod, term);
-        let cohorts = cluster.placed.namespaces().flat_map(|namespace| cluster.placed.cohorts_in(namespace));
-        let matching = cohorts.filter(|(shared, _)| scope.matches(&shared.labels)).flat_map(|(_, pods)| pods);
+        let replicas = cluster.placed.namespaces().flat_map(|namespace| cluster.placed.replicas_in(namespace));
+        let matching = replicas.filter(|(shared, _)| scope.matches(&shared.labels)).flat_map(|(_, pods)| pods);
         let is_in_scope = |pod: &PodInfo| scope.covers(&pod.shared.namespace);
         let is_wanted = |other: &&Arc<Pod>| {
             other.metadata.key() != cx.pod.metadata.key()
@@ -110,7 +110,7 @@ fn similar_companion(cx: &AnalysisContext<'_>, position: usize, term: &PodAffini
     if !TermScope::of_incoming(cx.cluster, cx.pod, term).covers(home) {
         return None;
     }
-    let typos = cx.cluster.placed.cohorts_in(home).filter_map(|(shared, pods)| {
+    let typos = cx.cluster.placed.replicas_in(home).filter_map(|(shared, pods)| {
         let typed = selector.requirements().filter(|wanted| !wanted.matches(&shared.labels)).exactly_one().ok()?;
         Some((label_meant(&typed, &shared.labels)?, typed, pods.iter().min_by_key(|pod| &pod.name)?))
     });
@@ -136,7 +136,7 @@ pub fn rollout(cx: &AnalysisContext<'_>, cause: Cause) -> Option<Finding> {
             )
     };
     let old =
-        cluster.placed.cohorts_in(&top.key.namespace).filter(|(shared, _)| is_old(shared)).flat_map(|(_, pods)| pods);
+        cluster.placed.replicas_in(&top.key.namespace).filter(|(shared, _)| is_old(shared)).flat_map(|(_, pods)| pods);
     let frees_room = |old: &&Arc<PodInfo>| {
         let node = cluster.nodes.named(&old.node);
         node.is_some_and(|node| cx.filters.fits(&node.without(|other| other == &***old)))

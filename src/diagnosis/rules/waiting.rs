@@ -94,9 +94,9 @@ fn scheduler_typo(cx: &AnalysisContext<'_>) -> Option<Finding> {
         return None;
     }
     let default = Str::new_static(DEFAULT_SCHEDULER);
-    let cohorts = placed.namespaces().flat_map(|namespace| placed.cohorts_in(namespace));
+    let replicas = placed.namespaces().flat_map(|namespace| placed.replicas_in(namespace));
     let known: foldhash::HashSet<_> =
-        cohorts.map(|(shared, _)| &shared.spec.scheduler_name).chain([&default]).collect();
+        replicas.map(|(shared, _)| &shared.spec.scheduler_name).chain([&default]).collect();
     if known.iter().any(|known| *known == name) {
         return None;
     }

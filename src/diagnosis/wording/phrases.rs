@@ -125,6 +125,13 @@ pub(super) fn refusal(refusal: &Refusal) -> String {
         Refusal::OutsideLimitRange { range, resource } => {
             format!("its {resource} is outside the bounds of LimitRange {range}")
         }
+        Refusal::QuotaExceeded(excess) => format!(
+            "ResourceQuota {} allows {} of {}, {} is in use, and it needs {} more",
+            excess.quota, excess.hard, excess.entry, excess.used, excess.requested
+        ),
+        Refusal::QuotaNeedsValue { quota, entry } => {
+            format!("ResourceQuota {quota} needs every container to set {entry}")
+        }
         Refusal::SelectorConflict { runtime_class, key } => {
             format!("its selector on {key} contradicts RuntimeClass {runtime_class}")
         }

@@ -14,11 +14,11 @@ pub struct InterPodAffinity<'a> {
     cluster: &'a Cluster,
     pod: &'a Pod,
     /// Only pods that meet all affinity terms at once count for any of them.
-    attracted: Vec<(TermScope<'a>, Occupancy<'a>)>,
+    attracted: Vec<(TermScope<'a>, Occupancy)>,
     meets_own_terms: bool,
-    averse: Vec<(TermScope<'a>, Occupancy<'a>)>,
+    averse: Vec<(TermScope<'a>, Occupancy)>,
     /// By topology key: the placed pods whose anti-affinity selects this pod.
-    repelled_by: BTreeMap<&'a Str, Occupancy<'a>>,
+    repelled_by: BTreeMap<Str, Occupancy>,
 }
 
 /// A term, with the namespace of the pod that owns it.
@@ -31,9 +31,9 @@ pub struct TermScope<'a> {
 }
 
 /// The selected pods in each domain of one topology key, in name order.
-struct Occupancy<'a> {
+struct Occupancy {
     domains: Arc<Domains>,
-    pods: HashMap<usize, Vec<&'a Arc<PodInfo>>>,
+    pods: HashMap<usize, Vec<Arc<PodInfo>>>,
 }
 
 impl<'a> TermScope<'a> {
@@ -80,9 +80,9 @@ impl<'a> TermScope<'a> {
 
     fn selected(self) -> impl Iterator<Item = &'a Arc<PodInfo>> {
         let placed = &self.cluster.placed;
-        let cohorts =
-            placed.namespaces().filter(move |each| self.covers(each)).flat_map(|each| placed.cohorts_in(each));
-        cohorts.filter(move |(shared, _)| self.matches(&shared.labels)).flat_map(|(_, pods)| pods)
+        let replicas =
+            placed.namespaces().filter(move |each| self.covers(each)).flat_map(|each| placed.replicas_in(each));
+        replicas.filter(move |(shared, _)| self.matches(&shared.labels)).flat_map(|(_, pods)| pods)
     }
 
     fn needs_namespace_labels(&self) -> bool {
@@ -91,26 +91,33 @@ impl<'a> TermScope<'a> {
     }
 }
 
-impl<'a> Occupancy<'a> {
-    fn new(cluster: &'a Cluster, key: &Str, selected: impl IntoIterator<Item = &'a Arc<PodInfo>>) -> Self {
+impl Occupancy {
+    fn new<'a>(cluster: &'a Cluster, key: &Str, selected: impl IntoIterator<Item = &'a Arc<PodInfo>>) -> Self {
         let domains = cluster.nodes.domains(key);
         let mut pods: HashMap<_, Vec<_>> = HashMap::default();
         for pod in selected {
             if let Some(domain) = cluster.nodes.named(&pod.node).and_then(|node| domains.of(node)) {
-                pods.entry(domain).or_default().push(pod);
+                pods.entry(domain).or_default().push(Arc::clone(pod));
             }
         }
-        pods.values_mut().for_each(|pods| pods.sort_by_key(|pod| (&pod.name, &pod.shared.namespace)));
+        pods.values_mut()
+            .for_each(|pods| pods.sort_by(|a, b| (&a.name, &a.shared.namespace).cmp(&(&b.name, &b.shared.namespace))));
         Self { domains, pods }
     }
 
     /// A selected pod in the node's domain. The pods of an overlay are judged afresh, by `selects`.
     fn near<'s>(&'s self, node: &'s NodeInfo, selects: impl Fn(&PodInfo) -> bool) -> Option<&'s Arc<PodInfo>> {
-        let mut stored = self.pods.get(&self.domains.of(node)?).into_iter().flatten().copied();
+        let mut stored = self.pods.get(&self.domains.of(node)?).into_iter().flatten();
         if !node.is_overlay() {
             return stored.next();
         }
         stored.find(|pod| pod.node != node.name).or_else(|| node.pods.iter().find(|pod| selects(pod)))
+    }
+
+    fn add(&mut self, pod: &Arc<PodInfo>, node: &NodeInfo) {
+        if let Some(domain) = self.domains.of(node) {
+            self.pods.entry(domain).or_default().push(Arc::clone(pod));
+        }
     }
 
     fn any_beyond(&self, node: &NodeInfo) -> bool {
@@ -147,7 +154,8 @@ impl<'a> InterPodAffinity<'a> {
             attracted.iter().take(1).flat_map(|scope| scope.selected()).filter(meets_all).collect();
         let occupancy =
             |scope: &TermScope<'a>, pods: Vec<_>| (*scope, Occupancy::new(cluster, &scope.term.topology_key, pods));
-        let repelled_by = repelling.into_iter().map(|(key, pods)| (key, Occupancy::new(cluster, key, pods)));
+        let repelled_by =
+            repelling.into_iter().map(|(key, pods)| (Str::clone(key), Occupancy::new(cluster, key, pods)));
         Self {
             cluster,
             pod,
@@ -155,6 +163,22 @@ impl<'a> InterPodAffinity<'a> {
             attracted: attracted.iter().map(|scope| occupancy(scope, companions.clone())).collect(),
             averse: averse.iter().map(|scope| occupancy(scope, scope.selected().collect())).collect(),
             repelled_by: repelled_by.filter(|(_, occupancy)| !occupancy.pods.is_empty()).collect(),
+        }
+    }
+
+    pub fn add_pod(&mut self, placed: &Arc<PodInfo>, node: &NodeInfo) {
+        if self.attracted.iter().all(|(scope, _)| scope.selects_placed(placed)) {
+            self.attracted.iter_mut().for_each(|(_, occupancy)| occupancy.add(placed, node));
+        }
+        for (_, occupancy) in self.averse.iter_mut().filter(|(scope, _)| scope.selects_placed(placed)) {
+            occupancy.add(placed, node);
+        }
+        let (cluster, meta) = (self.cluster, &self.pod.metadata);
+        for scope in
+            TermScope::of_placed(cluster, &placed.shared).filter(|scope| scope.selects(&meta.namespace, &meta.labels))
+        {
+            let key = &scope.term.topology_key;
+            self.repelled_by.entry(key.clone()).or_insert_with(|| Occupancy::new(cluster, key, [])).add(placed, node);
         }
     }
 
@@ -169,8 +193,7 @@ impl<'a> InterPodAffinity<'a> {
                 });
             }
         }
-        let stored =
-            self.repelled_by.iter().find_map(|(key, occupancy)| Some((*key, occupancy.near(node, |_| false)?)));
+        let stored = self.repelled_by.iter().find_map(|(key, occupancy)| Some((key, occupancy.near(node, |_| false)?)));
         let repelled = stored.or_else(|| self.repelled_within(node));
         blockers.extend(repelled.map(|(key, holder)| Blocker::Repelled { key: key.clone(), holder: holder.clone() }));
     }
@@ -180,7 +203,7 @@ impl<'a> InterPodAffinity<'a> {
         // The first pod of a group that attracts itself may go anywhere, or the group could never start.
         let is_first = || {
             let is_found =
-                |occupancy: &Occupancy<'_>| occupancy.any_beyond(node) || occupancy.near(node, meets_all).is_some();
+                |occupancy: &Occupancy| occupancy.any_beyond(node) || occupancy.near(node, meets_all).is_some();
             self.meets_own_terms && !self.attracted.iter().any(|(_, occupancy)| is_found(occupancy))
         };
         let unmet = self.attracted.iter().enumerate().find(|(_, (_, occupancy))| {

@@ -28,6 +28,8 @@ struct Constraint<'a> {
     /// How many domains have a node that takes part, and the fewest pods in any of them.
     present: usize,
     fewest: usize,
+    /// How many domains have that few.
+    emptiest: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -47,6 +49,17 @@ impl<'a> Spread<'a> {
             spread.constraints[position].count(cluster, pod, takes_part);
         }
         spread
+    }
+
+    pub fn add_pod(&mut self, placed: &PodInfo, node: &NodeInfo) {
+        for constraint in &mut self.constraints {
+            if constraint.takes_part[node.position()]
+                && constraint.counts(self.pod, placed)
+                && let Some(domain) = constraint.domains.of(node)
+            {
+                constraint.add_pod(domain);
+            }
+        }
     }
 
     /// The matching pods in each domain that takes part in a constraint.
@@ -139,6 +152,7 @@ impl<'a> Constraint<'a> {
             takes_part: Vec::new(),
             present: 0,
             fewest: 0,
+            emptiest: 0,
         }
     }
 
@@ -156,14 +170,28 @@ impl<'a> Constraint<'a> {
         let mut tallies = std::mem::take(&mut self.tallies);
         cluster.nodes.iter().filter_map(domain_of).for_each(|domain| tallies[domain].nodes += 1);
         let selector = self.selector.as_ref().filter(|selector| !selector.is_empty());
-        let cohorts = cluster.placed.cohorts_in(&pod.metadata.namespace);
-        let matching = cohorts.filter(|(shared, _)| selector.is_some_and(|selector| selector.matches(&shared.labels)));
+        let replicas = cluster.placed.replicas_in(&pod.metadata.namespace);
+        let matching = replicas.filter(|(shared, _)| selector.is_some_and(|selector| selector.matches(&shared.labels)));
         let staying = matching.flat_map(|(_, pods)| pods).filter(|other| other.deletion_timestamp.is_none());
         for domain in staying.filter_map(|other| domain_of(cluster.nodes.named(&other.node)?)) {
             tallies[domain].pods += 1;
         }
         self.present = tallies.iter().filter(|tally| tally.nodes > 0).count();
-        self.fewest = fewest_of(tallies.iter());
         (self.tallies, self.takes_part) = (tallies, takes_part);
+        self.find_emptiest();
+    }
+
+    fn add_pod(&mut self, domain: usize) {
+        self.emptiest -= usize::from(self.tallies[domain].pods as usize == self.fewest);
+        self.tallies[domain].pods += 1;
+        if self.emptiest == 0 {
+            self.find_emptiest();
+        }
+    }
+
+    fn find_emptiest(&mut self) {
+        self.fewest = fewest_of(self.tallies.iter());
+        self.emptiest =
+            self.tallies.iter().filter(|tally| tally.nodes > 0 && tally.pods as usize == self.fewest).count();
     }
 }

@@ -19,8 +19,8 @@ impl<'a> VolumeRestrictions<'a> {
     pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod, claims: &Claims<'a>) -> Self {
         let namespace = &pod.metadata.namespace;
         let users = |claim: &'a Str| {
-            let cohorts = cluster.placed.cohorts_in(namespace).filter(|(shared, _)| uses(shared, claim));
-            let on_nodes = cohorts.flat_map(|(_, pods)| pods).filter(|pod| cluster.nodes.named(&pod.node).is_some());
+            let replicas = cluster.placed.replicas_in(namespace).filter(|(shared, _)| uses(shared, claim));
+            let on_nodes = replicas.flat_map(|(_, pods)| pods).filter(|pod| cluster.nodes.named(&pod.node).is_some());
             let mut users: Vec<_> = on_nodes.collect();
             users.sort_by_key(|user| &user.name);
             (claim, users)

@@ -4,7 +4,6 @@ use serde_json::json;
 
 use crate::{
     cluster::{HostPort, Resource},
-    diagnosis::{rules::misses, similar},
     k8s::Quantity,
     k8s::{Labels, Operator, PodSpec, Requirement, Requirements, Str, Taint, Toleration},
 };
@@ -80,19 +79,6 @@ pub struct Cut {
 }
 
 impl Edit {
-    /// Corrects a toleration that was written for the taint, or adds one. Never for a system node's taint.
-    pub fn tolerate(spec: &PodSpec, taint: &Taint) -> Option<Self> {
-        // One with quite another value may be there for another pool.
-        let is_typo = |each: &&Toleration| {
-            let is_near = each.value.is_empty()
-                || each.value == taint.value
-                || similar::closest(&each.value, [&taint.value]).is_some();
-            is_near && misses(each, taint)
-        };
-        let replaces = spec.tolerations.iter().find(is_typo).cloned();
-        (!taint.is_off_limits()).then(|| Self::Tolerate { taint: taint.clone(), replaces })
-    }
-
     /// Returns whether the spec had all that the edit changes.
     pub fn apply(&self, spec: &mut PodSpec) -> bool {
         let before = spec.clone();
@@ -185,7 +171,7 @@ fn is_same(toleration: &Toleration, other: Option<&Toleration>) -> bool {
 }
 
 impl Cut {
-    pub(super) fn apply(&self, spec: &mut PodSpec, resource: &Resource) -> bool {
+    pub fn apply(&self, spec: &mut PodSpec, resource: &Resource) -> bool {
         let target: Option<&mut Requirements> = match &self.container {
             Some(name) => spec.all_containers_mut().find(|each| each.name == *name).map(|each| &mut each.resources),
             None => Some(&mut spec.resources),

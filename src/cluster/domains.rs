@@ -1,0 +1,55 @@
+//! The topology domains of one label key.
+
+use foldhash::HashMap;
+
+use super::NodeInfo;
+use crate::k8s::Str;
+
+/// The values of the key, numbered in the order of the first node that has each.
+#[derive(Clone, Debug, Default)]
+pub struct Domains {
+    pub key: Str,
+    pub values: Vec<Str>,
+    numbers: HashMap<Str, usize>,
+    of_node: Vec<Option<u32>>,
+}
+
+impl Domains {
+    pub(super) fn new(key: &Str) -> Self {
+        Self { key: key.clone(), ..Self::default() }
+    }
+
+    /// How many nodes have been entered.
+    pub(super) fn nodes(&self) -> usize {
+        self.of_node.len()
+    }
+
+    /// Enters the node at the next position.
+    pub(super) fn push(&mut self, node: &NodeInfo) {
+        let number = node.labels().get(&self.key).map(|value| {
+            *self.numbers.entry(value.clone()).or_insert_with(|| {
+                self.values.push(value.clone());
+                self.values.len() - 1
+            })
+        });
+        self.of_node.push(number.map(|number| number as u32));
+    }
+
+    /// The node's domain. A template node's own value, such as its host name, gets the number `values.len()`.
+    pub fn of(&self, node: &NodeInfo) -> Option<usize> {
+        if node.is_new() {
+            let value = node.labels().get(&self.key)?;
+            return Some(self.numbers.get(value).copied().unwrap_or(self.values.len()));
+        }
+        self.at(node.position())
+    }
+
+    /// The domain of the stored node at this position.
+    pub fn at(&self, position: usize) -> Option<usize> {
+        self.of_node.get(position).copied().flatten().map(|number| number as usize)
+    }
+
+    pub fn value_on<'a>(&'a self, node: &'a NodeInfo) -> Option<&'a Str> {
+        self.values.get(self.of(node)?).or_else(|| node.labels().get(&self.key))
+    }
+}

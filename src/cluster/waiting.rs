@@ -1,0 +1,95 @@
+//! Unscheduled pods: the only ones that are kept whole.
+
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    ops::Deref,
+    sync::Arc,
+};
+
+use imbl::{OrdMap, OrdSet};
+
+use crate::k8s::{Key, Pod};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WaitingPods {
+    pods: OrdMap<Key, Arc<Pod>>,
+    alike: OrdMap<Likeness, OrdSet<Key>>,
+    nominated: OrdSet<Key>,
+}
+
+/// A hash of a pod's namespace and of what it asks of a node. It leaves out what tells replicas apart: labels, owners,
+/// the names of claims, and the node of a DaemonSet's pod. It is the same in every process of one release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Likeness(pub u64);
+
+impl Likeness {
+    pub fn of(pod: &Pod) -> Self {
+        let (spec, mut hasher) = (&pod.spec, DefaultHasher::new());
+        (&pod.metadata.namespace, spec.scheduler(), &spec.scheduling_gates, spec.priority()).hash(&mut hasher);
+        (&spec.preemption_policy, &spec.resources, &spec.overhead, spec.host_network).hash(&mut hasher);
+        (&spec.node_selector, &spec.tolerations, &spec.topology_spread_constraints).hash(&mut hasher);
+        (&spec.affinity.pod_affinity, &spec.affinity.pod_anti_affinity, spec.init_containers.len()).hash(&mut hasher);
+        (!pod.is_daemon()).then_some(&spec.affinity.node_affinity).hash(&mut hasher);
+        (spec.volumes.iter().filter(|volume| volume.affects_scheduling()).count()).hash(&mut hasher);
+        (spec.resource_claims.len(), spec.is_placeholder()).hash(&mut hasher);
+        for container in spec.all_containers() {
+            (&container.resources.requests, container.is_sidecar()).hash(&mut hasher);
+            container.ports.iter().filter(|port| port.host_port > 0).for_each(|port| port.hash(&mut hasher));
+        }
+        Self(hasher.finish())
+    }
+}
+
+impl Deref for WaitingPods {
+    type Target = OrdMap<Key, Arc<Pod>>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.pods
+    }
+}
+
+impl WaitingPods {
+    /// By name.
+    pub fn within<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Pod>> {
+        let from_first = self.pods.range(Key::new(&namespace.into(), &"".into())..);
+        from_first.take_while(move |(key, _)| key.namespace == namespace).map(|(_, pod)| pod)
+    }
+
+    /// The pods that a preemption has promised a node.
+    pub fn nominated(&self) -> impl Iterator<Item = &Key> {
+        self.nominated.iter()
+    }
+
+    /// Each likeness, with its pods.
+    pub fn groups(&self) -> impl Iterator<Item = (Likeness, &OrdSet<Key>)> {
+        self.alike.iter().map(|(likeness, pods)| (*likeness, pods))
+    }
+
+    pub fn alike(&self, likeness: Likeness) -> impl Iterator<Item = &Arc<Pod>> {
+        self.alike.get(&likeness).into_iter().flatten().filter_map(|key| self.pods.get(key))
+    }
+
+    /// Returns whether it has been promised a node.
+    pub(super) fn insert(&mut self, key: Key, pod: Pod) -> bool {
+        let is_nominated = !pod.status.nominated_node_name.is_empty() && pod.spec.scheduling_gates.is_empty();
+        if is_nominated {
+            self.nominated.insert(key.clone());
+        }
+        self.alike.entry(Likeness::of(&pod)).or_default().insert(key.clone());
+        self.pods.insert(key, Arc::new(pod));
+        is_nominated
+    }
+
+    /// Returns whether it had been promised a node, or `None` if it was not waiting.
+    pub(super) fn remove(&mut self, key: &Key) -> Option<bool> {
+        // Removing a key that is absent would still copy its branch of a shared tree.
+        let likeness = Likeness::of(self.pods.get(key)?);
+        self.pods.remove(key);
+        let alike = self.alike.get_mut(&likeness)?;
+        alike.remove(key);
+        if alike.is_empty() {
+            self.alike.remove(&likeness);
+        }
+        Some(self.nominated.remove(key).is_some())
+    }
+}

@@ -1,0 +1,65 @@
+//! ResourceQuotas, and which pods they cover.
+
+use super::{CPU_AND_MEMORY, Meta, Operator, PodSpec, ResourceList, Str};
+
+lean! {
+    pub struct ResourceQuota {
+        pub metadata: Meta,
+        pub spec: ResourceQuotaSpec,
+        pub status: ResourceQuotaStatus,
+    }
+
+    pub struct ResourceQuotaSpec {
+        pub hard: ResourceList,
+        pub scopes: Vec<Str>,
+        pub scope_selector: ScopeSelector,
+    }
+
+    pub struct ScopeSelector {
+        pub match_expressions: Vec<ScopeRequirement>,
+    }
+
+    pub struct ScopeRequirement {
+        pub scope_name: Str,
+        pub operator: Operator,
+        pub values: Vec<Str>,
+    }
+
+    pub struct ResourceQuotaStatus {
+        pub used: ResourceList,
+    }
+}
+
+impl ResourceQuota {
+    /// Whether a pod of the quota's namespace is within all its scopes.
+    pub fn covers(&self, pod: &PodSpec) -> bool {
+        let selected = &self.spec.scope_selector.match_expressions;
+        self.spec.scopes.iter().all(|scope| is_in_scope(pod, scope, Operator::Exists, &[]))
+            && selected.iter().all(|each| is_in_scope(pod, &each.scope_name, each.operator, &each.values))
+    }
+}
+
+fn is_in_scope(pod: &PodSpec, scope: &str, operator: Operator, classes: &[Str]) -> bool {
+    let class = &pod.priority_class_name;
+    match (scope, operator) {
+        ("Terminating", _) => pod.active_deadline_seconds.is_some(),
+        ("NotTerminating", _) => pod.active_deadline_seconds.is_none(),
+        ("BestEffort", _) => is_best_effort(pod),
+        ("NotBestEffort", _) => !is_best_effort(pod),
+        ("PriorityClass", Operator::Exists) => !class.is_empty(),
+        ("PriorityClass", Operator::DoesNotExist) => class.is_empty(),
+        ("PriorityClass", Operator::NotIn) => !classes.contains(class),
+        ("PriorityClass", _) => classes.contains(class),
+        ("CrossNamespacePodAffinity", _) => {
+            let mut terms = pod.affinity.pod_affinity.required.iter().chain(&pod.affinity.pod_anti_affinity.required);
+            terms.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some())
+        }
+        _ => false,
+    }
+}
+
+fn is_best_effort(pod: &PodSpec) -> bool {
+    let all = pod.all_containers().map(|container| &container.resources).chain([&pod.resources]);
+    let mut amounts = all.flat_map(|resources| resources.requests.iter().chain(resources.limits.iter()));
+    !amounts.any(|(name, amount)| CPU_AND_MEMORY.contains(&name.as_str()) && amount.millis() > 0)
+}
