@@ -3,6 +3,7 @@
 #![expect(clippy::duplicated_attributes, reason = "printer columns of one type are not duplicates")]
 
 mod codes;
+mod workload;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use kube::{CustomResource, CustomResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::codes::*;
+pub use self::{codes::*, workload::*};
 
 pub const CAUSE_LABEL: &str = "podfit.dev/cause";
 
@@ -49,10 +50,12 @@ macro_rules! resource_parts {
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(default, rename_all = "camelCase")]
         pub struct $name {
-            $($(#[$attribute])* #[serde(skip_serializing_if = "Blank::is_blank")] pub $field: $type,)*
+            $($(#[$attribute])* #[serde(skip_serializing_if = "crate::api::Blank::is_blank")] pub $field: $type,)*
         }
     )*};
 }
+
+use resource_parts;
 
 resource_parts! {
     pub struct PodRef {

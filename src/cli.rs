@@ -1,8 +1,10 @@
 //! The command line: arguments, output and exit status.
 
 mod explain;
+mod input;
 mod progress;
 mod snapshot;
+mod status;
 
 use std::{
     env,
@@ -34,6 +36,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Say which workloads lack pods and why, grouped by root cause. Changes nothing
+    Status(Box<status::Options>),
     /// Say why pods are Pending, in a cluster or in saved files. Changes nothing
     Explain(Box<explain::Options>),
     /// Print what explain reads from the cluster, as one file for explain -f
@@ -80,6 +84,7 @@ pub fn run() -> ExitCode {
 
 fn execute(Arguments { command, connection }: Arguments) -> Result<ExitCode, Error> {
     match command {
+        Command::Status(options) => return status::run(&options, &connection),
         Command::Explain(options) => return explain::run(&options, &connection),
         Command::Snapshot(options) => block_on(snapshot::run(&options, &connection))?,
         Command::Controller(options) => block_on(async { Ok(controller::run(options, &connection).await?) })?,

@@ -16,7 +16,9 @@ mod simulation;
 mod sources;
 #[cfg(test)]
 mod testing;
+mod text;
 mod what_if;
+mod workloads;
 
 use std::io::{self, Read};
 

@@ -5,6 +5,7 @@ mod diagnosis;
 mod nodes;
 mod page;
 mod sentences;
+pub mod status;
 #[cfg(test)]
 mod tests;
 

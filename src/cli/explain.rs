@@ -5,16 +5,18 @@ use std::{path::PathBuf, process::ExitCode};
 use itertools::Itertools;
 use jiff::SignedDuration;
 
-use super::{Error, block_on, print, progress, tell};
+use super::{
+    Error,
+    input::{Format, Input, Source},
+    print, progress, tell,
+};
 use crate::{
-    api::{Cause, SchedulingDiagnosis},
-    cluster::Access,
+    api::Cause,
     diagnosis::Audience,
     explainer::{self, Explainer, Remark, Selection, Subject, parse_selector},
-    k8s::{Key, Kind, LabelSelector, Object},
+    k8s::{LabelSelector, Object},
     render,
-    sources::client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
-    sources::{Entry, LoadedCluster, files, live::Lister},
+    sources::{Entry, LoadedCluster, client::Connection, files},
     what_if::{self, WhatIf},
 };
 
@@ -36,18 +38,11 @@ pub struct Options {
     /// kubectl takes `deploy web` as well as `deploy/web`.
     #[arg(hide = true)]
     name: Option<String>,
-    /// The namespace [default: the context's, or all with -f]
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// Look in every namespace
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
+    #[command(flatten)]
+    source: Source,
     /// Only pods with these labels, such as app=web,tier!=db
     #[arg(short = 'l', long, value_parser = parse_selector)]
     selector: Option<LabelSelector>,
-    /// Read a saved cluster instead: the output of podfit snapshot or kubectl get -o yaml
-    #[arg(short, long, value_name = "FILE|DIR|-")]
-    filename: Vec<PathBuf>,
     /// Lay these manifests over the cluster, and say how many of their pods would fit
     #[arg(long, value_name = "FILE|DIR|-")]
     what_if: Vec<PathBuf>,
@@ -66,41 +61,18 @@ pub struct Options {
     /// How old a pod that fits must be before the scheduler is blamed
     #[arg(long, value_name = "DURATION", default_value = "30s")]
     settle: SignedDuration,
-    /// The ConfigMap in which cluster-autoscaler writes its status
-    #[arg(long, value_name = "NAMESPACE/NAME", default_value = DEFAULT_AUTOSCALER_STATUS, value_parser = parse_key)]
-    autoscaler_status: Key,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Yaml,
-}
-
-/// The cluster, and how it was come by.
-struct Input {
-    reading: LoadedCluster,
-    /// The namespace of manifests that name none.
-    home: String,
-    /// The controller's diagnoses, for a user who may not read enough.
-    stored: Vec<SchedulingDiagnosis>,
 }
 
 pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
     let subject = options.subject()?;
-    if options.filename.iter().chain(&options.what_if).filter(|path| files::is_standard_input(path)).count() > 1 {
+    if options.source.filename.iter().chain(&options.what_if).filter(|path| files::is_standard_input(path)).count() > 1
+    {
         return Err(Error::Usage("standard input can be read only once; give - to one of -f and --what-if".into()));
     }
-    let is_live = options.filename.is_empty();
-    let Input { reading: LoadedCluster { mut cluster, now }, home, stored } =
-        if is_live { block_on(options.read_cluster(connection))? } else { options.read_files()? };
-    let is_confined = !options.all_namespaces && (is_live || options.namespace.is_some());
-    let selection = Selection {
-        namespace: is_confined.then(|| home.as_str().into()),
-        subject,
-        labels: options.selector.clone().unwrap_or_default(),
-    };
+    // What the controller wrote may not be redacted.
+    let Input { loaded: LoadedCluster { mut cluster, now }, home, namespace, stored } =
+        options.source.read(connection, !options.redact)?;
+    let selection = Selection { namespace, subject, labels: options.selector.clone().unwrap_or_default() };
     let explainer = Explainer {
         now,
         settle: options.settle,
@@ -148,30 +120,6 @@ impl Options {
     fn subject(&self) -> Result<Option<Subject>, Error> {
         let typed = self.subject.is_some().then(|| self.subject.iter().chain(&self.name).join("/"));
         typed.map(|typed| typed.parse().map_err(Error::Usage)).transpose()
-    }
-
-    async fn read_cluster(&self, connection: &Connection) -> Result<Input, Error> {
-        let server = connection.connect().await?;
-        let home = self.namespace.as_deref().unwrap_or(server.client.default_namespace());
-        let lister = Lister {
-            server: &server,
-            namespace: home,
-            autoscaler_status: &self.autoscaler_status,
-            progress: progress::of_cluster(),
-        };
-        let (reading, failures) = lister.read_cluster().await?;
-        tell(&render::failures(&failures));
-        let is_limited = |kind: &Kind| !matches!(reading.cluster.coverage.of(*kind), Access::Whole | Access::NotServed);
-        // What the controller wrote may not be redacted.
-        let wants_stored = Kind::ALL.iter().any(is_limited) && !self.redact;
-        let stored = if wants_stored { lister.stored_diagnoses().await } else { Vec::new() };
-        Ok(Input { reading, home: home.to_owned(), stored })
-    }
-
-    fn read_files(&self) -> Result<Input, Error> {
-        let home = self.namespace.as_deref().unwrap_or("default");
-        let reading = files::read_cluster(&self.filename, home, &progress::of_files())?;
-        Ok(Input { reading, home: home.to_owned(), stored: Vec::new() })
     }
 
     fn read_manifests(&self, home: &str) -> Result<(Vec<Object>, Vec<Remark>), Error> {

@@ -1,0 +1,1 @@
+//! Words for people, and what each audience may see.

@@ -1,0 +1,1 @@
+//! Why a workload lacks its pods.
