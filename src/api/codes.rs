@@ -35,6 +35,8 @@ pub enum Cause {
     NoNodes,
     RejectedAtAdmission,
     ResourceQuotaExceeded,
+    GangIncomplete,
+    GangDoesNotFit,
 
     // It fits, and is still not placed.
     SchedulerNotResponding,

@@ -21,14 +21,8 @@ use foldhash::HashSet;
 
 pub use self::amounts::{against, amount};
 pub(super) use self::text::clipped;
+pub use crate::text::Audience;
 use crate::{cluster::Cluster, k8s::Pod};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Audience {
-    Operator,
-    /// Sees its own namespace, and of the nodes only what the pod itself mentions.
-    Tenant,
-}
 
 pub(super) struct Formatter<'a> {
     cluster: &'a Cluster,
