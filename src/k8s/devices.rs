@@ -1,9 +1,11 @@
-//! Dynamic resource allocation, `resource.k8s.io/v1`.
+//! Dynamic resource allocation, `resource.k8s.io/v1`: classes, and the claims that ask for devices.
 
-use serde_json::Value;
+mod slices;
 
-use super::{Map, Meta, Named, NodeSelector, Present, Str};
-use crate::k8s::Quantity;
+use jiff::Timestamp;
+
+pub use self::slices::*;
+use super::{Condition, Meta, Named, NodeSelector, Quantity, ResourceList, Str, Toleration};
 
 lean! {
     pub struct DeviceClass {
@@ -58,22 +60,43 @@ lean! {
         pub allocation_mode: Str,
         pub count: Option<usize>,
         pub admin_access: bool,
-        pub capacity: Option<Present>,
+        pub tolerations: Vec<Toleration>,
+        pub capacity: Option<CapacityRequirements>,
+        pub derived_attributes: Vec<DerivedAttribute>,
+    }
+
+    pub struct CapacityRequirements {
+        pub requests: ResourceList,
+    }
+
+    pub struct DerivedAttribute {
+        pub name: Str,
+        pub expression: Str,
     }
 
     pub struct DeviceConstraint {
         pub requests: Vec<Str>,
         pub match_attribute: Str,
+        pub distinct_attribute: Str,
     }
 
     pub struct ResourceClaimStatus {
         pub allocation: Option<Allocation>,
         pub reserved_for: Vec<Named>,
+        pub devices: Vec<AllocatedDeviceStatus>,
+    }
+
+    pub struct AllocatedDeviceStatus {
+        pub driver: Str,
+        pub pool: Str,
+        pub device: Str,
+        pub conditions: Vec<Condition>,
     }
 
     pub struct Allocation {
         pub devices: AllocatedDevices,
         pub node_selector: Option<NodeSelector>,
+        pub allocation_timestamp: Option<Timestamp>,
     }
 
     pub struct AllocatedDevices {
@@ -85,48 +108,30 @@ lean! {
         pub pool: Str,
         pub device: Str,
         pub admin_access: bool,
+        /// Set for a share. Without it the claim holds the whole device.
+        #[serde(rename = "shareID")]
+        pub share_id: Str,
+        pub consumed_capacity: ResourceList,
+        pub binding_conditions: Vec<Str>,
+        pub binding_failure_conditions: Vec<Str>,
     }
 
-    pub struct ResourceSlice {
-        pub metadata: Meta,
-        pub spec: ResourceSliceSpec,
+    /// What a claim of a placed pod takes of the node's own resources.
+    pub struct NodeAllocatableClaimStatus {
+        pub resource_claim_name: Str,
+        pub containers: Vec<Str>,
+        /// In 1.36. The two fields below replace it in 1.37.
+        pub resources: ResourceList,
+        pub mapping: Vec<NodeResourceUse>,
+        pub overhead: Vec<NodeResourceUse>,
     }
 
-    pub struct ResourceSliceSpec {
-        pub driver: Str,
-        pub pool: DevicePool,
-        pub node_name: Str,
-        pub node_selector: Option<NodeSelector>,
-        pub all_nodes: bool,
-        pub per_device_node_selection: bool,
-        pub devices: Vec<Device>,
-    }
-
-    pub struct DevicePool {
+    /// A mapping has the quantity, and an overhead the other two.
+    pub struct NodeResourceUse {
         pub name: Str,
-        pub generation: i64,
-        pub resource_slice_count: usize,
-    }
-
-    pub struct Device {
-        pub name: Str,
-        pub attributes: Map<DeviceAttribute>,
-        pub capacity: Map<DeviceCapacity>,
-        pub taints: Vec<Present>,
-        pub consumes_counters: Vec<Present>,
-        pub binding_conditions: Vec<Value>,
-        pub allow_multiple_allocations: bool,
-    }
-
-    pub struct DeviceAttribute {
-        pub int: Option<i64>,
-        pub bool: Option<bool>,
-        pub string: Option<Str>,
-        pub version: Option<Str>,
-    }
-
-    pub struct DeviceCapacity {
-        pub value: Quantity,
+        pub quantity: Quantity,
+        pub per_pod: Quantity,
+        pub per_container: Quantity,
     }
 }
 
@@ -142,16 +147,14 @@ impl DeviceAsk {
     }
 }
 
-impl Device {
-    /// Whether it uses a feature that is off in the newest release whose rules podfit has been tested against.
-    pub fn uses_newer_features(&self) -> bool {
-        self.allow_multiple_allocations
-            || !(self.taints.is_empty() && self.consumes_counters.is_empty() && self.binding_conditions.is_empty())
-    }
-
-    /// A name without a domain belongs to the driver's.
-    pub fn attribute(&self, driver: &str, qualified: &str) -> Option<&DeviceAttribute> {
-        let short = || self.attributes.get(qualified.strip_prefix(driver)?.strip_prefix('/')?);
-        self.attributes.get(qualified).or_else(short)
+impl NodeAllocatableClaimStatus {
+    /// By resource, which may come more than once.
+    pub fn amounts(&self) -> impl Iterator<Item = (&Str, Quantity)> {
+        let for_containers =
+            |each: Quantity| Quantity::from_millis(each.millis().saturating_mul(self.containers.len() as i64));
+        let uses = self.mapping.iter().chain(&self.overhead);
+        let uses = uses
+            .map(move |each| (&each.name, each.quantity.plus(each.per_pod).plus(for_containers(each.per_container))));
+        self.resources.iter().map(|(name, amount)| (name, *amount)).chain(uses)
     }
 }

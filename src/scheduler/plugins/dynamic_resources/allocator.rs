@@ -195,6 +195,7 @@ impl Way<'_> {
             pool: offer.slice.pool.name.clone(),
             device: offer.device.name.clone(),
             admin_access: self.ask.admin_access,
+            ..AllocatedDevice::default()
         };
         (self.need.claim.metadata.name.clone(), device)
     }
