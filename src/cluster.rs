@@ -1,4 +1,4 @@
-//! The compact model of a cluster. Watches, lists and files all watch_status it through [`Cluster::apply`].
+//! The compact model of a cluster. Watches, lists and files all feed it through [`Cluster::apply`].
 //!
 //! Whatever order objects arrive in, the same objects give the same model. A clone shares all its data with the
 //! original until either changes, so it takes the same short time at any size.
@@ -7,18 +7,22 @@ mod admission;
 mod coverage;
 mod domains;
 mod events;
+mod gangs;
 mod node_info;
 mod nodes;
 mod owners;
 mod pod_index;
 mod pod_info;
 mod pools;
+mod profiles;
 mod quota;
+mod rejected;
 mod requests;
 mod resources;
 mod store;
 #[cfg(test)]
 mod tests;
+mod trouble;
 mod version;
 mod waiting;
 
@@ -30,20 +34,26 @@ pub use self::{
     admission::Refusal,
     coverage::{Access, Coverage},
     domains::Domains,
+    gangs::{Gang, GangRef, GangSystem, Minimum},
     node_info::{NodeInfo, NodeType, Origin},
     nodes::Nodes,
     owners::{Owner, WorkloadId},
     pod_info::{HostPort, PodInfo, SharedPodInfo},
     pools::POOL_LABELS,
+    profiles::{Plugin, Profile, Profiles},
     quota::{QuotaExcess, quota_usage},
+    rejected::RejectedPod,
     requests::{Part, parts_of, requests_of},
     resources::{CPU, MEMORY, PODS, Resource, Resources},
+    trouble::Trouble,
     version::Version,
     waiting::Likeness,
 };
 use self::{
     events::Events,
+    gangs::Gangs,
     pod_index::PodIndex,
+    rejected::RejectedPods,
     store::{AnyStore, Store},
     waiting::WaitingPods,
 };
@@ -55,10 +65,14 @@ const EVENT_HEAD_START: SignedDuration = SignedDuration::from_secs(20);
 #[derive(Clone, Debug, Default)]
 pub struct Cluster {
     pub version: Version,
+    /// The moment that the model describes. A device's binding times out by it.
+    pub now: Timestamp,
+    pub profiles: Arc<Profiles>,
     pub coverage: Coverage,
     pub nodes: Nodes,
     pub placed: PodIndex,
     pub waiting: WaitingPods,
+    pub rejected: RejectedPods,
     pub events: Events,
     pub namespaces: Store<Bare>,
     pub workloads: BTreeMap<Kind, Store<Workload>>,
@@ -79,10 +93,27 @@ pub struct Cluster {
     pub resource_claims: Store<ResourceClaim>,
     pub resource_claim_templates: Store<ResourceClaimTemplate>,
     pub resource_slices: Store<ResourceSlice>,
+    pub device_taint_rules: Store<DeviceTaintRule>,
     pub autoscaler_statuses: Store<StatusMap>,
     pub node_pools: Store<NodePool>,
     pub node_claims: Store<Conditioned>,
     pub queued_workloads: Store<Conditioned>,
+    pub services: Store<Service>,
+    pub mutating_webhooks: Store<WebhookConfiguration>,
+    pub validating_webhooks: Store<WebhookConfiguration>,
+    pub kueue: Kueue,
+    pub gangs: Gangs,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Kueue {
+    pub workloads: Store<QueuedWorkload>,
+    pub local_queues: Store<LocalQueue>,
+    pub cluster_queues: Store<ClusterQueue>,
+    pub cohorts: Store<ClusterQueue>,
+    pub flavors: Store<ResourceFlavor>,
+    pub checks: Store<AdmissionCheck>,
+    pub priority_classes: Store<Bare>,
 }
 
 /// Whose diagnoses a change may have altered.
@@ -107,6 +138,7 @@ pub enum Reach {
 impl Change {
     fn of(kind: Kind, changed: bool) -> Self {
         let is_churn = kind.makes_pods()
+            || matches!(kind.api().name, "Service" | "Workload" | "PodGroup" | "LocalQueue" | "ClusterQueue" | "Queue")
             || matches!(kind, Kind::ConfigMap | Kind::ResourceQuota | Kind::PodDisruptionBudget | Kind::Event);
         let reach = if is_churn { Reach::Churn } else { Reach::Structure };
         Self { pod: None, reach: if changed { reach } else { Reach::Nobody } }
@@ -123,8 +155,9 @@ impl Cluster {
             Object::Pod(pod) => return self.put_pod(key, *pod),
             Object::Event(event) if event.involved_object.kind == "Pod" => {
                 let pod = Some(event.subject()).filter(|subject| self.waiting.contains_key(subject));
+                let reach = if self.tells_of_trouble(&event) { Reach::Churn } else { Reach::Nobody };
                 self.events.put(*event);
-                return Change { pod, reach: Reach::Nobody };
+                return Change { pod, reach };
             }
             Object::Event(event) => {
                 self.events.put(*event);
@@ -156,9 +189,29 @@ impl Cluster {
             Object::ResourceClaim(object) => self.resource_claims.put(key, object),
             Object::ResourceClaimTemplate(object) => self.resource_claim_templates.put(key, object),
             Object::ResourceSlice(object) => self.resource_slices.put(key, object),
+            Object::DeviceTaintRule(object) => self.device_taint_rules.put(key, object),
             Object::NodePool(object) => self.node_pools.put(key, object),
             Object::NodeClaim(object) => self.node_claims.put(key, object),
-            Object::Workload(object) => self.queued_workloads.put(key, object),
+            Object::Workload(object) => {
+                let status = Conditions { conditions: object.status.conditions.clone() };
+                self.queued_workloads
+                    .put(key.clone(), Box::new(Conditioned { metadata: object.metadata.clone(), status }));
+                self.kueue.workloads.put(key, object)
+            }
+            Object::Service(object) => self.services.put(key, object),
+            Object::MutatingWebhookConfiguration(object) => self.mutating_webhooks.put(key, object),
+            Object::ValidatingWebhookConfiguration(object) => self.validating_webhooks.put(key, object),
+            Object::LocalQueue(object) => self.kueue.local_queues.put(key, object),
+            Object::ClusterQueue(object) => self.kueue.cluster_queues.put(key, object),
+            Object::Cohort(object) => self.kueue.cohorts.put(key, object),
+            Object::ResourceFlavor(object) => self.kueue.flavors.put(key, object),
+            Object::AdmissionCheck(object) => self.kueue.checks.put(key, object),
+            Object::WorkloadPriorityClass(object) => self.kueue.priority_classes.put(key, object),
+            Object::PodGroup(object) => self.gangs.native.put(key, object),
+            Object::GangWorkload(object) => self.gangs.native_workloads.put(key, object),
+            Object::CoschedulingPodGroup(object) => self.gangs.coscheduling.put(key, object),
+            Object::VolcanoPodGroup(object) => self.gangs.volcano.put(key, object),
+            Object::VolcanoQueue(object) => self.gangs.volcano_queues.put(key, object),
         };
         Change::of(kind, changed)
     }
@@ -180,16 +233,19 @@ impl Cluster {
                 self.nodes.iter().map(|node| node.object.metadata.key()).filter(unlisted).collect()
             }
             None => {
-                self.waiting.keys().cloned().chain(self.placed.iter().map(|pod| pod.key())).filter(unlisted).collect()
+                let whole = self.waiting.keys().chain(self.rejected.iter().map(|(key, _)| key)).cloned();
+                whole.chain(self.placed.iter().map(|pod| pod.key())).filter(unlisted).collect()
             }
         }
     }
 
-    /// Lets go of events about pods that no longer wait.
+    /// Lets go of events about pods that no longer wait, for a node or to start.
     pub fn tidy(&mut self, now: Timestamp) {
+        self.now = now;
         let is_spent = |event: &&Event| {
             event.involved_object.kind == "Pod"
                 && !self.waiting.contains_key(&event.subject())
+                && !self.tells_of_trouble(event)
                 && event.time().is_none_or(|time| now.duration_since(time) > EVENT_HEAD_START)
         };
         let spent: Vec<Key> = self.events.iter().filter(is_spent).map(|event| event.metadata.key()).collect();
@@ -210,7 +266,16 @@ impl Cluster {
         Change { reach: Reach::Churn, ..change }
     }
 
+    fn tells_of_trouble(&self, event: &Event) -> bool {
+        event.is_about_startup() && self.placed.get(&event.subject()).is_some_and(|pod| pod.trouble.is_some())
+    }
+
     fn put_pod(&mut self, key: Key, pod: Pod) -> Change {
+        if pod.is_rejected() {
+            let change = self.remove_live_pod(&key);
+            let is_news = self.rejected.put(key, &pod, self.version);
+            return if is_news { Change { reach: Reach::Churn, ..change } } else { change };
+        }
         if !pod.spec.node_name.is_empty() {
             let placed = PodInfo::new(&pod, self.placed.intern(SharedPodInfo::of(&pod, self.version)));
             let is_known = self.placed.get(&key).is_some_and(|known| **known == placed);
@@ -231,6 +296,10 @@ impl Cluster {
     }
 
     fn remove_pod(&mut self, key: &Key) -> Change {
+        if self.rejected.remove(key) { Change { pod: None, reach: Reach::Churn } } else { self.remove_live_pod(key) }
+    }
+
+    fn remove_live_pod(&mut self, key: &Key) -> Change {
         let placed = self.placed.remove(key).inspect(|pod| self.nodes.remove_pod(pod));
         let was_nominated = self.waiting.remove(key);
         let took_room = was_nominated == Some(true) || placed.is_some();
@@ -264,9 +333,24 @@ impl Cluster {
             Kind::ResourceClaim => &mut self.resource_claims,
             Kind::ResourceClaimTemplate => &mut self.resource_claim_templates,
             Kind::ResourceSlice => &mut self.resource_slices,
+            Kind::DeviceTaintRule => &mut self.device_taint_rules,
             Kind::NodePool => &mut self.node_pools,
             Kind::NodeClaim => &mut self.node_claims,
-            Kind::Workload => &mut self.queued_workloads,
+            Kind::Workload => &mut self.kueue.workloads,
+            Kind::Service => &mut self.services,
+            Kind::MutatingWebhookConfiguration => &mut self.mutating_webhooks,
+            Kind::ValidatingWebhookConfiguration => &mut self.validating_webhooks,
+            Kind::LocalQueue => &mut self.kueue.local_queues,
+            Kind::ClusterQueue => &mut self.kueue.cluster_queues,
+            Kind::Cohort => &mut self.kueue.cohorts,
+            Kind::ResourceFlavor => &mut self.kueue.flavors,
+            Kind::AdmissionCheck => &mut self.kueue.checks,
+            Kind::WorkloadPriorityClass => &mut self.kueue.priority_classes,
+            Kind::PodGroup => &mut self.gangs.native,
+            Kind::GangWorkload => &mut self.gangs.native_workloads,
+            Kind::CoschedulingPodGroup => &mut self.gangs.coscheduling,
+            Kind::VolcanoPodGroup => &mut self.gangs.volcano,
+            Kind::VolcanoQueue => &mut self.gangs.volcano_queues,
         })
     }
 }

@@ -19,8 +19,10 @@ macro_rules! lean {
 mod autoscaling;
 mod devices;
 mod event;
+mod gang;
 mod int_or_percent;
 mod kind;
+mod kueue;
 mod meta;
 mod node;
 mod pod;
@@ -29,13 +31,15 @@ mod quantity;
 mod quota;
 mod selector;
 mod storage;
+mod time;
+mod webhook;
 mod workload;
 
 use serde_json::Value;
 
 pub use self::{
-    autoscaling::*, devices::*, event::*, int_or_percent::IntOrPercent, kind::*, meta::*, node::*, pod::*, policy::*,
-    quantity::Quantity, quota::*, selector::*, storage::*, workload::*,
+    autoscaling::*, devices::*, event::*, gang::*, int_or_percent::IntOrPercent, kind::*, kueue::*, meta::*, node::*,
+    pod::*, policy::*, quantity::Quantity, quota::*, selector::*, storage::*, webhook::*, workload::*,
 };
 
 /// A string that is inline when short and shared when long, so cloning never allocates.

@@ -1,1 +1,134 @@
-//! The `WorkloadDiagnosis` resource.
+//! The `WorkloadDiagnosis` resource. The comments on its fields are what `kubectl explain` prints.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::{CustomResource, CustomResourceExt};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Blank, Cause, Note, Remedy, WorkloadRef, resource_parts};
+
+pub const STAGE_LABEL: &str = "podfit.dev/stage";
+
+/// The workload that this diagnosis is about.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "podfit.dev",
+    version = "v1alpha1",
+    kind = "WorkloadDiagnosis",
+    plural = "workloaddiagnoses",
+    shortname = "wdiag",
+    namespaced,
+    status = "WorkloadStatus",
+    derive = "PartialEq",
+    doc = "Why a workload lacks pods, and what to change. podfit writes it, and deletes it when the pods have started.",
+    printcolumn(name = "Ready", type_ = "string", json_path = ".status.ready"),
+    printcolumn(name = "Stage", type_ = "string", json_path = ".status.stage"),
+    printcolumn(name = "Cause", type_ = "string", json_path = ".status.cause"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".status.since"),
+    printcolumn(name = "Headline", type_ = "string", json_path = ".status.headline"),
+    printcolumn(name = "Incident", type_ = "string", json_path = ".status.incident.id", priority = 1),
+    printcolumn(name = "Summary", type_ = "string", json_path = ".status.summary", priority = 1)
+)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkloadSubject {
+    /// The topmost owner of the pods. For like pods with no common owner, that of the oldest, or the oldest itself.
+    pub workload_ref: WorkloadRef,
+}
+
+resource_parts! {
+    pub struct WorkloadStatus {
+        /// Where the pods are held: Creation, Queue, Scheduling or Startup.
+        pub stage: String,
+        /// The root cause, such as ResourceQuotaExceeded or ImageUnavailable. More codes may be added.
+        pub cause: String,
+        /// What it takes to end the wait: Resolving (wait), Unknown, NeedsCapacity or NeedsChange.
+        pub outlook: String,
+        /// The answer in at most 60 characters.
+        pub headline: String,
+        /// The answer in at most 240 characters, with the deciding names and numbers.
+        pub summary: String,
+        /// When the wait began, as far as the objects tell.
+        pub since: Option<Time>,
+        /// The ready and the wanted pods, as in 12/30.
+        pub ready: String,
+        /// How many pods are wanted, ready and held.
+        pub replicas: Option<ReplicaCounts>,
+        /// The root cause, where other workloads may share it.
+        pub incident: Option<Incident>,
+        /// Evidence, and what holds other pods of the workload. Most important first.
+        pub findings: Vec<Note>,
+        /// What to do, best first.
+        pub remedies: Vec<Remedy>,
+        /// The names of the lists that were cut to keep this object under 16 KiB.
+        pub truncated: Vec<String>,
+    }
+
+    pub struct ReplicaCounts {
+        /// How many pods the workload asks for.
+        pub wanted: i64,
+        /// How many are ready, of any revision.
+        pub ready: i64,
+        /// How many are held, at any stage.
+        pub blocked: i64,
+    }
+
+    pub struct Incident {
+        /// The same for all workloads with this root cause, and stable while it lasts, such as zone-down/zone-b.
+        pub id: String,
+        /// The root cause in words.
+        pub summary: String,
+    }
+}
+
+/// In the order in which a pod passes them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+pub enum Stage {
+    Creation,
+    Queue,
+    Scheduling,
+    Startup,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+pub enum WorkloadCause {
+    /// One that a `SchedulingDiagnosis` can have too.
+    #[strum(transparent)]
+    Pod(Cause),
+    PredecessorStuck,
+
+    QuotaInUse,
+    QuotaTooSmall,
+    NoFlavorFits,
+    TopologyUnmet,
+    QueueMisconfigured,
+    QueueStopped,
+    BehindOthers,
+    AwaitingCheck,
+    Deactivated,
+    Requeued,
+    GroupIncomplete,
+    QueueNotResponding,
+    Suspended,
+
+    ImageUnavailable,
+    VolumeMountFailed,
+    SandboxFailed,
+    ContainerConfigInvalid,
+    InitNotFinished,
+    RejectedByKubelet,
+    NodeUnresponsive,
+}
+
+/// The CustomResourceDefinition. It has no status subresource, so that one write makes a diagnosis.
+pub fn workload_definition() -> impl Serialize {
+    let mut definition = WorkloadDiagnosis::crd();
+    definition.spec.names.categories = None;
+    for version in &mut definition.spec.versions {
+        version.subresources = None;
+        let root = version.schema.iter_mut().flat_map(|schema| &mut schema.open_api_v3_schema);
+        for status in root.flat_map(|root| &mut root.properties).flat_map(|fields| fields.get_mut("status")) {
+            status.description = Some("The stage, the cause, the evidence and the remedies.".to_owned());
+        }
+    }
+    definition
+}

@@ -14,11 +14,15 @@ pub struct Events {
 impl Events {
     /// The newest event about this very object, not about an earlier one of the same name.
     pub fn newest(&self, kind: Kind, about: &Meta, wanted: impl Fn(&Event) -> bool) -> Option<&Event> {
+        self.newest_of(kind, &about.key(), &about.uid, wanted)
+    }
+
+    pub fn newest_of(&self, kind: Kind, key: &Key, uid: &str, wanted: impl Fn(&Event) -> bool) -> Option<&Event> {
         let is_about = |event: &&Event| {
             let subject = &event.involved_object;
-            subject.kind == kind.api().name && (subject.uid.is_empty() || subject.uid == about.uid)
+            subject.kind == kind.api().name && (subject.uid.is_empty() || subject.uid == uid)
         };
-        let events = self.by_subject.get(&about.key())?.iter().filter(is_about).filter(|event| wanted(event));
+        let events = self.by_subject.get(key)?.iter().filter(is_about).filter(|event| wanted(event));
         events.max_by_key(|event| (event.time(), &event.metadata.name))
     }
 

@@ -21,6 +21,9 @@ pub struct PodIndex {
     repelling: Groups,
     /// The pods that run an autoscaler.
     autoscalers: Groups,
+    unreadable: Groups,
+    /// The pods that do not run, or are terminating.
+    unsettled: OrdSet<Key>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -64,6 +67,16 @@ impl PodIndex {
         each(&self.autoscalers)
     }
 
+    /// A pod on this node that could not be decoded, so that the node's free room is unknown.
+    pub fn unreadable_on(&self, node: &str) -> Option<&Arc<PodInfo>> {
+        each(&self.unreadable).flat_map(|(_, pods)| pods).filter(|pod| pod.node == node).min_by_key(|pod| pod.key())
+    }
+
+    /// The pods that do not run, or are terminating, by namespace and name.
+    pub fn unsettled(&self) -> impl Iterator<Item = &Arc<PodInfo>> {
+        self.unsettled.iter().filter_map(|key| self.get(key))
+    }
+
     /// The copy that placed replicas already share, if there is one.
     pub fn intern(&self, shared: SharedPodInfo) -> Arc<SharedPodInfo> {
         let known = self.namespaces.get(&shared.namespace).and_then(|pods| pods.interned.get(&shared));
@@ -71,6 +84,9 @@ impl PodIndex {
     }
 
     pub(super) fn insert(&mut self, pod: &Arc<PodInfo>) {
+        if is_unsettled(pod) {
+            self.unsettled.insert(pod.key());
+        }
         let (pods, key) = (self.namespaces.entry(pod.shared.namespace.clone()).or_default(), ByAddress::of(pod));
         pods.by_name.insert(ByName(Arc::clone(pod)));
         if !pods.groups.contains_key(&key) {
@@ -84,6 +100,9 @@ impl PodIndex {
     pub(super) fn remove(&mut self, key: &Key) -> Option<Arc<PodInfo>> {
         let pod = Arc::clone(self.get(key)?);
         let group = ByAddress::of(&pod);
+        if is_unsettled(&pod) {
+            self.unsettled.remove(key);
+        }
         for groups in self.groups_of(&pod.shared).map(Arc::make_mut) {
             let Some(members) = groups.get_mut(&group).map(Arc::make_mut) else { continue };
             members.retain(|member| !Arc::ptr_eq(member, &pod));
@@ -106,7 +125,10 @@ impl PodIndex {
         let repels = !shared.spec.affinity.pod_anti_affinity.required.is_empty();
         let scales = shared.spec.autoscaler_flags().is_some() || shared.spec.runs_karpenter();
         let own = self.namespaces.get_mut(&shared.namespace).map(|pods| &mut pods.groups);
-        [own, repels.then_some(&mut self.repelling), scales.then_some(&mut self.autoscalers)].into_iter().flatten()
+        let unreadable = shared.is_unreadable.then_some(&mut self.unreadable);
+        [own, unreadable, repels.then_some(&mut self.repelling), scales.then_some(&mut self.autoscalers)]
+            .into_iter()
+            .flatten()
     }
 }
 
@@ -119,6 +141,10 @@ impl NamespacePods {
             Arc::make_mut(&mut self.interned).shrink_to(2 * size);
         }
     }
+}
+
+fn is_unsettled(pod: &PodInfo) -> bool {
+    pod.trouble.is_some() || pod.deletion_timestamp.is_some()
 }
 
 fn each(groups: &Groups) -> impl Iterator<Item = Replicas<'_>> {

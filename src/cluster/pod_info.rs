@@ -2,11 +2,12 @@
 
 use std::{borrow::Borrow, cmp::Ordering, sync::Arc};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::{Resources, Version, requests::requests_held};
+use super::{GangRef, Resources, Trouble, Version, requests::requests_held};
 use crate::k8s::{
-    Container, ContainerPort, Key, Labels, Meta, OwnerReference, Pod, PodSpec, SYSTEM_CRITICAL_PRIORITY, Str, Waiting,
+    Container, ContainerPort, Key, Labels, Meta, OwnerReference, Pod, PodSpec, SYSTEM_CRITICAL_PRIORITY, Str,
     annotation,
 };
 
@@ -26,6 +27,9 @@ pub struct SharedPodInfo {
     pub is_tied_to_node: bool,
     /// It is annotated `podfit.dev/ignore`.
     pub is_ignored: bool,
+    /// It could not be decoded, so what it takes of its node is unknown.
+    pub is_unreadable: bool,
+    pub gang: Option<Box<GangRef>>,
     pub spec: PodSpec,
     pub requests: Resources,
     pub host_ports: Vec<HostPort>,
@@ -43,14 +47,6 @@ pub struct PodInfo {
     /// Not on the node yet: a preemption has promised it the place.
     pub is_nominee: bool,
     pub trouble: Option<Box<Trouble>>,
-}
-
-/// Why a placed pod is not running.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Trouble {
-    pub is_pending: bool,
-    /// The first container that waits, and for what.
-    pub waiting: Option<(Str, Waiting)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -102,6 +98,8 @@ impl SharedPodInfo {
             has_empty_dir,
             is_tied_to_node,
             is_ignored: pod.metadata.is_annotated(annotation::IGNORE, "true"),
+            is_unreadable: pod.status.podfit_unreadable,
+            gang: GangRef::of(pod).map(Box::new),
             requests: requests_held(pod, version),
             host_ports: HostPort::all_of(&spec, version.counts_ports_of_placed_sidecars()),
             spec,
@@ -113,16 +111,13 @@ impl SharedPodInfo {
         let counted = |version: Version| {
             (requests_held(pod, version), HostPort::all_of(&pod.spec, version.counts_ports_of_placed_sidecars()))
         };
-        counted(Version::OLDEST_SUPPORTED) != counted(Version::NEWEST_KNOWN)
+        !Version::COUNTING_PODS_DIFFERENTLY.map(counted).iter().all_equal()
     }
 }
 
 impl PodInfo {
     pub fn new(pod: &Pod, shared: Arc<SharedPodInfo>) -> Self {
         let is_nominee = pod.spec.node_name.is_empty();
-        let statuses = pod.status.init_container_statuses.iter().chain(&pod.status.container_statuses);
-        let waiting = statuses.into_iter().find_map(|seen| Some((seen.name.clone(), seen.state.waiting.clone()?)));
-        let is_pending = pod.status.phase == "Pending";
         Self {
             name: pod.metadata.name.clone(),
             node: if is_nominee { &pod.status.nominated_node_name } else { &pod.spec.node_name }.clone(),
@@ -131,7 +126,7 @@ impl PodInfo {
             deletion_timestamp: pod.metadata.deletion_timestamp,
             is_ready: pod.is_ready(),
             is_nominee,
-            trouble: (is_pending || waiting.is_some()).then(|| Box::new(Trouble { is_pending, waiting })),
+            trouble: Trouble::of(pod),
         }
     }
 
@@ -161,7 +156,7 @@ impl PodInfo {
         let spec = &self.shared.spec;
         let is_critical =
             spec.priority() >= SYSTEM_CRITICAL_PRIORITY || spec.priority_class_name.starts_with("system-");
-        !(self.shared.is_daemon || is_critical || self.is_nominee)
+        !(self.shared.is_daemon || self.shared.is_unreadable || is_critical || self.is_nominee)
     }
 }
 

@@ -18,7 +18,7 @@ fn object() -> impl Strategy<Value = (Kind, Value)> {
     let event = (0..3, 0..3, 0..2).prop_map(|(name, subject, said)| {
         let about = json!({"kind": "Pod", "name": format!("p{subject}")});
         let metadata = json!({"name": format!("e{name}"), "namespace": "ns0"});
-        (Kind::Event, json!({"metadata": metadata, "involvedObject": about, "reason": (["FailedScheduling", "Pulled"][said as usize])}))
+        (Kind::Event, json!({"metadata": metadata, "involvedObject": about, "reason": (["FailedScheduling", "Started"][said as usize])}))
     });
     let claim = (0..2, 0..2).prop_map(|(name, volume)| {
         let metadata = json!({"name": format!("c{name}"), "namespace": "ns0"});
@@ -28,7 +28,7 @@ fn object() -> impl Strategy<Value = (Kind, Value)> {
 }
 
 fn pod() -> impl Strategy<Value = Value> {
-    (0..2, 0..5, prop::option::weighted(0.7, 0..5_u8), 0..3_u8, 0..9).prop_map(|(namespace, name, node, size, oddity)| {
+    (0..2, 0..5, prop::option::weighted(0.7, 0..5_u8), 0..3_u8, 0..11).prop_map(|(namespace, name, node, size, oddity)| {
         let container = json!({"name": "app", "resources": {"requests": {"cpu": size, "a.io/gpu": size / 2}}});
         let mut pod = json!({
             "metadata": {"name": format!("p{name}"), "namespace": format!("ns{namespace}"), "labels": {"size": size.to_string()}},
@@ -42,6 +42,8 @@ fn pod() -> impl Strategy<Value = Value> {
             3 => pod["spec"]["containers"][0]["ports"] = json!([{"hostPort": 80}]),
             4 => pod["status"] = json!({"phase": "Succeeded"}),
             5 => pod["status"] = json!({"nominatedNodeName": "n0"}),
+            6 => pod["status"] = json!({"phase": "Failed", "reason": "OutOfcpu"}),
+            7 => pod["status"] = json!({"phase": "Pending"}),
             _ => {}
         }
         pod
@@ -57,7 +59,8 @@ fn contents(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug {
         placed.iter().sorted_by_key(|pod| pod.key()).collect_vec(),
         placed.namespaces().map(|each| placed.replicas_in(each).map(names).sorted().collect_vec()).collect_vec(),
         placed.repelling().map(names).sorted().collect_vec(),
-        (&cluster.waiting, &cluster.events, &cluster.volume_claims),
+        placed.unsettled().collect_vec(),
+        (&cluster.waiting, &cluster.rejected, &cluster.events, &cluster.volume_claims),
     )
 }
 
@@ -86,5 +89,32 @@ proptest! {
         stored.into_values().rev().for_each(|object| drop(fresh.apply(object)));
         let [watched, fresh] = [&watched, &fresh].map(contents);
         prop_assert_eq!(watched, fresh);
+    }
+}
+
+#[test]
+fn a_pod_that_cannot_be_decoded_leaves_its_node_unknown_until_it_can() {
+    let pod = |containers: Value| json!({"metadata": {"name": "p", "namespace": "a"}, "spec": {"nodeName": "n0", "containers": containers}});
+    let mut cluster = Cluster::default();
+    assert!(Object::decode(Kind::Pod, pod(json!(7))).is_err());
+    cluster.apply(Object::unreadable(Kind::Pod, &pod(json!(7)).to_string()).unwrap());
+    assert_eq!(["n0", "n1"].map(|node| cluster.placed.unreadable_on(node).is_some()), [true, false]);
+    cluster.apply(Object::decode(Kind::Pod, pod(json!([]))).unwrap());
+    assert!(cluster.placed.unreadable_on("n0").is_none());
+}
+
+#[test]
+fn the_events_of_a_placed_pod_are_kept_until_it_runs() {
+    let pod = |phase| json!({"metadata": {"name": "p"}, "spec": {"nodeName": "n0"}, "status": {"phase": phase}});
+    let mut cluster = Cluster::default();
+    for reason in ["FailedScheduling", "FailedMount"] {
+        let event =
+            json!({"metadata": {"name": reason}, "involvedObject": {"kind": "Pod", "name": "p"}, "reason": reason});
+        cluster.apply(Object::decode(Kind::Event, event).unwrap());
+    }
+    for (phase, kept) in [("Pending", &["FailedMount"][..]), ("Running", &[])] {
+        cluster.apply(Object::decode(Kind::Pod, pod(phase)).unwrap());
+        cluster.tidy(Timestamp::UNIX_EPOCH);
+        assert_eq!(cluster.events.iter().map(|event| event.reason.as_str()).collect_vec(), kept);
     }
 }

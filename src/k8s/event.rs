@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Key, Meta, ObjectReference, Str};
+use super::{Key, Meta, Str, time};
 
 /// The reason of the events that podfit itself emits.
 pub const DIAGNOSED_REASON: &str = "SchedulingDiagnosed";
@@ -11,17 +11,27 @@ lean! {
     pub struct Event {
         pub metadata: Meta,
         #[serde(alias = "regarding")]
-        pub involved_object: ObjectReference,
+        pub involved_object: EventSubject,
         pub reason: Str,
         #[serde(alias = "note")]
         pub message: Str,
-        #[serde(alias = "deprecatedLastTimestamp")]
+        #[serde(alias = "deprecatedLastTimestamp", deserialize_with = "time::past")]
         pub last_timestamp: Option<Timestamp>,
+        #[serde(deserialize_with = "time::past")]
         pub event_time: Option<Timestamp>,
         pub series: Option<EventSeries>,
     }
 
+    pub struct EventSubject {
+        pub kind: Str,
+        pub namespace: Str,
+        pub name: Str,
+        pub uid: Str,
+        pub field_path: Str,
+    }
+
     pub struct EventSeries {
+        #[serde(deserialize_with = "time::past")]
         pub last_observed_time: Option<Timestamp>,
     }
 }
@@ -50,6 +60,24 @@ impl Event {
         matches!(self.reason.as_str(), "TriggeredScaleUp" | "NotTriggerScaleUp" | "FailedScaleUp")
     }
 
+    /// Whether it tells how a pod that has its node is getting on.
+    pub fn is_about_startup(&self) -> bool {
+        match self.reason.as_str() {
+            "FailedMount" | "FailedMapVolume" | "FailedAttachVolume" | "SuccessfulAttachVolume" => true,
+            "FailedCreatePodSandBox" | "FailedCreatePodContainer" | "NetworkNotReady" => true,
+            "FailedPrepareDynamicResources" | "Pulling" => true,
+            // Each failure is followed by one that only repeats the container's state.
+            "Failed" => self.message.starts_with("Failed to pull image"),
+            "Unhealthy" => !self.message.starts_with("Liveness"),
+            _ => false,
+        }
+    }
+
+    /// The name of the container that it is about.
+    pub fn container(&self) -> Option<&str> {
+        self.involved_object.field_path.split_once('{')?.1.strip_suffix('}')
+    }
+
     /// Whether any analysis looks at such an event.
     pub fn is_read(&self) -> bool {
         let reason = self.reason.as_str();
@@ -58,6 +86,7 @@ impl Event {
                 self.is_from_scheduler()
                     || self.is_from_karpenter()
                     || self.is_from_cluster_autoscaler()
+                    || self.is_about_startup()
                     || reason == DIAGNOSED_REASON
             }
             "PersistentVolumeClaim" => {
@@ -67,7 +96,7 @@ impl Event {
                 )
             }
             "NodeClaim" => reason == "InsufficientCapacityError",
-            _ => reason == "FailedCreate",
+            _ => matches!(reason, "FailedCreate" | "FailedDaemonPod" | "WorkloadPriorityClassNotFound"),
         }
     }
 }

@@ -5,8 +5,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::*;
 
 macro_rules! kinds {
-    ($($kind:ident($type:ty): $group:literal $versions:tt $plural:literal $scope:ident,)*) => {
-        /// Each variant has its name in the API.
+    ($($kind:ident($type:ty) $(as $name:literal)?: $group:literal $versions:tt $plural:literal $scope:ident,)*) => {
+        /// A group and a kind. A variant has the kind's name in the API, unless another group has that name too.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum Kind {
             $($kind,)*
@@ -15,7 +15,7 @@ macro_rules! kinds {
         #[derive(Clone, Debug, PartialEq, Serialize)]
         #[serde(tag = "kind")]
         pub enum Object {
-            $($kind(Box<$type>),)*
+            $($(#[serde(rename = $name)])? $kind(Box<$type>),)*
         }
 
         impl Kind {
@@ -24,7 +24,7 @@ macro_rules! kinds {
             pub fn api(self) -> KindApi {
                 match self {
                     $(Kind::$kind => KindApi {
-                        name: stringify!($kind),
+                        name: [$($name,)? stringify!($kind)][0],
                         group: $group,
                         versions: &$versions,
                         plural: $plural,
@@ -74,6 +74,7 @@ kinds! {
     ResourceQuota(ResourceQuota): "" ["v1"] "resourcequotas" Namespace,
     PersistentVolumeClaim(PersistentVolumeClaim): "" ["v1"] "persistentvolumeclaims" Namespace,
     PersistentVolume(PersistentVolume): "" ["v1"] "persistentvolumes" Cluster,
+    Service(Service): "" ["v1"] "services" Namespace,
     Deployment(Workload): "apps" ["v1"] "deployments" Namespace,
     ReplicaSet(Workload): "apps" ["v1"] "replicasets" Namespace,
     StatefulSet(Workload): "apps" ["v1"] "statefulsets" Namespace,
@@ -93,9 +94,23 @@ kinds! {
     ResourceClaim(ResourceClaim): "resource.k8s.io" ["v1"] "resourceclaims" Namespace,
     ResourceClaimTemplate(ResourceClaimTemplate): "resource.k8s.io" ["v1"] "resourceclaimtemplates" Namespace,
     ResourceSlice(ResourceSlice): "resource.k8s.io" ["v1"] "resourceslices" Cluster,
+    DeviceTaintRule(DeviceTaintRule): "resource.k8s.io" ["v1", "v1beta2", "v1alpha3"] "devicetaintrules" Cluster,
     NodePool(NodePool): "karpenter.sh" ["v1"] "nodepools" Cluster,
     NodeClaim(Conditioned): "karpenter.sh" ["v1"] "nodeclaims" Cluster,
-    Workload(Conditioned): "kueue.x-k8s.io" ["v1beta2", "v1beta1"] "workloads" Namespace,
+    MutatingWebhookConfiguration(WebhookConfiguration): "admissionregistration.k8s.io" ["v1"] "mutatingwebhookconfigurations" Cluster,
+    ValidatingWebhookConfiguration(WebhookConfiguration): "admissionregistration.k8s.io" ["v1"] "validatingwebhookconfigurations" Cluster,
+    Workload(QueuedWorkload): "kueue.x-k8s.io" ["v1beta2", "v1beta1"] "workloads" Namespace,
+    LocalQueue(LocalQueue): "kueue.x-k8s.io" ["v1beta2", "v1beta1"] "localqueues" Namespace,
+    ClusterQueue(ClusterQueue): "kueue.x-k8s.io" ["v1beta2", "v1beta1"] "clusterqueues" Cluster,
+    Cohort(ClusterQueue): "kueue.x-k8s.io" ["v1beta2", "v1beta1", "v1alpha1"] "cohorts" Cluster,
+    ResourceFlavor(ResourceFlavor): "kueue.x-k8s.io" ["v1beta2", "v1beta1"] "resourceflavors" Cluster,
+    AdmissionCheck(AdmissionCheck): "kueue.x-k8s.io" ["v1beta2", "v1beta1"] "admissionchecks" Cluster,
+    WorkloadPriorityClass(Bare): "kueue.x-k8s.io" ["v1beta2", "v1beta1"] "workloadpriorityclasses" Cluster,
+    PodGroup(PodGroup): "scheduling.k8s.io" ["v1beta1", "v1alpha3", "v1alpha2"] "podgroups" Namespace,
+    GangWorkload(GangWorkload) as "Workload": "scheduling.k8s.io" ["v1alpha1"] "workloads" Namespace,
+    CoschedulingPodGroup(PodGroup) as "PodGroup": "scheduling.x-k8s.io" ["v1alpha1"] "podgroups" Namespace,
+    VolcanoPodGroup(PodGroup) as "PodGroup": "scheduling.volcano.sh" ["v1beta1"] "podgroups" Namespace,
+    VolcanoQueue(VolcanoQueue) as "Queue": "scheduling.volcano.sh" ["v1beta1"] "queues" Cluster,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,10 +145,10 @@ impl Kind {
     pub fn of(api_version: &str, name: &str) -> Option<Self> {
         let (group, version) = api_version.rsplit_once('/').unwrap_or(("", api_version));
         let group = if group == "events.k8s.io" { "" } else { group };
-        let kind = Self::ALL.iter().copied().find(|kind| kind.api().name == name)?;
+        let is_it = |api: KindApi| api.name == name && (api_version.is_empty() || api.group == group);
+        let kind = Self::ALL.iter().copied().find(|kind| is_it(kind.api()))?;
         // The beta forms of the device APIs differ from v1; every other kind has kept its shape.
-        let readable = group != "resource.k8s.io" || kind.api().versions.contains(&version);
-        (api_version.is_empty() || (kind.api().group == group && readable)).then_some(kind)
+        (group != "resource.k8s.io" || kind.api().versions.contains(&version)).then_some(kind)
     }
 
     pub fn makes_pods(self) -> bool {
@@ -142,6 +157,23 @@ impl Kind {
 }
 
 impl Object {
+    /// What stands in for an object that cannot be decoded. Only a pod on a node has one: its room is not free.
+    pub fn unreadable(kind: Kind, json: &str) -> Option<Self> {
+        let value: serde_json::Value = serde_json::from_str(json).ok().filter(|_| kind == Kind::Pod)?;
+        let text = |path| value.pointer(path).and_then(|field| field.as_str()).map(Str::new).unwrap_or_default();
+        let (name, namespace, uid) = (text("/metadata/name"), text("/metadata/namespace"), text("/metadata/uid"));
+        let pod = Pod {
+            metadata: Meta { name, namespace, uid, ..Meta::default() },
+            spec: PodSpec {
+                node_name: text("/spec/nodeName"),
+                containers: vec![Container::default()],
+                ..PodSpec::default()
+            },
+            status: PodStatus { phase: text("/status/phase"), podfit_unreadable: true, ..PodStatus::default() },
+        };
+        (!pod.spec.node_name.is_empty()).then(|| Self::Pod(Box::new(pod)))
+    }
+
     pub fn as_workload(&self) -> Option<&Workload> {
         match self {
             Self::Deployment(workload)
@@ -157,7 +189,8 @@ impl Object {
     /// Whether any analysis looks at the object. Those that none does are never held.
     pub fn is_read(&self) -> bool {
         match self {
-            Self::Pod(pod) => !pod.is_finished(),
+            Self::Pod(pod) => !pod.is_finished() || pod.is_rejected(),
+            Self::Workload(queued) => !queued.is("Finished"),
             Self::Event(event) => event.is_read(),
             Self::ConfigMap(map) => map.is_autoscaler_status(),
             _ => true,
@@ -171,6 +204,8 @@ impl Object {
         match self {
             Self::Pod(pod) => pod.spec.forget_arguments(),
             Self::Node(node) => node.tidy(),
+            Self::Service(service) => service.tidy(),
+            Self::Workload(queued) => queued.tidy(),
             Self::LimitRange(range) => range.tidy(),
             Self::Deployment(workload)
             | Self::ReplicaSet(workload)

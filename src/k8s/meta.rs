@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserializer, de};
 
-use super::{Labels, Str};
+use super::{Labels, Str, time};
 
 /// The annotations that podfit reads. No other is ever held.
 pub mod annotation {
@@ -16,9 +16,13 @@ pub mod annotation {
     pub const CLUSTER_API_OWNER: &str = "cluster.x-k8s.io/owner-name";
     pub const DEFAULT_STORAGE_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
     pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+    pub const EXTENDED_RESOURCE_CLAIM: &str = "resource.kubernetes.io/extended-resource-claim";
     pub const HELM_HOOK: &str = "helm.sh/hook";
     pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
     pub const IGNORE: &str = "podfit.dev/ignore";
+    pub const KAI_GROUP: &str = "pod-group-name";
+    pub const KUEUE_GROUP: &str = "kueue.x-k8s.io/pod-group-name";
+    pub const KUEUE_GROUP_SIZE: &str = "kueue.x-k8s.io/pod-group-total-count";
     pub const KUEUE_WORKLOAD: &str = "kueue.x-k8s.io/workload";
     pub const MIGRATED_PLUGINS: &str = "storage.alpha.kubernetes.io/migrated-plugins";
     pub const MIRROR_POD: &str = "kubernetes.io/config.mirror";
@@ -30,7 +34,9 @@ pub mod annotation {
     pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
     pub const SCALE_UP_DELAY: &str = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay";
     pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+    pub const VOLCANO_GROUP: &str = "scheduling.k8s.io/group-name";
     pub const VPA_UPDATES: &str = "vpaUpdates";
+    pub const YUNIKORN_GROUP: &str = "yunikorn.apache.org/task-group-name";
 
     pub(super) const ALL: &[&str] = &[
         ARGO_TRACKING_ID,
@@ -40,9 +46,13 @@ pub mod annotation {
         CLUSTER_API_OWNER,
         DEFAULT_STORAGE_CLASS,
         DO_NOT_DISRUPT,
+        EXTENDED_RESOURCE_CLAIM,
         HELM_HOOK,
         HELM_RELEASE,
         IGNORE,
+        KAI_GROUP,
+        KUEUE_GROUP,
+        KUEUE_GROUP_SIZE,
         KUEUE_WORKLOAD,
         MIGRATED_PLUGINS,
         MIRROR_POD,
@@ -54,7 +64,9 @@ pub mod annotation {
         SAFE_TO_EVICT,
         SCALE_UP_DELAY,
         SELECTED_NODE,
+        VOLCANO_GROUP,
         VPA_UPDATES,
+        YUNIKORN_GROUP,
     ];
 }
 
@@ -68,7 +80,9 @@ lean! {
         #[serde(deserialize_with = "known_annotations")]
         pub annotations: Labels,
         pub owner_references: Vec<OwnerReference>,
+        #[serde(deserialize_with = "time::past")]
         pub creation_timestamp: Option<Timestamp>,
+        #[serde(deserialize_with = "time::deadline")]
         pub deletion_timestamp: Option<Timestamp>,
     }
 
@@ -85,6 +99,7 @@ lean! {
         pub status: Str,
         pub reason: Str,
         pub message: Str,
+        #[serde(deserialize_with = "time::past")]
         pub last_transition_time: Option<Timestamp>,
     }
 

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Condition, DiskSources, LabelSelector, Labels, Meta, Named, NodeSelector, PersistentVolumeClaim, Present,
-    ResourceList, Str, Taint, annotation,
+    Condition, DiskSources, GangWorkloadRef, LabelSelector, Labels, Meta, Named, NodeAllocatableClaimStatus,
+    NodeSelector, PersistentVolumeClaim, Present, ResourceList, SchedulingGroup, Str, Taint, annotation, time,
 };
 
 /// The resources that decide a pod's quality of service.
@@ -32,7 +32,7 @@ lean! {
         pub preemption_policy: Str,
         pub runtime_class_name: Str,
         pub active_deadline_seconds: Option<i64>,
-pub host_network: bool,
+        pub host_network: bool,
         pub host_users: Option<bool>,
         pub containers: Vec<Container>,
         pub init_containers: Vec<Container>,
@@ -44,8 +44,9 @@ pub host_network: bool,
         pub topology_spread_constraints: Vec<SpreadConstraint>,
         pub volumes: Vec<Volume>,
         pub resource_claims: Vec<PodResourceClaim>,
-        pub workload_ref: Option<Named>,
-        pub scheduling_group: Option<Named>,
+        pub image_pull_secrets: Vec<Named>,
+        pub workload_ref: Option<Box<GangWorkloadRef>>,
+        pub scheduling_group: Option<Box<SchedulingGroup>>,
     }
 
     pub struct Container {
@@ -57,6 +58,12 @@ pub host_network: bool,
         pub restart_policy_rules: Vec<RestartRule>,
         pub resources: Requirements,
         pub ports: Vec<ContainerPort>,
+        /// Only those with options that a node must support.
+        pub volume_mounts: Vec<VolumeMount>,
+    }
+
+    pub struct VolumeMount {
+        pub bind_mount_options: Vec<Str>,
     }
 
     pub struct RestartRule {
@@ -116,10 +123,15 @@ pub host_network: bool,
         pub name: Str,
         pub persistent_volume_claim: Option<ClaimSource>,
         pub ephemeral: Option<Box<EphemeralSource>>,
-pub empty_dir: Option<Present>,
-pub host_path: Option<Present>,
+        pub empty_dir: Option<Present>,
+        pub host_path: Option<Box<HostPath>>,
         #[serde(flatten)]
         pub disks: Box<DiskSources>,
+    }
+
+    pub struct HostPath {
+        /// Held only where it marks the pod as a storage or network plugin.
+        pub path: Str,
     }
 
     pub struct ClaimSource {
@@ -138,23 +150,46 @@ pub host_path: Option<Present>,
 
     pub struct PodStatus {
         pub phase: Str,
+        pub reason: Str,
+        pub message: Str,
         pub conditions: Vec<Condition>,
         pub nominated_node_name: Str,
+        #[serde(deserialize_with = "time::past")]
         pub start_time: Option<Timestamp>,
         pub container_statuses: Vec<ContainerStatus>,
         pub init_container_statuses: Vec<ContainerStatus>,
         pub resource_claim_statuses: Vec<PodResourceClaim>,
+        pub resources: Option<Box<Requirements>>,
+        pub allocated_resources: ResourceList,
+        pub node_allocatable_resource_claim_statuses: Vec<NodeAllocatableClaimStatus>,
+        /// Not of the API: the pod could not be decoded, and only its name and node are known.
+        pub podfit_unreadable: bool,
     }
 
     pub struct ContainerStatus {
         pub name: Str,
+        pub ready: bool,
+        pub restart_count: u32,
         pub state: ContainerState,
+        pub last_state: ContainerState,
         pub resources: Option<Requirements>,
         pub allocated_resources: ResourceList,
     }
 
     pub struct ContainerState {
         pub waiting: Option<Waiting>,
+        pub running: Option<Running>,
+        pub terminated: Option<Terminated>,
+    }
+
+    pub struct Running {
+        #[serde(deserialize_with = "time::past")]
+        pub started_at: Option<Timestamp>,
+    }
+
+    pub struct Terminated {
+        pub exit_code: i32,
+        pub reason: Str,
     }
 
     pub struct Waiting {
@@ -176,6 +211,13 @@ pub struct Rules<T: Default + PartialEq> {
 impl Pod {
     pub fn is_finished(&self) -> bool {
         matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
+    }
+
+    /// Whether the kubelet of its node refused to admit it.
+    pub fn is_rejected(&self) -> bool {
+        let status = &self.status;
+        status.phase == "Failed"
+            && (status.message.starts_with("Pod was rejected") || status.reason.starts_with("OutOf"))
     }
 
     /// Whether the pod comes from a manifest, and has never been seen by an API server.
@@ -254,6 +296,13 @@ impl PodSpec {
                 words.retain(|word| is_autoscaler && AUTOSCALER_FLAGS.iter().any(|flag| word.starts_with(flag)));
                 words.shrink_to_fit();
             }
+            container.volume_mounts.retain(|mount| !mount.bind_mount_options.is_empty());
+            container.volume_mounts.shrink_to_fit();
+        }
+        for host_path in self.volumes.iter_mut().filter_map(|volume| volume.host_path.as_mut()) {
+            if !host_path.path.contains("/plugins/") && !host_path.path.contains("/cni") {
+                host_path.path = Str::default();
+            }
         }
     }
 }
@@ -282,7 +331,8 @@ impl Toleration {
     }
 
     pub fn covers(&self, taint: &Taint) -> bool {
-        let values = || taint.value.parse::<i64>().ok().zip(self.value.parse::<i64>().ok());
+        let plain = |text: &Str| text.parse::<i64>().ok().filter(|number| number.to_string() == text.as_str());
+        let values = || plain(&taint.value).zip(plain(&self.value));
         (self.effect.is_empty() || self.effect == taint.effect)
             && (self.key.is_empty() || self.key == taint.key)
             && match self.operator.as_str() {

@@ -51,15 +51,15 @@ lean! {
 
     pub struct DisruptionBudgetSpec {
         pub selector: Option<LabelSelector>,
-pub min_available: Option<IntOrPercent>,
-pub max_unavailable: Option<IntOrPercent>,
-pub unhealthy_pod_eviction_policy: Str,
+        pub min_available: Option<IntOrPercent>,
+        pub max_unavailable: Option<IntOrPercent>,
+        pub unhealthy_pod_eviction_policy: Str,
     }
 
     pub struct DisruptionBudgetStatus {
         pub disruptions_allowed: i32,
-pub current_healthy: Option<i32>,
-pub desired_healthy: Option<i32>,
+        pub current_healthy: Option<i32>,
+        pub desired_healthy: Option<i32>,
     }
 }
 

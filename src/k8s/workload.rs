@@ -1,6 +1,9 @@
 //! The controllers that make pods. One type serves them all: each kind fills the fields that it has.
 
-use super::{Condition, IntOrPercent, Meta, ObjectReference, PersistentVolumeClaim, PodSpec, Str};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::{Condition, IntOrPercent, LabelSelector, Meta, ObjectReference, PersistentVolumeClaim, PodSpec, Str};
 
 /// The default of both limits on a Deployment's rolling update.
 const QUARTER: IntOrPercent = IntOrPercent::Percent(Str::new_static("25%"));
@@ -14,6 +17,11 @@ lean! {
 
     pub struct WorkloadStatus {
         pub conditions: Vec<Condition>,
+        /// The pods that exist. A Job calls them `active`, and a DaemonSet `currentNumberScheduled`.
+        #[serde(alias = "active", alias = "currentNumberScheduled", deserialize_with = "count")]
+        pub replicas: u32,
+        /// Of a DaemonSet.
+        pub desired_number_scheduled: Option<u32>,
         /// Of a StatefulSet.
         pub update_revision: Str,
         /// Of a Job.
@@ -26,9 +34,12 @@ lean! {
         pub parallelism: Option<u32>,
         pub completions: Option<u32>,
         pub backoff_limit: Option<u32>,
-pub suspend: bool,
+        pub concurrency_policy: Str,
+        pub active_deadline_seconds: Option<i64>,
+        pub suspend: bool,
         pub paused: bool,
         pub manual_selector: bool,
+        pub selector: Option<LabelSelector>,
         pub template: Option<Box<Template>>,
         pub job_template: Option<Box<Workload>>,
         pub strategy: Strategy,
@@ -103,6 +114,11 @@ impl Workload {
         spec.replicas.unwrap_or_else(|| spec.parallelism.unwrap_or(1).min(spec.completions.unwrap_or(u32::MAX)))
     }
 
+    /// Of a Job: whether it will make no more pods.
+    pub fn has_ended(&self) -> bool {
+        self.status.conditions.iter().any(ends_job)
+    }
+
     /// How many old pods a Deployment's rolling update may stop before a new one is ready.
     pub fn pods_allowed_to_leave(&self) -> usize {
         let (replicas, strategy) = (self.wanted_pods() as usize, &self.spec.strategy);
@@ -120,7 +136,7 @@ impl Workload {
     }
 
     pub(super) fn tidy(&mut self) {
-        self.status.conditions.retain(|condition| condition.r#type == "ReplicaFailure");
+        self.status.conditions.retain(|condition| condition.r#type == "ReplicaFailure" || ends_job(condition));
         self.status.conditions.shrink_to_fit();
         // A Deployment keeps ten old ReplicaSets, which matter only as links to it.
         if self.spec.replicas == Some(0) && self.metadata.controller().is_some() {
@@ -133,6 +149,16 @@ impl Workload {
             job.tidy();
         }
     }
+}
+
+fn ends_job(condition: &Condition) -> bool {
+    condition.is_true()
+        && matches!(condition.r#type.as_str(), "Complete" | "Failed" | "SuccessCriteriaMet" | "FailureTarget")
+}
+
+/// A CronJob's `active` is a list of its Jobs.
+fn count<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
+    Ok(Value::deserialize(from)?.as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0))
 }
 
 impl HorizontalPodAutoscaler {

@@ -16,7 +16,7 @@ use crate::{
 };
 
 const KIND: &str = "PodfitSnapshot";
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 /// How much of each kind was read.
 pub type Kinds = BTreeMap<Kind, Access>;
@@ -36,6 +36,11 @@ pub(super) fn is_snapshot(fields: &Fields) -> bool {
 }
 
 impl Header {
+    /// Format 1 held fewer kinds and fields, no pod that a kubelet rejected, and none of a kubelet's events.
+    pub(super) fn is_format_1(&self) -> bool {
+        self.format_version < 2
+    }
+
     pub(super) fn check_format(fields: &Fields) -> Result<(), Fault> {
         match fields.get("formatVersion").and_then(Value::as_u64) {
             Some(version) if version > FORMAT_VERSION => Err(Fault(format!(
@@ -55,7 +60,10 @@ impl Header {
 pub(super) fn kinds_read(fields: &Fields) -> Result<Kinds, Fault> {
     let listed = BTreeMap::<String, Access>::deserialize(fields.get("kinds").unwrap_or(&Value::Null));
     let listed = listed.map_err(|error| Fault(format!("the snapshot's list of kinds is damaged: {error}")))?;
-    Ok(listed.into_iter().filter_map(|(name, access)| Some((Kind::of("", &name)?, access))).collect())
+    Ok(listed
+        .into_iter()
+        .filter_map(|(name, access)| Some((Kind::deserialize(Value::from(name)).ok()?, access)))
+        .collect())
 }
 
 /// Gives a snapshot's text piece by piece, as objects arrive. Without its end, it reads as cut off.

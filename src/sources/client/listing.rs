@@ -12,15 +12,13 @@ use crate::{
 pub const DEFAULT_AUTOSCALER_STATUS: &str = "kube-system/cluster-autoscaler-status";
 
 /// The bulk of a cluster's events. A field selector has no "or", so it cannot name the few that are wanted.
-const UNREAD_EVENT_REASONS: [&str; 14] = [
+const UNREAD_EVENT_REASONS: [&str; 12] = [
     "Scheduled",
-    "Pulling",
     "Pulled",
     "Created",
     "Started",
     "Killing",
     "BackOff",
-    "Unhealthy",
     "SuccessfulCreate",
     "SuccessfulDelete",
     "ScalingReplicaSet",
@@ -45,7 +43,8 @@ impl Listing {
             Kind::ConfigMap => {
                 (Some(autoscaler_status.namespace.as_str()), Some(format!("metadata.name={}", autoscaler_status.name)))
             }
-            Kind::Pod => (namespace, Some("status.phase!=Succeeded,status.phase!=Failed".to_owned())),
+            // A pod that its kubelet rejected is Failed.
+            Kind::Pod => (namespace, Some("status.phase!=Succeeded".to_owned())),
             Kind::Event => {
                 (namespace, Some(UNREAD_EVENT_REASONS.iter().map(|reason| format!("reason!={reason}")).join(",")))
             }
