@@ -26,8 +26,12 @@ spec:
     - jsonPath: .status.pendingSince
       name: Age
       type: date
+    - jsonPath: .status.headline
+      name: Headline
+      type: string
     - jsonPath: .status.summary
       name: Summary
+      priority: 1
       type: string
     name: v1alpha1
     schema:
@@ -124,6 +128,9 @@ spec:
                       type: integer
                   type: object
                 type: array
+              headline:
+                description: The answer in at most 60 characters.
+                type: string
               lastTransitionTime:
                 description: When the cause or the outlook last changed.
                 format: date-time
@@ -251,6 +258,13 @@ spec:
                     description:
                       description: What to do.
                       type: string
+                    places:
+                      description: >-
+                        How many of the workload's waiting pods are placed after it. Absent for advice
+                        that was not simulated.
+                      format: int64
+                      nullable: true
+                      type: integer
                     steps:
                       description: The change in a form that a program can replay.
                       items:
@@ -260,8 +274,13 @@ spec:
                               type: string
                             description: "For CloneNode and ResizeNode: what the node must allocate."
                             type: object
+                          count:
+                            description: "For CloneNode: how many copies. Absent for one."
+                            format: int64
+                            nullable: true
+                            type: integer
                           jsonPatch:
-                            description: "For Patch: an RFC 6902 patch. A patched pod has to be made again."
+                            description: "For Patch: an RFC 6902 patch. A patched pod has to be recreated."
                             type: string
                           op:
                             description: Patch, Delete, CloneNode or ResizeNode.
@@ -288,8 +307,8 @@ spec:
                     verified:
                       default: false
                       description: >-
-                        True if podfit replayed the steps on its model of the cluster, and the pod then
-                        fitted.
+                        True if podfit simulated the change, and it placed that many pods and left no
+                        workload with fewer.
                       type: boolean
                   type: object
                 type: array
