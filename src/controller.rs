@@ -70,7 +70,7 @@ struct Context {
 /// Runs until the process is told to stop.
 pub async fn run(options: Options, connection: &Connection) -> Result<(), Error> {
     logging::start(options.log_format);
-    let Server { client, version } = connection.connect().await?;
+    let Server { client, version, .. } = connection.connect().await?;
     let stop = stop_signal().map_err(Error::Signals)?;
     let address = options.listen;
     let listener = TcpListener::bind(address).await.map_err(|reason| Error::Listen { address, reason })?;

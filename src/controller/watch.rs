@@ -110,7 +110,7 @@ impl Watch {
     /// Returns the resource version to watch from.
     async fn list(&mut self, listing: &Listing) -> Result<String, Failure> {
         self.begin_list();
-        let mut list = List::new(listing);
+        let mut list = List::new(listing, 10_000);
         while let Some(raw) = Failure::within(PAGE_TIMEOUT, list.next()).await? {
             self.put(&raw);
         }

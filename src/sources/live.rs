@@ -13,7 +13,7 @@ use crate::{
     api::SchedulingDiagnosis,
     cluster::{Access, Cluster},
     k8s::{Key, Kind, Object, Scope},
-    sources::client::{List, Listing, Server, access_after, describe},
+    sources::client::{List, Listing, Server, access_after, describe, no_answer, retry_after},
 };
 
 const LISTS_AT_ONCE: usize = 8;
@@ -69,7 +69,8 @@ impl Lister<'_> {
             cluster.coverage.set(kind, access);
         }
         // This machine's clock may be behind the cluster's.
-        Ok((LoadedCluster { cluster, now: Timestamp::now().max(newest) }, listed.failures))
+        cluster.now = Timestamp::now().max(newest);
+        Ok((LoadedCluster { now: cluster.now, cluster }, listed.failures))
     }
 
     /// Hands over each object that an analysis may look at.
@@ -94,7 +95,7 @@ impl Lister<'_> {
     /// What the controller has written, or nothing if it is not installed or its diagnoses may not be read.
     pub async fn stored_diagnoses(&self) -> Vec<SchedulingDiagnosis> {
         let api = Api::namespaced(self.server.client.clone(), self.namespace);
-        in_time(api.list(&ListParams::default())).await.map(|list| list.items).unwrap_or_default()
+        self.in_time(api.list(&ListParams::default())).await.map(|list| list.items).unwrap_or_default()
     }
 
     async fn list_kind(&self, kind: Kind, sink: &Sink<'_>) -> io::Result<Access> {
@@ -119,17 +120,17 @@ impl Lister<'_> {
     }
 
     async fn list(&self, kind: Kind, listing: Listing, sink: &Sink<'_>) -> io::Result<Access> {
-        let (mut list, mut pauses) = (List::new(&listing), PAUSES_BEFORE_RETRY.into_iter());
+        let (mut list, mut pauses) = (List::new(&listing, self.server.chunk_size), PAUSES_BEFORE_RETRY.into_iter());
         loop {
             let asked = Instant::now();
-            let raw = match in_time(list.next()).await {
+            let raw = match self.in_time(list.next()).await {
                 Ok(Some(raw)) => raw,
                 Ok(None) => return Ok(Access::Whole),
                 Err(error) if access_after(&error) != Access::Failing => return Ok(access_after(&error)),
                 // A server in trouble sheds load, so a failure is tried again. Silence has cost enough time already.
-                Err(error) => match pauses.next().filter(|_| asked.elapsed() < PAGE_TIMEOUT) {
+                Err(error) => match pauses.next().filter(|_| asked.elapsed() < self.timeout()) {
                     Some(pause) => {
-                        sleep(pause).await;
+                        sleep(pause.max(retry_after(&error))).await;
                         continue;
                     }
                     None => {
@@ -143,12 +144,20 @@ impl Lister<'_> {
             match raw.decode(kind) {
                 Ok(object) if object.is_read() => take(object)?,
                 Ok(_) => {}
-                Err(error) => failures.push(Failure { kind, reason: format!("{}: {error}", raw.key()) }),
+                Err(error) => {
+                    failures.push(Failure { kind, reason: format!("{}: {error}", raw.key()) });
+                    Object::unreadable(kind, raw.json()).map_or(Ok(()), take)?;
+                }
             }
         }
     }
-}
 
-async fn in_time<T>(request: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
-    timeout(PAGE_TIMEOUT, request).await.map_err(|late| kube::Error::Service(late.into()))?
+    fn timeout(&self) -> Duration {
+        self.server.request_timeout.unwrap_or(PAGE_TIMEOUT)
+    }
+
+    async fn in_time<T>(&self, request: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
+        let late = |_| kube::Error::Service(no_answer(self.timeout()).into());
+        timeout(self.timeout(), request).await.map_err(late)?
+    }
 }

@@ -15,13 +15,13 @@ use tokio::task::JoinHandle;
 
 use super::{Listing, Raw};
 
-const PAGE_SIZE: u32 = 10_000;
 const LEAST_READ_BYTES: usize = 64 << 10;
 
 type Body = Pin<Box<dyn AsyncRead + Send>>;
 
 pub struct List<'a> {
     listing: &'a Listing,
+    page_size: u32,
     page: Option<Page<Body>>,
     /// The request for the page after, so that the server reads etcd while this one is decoded.
     ahead: Option<(String, JoinHandle<kube::Result<Body>>)>,
@@ -30,8 +30,9 @@ pub struct List<'a> {
 }
 
 impl<'a> List<'a> {
-    pub fn new(listing: &'a Listing) -> Self {
-        Self { listing, page: None, ahead: None, metadata: None }
+    /// A `page_size` of 0 asks for one page.
+    pub fn new(listing: &'a Listing, page_size: u32) -> Self {
+        Self { listing, page_size, page: None, ahead: None, metadata: None }
     }
 
     /// After an error or a cancellation, the next call starts the current page again.
@@ -47,7 +48,8 @@ impl<'a> List<'a> {
                 continue;
             };
             if let Some(token) = next_token(&page.metadata).filter(|_| self.ahead.is_none()) {
-                self.ahead = Some((token.clone(), tokio::spawn(request(self.listing.clone(), Some(token.clone())))));
+                let next_page = request(self.listing.clone(), self.page_size, Some(token.clone()));
+                self.ahead = Some((token.clone(), tokio::spawn(next_page)));
             }
             self.page = Some(page);
             return Ok(Some(object));
@@ -63,7 +65,7 @@ impl<'a> List<'a> {
         let wanted = self.metadata.as_ref().and_then(next_token);
         let body = match self.ahead.take().filter(|(token, _)| Some(token) == wanted) {
             Some((_, answer)) => answer.await.map_err(|error| kube::Error::Service(error.into()))?,
-            None => request(self.listing.clone(), wanted.cloned()).await,
+            None => request(self.listing.clone(), self.page_size, wanted.cloned()).await,
         };
         body.map(Page::new)
     }
@@ -73,8 +75,8 @@ fn next_token(metadata: &ListMeta) -> Option<&String> {
     metadata.continue_.as_ref().filter(|token| !token.is_empty())
 }
 
-async fn request(Listing { api, fields }: Listing, continue_token: Option<String>) -> kube::Result<Body> {
-    let params = ListParams { field_selector: fields, limit: Some(PAGE_SIZE), continue_token, ..Default::default() };
+async fn request(Listing { api, fields }: Listing, limit: u32, continue_token: Option<String>) -> kube::Result<Body> {
+    let params = ListParams { field_selector: fields, limit: Some(limit), continue_token, ..Default::default() };
     let request = Request::new(api.resource_url()).list(&params).map_err(kube::Error::BuildRequest)?;
     Ok(Box::pin(api.into_client().request_stream(request).await?))
 }

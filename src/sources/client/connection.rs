@@ -1,0 +1,198 @@
+//! From kubectl's flags and the kubeconfig to a client.
+
+use std::{net::IpAddr, path::PathBuf, time::Duration};
+
+use http::{HeaderValue, Uri, header::USER_AGENT};
+use jiff::SignedDuration;
+use kube::{
+    Client, Config,
+    client::ClientBuilder,
+    config::{AuthInfo, KubeConfigOptions, Kubeconfig, KubeconfigError},
+};
+use tower::util::MapResultLayer;
+
+use super::errors::{Error, keep_retry_after};
+
+/// Far beyond any use, and near enough for every clock to add.
+const LONGEST_DURATION: Duration = Duration::from_hours(24 * 365);
+
+/// Which cluster to talk to, and as whom.
+#[derive(Clone, clap::Args)]
+pub struct Connection {
+    /// The kubeconfig file to use, in place of KUBECONFIG or ~/.kube/config
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context to use, in place of the current one
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+    /// The kubeconfig cluster to use, in place of the context's
+    #[arg(long, global = true, value_name = "NAME")]
+    cluster: Option<String>,
+    /// The kubeconfig user to use, in place of the context's
+    #[arg(long, global = true, value_name = "NAME")]
+    user: Option<String>,
+    /// The address of the API server
+    #[arg(short, long, global = true, value_name = "URL", value_parser = parse_server)]
+    server: Option<Uri>,
+    /// The certificate of the authority that signed the server's
+    #[arg(long, global = true, value_name = "FILE")]
+    certificate_authority: Option<String>,
+    /// Do not check the server's certificate, which makes the connection unsafe
+    #[arg(long, global = true, conflicts_with = "certificate_authority")]
+    insecure_skip_tls_verify: bool,
+    /// A bearer token, in place of the kubeconfig's credentials
+    #[arg(long, global = true)]
+    token: Option<String>,
+    /// The user or service account to impersonate
+    #[arg(long = "as", global = true, value_name = "USER")]
+    as_user: Option<String>,
+    /// A group to impersonate. May be repeated
+    #[arg(long, global = true, value_name = "GROUP")]
+    as_group: Vec<String>,
+    /// How long to wait for each answer of the server, such as 5s. 0 leaves it to podfit
+    #[arg(long, global = true, value_name = "DURATION", default_value = "0", value_parser = parse_timeout)]
+    request_timeout: Duration,
+    /// How many objects to list at a time. 0 lists each kind at once
+    #[arg(long, global = true, value_name = "COUNT", default_value_t = 10_000)]
+    pub chunk_size: u32,
+}
+
+impl Connection {
+    pub fn request_timeout(&self) -> Option<Duration> {
+        Some(self.request_timeout).filter(|limit| !limit.is_zero())
+    }
+
+    /// A client with no connection open yet, and the way that it takes, for messages.
+    ///
+    /// It does not retry: kube's retries can sleep for minutes, unseen.
+    pub async fn client(&self) -> Result<(Client, String), Error> {
+        let mut config = self.config().await.map_err(|error| Error::NoCluster(error.to_string()))?;
+        self.override_user(&mut config.auth_info);
+        config.default_retry = false;
+        config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("podfit/", env!("CARGO_PKG_VERSION")))));
+        // A proxy's address may hold a password.
+        let proxy = config.proxy_url.as_ref().and_then(Uri::host).unwrap_or_default().to_owned();
+        let route = match proxy.as_str() {
+            "" => config.cluster_url.to_string(),
+            proxy => format!("{} through the proxy {proxy}", config.cluster_url),
+        };
+        let builder = ClientBuilder::try_from(config).map_err(|error| match error {
+            kube::Error::ProxyProtocolUnsupported { .. } => Error::Proxy(proxy),
+            other => Error::of_credentials(&other),
+        })?;
+        Ok((builder.with_layer(&MapResultLayer::new(keep_retry_after)).build(), route))
+    }
+
+    /// Finds the cluster as kubectl does: in the kubeconfig, else by `--server` alone, else from inside a pod.
+    async fn config(&self) -> Result<Config, KubeconfigError> {
+        let (context, cluster, user) = (self.context.clone(), self.cluster.clone(), self.user.clone());
+        let is_chosen = self.kubeconfig.is_some() || context.is_some() || cluster.is_some() || user.is_some();
+        let options = KubeConfigOptions { context, cluster, user };
+        let found = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
+            Ok(kubeconfig) => self.resolve(kubeconfig, &options).await,
+            Err(error) => Err(error),
+        };
+        match found {
+            Err(
+                KubeconfigError::CurrentContextNotSet | KubeconfigError::FindPath | KubeconfigError::ReadConfig(..),
+            ) if self.server.is_some() && !is_chosen => self.resolve(blank_kubeconfig()?, &options).await,
+            Err(error) if !is_chosen && self.server.is_none() => Config::incluster().map_err(|_| error),
+            found => found,
+        }
+    }
+
+    async fn resolve(
+        &self,
+        mut kubeconfig: Kubeconfig,
+        options: &KubeConfigOptions,
+    ) -> Result<Config, KubeconfigError> {
+        let mut named_proxies = Vec::new();
+        for cluster in kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
+            named_proxies.extend(cluster.proxy_url.as_ref().and_then(|proxy| proxy.parse::<Uri>().ok()));
+            cluster.server = self.server.as_ref().map(Uri::to_string).or(cluster.server.take());
+            if self.certificate_authority.is_some() || self.insecure_skip_tls_verify {
+                cluster.certificate_authority = self.certificate_authority.clone();
+                cluster.certificate_authority_data = None;
+                cluster.insecure_skip_tls_verify = Some(self.insecure_skip_tls_verify);
+            }
+        }
+        let mut config = Config::from_custom_kubeconfig(kubeconfig, options).await?;
+        if let Some(proxy) = config.proxy_url.take_if(|proxy| !named_proxies.contains(proxy)) {
+            config.proxy_url = environment_proxy(proxy, &config.cluster_url);
+        }
+        Ok(config)
+    }
+
+    fn override_user(&self, user: &mut AuthInfo) {
+        if let Some(token) = &self.token {
+            (user.auth_provider, user.exec, user.username) = (None, None, None);
+            user.token = Some(token.as_str().into());
+        }
+        user.impersonate = self.as_user.clone().or(user.impersonate.take());
+        if !self.as_group.is_empty() {
+            user.impersonate_groups = Some(self.as_group.clone());
+        }
+        // A public OIDC client has no secret, and kube would not refresh its token without one.
+        if let Some(provider) = user.auth_provider.as_mut().filter(|provider| provider.name == "oidc") {
+            provider.config.entry("client-secret".to_owned()).or_default();
+        }
+    }
+}
+
+fn blank_kubeconfig() -> Result<Kubeconfig, KubeconfigError> {
+    Kubeconfig::from_yaml(
+        "{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {}}]}",
+    )
+}
+
+/// `HTTPS_PROXY` as Go reads it: it needs no scheme, and is not for plain HTTP or for this machine.
+fn environment_proxy(proxy: Uri, server: &Uri) -> Option<Uri> {
+    let host = server.host()?.trim_matches(['[', ']']);
+    let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+    if is_local || server.scheme_str() != Some("https") {
+        return None;
+    }
+    if proxy.scheme().is_some() { Some(proxy) } else { format!("http://{proxy}").parse().ok() }
+}
+
+fn parse_server(text: &str) -> Result<Uri, http::uri::InvalidUri> {
+    if text.contains("://") { text.parse() } else { format!("https://{text}").parse() }
+}
+
+/// kubectl reads a bare number as seconds.
+fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+    parse_duration(text).or_else(|_| parse_duration(&format!("{text}s")))
+}
+
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse::<SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
+    duration
+        .filter(|duration| *duration <= LONGEST_DURATION)
+        .ok_or("expected a duration such as 0s, 500ms, 30s or 1h30m")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_proxy_from_the_environment_is_used_where_kubectl_uses_it() {
+        for (proxy, server, expected) in [
+            ("http://proxy:3128", "https://cluster.example", Some("http://proxy:3128/")),
+            ("proxy:3128", "https://10.0.0.1:6443", Some("http://proxy:3128/")),
+            ("proxy:3128", "http://cluster.example", None),
+            ("proxy:3128", "https://localhost:6443", None),
+            ("proxy:3128", "https://127.0.0.2:6443", None),
+            ("proxy:3128", "https://[::1]:6443", None),
+        ] {
+            let used = environment_proxy(proxy.parse().unwrap(), &server.parse().unwrap());
+            assert_eq!(used.map(|proxy| proxy.to_string()).as_deref(), expected, "{server}");
+        }
+    }
+
+    #[test]
+    fn a_timeout_is_read_as_kubectl_reads_it() {
+        assert_eq!(["0", "5", "2m"].map(|text| parse_timeout(text).unwrap().as_secs()), [0, 5, 120]);
+        assert!(["", "-1", "soon"].iter().all(|text| parse_timeout(text).is_err()));
+    }
+}

@@ -1,0 +1,99 @@
+//! What went wrong on the way to the API server, in words that a user can act on.
+
+use std::{error::Error as StdError, time::Duration};
+
+use http::{Response, StatusCode, header::RETRY_AFTER};
+use kube::{
+    client::AuthError,
+    core::{Status, response::StatusDetails},
+};
+use tower::BoxError;
+
+/// A proxy may ask for hours.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no cluster is configured: {0}. Set KUBECONFIG, or pass --kubeconfig or --context")]
+    NoCluster(String),
+    #[error("the kubeconfig's credentials cannot be used: {0}. Check that kubectl works with them")]
+    Credentials(String),
+    #[error(
+        "the kubeconfig's client certificate is X.509 version 1, which podfit's TLS library does not accept. \
+        Have it signed again with an extension, such as extendedKeyUsage=clientAuth, or go through kubectl proxy"
+    )]
+    OldCertificate,
+    #[error("cannot use the proxy {0}: podfit speaks http, https and socks5. Check proxy-url and HTTPS_PROXY")]
+    Proxy(String),
+    #[error("cannot reach the cluster at {server}: {reason}. Check that it runs and that the kubeconfig is right")]
+    Unreachable { server: String, reason: String },
+}
+
+impl Error {
+    pub(super) fn of_credentials(error: &kube::Error) -> Self {
+        match error {
+            // kube's own message quotes the plugin's environment and output, where a token may stand.
+            kube::Error::Auth(AuthError::AuthExecRun { out, .. }) => {
+                let complaint = String::from_utf8_lossy(&out.stderr);
+                Self::Credentials(
+                    format!("its exec plugin ended with {} {}", out.status, complaint.trim()).trim_end().to_owned(),
+                )
+            }
+            kube::Error::Auth(AuthError::AuthExecStart(reason)) => {
+                Self::Credentials(format!("its exec plugin did not start: {reason}"))
+            }
+            kube::Error::Auth(AuthError::Oidc(_)) => {
+                Self::Credentials(format!("its OIDC token could not be refreshed: {}", describe(error)))
+            }
+            // kube does not export rustls's error, so only its words tell.
+            _ if describe(error).contains("UnsupportedCertVersion") => Self::OldCertificate,
+            _ => Self::Credentials(describe(error)),
+        }
+    }
+}
+
+pub(super) fn is_about_credentials(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Auth(_)) || matches!(error, kube::Error::Api(status) if status.code == 401)
+}
+
+/// The server's own words, or else the innermost cause. The layers between say only which library passed it on.
+pub fn describe(error: &kube::Error) -> String {
+    if let kube::Error::Api(status) = error {
+        return status.message.clone();
+    }
+    let causes = std::iter::successors(Some(error as &dyn StdError), |error| (*error).source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+pub fn no_answer(limit: Duration) -> String {
+    format!("no answer in {limit:?}")
+}
+
+/// How long the server has asked to be left alone. Zero if it has not.
+pub fn retry_after(error: &kube::Error) -> Duration {
+    let kube::Error::Api(status) = error else { return Duration::ZERO };
+    let seconds = status.details.as_ref().map_or(0, |details| details.retry_after_seconds);
+    Duration::from_secs(seconds.into()).min(LONGEST_RETRY_AFTER)
+}
+
+/// A server that sheds load says how long to wait only in a header, which kube's error would lose.
+pub(super) fn keep_retry_after<B>(answer: Result<Response<B>, BoxError>) -> Result<Response<B>, BoxError> {
+    let response = answer?;
+    let code = response.status();
+    let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    match (code, seconds) {
+        (StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE, Some(retry_after_seconds)) => {
+            let mut status = Status::failure(&format!("the server answers {code}"), "").with_code(code.as_u16());
+            status.details = Some(StatusDetails {
+                name: String::new(),
+                group: String::new(),
+                kind: String::new(),
+                uid: String::new(),
+                causes: Vec::new(),
+                retry_after_seconds,
+            });
+            Err(kube::Error::Api(status.boxed()).into())
+        }
+        _ => Ok(response),
+    }
+}
