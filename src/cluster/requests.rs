@@ -1,12 +1,16 @@
 //! A pod's effective request, and the containers that make it.
 
-use std::collections::BTreeSet;
+#[cfg(test)]
+mod tests;
+
+use foldhash::HashMap;
 
 use super::{PODS, Resource, Resources, Version};
-use crate::{
-    k8s::Quantity,
-    k8s::{Condition, Container, Pod, PodSpec, PodStatus, ResourceList, Str},
+use crate::k8s::{
+    Condition, Container, ContainerStatus, NodeAllocatableClaimStatus, Pod, PodSpec, Quantity, ResourceList, Str,
 };
+
+type Amounts<'a> = std::collections::BTreeMap<&'a str, Quantity>;
 
 /// One summand of an effective request.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,7 +24,12 @@ pub enum Part {
 
 /// What the scheduler counts for a pod that it is placing.
 pub fn requests_of(spec: &PodSpec) -> Resources {
-    total(spec, |container, name| requested(&container.resources.requests, name))
+    requests_with_devices(spec, &[])
+}
+
+/// The same, with what the pod's devices take of the node's own resources.
+pub fn requests_with_devices(spec: &PodSpec, claims: &[NodeAllocatableClaimStatus]) -> Resources {
+    finish(spec, containers_total(spec, wanted), claims, amounts(&spec.resources.requests))
 }
 
 /// The same sum over the limits.
@@ -33,141 +42,186 @@ pub fn limits_of(spec: &PodSpec) -> Resources {
 
 /// What the scheduler counts for a pod on a node, where a resize may be under way.
 pub fn requests_held(pod: &Pod, version: Version) -> Resources {
+    let (spec, status) = (&pod.spec, &pod.status);
+    let claims = &status.node_allocatable_resource_claim_statuses;
     if !version.counts_resizes() {
-        return requests_of(&pod.spec);
+        return requests_with_devices(spec, claims);
     }
-    total(&pod.spec, |container, name| resized(container, name, &pod.status))
+    let resize = Resize::of(pod);
+    let containers =
+        if version.compares_resizes_by_pod_totals() { resize.by_totals(version) } else { resize.by_container() };
+    finish(spec, containers, claims, resize.pod_level(version))
 }
 
 /// The summands of the request for one resource: those of the phase in which the pod needs the most.
 pub fn parts_of(spec: &PodSpec, resource: &Resource) -> Vec<(Part, Quantity)> {
-    parts(spec, resource.name(), &|container, name| requested(&container.resources.requests, name))
-}
-
-fn requested(list: &ResourceList, name: &str) -> Quantity {
-    list.get(name).map_or_else(Quantity::default, |quantity| quantity.as_stored())
-}
-
-fn resized(container: &Container, name: &str, status: &PodStatus) -> Quantity {
-    let wanted = requested(&container.resources.requests, name);
-    let regular = status.container_statuses.iter();
-    let sidecars = status.init_container_statuses.iter().filter(|_| container.is_sidecar());
-    let Some(seen) = regular.chain(sidecars).find(|seen| seen.name == container.name) else { return wanted };
-    let Some(actual) = &seen.resources else { return wanted };
-    let held = requested(&actual.requests, name).max(requested(&seen.allocated_resources, name));
-    let pending = Condition::find(&status.conditions, "PodResizePending");
-    if pending.is_some_and(|condition| condition.reason == "Infeasible") { held } else { held.max(wanted) }
-}
-
-fn total(spec: &PodSpec, amount: impl Fn(&Container, &str) -> Quantity) -> Resources {
-    let lists = spec.all_containers().map(|container| &container.resources.requests);
-    let mut names: BTreeSet<&str> = BTreeSet::from([super::CPU, super::MEMORY]);
-    names.extend(lists.chain([&spec.resources.requests, &spec.overhead]).flat_map(|list| list.keys()).map(Str::as_str));
-    let sums = names.into_iter().map(|name| (Str::new(name), sum(&parts(spec, name, &amount))));
-    let mut total = Resources::from_list(&sums.collect());
-    total.set(&Resource::named(PODS), 1);
-    total
-}
-
-fn sum(parts: &[(Part, Quantity)]) -> Quantity {
-    parts.iter().fold(Quantity::default(), |sum, (_, amount)| sum.plus(*amount))
-}
-
-fn parts(spec: &PodSpec, name: &str, amount: &impl Fn(&Container, &str) -> Quantity) -> Vec<(Part, Quantity)> {
+    let name = resource.name();
     let mut parts = match spec.resources.requests.get(name) {
         Some(whole) => vec![(Part::PodLevel, whole.as_stored())],
-        None => busiest_phase(spec, |container| amount(container, name)),
+        None => busiest_phase(spec, |container| requested(&container.resources.requests, name)),
     };
     parts.push((Part::Overhead, requested(&spec.overhead, name)));
     parts.retain(|(_, amount)| *amount > Quantity::default());
     parts
 }
 
-/// Each init container runs beside the sidecars listed before it; then all sidecars run beside the containers.
-fn busiest_phase(spec: &PodSpec, amount: impl Fn(&Container) -> Quantity) -> Vec<(Part, Quantity)> {
-    let (mut running, mut peak) = (Vec::new(), Vec::new());
-    for init in &spec.init_containers {
-        if init.is_sidecar() {
-            running.push((Part::Sidecar(init.name.clone()), amount(init)));
-        } else if sum(&running).plus(amount(init)) > sum(&peak) {
-            peak = [&[(Part::Init(init.name.clone()), amount(init))], running.as_slice()].concat();
-        }
-    }
-    running.splice(..0, spec.containers.iter().map(|main| (Part::Container(main.name.clone()), amount(main))));
-    if sum(&peak) > sum(&running) { peak } else { running }
+fn requested(list: &ResourceList, name: &str) -> Quantity {
+    list.get(name).map_or_else(Quantity::default, |quantity| quantity.as_stored())
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use serde_json::{Value, json};
+fn amounts(list: &ResourceList) -> Amounts<'_> {
+    list.iter().map(|(name, amount)| (name.as_str(), amount.as_stored().max(Quantity::default()))).collect()
+}
 
-    use super::*;
-    use crate::{cluster::CPU, testing::seeded};
+fn wanted(container: &Container) -> Amounts<'_> {
+    amounts(&container.resources.requests)
+}
 
-    fn container(name: &str, cpu: &str, sidecar: bool) -> Value {
-        json!({"name": name, "restartPolicy": if sidecar { "Always" } else { "" }, "resources": {"requests": {"cpu": cpu}}})
+fn combine<'a>(
+    into: &mut Amounts<'a>,
+    more: impl IntoIterator<Item = (&'a str, Quantity)>,
+    by: fn(Quantity, Quantity) -> Quantity,
+) {
+    for (name, amount) in more {
+        into.entry(name).and_modify(|own| *own = by(*own, amount)).or_insert(amount);
     }
+}
 
-    fn cpu(spec: Value) -> i64 {
-        requests_of(&serde_json::from_value(spec).unwrap()).get(&Resource::named(CPU))
-    }
+fn largest<'a>(all: impl IntoIterator<Item = Amounts<'a>>) -> Amounts<'a> {
+    let larger = |mut most, next| {
+        combine(&mut most, next, Quantity::max);
+        most
+    };
+    all.into_iter().reduce(larger).unwrap_or_default()
+}
 
-    #[test]
-    fn an_init_container_counts_with_the_sidecars_before_it_only() {
-        let main = [container("app", "500m", false)];
-        let (proxy, migrate) = (container("proxy", "1500m", true), container("migrate", "3", false));
-        assert_eq!(cpu(json!({"containers": main, "initContainers": [proxy, migrate]})), 4500);
-        assert_eq!(cpu(json!({"containers": main, "initContainers": [migrate, proxy]})), 3000);
-    }
-
-    #[test]
-    fn a_pod_level_request_replaces_the_containers_and_overhead_is_added() {
-        let main = [container("app", "500m", false)];
-        let spec = json!({"containers": main, "resources": {"requests": {"cpu": 2}}, "overhead": {"cpu": "250m"}});
-        assert_eq!(cpu(spec), 2250);
-    }
-
-    #[test]
-    fn a_resize_holds_the_larger_size_unless_it_is_infeasible() {
-        let held = |reason: &str, version: &str| {
-            let status = json!({
-                "conditions": [{"type": "PodResizePending", "reason": reason}],
-                "containerStatuses": [{"name": "app", "resources": {"requests": {"cpu": "1"}}}],
-            });
-            let pod = json!({"spec": {"containers": [container("app", "3", false)]}, "status": status});
-            requests_held(&serde_json::from_value(pod).unwrap(), version.parse().unwrap()).get(&Resource::named(CPU))
-        };
-        assert_eq!(held("Deferred", "1.34.3"), 3000);
-        assert_eq!(held("Infeasible", "1.34.3"), 1000);
-        assert_eq!(held("Infeasible", "1.32.3"), 3000);
-    }
-
-    #[test]
-    fn what_the_kubelet_has_allocated_counts_from_the_first_release_with_resizes() {
-        let seen = json!({"name": "app", "resources": {}, "allocatedResources": {"cpu": "2"}});
-        let pod =
-            json!({"spec": {"containers": [container("app", "1", false)]}, "status": {"containerStatuses": [seen]}});
-        let pod = serde_json::from_value(pod).unwrap();
-        let held = |version: &str| requests_held(&pod, version.parse().unwrap()).get(&Resource::named(CPU));
-        assert_eq!([held("1.32.3"), held("1.33.4")], [1000, 2000]);
-    }
-
-    proptest! {
-        #![proptest_config(seeded())]
-
-        #[test]
-        fn the_request_is_the_most_that_ever_runs_at_once(
-            inits in prop::collection::vec((0..5000_i64, any::<bool>()), 0..6),
-            main in 0..5000_i64,
-        ) {
-            let running_at = |step: usize| -> i64 {
-                let sidecars: i64 = inits[..step].iter().filter(|(_, sidecar)| *sidecar).map(|(cpu, _)| cpu).sum();
-                sidecars + inits.get(step).map_or(main, |(cpu, _)| *cpu)
-            };
-            let init: Vec<_> = inits.iter().map(|(cpu, sidecar)| container("i", &format!("{cpu}m"), *sidecar)).collect();
-            let spec = json!({"containers": [container("app", &format!("{main}m"), false)], "initContainers": init});
-            prop_assert_eq!(Some(cpu(spec)), (0..=inits.len()).map(running_at).max());
+/// Each init container runs beside the sidecars listed before it; then all sidecars run beside the containers.
+fn containers_total<'a>(spec: &'a PodSpec, of: impl Fn(&'a Container) -> Amounts<'a>) -> Amounts<'a> {
+    let (mut running, mut peak) = (Amounts::new(), Amounts::new());
+    for init in &spec.init_containers {
+        if init.is_sidecar() {
+            combine(&mut running, of(init), Quantity::plus);
+        } else {
+            let beside_sidecars =
+                |(name, own): (&'a str, Quantity)| (name, own.plus(running.get(name).copied().unwrap_or_default()));
+            combine(&mut peak, of(init).into_iter().map(beside_sidecars), Quantity::max);
         }
+    }
+    spec.containers.iter().for_each(|main| combine(&mut running, of(main), Quantity::plus));
+    largest([running, peak])
+}
+
+/// A pod-level request replaces what the containers and devices ask. The overhead comes on top.
+fn finish<'a>(
+    spec: &'a PodSpec,
+    mut total: Amounts<'a>,
+    claims: &'a [NodeAllocatableClaimStatus],
+    pod_level: Amounts<'a>,
+) -> Resources {
+    let of_devices = claims.iter().flat_map(NodeAllocatableClaimStatus::amounts);
+    combine(&mut total, of_devices.map(|(name, amount)| (name.as_str(), amount)), Quantity::plus);
+    total.extend(pod_level);
+    combine(&mut total, amounts(&spec.overhead), Quantity::plus);
+    let mut total = Resources::from_list(&total.into_iter().map(|(name, amount)| (Str::new(name), amount)).collect());
+    total.set(&Resource::named(PODS), 1);
+    total
+}
+
+/// A placed pod has three sizes: what it wants, what the kubelet has allocated, and what it actually runs with.
+struct Resize<'a> {
+    pod: &'a Pod,
+    statuses: HashMap<&'a str, &'a ContainerStatus>,
+    is_infeasible: bool,
+}
+
+impl<'a> Resize<'a> {
+    fn of(pod: &'a Pod) -> Self {
+        let status = &pod.status;
+        let statuses = status.init_container_statuses.iter().chain(&status.container_statuses);
+        let pending = Condition::find(&status.conditions, "PodResizePending");
+        Self {
+            pod,
+            statuses: statuses.map(|seen| (seen.name.as_str(), seen)).collect(),
+            is_infeasible: pending.is_some_and(|condition| condition.reason == "Infeasible"),
+        }
+    }
+
+    fn unless_infeasible(&self, wanted: Amounts<'a>) -> Amounts<'a> {
+        if self.is_infeasible { Amounts::new() } else { wanted }
+    }
+
+    fn by_container(&self) -> Amounts<'a> {
+        let spec = &self.pod.spec;
+        containers_total(spec, |container| {
+            let is_resizable =
+                container.is_sidecar() || !spec.init_containers.as_ptr_range().contains(&std::ptr::from_ref(container));
+            let seen = self.statuses.get(container.name.as_str()).filter(|_| is_resizable);
+            let Some((seen, actual)) = seen.and_then(|seen| Some((seen, seen.resources.as_ref()?))) else {
+                return wanted(container);
+            };
+            largest([
+                self.unless_infeasible(wanted(container)),
+                amounts(&seen.allocated_resources),
+                amounts(&actual.requests),
+            ])
+        })
+    }
+
+    fn by_totals(&self, version: Version) -> Amounts<'a> {
+        let (spec, status) = (&self.pod.spec, &self.pod.status);
+        let seen = |container: &Container| self.statuses.get(container.name.as_str()).copied();
+        let allocated = |container: &'a Container| match seen(container).map(|seen| &seen.allocated_resources) {
+            Some(list) if !list.is_empty() => amounts(list),
+            _ => self.unless_infeasible(wanted(container)),
+        };
+        let actual = |container: &'a Container| match seen(container).and_then(|seen| seen.resources.as_ref()) {
+            Some(actual) if !actual.requests.is_empty() => amounts(&actual.requests),
+            _ => allocated(container),
+        };
+        let own = status.resources.as_ref().filter(|actual| {
+            version.counts_pod_level_resizes() && !actual.requests.is_empty() && !status.allocated_resources.is_empty()
+        });
+        let [allocated, actual] = match own {
+            Some(actual) => [amounts(&status.allocated_resources), amounts(&actual.requests)],
+            None => [containers_total(spec, allocated), containers_total(spec, actual)],
+        };
+        largest([self.unless_infeasible(containers_total(spec, wanted)), allocated, actual])
+    }
+
+    /// Only the resources that the spec names.
+    fn pod_level(&self, version: Version) -> Amounts<'a> {
+        let (status, mut named) = (&self.pod.status, amounts(&self.pod.spec.resources.requests));
+        if let Some(actual) = status.resources.as_ref().filter(|_| version.counts_pod_level_resizes()) {
+            for (name, amount) in &mut named {
+                let held = requested(&actual.requests, name).max(requested(&status.allocated_resources, name));
+                *amount = if self.is_infeasible { held } else { held.max(*amount) };
+            }
+        }
+        named
+    }
+}
+
+/// The summands of [`containers_total`] for one resource.
+fn busiest_phase(spec: &PodSpec, amount: impl Fn(&Container) -> Quantity) -> Vec<(Part, Quantity)> {
+    let (mut sidecars, mut running, mut peak) =
+        (Vec::new(), Quantity::default(), None::<(Quantity, &Container, usize)>);
+    for init in &spec.init_containers {
+        let with_it = running.plus(amount(init));
+        if init.is_sidecar() {
+            sidecars.push((Part::Sidecar(init.name.clone()), amount(init)));
+            running = with_it;
+        } else if peak.is_none_or(|(most, ..)| with_it > most) {
+            peak = Some((with_it, init, sidecars.len()));
+        }
+    }
+    let at_last = spec.containers.iter().map(&amount).fold(running, Quantity::plus);
+    match peak.filter(|(most, ..)| *most > at_last) {
+        Some((_, init, before)) => [&[(Part::Init(init.name.clone()), amount(init))], &sidecars[..before]].concat(),
+        None => spec
+            .containers
+            .iter()
+            .map(|main| (Part::Container(main.name.clone()), amount(main)))
+            .chain(sidecars)
+            .collect(),
     }
 }
