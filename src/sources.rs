@@ -6,8 +6,10 @@ mod documents;
 pub mod files;
 mod limits;
 pub mod live;
+pub mod manifests;
 mod saved;
 pub mod snapshot;
+mod template_digest;
 mod values;
 
 use jiff::Timestamp;

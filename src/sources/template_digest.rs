@@ -1,0 +1,1 @@
+//! Reads the manifests of a release.
