@@ -8,6 +8,7 @@ mod limits;
 pub mod live;
 pub mod manifests;
 mod saved;
+pub mod scheduler_config;
 pub mod snapshot;
 mod template_digest;
 mod values;
