@@ -47,6 +47,6 @@ impl Snapshot {
             all_nodes: false,
             replicas_once: false,
         };
-        render::json(&explainer.diagnose(&self.0.cluster, &Selection::default()))
+        render::json(&render::list(&explainer.diagnose(&self.0.cluster, &Selection::default())))
     }
 }

@@ -60,29 +60,29 @@ pub fn failures(failures: &[Failure]) -> String {
 
 /// A warning about the kinds that a snapshot lacks.
 pub fn lacking_kinds(kinds: &Kinds) -> String {
-    warnings(sentences::lacking_kinds(kinds).into_iter())
+    warnings(sentences::lacking_kinds(kinds))
 }
 
-fn warnings(messages: impl Iterator<Item = String>) -> String {
+pub fn warnings(messages: impl IntoIterator<Item = impl Into<String>>) -> String {
     let mut page = Page::default();
-    messages.for_each(|message| page.line(&[(page::WARY, "warning: "), (page::PLAIN, &message)]));
+    messages.into_iter().for_each(|message| page.line(&[(page::WARY, "warning: "), (page::PLAIN, &message.into())]));
     page.into()
 }
 
-pub fn list(items: &[SchedulingDiagnosis]) -> impl Serialize {
+pub fn list<T: Serialize>(items: &[T]) -> impl Serialize {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
-    struct List<'a> {
+    struct List<'a, T> {
         api_version: &'static str,
         kind: &'static str,
-        items: &'a [SchedulingDiagnosis],
+        items: &'a [T],
     }
 
     List { api_version: "v1", kind: "List", items }
 }
 
-pub fn json(diagnoses: &[SchedulingDiagnosis]) -> String {
-    inert_json(serde_json::to_string_pretty(&list(diagnoses)).expect("a diagnosis has only text for keys") + "\n")
+pub fn json(value: &impl Serialize) -> String {
+    inert_json(serde_json::to_string_pretty(value).expect("an answer has only text for keys") + "\n")
 }
 
 /// Escapes the controls above ASCII, which JSON lets stand and a terminal would obey. They occur only in strings.

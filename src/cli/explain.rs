@@ -106,7 +106,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
 
     match options.output {
         Format::Text => print(&render::text(&diagnoses, &remarks, now, options.all_nodes))?,
-        Format::Json => print(&render::json(&diagnoses))?,
+        Format::Json => print(&render::json(&render::list(&diagnoses)))?,
         Format::Yaml => print(&render::yaml(&render::list(&diagnoses))?)?,
     }
     if options.output != Format::Text {

@@ -83,7 +83,7 @@ fn witnesses(page: &mut Page, status: &Status) {
     }
 }
 
-fn remedy(page: &mut Page, number: usize, remedy: &Remedy) {
+pub fn remedy(page: &mut Page, number: usize, remedy: &Remedy) {
     let lead = format!("  {number}. ");
     let indent = " ".repeat(lead.len());
     page.paragraph(PLAIN, &lead, &remedy.description);

@@ -70,7 +70,7 @@ fn a_clusters_text_cannot_instruct_the_terminal() {
     let codes = styles.iter().flat_map(|style| [format!("{style}"), format!("{style:#}")]);
     let unstyled = codes.sorted_by_key(|code| std::cmp::Reverse(code.len()));
     let text = unstyled.fold(text(&diagnoses, &[], NOW, true), |text, code| text.replace(&code, ""));
-    let (json, yaml) = (json(&diagnoses), yaml(&list(&diagnoses)).unwrap());
+    let (json, yaml) = (json(&list(&diagnoses)), yaml(&list(&diagnoses)).unwrap());
     for output in [&text, &json, &yaml] {
         assert!(!output.contains(|mark: char| mark != '\n' && mark.is_control()), "{output:?}");
     }
