@@ -11,6 +11,7 @@ mod gangs;
 mod node_info;
 mod nodes;
 mod owners;
+pub mod platforms;
 mod pod_index;
 mod pod_info;
 mod pools;

@@ -1,39 +1,54 @@
 //! From the filters' matrix to an answer. Pure: no client, no clock, no `async`.
 //!
 //! An [`Analysis`] holds the costly part, and serves every pod of one [`PodSignature`]. A [`Verdict`] adds what is known of
-//! one pod: its age, and what the scheduler and the autoscalers said about it. Both are typed evidence; a [`Report`]
-//! puts them into words.
+//! one pod: its age, and what the scheduler and the autoscalers said about it. A [`Report`] tells both to
+//! one audience.
 
 mod autoscalers;
 mod cause;
+mod context;
 mod filter_results;
 mod finding;
+mod forecast;
 mod remedies;
+mod repair;
 mod report;
+mod rule;
+mod ruled_out;
 mod rules;
 mod scheduler_message;
 pub mod similar;
+mod suggestion;
+mod summary;
+mod sums;
+#[cfg(test)]
+mod tests;
+mod tolerations;
 mod verdict;
+mod volume_places;
 pub mod wording;
 
 use jiff::Timestamp;
 
 use self::{
     autoscalers::ScaleUpOptions,
+    context::AnalysisContext,
     filter_results::{FilterResults, Overview},
-    finding::{Finding, RuledOut},
+    finding::{Finding, Findings},
     remedies::Remedy,
+    rule::RuleContext,
+    sums::Sum,
 };
 pub use self::{
     report::Report,
     verdict::{State, Verdict},
-    wording::Audience,
 };
+pub use crate::text::Audience;
 use crate::{
     api::Cause,
-    cluster::{Cluster, NodeInfo, Resources},
+    cluster::{Cluster, Resources},
     k8s::Pod,
-    scheduler::{Blocker, Filters},
+    scheduler::Filters,
 };
 
 const NODES_SHOWN: usize = 10;
@@ -42,33 +57,17 @@ const NODES_SHOWN: usize = 10;
 pub struct Analysis {
     /// `None` if the pod fits somewhere, which leaves the cause to the verdict.
     cause: Cause,
-    /// The finding that states the cause.
-    lead: Finding,
-    findings: Vec<Finding>,
-    ruled_out: Vec<RuledOut>,
+    findings: Findings,
+    ruled_out: Vec<Finding>,
     requests: Resources,
+    /// On the closest node.
+    sums: Vec<Sum>,
     overview: Overview,
-    /// What is under way that will place the pod, other than a scale-up.
-    relief: Option<Finding>,
-    /// Whether it waits for something that may yet act: a gate's owner or a provisioner.
-    awaits_others: bool,
     scale_up: ScaleUpOptions,
     remedies: Vec<Remedy>,
     /// Whether the real scheduler can be expected to follow podfit's model for this pod.
     is_provable: bool,
     lists_all_nodes: bool,
-}
-
-/// What the parts of an analysis share.
-struct AnalysisContext<'a> {
-    cluster: &'a Cluster,
-    pod: &'a Pod,
-    filters: &'a Filters<'a>,
-    results: &'a FilterResults<'a>,
-    now: Timestamp,
-    /// The closest node, and what blocks it apart from what blocks every node.
-    closest: Option<&'a NodeInfo>,
-    blockers: Vec<Blocker>,
 }
 
 impl Analysis {
@@ -79,35 +78,23 @@ impl Analysis {
 
         let filters = Filters::pre_filter(cluster, pod);
         let results = FilterResults::of(&filters);
-        let closest = results.nodes().next();
-        let blockers = closest.map(|node| filters.blockers_on(node).split_off(filters.rejections.len()));
-        let cx = AnalysisContext {
-            cluster,
-            pod,
-            filters: &filters,
-            results: &results,
-            now,
-            closest,
-            blockers: blockers.unwrap_or_default(),
-        };
+        let cx = AnalysisContext::new(&filters, &results, now);
 
-        let (cause, lead) = cause::choose(&cx, refusal);
+        let (cause, basis) = cause::choose(&cx, refusal);
         let scale_up = ScaleUpOptions::of(&cx, cause);
-        let findings = rules::follow(&cx, cause, &scale_up);
-        let remedies = remedies::find(&cx, cause, &lead, &findings, &scale_up);
+        let decided = RuleContext { analysis: &cx, cause, basis, scale_up: &scale_up };
+        let findings = rules::run(rules::RULES, &decided);
         Self {
-            ruled_out: rules::ruled_out(&cx, cause),
+            remedies: remedies::find(&cx, cause, &findings, &scale_up),
+            ruled_out: rules::run(&[ruled_out::RULED_OUT], &decided).all,
             requests: filters.requests().clone(),
+            sums: cx.closest.map(|node| Sum::all(filters.requests(), node)).unwrap_or_default(),
             overview: results.overview(&filters, if all_nodes { usize::MAX } else { NODES_SHOWN }),
-            relief: rules::relief(&cx, cause, &lead),
-            awaits_others: rules::awaits_others(&lead, &findings),
             is_provable: cause != Cause::Undetermined && !results.has_aborting_node(),
             lists_all_nodes: all_nodes,
             cause,
-            lead,
             findings,
             scale_up,
-            remedies,
         }
     }
 }

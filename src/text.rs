@@ -9,6 +9,7 @@ mod grammar;
 mod names;
 mod quotes;
 mod say;
+mod words;
 
 use foldhash::HashSet;
 
@@ -18,6 +19,7 @@ pub use self::{
     grammar::{all, clipped, counted, first_within, joined, listed, nodes_that, separated, when},
     names::{pod_label, port, selected_by, toleration},
     say::{Say, Text, own, printable, public},
+    words::{Readers, Words},
 };
 use crate::k8s::Pod;
 

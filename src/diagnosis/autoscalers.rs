@@ -3,6 +3,7 @@
 mod cluster_autoscaler;
 mod karpenter;
 mod status;
+pub mod wording;
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
@@ -13,7 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::cluster_autoscaler::pool_name;
 use self::{cluster_autoscaler::Groups, karpenter::Pools};
 use super::{
-    AnalysisContext,
+    context::AnalysisContext,
     filter_results::{NodeRef, NodeResult, cause_of},
 };
 use crate::{
@@ -152,7 +153,7 @@ impl ScaleUpOptions {
         let model = template_nodes
             .iter()
             .find(|template_node| template_node.blocker.is_none())
-            .filter(|_| is_about_nodes(cause));
+            .filter(|_| cause.is_about_nodes());
         Self {
             model: model.map(|template_node| (&cx.cluster.nodes[template_node.position]).into()),
             groups: Groups::of(cx, &template_nodes),
@@ -175,11 +176,6 @@ impl ScaleUpOptions {
     pub(super) fn group_that_offers(&self, cluster: &Cluster, wanted: &Requirement) -> Option<Str> {
         karpenter::pool_that_offers(cluster, wanted).or_else(|| self.groups.as_ref()?.named_by(wanted))
     }
-}
-
-/// Whether a suitable new node could end the wait.
-pub fn is_about_nodes(cause: Cause) -> bool {
-    (Cause::NodesFull..=Cause::NoMatchingNode).contains(&cause) || cause == Cause::NoNodes
 }
 
 /// Tries a new node like the closest of each kind: by pool, size, zone and the domains that the pod's rules count in.

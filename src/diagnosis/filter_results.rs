@@ -1,6 +1,6 @@
 //! One pass over all nodes: a few bits for each, and the nodes in order of how close they come.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use strum::VariantArray;
 
@@ -106,7 +106,7 @@ impl Reasons {
 
 impl NodeResult {
     pub fn is_eligible(&self) -> bool {
-        self.hardest < Cause::UntoleratedTaint
+        self.hardest.leaves_node_eligible()
     }
 
     fn of(node: &NodeInfo, blockers: &[Blocker]) -> Self {
@@ -161,6 +161,8 @@ pub fn cause_of(blocker: &Blocker) -> Cause {
         Reason::PodAntiAffinity | Reason::ExistingPodAntiAffinity => Cause::PodAntiAffinityConflict,
         Reason::DeviceClaimMissing | Reason::DevicesUnavailable | Reason::DeviceError => Cause::DeviceClaimUnmet,
         Reason::Unknown => Cause::Undetermined,
+        #[allow(unreachable_patterns)]
+        _ => Cause::Undetermined,
     }
 }
 
@@ -202,6 +204,14 @@ impl<'a> FilterResults<'a> {
 
     pub fn nodes_where(&self, wanted: impl Fn(&NodeResult) -> bool) -> impl Iterator<Item = &'a NodeInfo> {
         self.rows.iter().filter(move |row| wanted(row)).map(|row| self.node(row))
+    }
+
+    /// The closest node, then the closest of each other pool and set of blockers.
+    pub fn distinct(&self, wanted: impl Fn(&NodeResult) -> bool) -> impl Iterator<Item = &'a NodeInfo> {
+        let mut seen = HashSet::default();
+        let rows = self.rows.iter().filter(move |row| wanted(row)).enumerate();
+        rows.filter(move |(rank, row)| seen.insert((row.node_type.pool, row.reasons, row.hardest, *rank.min(&2))))
+            .map(|(_, row)| self.node(row))
     }
 
     /// Faster than [`Self::nodes_where`] for a pass that visits them all.

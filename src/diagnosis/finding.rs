@@ -1,375 +1,164 @@
-//! The evidence in a diagnosis. A variant's name is its code in the resource.
+//! What the rules find, and the recorder through which they report it.
 
-use std::sync::Arc;
-
-use super::filter_results::NodeRef;
+use super::suggestion::{Advice, Rank, Suggestion, Veto};
 use crate::{
-    cluster::{Owner, Part, PodInfo, Refusal, Resource, Version},
-    k8s::Quantity,
-    k8s::{Condition, Key, LabelSelector, Requirement, Str, Taint, Toleration},
-    scheduler::{Blocker, Feature, Mismatch, Preemption, Shortage, Uncertainty},
+    api::Action,
+    k8s::Pod,
+    text::{Formatter, Readers, Text, Words},
 };
 
-#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
-pub enum Finding {
-    // The pod as a whole.
-    Fits {
-        node: Str,
-        fitting: usize,
-        sums: Vec<Sum>,
-    },
-    NoNodes,
-    Refused(Refusal),
-    Unverifiable(Uncertainty),
-    Rejected(Blocker),
-    Gated {
-        gates: Vec<Str>,
-    },
-    QueueHolds {
-        workload: Str,
-        condition: Condition,
-    },
-    Preempting {
-        node: Str,
-        victims: Vec<Arc<PodInfo>>,
-    },
-    NewerFeature {
-        feature: Feature,
-        server: Version,
-    },
-    /// `count` of the `eligible` nodes have such a blocker.
-    Blocked {
-        blocker: Blocker,
-        node: Str,
-        count: usize,
-        eligible: usize,
-    },
-    AlsoBlocked {
-        blocker: Blocker,
-        node: Str,
-    },
-    /// `count` eligible nodes have the resources, and another kind of blocker than the cause.
-    RoomElsewhere {
-        blocker: Blocker,
-        node: Str,
-        count: usize,
-    },
-
-    // The scheduler.
-    SchedulerSilent {
-        name: Str,
-    },
-    SimilarScheduler {
-        name: Str,
-        meant: Str,
-    },
-    SchedulerFailed {
-        message: Str,
-    },
-    ForeignReasons {
-        reasons: Vec<Str>,
-    },
-    SchedulerRefuses {
-        node: Str,
-        sum: Option<Sum>,
-    },
-    SchedulerViewStale,
-
-    // Requests.
-    NodesFull {
-        shortages: Vec<Shortage>,
-        place: NodeRef,
-        eligible: usize,
-    },
-    RequestTooLarge {
-        shortages: Vec<Shortage>,
-        place: NodeRef,
-        eligible: usize,
-    },
-    AlsoShort {
-        resource: Resource,
-        nodes: usize,
-    },
-    RequestParts {
-        resource: Resource,
-        total: i64,
-        parts: Vec<(Part, Quantity)>,
-        runtime_class: Str,
-    },
-    LimitRangeDefault {
-        range: Str,
-        resource: Resource,
-        containers: Vec<Str>,
-        amount: Quantity,
-    },
-    RequestFromLimit {
-        container: Str,
-        resource: Resource,
-        amount: Quantity,
-    },
-    DiffersFromTemplate {
-        container: Str,
-        resource: Resource,
-        actual: Quantity,
-        template: Option<Quantity>,
-        owner: Owner,
-    },
-    InjectedContainer {
-        container: Str,
-        resource: Resource,
-        amount: Quantity,
-    },
-    UnitSlip {
-        container: Str,
-        resource: Resource,
-        written: Quantity,
-        meant: Quantity,
-    },
-    Fragmented {
-        resource: Resource,
-        total: i64,
-        largest: i64,
-        nodes: usize,
-    },
-    LargestNeighbours {
-        node: Str,
-        resource: Resource,
-        allocatable: i64,
-        pods: Vec<(Arc<PodInfo>, i64)>,
-    },
-    DaemonSetOverhead {
-        resource: Resource,
-        taken: i64,
-        allocatable: i64,
-    },
-    RoomPromised {
-        node: Str,
-        pods: Vec<Arc<PodInfo>>,
-    },
-    PreemptionPossible(Preemption),
-    PreemptionUseless {
-        priority: i32,
-        is_disabled: bool,
-    },
-    NeighbourLeaving {
-        node: Str,
-        pods: Vec<Arc<PodInfo>>,
-    },
-    NeighbourStuck {
-        node: Str,
-        pod: Arc<PodInfo>,
-    },
-
-    // Selectors, taints and the nodes' health.
-    NothingMatches {
-        wanted: Arc<Requirement>,
-        actual: Vec<Str>,
-    },
-    MatchOnlyApart(Vec<(Arc<Requirement>, usize)>),
-    NoUsableTerm,
-    NearMiss {
-        typed: Arc<Requirement>,
-        meant: Requirement,
-        nodes: usize,
-    },
-    SelectorFromRuntimeClass {
-        class: Str,
-        key: Str,
-    },
-    NamesEmptyGroup {
-        group: Str,
-    },
-    RoomOutsideSelector {
-        nodes: usize,
-    },
-    Untolerated {
-        taints: Vec<Taint>,
-        place: NodeRef,
-        nodes: usize,
-    },
-    TolerationMisses {
-        toleration: Toleration,
-        taint: Taint,
-    },
-    NodeCondition {
-        node: Str,
-        condition: Condition,
-    },
-    NodeStarting {
-        node: Str,
-    },
-
-    // Ports, affinity and spread.
-    RolloutBlocked {
-        deployment: Str,
-        old: Arc<PodInfo>,
-        replicas: u32,
-    },
-    HostNetwork,
-    WhoseRule {
-        owner: Option<Owner>,
-        selector: Option<LabelSelector>,
-        key: Str,
-    },
-    DomainCounts {
-        key: Str,
-        counts: Vec<(Str, usize)>,
-        domains: usize,
-    },
-    EmptyDomainUnusable {
-        key: Str,
-        domain: Str,
-        node: Str,
-        blocker: Blocker,
-    },
-    TooFewDomains {
-        key: Str,
-        domains: usize,
-        wanted: i32,
-    },
-    SimilarTopologyKey {
-        key: Str,
-        meant: Str,
-    },
-    NoCompanion {
-        selector: Option<LabelSelector>,
-        terms: usize,
-    },
-    /// The pod is in the same namespace, and meets the term but for one typo.
-    SimilarCompanion {
-        pod: Arc<PodInfo>,
-        term: usize,
-        typed: Requirement,
-        meant: Requirement,
-    },
-    CompanionOutOfScope {
-        pod: Arc<PodInfo>,
-        term: usize,
-    },
-    CompanionWaiting {
-        pod: Key,
-    },
-    CompanionElsewhere {
-        pod: Arc<PodInfo>,
-    },
-
-    // Volumes.
-    AwaitingProvisioner {
-        claim: Str,
-        node: Str,
-        provisioner: Str,
-    },
-    SimilarClaim {
-        claim: Str,
-        meant: Str,
-    },
-    ClaimInOtherNamespace {
-        claim: Key,
-    },
-    StorageClasses {
-        names: Vec<Str>,
-        default: Option<Str>,
-    },
-    SimilarStorageClass {
-        class: Str,
-        meant: Str,
-    },
-    Provisioner {
-        class: Str,
-        provisioner: Str,
-        is_registered: Option<bool>,
-    },
-    ClaimEvent {
-        claim: Str,
-        reason: Str,
-        message: Str,
-    },
-    /// It is large enough for the claim.
-    VolumeUnsuited {
-        volume: Str,
-        mismatch: Mismatch,
-    },
-    /// It suits the claim, and no eligible node reaches it.
-    VolumeOutOfReach {
-        volume: Str,
-        place: Vec<Requirement>,
-    },
-    /// It suits the claim, and goes to another of the pod's.
-    VolumeWantedTwice {
-        volume: Str,
-        rival: Str,
-    },
-    VolumesOnOffer {
-        class: Str,
-        sizes: Vec<Quantity>,
-        taken: usize,
-        wanted: Option<Quantity>,
-    },
-    VolumeConflict(Vec<(Str, Vec<Requirement>)>),
-    ConfinedByVolume(Vec<(Str, Vec<Requirement>)>),
-    AllowedTopologies {
-        class: Str,
-        allowed: Vec<Requirement>,
-    },
-
-    // Devices.
-    NotOffered {
-        resource: Resource,
-        requested: i64,
-        candidates: usize,
-        elsewhere: usize,
-    },
-    SimilarResources {
-        offered: Vec<Str>,
-    },
-    DevicePlugin {
-        resource: Resource,
-        state: PluginState,
-    },
-    HugePagesUnreserved {
-        resource: Resource,
-    },
-    DeviceSelectors {
-        claim: Str,
-        expressions: Vec<Str>,
-    },
-    DevicesOnOffer {
-        capacities: Vec<(Str, Quantity)>,
-    },
-    DevicesHeld {
-        claims: Vec<Key>,
-    },
-    SimilarDeviceName {
-        name: Str,
-        meant: Str,
-    },
+/// A kind of finding. Its name is wire text, and its meaning goes into docs/findings.md.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Code {
+    pub name: &'static str,
+    pub meaning: &'static str,
 }
 
-/// The arithmetic for one resource on one node.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Sum {
-    pub resource: Resource,
-    pub requested: i64,
-    pub used: i64,
-    pub allocatable: i64,
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub code: Code,
+    pub message: Words,
+    /// The same in fewer words, for the summary.
+    pub brief: Option<Words>,
+    /// Set on a finding that states the cause.
+    pub headline: Option<Words>,
+    /// `None` if it does not belong in the summary.
+    pub weight: Option<Weight>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum PluginState {
-    NotFound,
-    NotOnNodes(Key),
-    Unscheduled(Key),
-    Failing(Arc<PodInfo>),
-    Running(Arc<PodInfo>),
+/// How much a finding adds to the one that states the cause, most first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    ExplainsCause,
+    ShowsWayOut,
+    AddsNumbers,
 }
 
-/// A suspicion that was checked and is unfounded.
-#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
-pub enum RuledOut {
-    NoMatchingNode { matching: usize },
-    UntoleratedTaint { others: usize },
-    RequestTooLarge,
-    NodesFull { node: Str },
-    InsufficientResource { resources: Vec<Resource> },
-    VolumeClaimUnbound { claim: Str },
+/// What a rule tells the rest of the analysis, which never looks at a finding's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Property {
+    /// The pod waits for something that may yet act: a gate's owner or a provisioner.
+    AwaitsOthers,
+    /// The scheduler has shown a rule of its own or an error, so no simulation speaks for it.
+    SchedulerDeparts,
+    /// No scheduler answers to the pod's `schedulerName`.
+    SchedulerSilent,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// Most important first.
+    pub all: Vec<Finding>,
+    pub suggestions: Vec<Suggestion>,
+    /// What is under way that will place the pod, other than a scale-up.
+    pub relief: Option<Relief>,
+    properties: Vec<Property>,
+}
+
+#[derive(Debug)]
+pub struct Relief {
+    pub finding: Finding,
+    /// What to do if it does not come.
+    pub fallback: Option<Advice>,
+}
+
+impl Findings {
+    /// The first that states the cause.
+    pub fn lead(&self) -> Option<&Finding> {
+        self.all.iter().find(|finding| finding.headline.is_some())
+    }
+
+    pub fn has(&self, property: Property) -> bool {
+        self.properties.contains(&property)
+    }
+
+    pub fn advice(&self) -> impl Iterator<Item = &Advice> {
+        self.suggestions
+            .iter()
+            .filter_map(|each| if let Suggestion::Advice(advice) = each { Some(advice) } else { None })
+    }
+
+    pub fn vetoes(&self) -> impl Iterator<Item = &Veto> {
+        self.suggestions.iter().filter_map(|each| if let Suggestion::Veto(veto) = each { Some(veto) } else { None })
+    }
+}
+
+/// Puts words to what is found, at once and for every audience.
+pub struct Recorder<'a> {
+    readers: Readers<'a>,
+    found: Findings,
+}
+
+/// A finding that has just been recorded, and can still be given a weight or a brief form.
+pub struct Recorded<'r> {
+    readers: &'r Readers<'r>,
+    finding: &'r mut Finding,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(pod: &'a Pod) -> Self {
+        Self { readers: Readers::of(pod), found: Findings::default() }
+    }
+
+    pub fn add(&mut self, code: Code, message: impl Fn(&Formatter<'_>) -> Text) -> Recorded<'_> {
+        let finding = self.finding(code, message);
+        Recorded { readers: &self.readers, finding: self.found.all.push_mut(finding) }
+    }
+
+    /// A finding that explains the cause.
+    pub fn clue(&mut self, code: Code, message: impl Fn(&Formatter<'_>) -> Text) -> Recorded<'_> {
+        self.add(code, message).weight(Some(Weight::ExplainsCause))
+    }
+
+    /// Something is under way that will place the pod. The first rule to say so is heard.
+    pub fn relief(&mut self, code: Code, message: impl Fn(&Formatter<'_>) -> Text, fallback: Option<Advice>) {
+        let finding = self.finding(code, message);
+        self.found.relief.get_or_insert(Relief { finding, fallback });
+    }
+
+    pub fn advise(&mut self, action: Action, rank: Rank, description: impl Fn(&Formatter<'_>) -> Text) {
+        self.suggest(Suggestion::Advice(self.advice(action, rank, description)));
+    }
+
+    pub fn advice(&self, action: Action, rank: Rank, description: impl Fn(&Formatter<'_>) -> Text) -> Advice {
+        Advice { action, rank, description: self.readers.sentence(description), cost: None }
+    }
+
+    pub fn suggest(&mut self, suggestion: Suggestion) {
+        self.found.suggestions.push(suggestion);
+    }
+
+    pub fn veto(&mut self, veto: Veto) {
+        self.suggest(Suggestion::Veto(veto));
+    }
+
+    pub fn mark(&mut self, property: Property) {
+        self.found.properties.push(property);
+    }
+
+    pub fn finish(self) -> Findings {
+        self.found
+    }
+
+    fn finding(&self, code: Code, message: impl Fn(&Formatter<'_>) -> Text) -> Finding {
+        Finding { code, message: self.readers.sentence(message), brief: None, headline: None, weight: None }
+    }
+}
+
+impl Recorded<'_> {
+    /// Says that the finding states the cause. A headline has at most 60 characters, no capital and no full stop.
+    pub fn headline(self, headline: impl Fn(&Formatter<'_>) -> Text) -> Self {
+        self.finding.headline = Some(self.readers.words(headline));
+        self
+    }
+
+    pub fn weight(self, weight: Option<Weight>) -> Self {
+        self.finding.weight = weight;
+        self
+    }
+
+    pub fn brief(self, brief: impl Fn(&Formatter<'_>) -> Text) -> Self {
+        self.finding.brief = Some(self.readers.sentence(brief));
+        self
+    }
 }

@@ -1,32 +1,30 @@
 //! What to change. Each remedy opens with a step that mends the cause, and is then completed until the pod fits on an
 //! overlay of the model. The search is bounded: a few openings, each on a few nodes.
 
-mod advice;
 mod candidate;
 mod capacity;
 mod change;
+mod commands;
 pub mod patch;
 mod requests;
+pub mod wording;
 
-use foldhash::HashSet;
 use itertools::Itertools;
 
 use self::candidate::Candidate;
-pub use self::{
-    advice::{Advice, for_verdict, while_resolving},
-    change::{Change, Size},
-};
+pub use self::change::{Change, Size};
 use super::{
     AnalysisContext,
     autoscalers::ScaleUpOptions,
     filter_results::{NodeRef, NodeResult},
-    finding::Finding,
+    finding::Findings,
+    suggestion::{Advice, Rank, Suggestion, Veto},
 };
 pub use crate::simulation::Edit;
 use crate::{
     api::{Action, Cause},
-    cluster::{CPU, NodeInfo},
-    k8s::{DEFAULT_SCHEDULER, SYSTEM_CRITICAL_PRIORITY, TaintPurpose},
+    cluster::NodeInfo,
+    k8s::{SYSTEM_CRITICAL_PRIORITY, Str},
     scheduler::{Blocker, Reason},
 };
 
@@ -48,7 +46,7 @@ impl Remedy {
     pub fn action(&self) -> Action {
         match self {
             Self::Replayed { action, .. } => *action,
-            Self::Advice(advice) => advice.action(),
+            Self::Advice(advice) => advice.action,
         }
     }
 
@@ -56,7 +54,12 @@ impl Remedy {
     pub fn penalty(&self) -> u32 {
         match self {
             Self::Replayed { changes, .. } => changes.iter().map(Change::penalty).sum(),
-            Self::Advice(advice) => advice.penalty(),
+            Self::Advice(advice) => match advice.rank {
+                Rank::Wait => 0,
+                Rank::CorrectMistake | Rank::Mend => 10,
+                Rank::MoveCheap | Rank::Spend => 40,
+                _ => 50,
+            },
         }
     }
 }
@@ -65,8 +68,7 @@ impl Remedy {
 pub(super) fn find<'a>(
     cx: &'a AnalysisContext<'a>,
     cause: Cause,
-    lead: &Finding,
-    findings: &'a [Finding],
+    findings: &'a Findings,
     scale_up: &ScaleUpOptions,
 ) -> Vec<Remedy> {
     let search = Search { cx, cause, findings };
@@ -86,19 +88,17 @@ pub(super) fn find<'a>(
         | Cause::PodAffinityUnmet => {
             found.extend(search.mending(Action::RelaxConstraint, |row| row.hardest == cause));
             found.extend(search.beside_repeller());
-            found.extend(search.for_empty_domain());
         }
         _ => {}
     }
-    if (Cause::NodesFull..Cause::RequestTooLarge).contains(&cause) {
+    if cause.blocks_suitable_nodes() {
         let nodes = search.nodes(|row| row.hardest == cause);
         found.extend(nodes.filter_map(|node| capacity::free(search.candidate(node)?)?.finish(Action::FreeCapacity)));
-        found.extend(search.for_room_elsewhere());
     }
     let is_replayed = |action| found.iter().any(|remedy: &Remedy| remedy.action() == action);
-    let advice: Vec<_> =
-        advice::for_analysis(cx, lead, findings).filter(|advice| !is_replayed(advice.action())).collect();
+    let advice: Vec<_> = findings.advice().filter(|advice| !is_replayed(advice.action)).cloned().collect();
     found.extend(advice.into_iter().map(Remedy::Advice));
+    found.retain(|remedy| !findings.vetoes().contains(&Veto::Action(remedy.action())));
     found.sort_by_key(Remedy::penalty);
     found.into_iter().unique_by(Remedy::action).collect()
 }
@@ -106,30 +106,20 @@ pub(super) fn find<'a>(
 struct Search<'s> {
     cx: &'s AnalysisContext<'s>,
     cause: Cause,
-    findings: &'s [Finding],
+    findings: &'s Findings,
 }
 
 impl<'s> Search<'s> {
     /// The closest node, then the closest of each other pool and set of blockers.
     fn nodes(&self, wanted: impl Fn(&NodeResult) -> bool) -> impl Iterator<Item = &'s NodeInfo> {
-        let results = self.cx.results;
-        let rows = results.rows.iter().filter(move |row| wanted(row));
-        let mut seen = HashSet::default();
-        let kinds = rows
-            .enumerate()
-            .filter(move |(rank, row)| seen.insert((row.node_type.pool, row.reasons, row.hardest, *rank.min(&2))));
-        kinds.map(move |(_, row)| results.node(row)).take(NODES_TRIED)
+        self.cx.results.distinct(wanted).take(NODES_TRIED)
     }
 
-    /// Every candidate starts by correcting a mistyped scheduler name, without which nothing would place the pod.
     fn candidate(&self, node: &NodeInfo) -> Option<Candidate<'s>> {
-        let candidate = Candidate::new(self.cx, node);
-        match self.findings.iter().find(|finding| matches!(finding, Finding::SimilarScheduler { .. })) {
-            Some(Finding::SimilarScheduler { meant, .. }) if meant == DEFAULT_SCHEDULER => {
-                candidate.edit(Edit::Scheduler(meant.clone()))
-            }
+        self.findings.suggestions.iter().try_fold(Candidate::new(self.cx, node), |candidate, each| match each {
+            Suggestion::Prerequisite(edit) => candidate.edit(edit.clone()),
             _ => Some(candidate),
-        }
+        })
     }
 
     /// Completes an opening on the node as it is and, unless that is cheap, on a new one like it.
@@ -156,71 +146,37 @@ impl<'s> Search<'s> {
 
     /// The fixes that the findings already spell out.
     fn corrections(&self) -> Vec<Remedy> {
-        let cx = self.cx;
-        let mut found = Vec::new();
-        let mut open = |action, changes: Vec<Change>, wanted: &dyn Fn(&NodeResult) -> bool| {
-            for node in self.nodes(wanted).take(2).filter(|_| !changes.is_empty()) {
-                let candidate = self
-                    .candidate(node)
-                    .and_then(|candidate| changes.iter().cloned().try_fold(candidate, Candidate::with));
-                found.extend(self.complete(action, candidate));
-            }
+        let cluster = self.cx.cluster;
+        let open = |action, changes: Vec<Change>, named: &[Str]| {
+            let closest = self.nodes(|_| true).take(if named.is_empty() { 2 } else { 0 });
+            let nodes = named.iter().filter_map(|name| cluster.nodes.named(name)).chain(closest);
+            let opened = nodes.map(|node| changes.iter().cloned().try_fold(self.candidate(node)?, Candidate::with));
+            opened.flat_map(|candidate| self.complete(action, candidate)).collect_vec()
         };
-        let edits = |pick: &dyn Fn(&Finding) -> Option<Change>| self.findings.iter().filter_map(pick).collect_vec();
-        let any = |_: &NodeResult| true;
-
-        let meant = self
-            .findings
-            .iter()
-            .filter_map(|finding| if let Finding::NearMiss { meant, .. } = finding { Some(meant) } else { None });
-        let is_meant = |row: &NodeResult| meant.clone().all(|wanted| wanted.matches(cx.results.node(row).labels()));
-        open(Action::FixSelector, edits(&|finding| change::selector_correction(cx, finding)), &is_meant);
-        open(Action::LowerRequests, edits(&|finding| requests::unit_correction(cx, finding)), &any);
-        open(Action::FixStorage, edits(&change::claim_correction), &any);
-        open(Action::RelaxConstraint, edits(&|finding| change::scope_correction(cx, finding)), &any);
-        if self.cause == Cause::SchedulingGated && !advice::is_queued(cx.pod) {
-            open(Action::LiftGate, vec![Change::Pod(Edit::LiftGates)], &any);
-        }
-        for finding in self.findings {
-            match finding {
-                Finding::RolloutBlocked { deployment, old, .. } => {
-                    let change = Change::Rollout { deployment: deployment.clone(), old: old.clone() };
-                    open(Action::ChangeRollout, vec![change], &|row| cx.results.node(row).name == old.node);
-                }
-                Finding::SimilarCompanion { pod, term, typed, meant } => {
-                    let key = &cx.pod.spec.affinity.pod_affinity.required[*term].topology_key;
-                    let domain = cx.cluster.nodes.named(&pod.node).and_then(|node| node.labels().get(key));
-                    let edit = Edit::Relabel { term: *term, from: typed.clone(), to: meant.clone() };
-                    let is_beside = |row: &NodeResult| cx.results.node(row).labels().get(key) == domain;
-                    open(Action::FixSelector, vec![Change::Pod(edit)], &is_beside);
-                }
-                Finding::TolerationMisses { taint, .. } => {
-                    let is_tainted = |row: &NodeResult| {
-                        row.hardest == self.cause && cx.results.node(row).object.spec.taints.contains(taint)
-                    };
-                    open(
-                        Action::AddToleration,
-                        Vec::from_iter(change::tolerate(&cx.pod.spec, taint).map(Change::Pod)),
-                        &is_tainted,
-                    );
-                }
-                _ => {}
+        let each = self.findings.suggestions.iter().flat_map(|suggestion| match suggestion.clone() {
+            Suggestion::Edits { action, edits, nodes, .. } => {
+                open(action, edits.into_iter().map(Change::Pod).collect(), &nodes)
             }
-        }
-        if self.cause == Cause::None {
-            let candidate = cx.closest.and_then(|node| self.candidate(node));
-            found.extend(self.complete(Action::CheckScheduler, candidate));
-        }
-        found
+            Suggestion::RuntimeClassSelector { class: name, from, to, nodes } => {
+                open(Action::FixSelector, vec![Change::RuntimeClass { name, from, to }], &nodes)
+            }
+            Suggestion::StopOldPodFirst { deployment, old } => cluster.placed.get(&old).map_or(Vec::new(), |old| {
+                open(
+                    Action::ChangeRollout,
+                    vec![Change::Rollout { deployment, old: old.clone() }],
+                    std::slice::from_ref(&old.node),
+                )
+            }),
+            Suggestion::Uncordon { node } => open(Action::Uncordon, Vec::new(), &[node]),
+            Suggestion::RelaxFor { node } => open(Action::RelaxConstraint, Vec::new(), &[node]),
+            Suggestion::Advice(_) | Suggestion::Prerequisite(_) | Suggestion::Veto(_) => Vec::new(),
+        });
+        each.collect()
     }
 
     fn for_resources(&self) -> Vec<Remedy> {
         let mut found = self.mending(Action::LowerRequests, |row| row.hardest == self.cause);
-        // No machine has 250M cores.
-        let is_absurd = |finding: &Finding| matches!(finding, Finding::UnitSlip { resource, .. } if resource.is(CPU));
-        for node in
-            self.nodes(|row| row.hardest == self.cause).take(if self.findings.iter().any(is_absurd) { 0 } else { 2 })
-        {
+        for node in self.nodes(|row| row.hardest == self.cause).take(2) {
             let larger = |is_new| capacity::enlarge(self.candidate(node)?, is_new)?.finish(Action::UseLargerNodes);
             found.extend(
                 (self.cause == Cause::RequestTooLarge).then(|| larger(true)).flatten().or_else(|| larger(false)),
@@ -236,14 +192,6 @@ impl<'s> Search<'s> {
         outside.filter_map(|node| self.candidate(node)?.finish(Action::RelaxConstraint))
     }
 
-    fn for_room_elsewhere(&self) -> impl Iterator<Item = Remedy> {
-        self.findings.iter().filter_map(|finding| {
-            let Finding::RoomElsewhere { node, blocker, .. } = finding else { return None };
-            let action = if blocker.reason() == Reason::Cordoned { Action::Uncordon } else { Action::RelaxConstraint };
-            self.complete(action, self.candidate(self.cx.cluster.nodes.named(node)?)).into_iter().next()
-        })
-    }
-
     /// A rule that closes a whole zone can be lifted only on the node of the pod that has it.
     fn beside_repeller(&self) -> Option<Remedy> {
         self.cx.blockers.iter().find_map(|blocker| {
@@ -253,27 +201,9 @@ impl<'s> Search<'s> {
         })
     }
 
-    /// Spread is best mended by making the domain that holds the minimum down usable.
-    fn for_empty_domain(&self) -> Option<Remedy> {
-        self.findings.iter().find_map(|finding| {
-            let Finding::EmptyDomainUnusable {
-                node,
-                blocker: Blocker::Cordoned | Blocker::Taint(_, TaintPurpose::Cordon),
-                ..
-            } = finding
-            else {
-                return None;
-            };
-            self.candidate(self.cx.cluster.nodes.named(node)?)?.finish(Action::Uncordon)
-        })
-    }
-
     /// The lowest class that would let the pod preempt.
     fn raising_priority(&self) -> Option<Remedy> {
         let (cx, spec) = (self.cx, &self.cx.pod.spec);
-        if self.findings.iter().any(|finding| matches!(finding, Finding::PreemptionPossible(_))) {
-            return None;
-        }
         let is_higher = |value| value > spec.priority() && value < SYSTEM_CRITICAL_PRIORITY;
         let classes = cx
             .cluster

@@ -7,11 +7,7 @@ mod size;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::{
-    Analysis, Verdict,
-    finding::Finding,
-    wording::{Audience, Formatter, clipped},
-};
+use super::{Analysis, Verdict, finding::Finding, summary::Summary};
 use crate::{
     api::{
         AutoscalerView, CAUSE_LABEL, FunnelStep, NodeCounts, Note, PodRef, SchedulerView, SchedulingDiagnosis, Status,
@@ -19,9 +15,8 @@ use crate::{
     },
     cluster::Cluster,
     k8s::Pod,
+    text::{Audience, Formatter},
 };
-
-const MAX_NOTE_BYTES: usize = 1024;
 
 pub struct Report<'a> {
     pub cluster: &'a Cluster,
@@ -60,38 +55,26 @@ impl Report<'_> {
     /// `sibling` is the pod whose diagnosis stands for this one, which has none.
     pub fn event_note(&self, sibling: Option<&str>) -> String {
         let formatter = self.formatter();
-        let summary = formatter.summary(self.analysis, self.verdict, self.lead(), &self.findings()).text;
-        let remedy = self.ranked_remedies().first().map(|best| format!(" {}", remedies::description(&formatter, best)));
-        let pointer = sibling.map(|name| format!(" See the SchedulingDiagnosis {name}.")).unwrap_or_default();
-        let note = format!("{}: {summary}{}", self.verdict.state.cause, remedy.unwrap_or_default());
-        clipped(&note, MAX_NOTE_BYTES.saturating_sub(pointer.len())) + &pointer
+        let remedy = self.ranked_remedies().first().map(|best| self.description(&formatter, best));
+        Summary::of(&formatter, self.analysis, self.verdict, Some(1)).event_note(&formatter, remedy, sibling)
     }
 
     fn formatter(&self) -> Formatter<'_> {
-        Formatter::new(self.cluster, self.pod, self.audience)
-    }
-
-    fn lead(&self) -> &Finding {
-        self.verdict.lead.as_ref().unwrap_or(&self.analysis.lead)
-    }
-
-    fn findings(&self) -> Vec<&Finding> {
-        let all = self.analysis.relief.iter().chain(&self.verdict.findings).chain(&self.analysis.findings);
-        all.filter(|finding| *finding != self.lead()).collect()
+        Formatter::for_pod(self.pod, self.audience)
     }
 
     fn status(&self) -> Status {
         let (formatter, analysis, verdict, overview) =
             (self.formatter(), self.analysis, self.verdict, &self.analysis.overview);
-        let findings = self.findings();
-        let summary = formatter.summary(analysis, verdict, self.lead(), &findings);
-        let findings = summary.is_clipped.then(|| self.lead()).into_iter().chain(findings);
-        let note = |code: &str, message| Note { code: code.to_owned(), message };
+        let summary = Summary::of(&formatter, analysis, verdict, Some(1));
+        let note =
+            |each: &Finding| Note { code: each.code.name.to_owned(), message: each.message.to(&formatter).to_string() };
         let requests = analysis.requests.iter().filter(|(resource, _)| !resource.is_pod_slots());
         Status {
             cause: verdict.state.cause.to_string(),
             outlook: verdict.state.outlook.to_string(),
-            summary: summary.text,
+            headline: summary.headline.into(),
+            summary: summary.text.into(),
             requests: requests
                 .map(|(resource, amount)| (resource.name().to_owned(), resource.quantity(amount).to_string()))
                 .collect(),
@@ -105,12 +88,8 @@ impl Report<'_> {
                 .iter()
                 .map(|(cause, left)| FunnelStep { code: cause.to_string(), remaining: *left as i64 })
                 .collect(),
-            findings: findings.map(|finding| note(finding.into(), formatter.finding(finding))).collect(),
-            ruled_out: analysis
-                .ruled_out
-                .iter()
-                .map(|cleared| note(cleared.into(), formatter.ruled_out(cleared)))
-                .collect(),
+            findings: summary.findings.into_iter().map(note).collect(),
+            ruled_out: analysis.ruled_out.iter().map(note).collect(),
             nodes: overview.closest.iter().map(|view| nodes::verdict(&formatter, view)).collect(),
             node_sets: nodes::sets(&formatter, &overview.sets),
             truncated: Vec::from_iter((overview.closest.len() < overview.total).then(|| "nodes".to_owned())),
@@ -122,12 +101,13 @@ impl Report<'_> {
                     .attempt
                     .as_ref()
                     .and_then(|attempt| formatter.verbatim(&attempt.text))
-                    .unwrap_or_default(),
+                    .unwrap_or_default()
+                    .into(),
             }),
             autoscaler: Some(AutoscalerView {
-                provider: verdict.scaling.provider.map_or("", |provider| provider.name()).to_owned(),
+                provider: verdict.forecast.provider.to_owned(),
                 state: verdict.state.autoscaler.to_string(),
-                message: formatter.scaling(&verdict.scaling),
+                message: verdict.forecast.position.to(&formatter).to_string(),
             }),
             ..Status::default()
         }

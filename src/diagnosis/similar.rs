@@ -1,7 +1,10 @@
 //! Whether one name is a typo for another. A wrong "did you mean" does harm, so members of a series never are.
 
+mod labels;
+
 use std::collections::BTreeSet;
 
+pub use self::labels::{label_meant, meant, node_key_meant};
 use crate::k8s::Str;
 
 /// Longer names are not typed by hand, and comparing them is quadratic.

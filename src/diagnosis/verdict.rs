@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use super::{
     Analysis,
-    autoscalers::{Provider, Scaling, is_about_nodes},
     filter_results::Overview,
-    finding::Finding,
-    rules::queue_reason,
+    finding::{Findings, Recorder},
+    forecast::Forecast,
+    rules::{gates, scheduler, uncertainty},
     scheduler_message::{Message, Said},
 };
 use crate::{
@@ -29,22 +29,10 @@ pub struct State {
 pub struct Verdict {
     pub state: State,
     pub agreement: Agreement,
-    /// In place of the analysis's lead, for a pod that fits.
-    pub(super) lead: Option<Finding>,
-    pub(super) findings: Vec<Finding>,
+    /// What the scheduler's silence or its message shows. For a pod that fits, one of these states the cause.
+    pub(super) findings: Findings,
     pub(super) attempt: Option<Attempt>,
-    pub(super) scaling: Scaling,
-}
-
-impl Verdict {
-    /// Whether cluster-autoscaler is out of order, though no node like the ones that the pod is meant for would help.
-    pub(super) fn is_autoscaler_fault_irrelevant(&self) -> bool {
-        let State { cause, outlook, autoscaler } = self.state;
-        self.scaling.provider == Some(Provider::ClusterAutoscaler)
-            && matches!(autoscaler, AutoscalerState::Stale | AutoscalerState::NoNodeGroups)
-            && outlook == Outlook::NeedsChange
-            && cause <= Cause::UntoleratedTaint
-    }
+    pub(super) forecast: Forecast,
 }
 
 /// The scheduler's last failed attempt.
@@ -75,80 +63,62 @@ impl Analysis {
         self.cause == Cause::None
     }
 
-    /// Whether a suitable new node would end the wait.
-    pub(super) fn needs_node(&self) -> bool {
-        is_about_nodes(self.cause) && self.overview.rejections == Default::default()
-    }
-
     pub fn verdict(&self, cluster: &Cluster, pod: &Pod, now: Timestamp, has_settled: bool) -> Verdict {
         let attempt = Attempt::last(cluster, pod);
         let message = attempt.as_ref().and_then(|attempt| attempt.message.as_ref());
-        let (mut cause, mut lead, mut findings) = (self.cause, None, Vec::new());
+        let (mut cause, mut out) = (self.cause, Recorder::new(pod));
         if self.fits() && has_settled && !pod.is_hypothetical() {
-            let (blamed, finding) = self.blame(cluster, pod, attempt.as_ref());
-            findings.push(self.lead.clone());
-            findings.extend((blamed == Cause::SchedulerDisagrees).then_some(Finding::SchedulerViewStale));
-            (cause, lead) = (blamed, Some(finding));
+            cause = self.blame(cluster, pod, attempt.as_ref(), &mut out);
         } else if let Some(attempt) = &attempt {
-            findings.extend(unusual(attempt).map(|(_, finding)| finding));
+            unusual(attempt, false, &mut out);
         } else if cause == Cause::SchedulingGated {
-            findings.extend(queue_reason(cluster, pod));
+            gates::queue_reason(cluster, pod, &mut out);
         } else if pod.spec.scheduler() != DEFAULT_SCHEDULER && !pod.is_hypothetical() {
-            findings.push(Finding::SchedulerSilent { name: pod.spec.scheduler().into() });
+            scheduler::silent(&mut out, pod.spec.scheduler(), false);
         }
         let agreement = match message {
             Some(_) if self.fits() && cause != Cause::Undetermined => Agreement::Disagrees,
             Some(message) if cause != Cause::Undetermined && agrees(message, &self.overview) => Agreement::Agrees,
             _ => Agreement::Unknown,
         };
-        let scaling = self.scale_up.scaling(cluster, pod, now);
-        let state = State { cause, outlook: self.outlook(&scaling), autoscaler: scaling.evidence.state() };
-        Verdict { state, agreement, lead, findings, attempt, scaling }
+        let forecast = Forecast::of(self, cluster, pod, now);
+        let state = State { cause, outlook: forecast.outlook, autoscaler: forecast.autoscaler };
+        Verdict { state, agreement, findings: out.finish(), attempt, forecast }
     }
 
     /// Why a pod that fits is not placed.
-    fn blame(&self, cluster: &Cluster, pod: &Pod, attempt: Option<&Attempt>) -> (Cause, Finding) {
+    fn blame(&self, cluster: &Cluster, pod: &Pod, attempt: Option<&Attempt>, out: &mut Recorder<'_>) -> Cause {
         let Some(attempt) = attempt else {
-            return (Cause::SchedulerNotResponding, Finding::SchedulerSilent { name: pod.spec.scheduler().into() });
+            scheduler::silent(out, pod.spec.scheduler(), true);
+            return Cause::SchedulerNotResponding;
         };
-        if let Some(unusual) = unusual(attempt) {
-            return unusual;
+        if let Some(cause) = unusual(attempt, true, out) {
+            return cause;
         }
         let reasons = attempt.message.as_ref().map(Message::reasons).unwrap_or_default();
         let mut kinds = reasons.iter().flat_map(|said| kinds_behind(said));
         let unread = kinds.find(|kind| *cluster.coverage.of(**kind) == Access::NotInFile);
         let unread = unread.map(|kind| Uncertainty::Unread { kind: *kind, access: Access::NotInFile });
-        if let Some(uncertainty) = unread.or(cluster.coverage.may_lack_neighbours.then_some(Uncertainty::Neighbours)) {
-            return (Cause::Undetermined, Finding::Unverifiable(uncertainty));
+        if let Some(lack) = unread.or(cluster.coverage.may_lack_neighbours.then_some(Uncertainty::Neighbours)) {
+            uncertainty::undetermined(out, &lack);
+            return Cause::Undetermined;
         }
-        let Finding::Fits { node, sums, .. } = &self.lead else {
-            return (Cause::SchedulerDisagrees, self.lead.clone());
-        };
-        let disputed = sums.iter().find(|sum| reasons.contains(&&Said::Insufficient(sum.resource.clone())));
-        (Cause::SchedulerDisagrees, Finding::SchedulerRefuses { node: node.clone(), sum: disputed.cloned() })
-    }
-
-    fn outlook(&self, scaling: &Scaling) -> Outlook {
-        let needs_node = self.needs_node();
-        if self.relief.is_some() || (needs_node && scaling.evidence.state() == AutoscalerState::ScalingUp) {
-            Outlook::Resolving
-        } else if self.awaits_others || self.cause <= Cause::Undetermined || (needs_node && scaling.may_surprise) {
-            Outlook::Unknown
-        } else if self.scale_up.model.is_some() {
-            Outlook::NeedsCapacity
-        } else {
-            Outlook::NeedsChange
-        }
+        let node = self.overview.closest.first().map_or("", |view| &view.place.node);
+        let disputed = self.sums.iter().find(|sum| reasons.contains(&&Said::Insufficient(sum.resource.clone())));
+        scheduler::refuses(out, node, disputed);
+        Cause::SchedulerDisagrees
     }
 }
 
 /// An attempt that no default filter accounts for.
-fn unusual(attempt: &Attempt) -> Option<(Cause, Finding)> {
+fn unusual(attempt: &Attempt, is_cause: bool, out: &mut Recorder<'_>) -> Option<Cause> {
     let Some(message) = &attempt.message else {
-        return Some((Cause::SchedulerError, Finding::SchedulerFailed { message: attempt.text.clone() }));
+        scheduler::failed(out, &attempt.text, is_cause);
+        return Some(Cause::SchedulerError);
     };
-    let reasons = message.foreign_reasons();
-    (!reasons.is_empty()).then_some((Cause::ExternalConstraint, Finding::ForeignReasons { reasons }))
+    let reasons = Some(message.foreign_reasons()).filter(|reasons| !reasons.is_empty())?;
+    scheduler::foreign_reasons(out, &reasons, is_cause);
+    Some(Cause::ExternalConstraint)
 }
 
 /// The kinds that a file may leave out unnoticed, and that the scheduler's reason shows to matter.

@@ -34,6 +34,7 @@ lean! {
         pub capacity: ResourceList,
         pub conditions: Vec<Condition>,
         pub node_info: NodeSystemInfo,
+        pub declared_features: Vec<Str>,
     }
 
     pub struct NodeSystemInfo {

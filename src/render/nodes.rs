@@ -7,7 +7,7 @@ use super::{
 use crate::{
     api::{NodeBlocker, NodeVerdict, Status},
     cluster::Resource,
-    diagnosis::wording::{against, amount},
+    text::{against, amount},
 };
 
 const BAR_WIDTH: usize = 20;

@@ -7,7 +7,7 @@ use super::{Evidence, Obstacle, Provider, Scaling, is_within, passed_over};
 use crate::{
     api::AutoscalerState,
     cluster::{Access, CPU, Cluster, MEMORY, Resource},
-    diagnosis::{AnalysisContext, rules::volume_places},
+    diagnosis::{AnalysisContext, volume_places::volume_places},
     k8s::Quantity,
     k8s::{
         BETA_REGION_LABEL, BETA_ZONE_LABEL, Condition, Conditioned, Event, HOSTNAME_LABEL, INSTANCE_TYPE_LABEL,

@@ -117,7 +117,9 @@ impl<'a> Candidate<'a> {
             Blocker::Cordoned | Blocker::Taint(_, TaintPurpose::Cordon) if self.node.is_cordoned => {
                 return Some(Change::Uncordon { node: self.node.name.clone() });
             }
-            Blocker::Taint(taint, TaintPurpose::Deliberate) => super::change::tolerate(&pod.spec, taint)?,
+            Blocker::Taint(taint, TaintPurpose::Deliberate) => {
+                crate::diagnosis::tolerations::tolerate(&pod.spec, taint)?
+            }
             Blocker::Selector(Some((wanted, _))) if may_drop(pod, wanted) => Edit::Unselect(Requirement::clone(wanted)),
             Blocker::Port { port, .. } if !pod.spec.host_network => Edit::DropHostPort(port.clone()),
             Blocker::Resource(shortage) => requests::lower(self.cx.cluster, pod, &shortage.resource, shortage.free)?,

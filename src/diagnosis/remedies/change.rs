@@ -6,9 +6,9 @@ use super::Edit;
 use crate::{
     api::Action,
     cluster::{PodInfo, Resource},
-    diagnosis::{AnalysisContext, filter_results::NodeRef, finding::Finding, rules::misses, similar},
-    k8s::{PodSpec, Requirement, Str, Taint, Toleration},
-    scheduler::{Blocker, Preemption},
+    diagnosis::filter_results::NodeRef,
+    k8s::{Requirement, Str},
+    scheduler::Preemption,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -132,57 +132,4 @@ impl Change {
             Self::Preempt(_) => 95,
         }
     }
-}
-
-pub(super) fn selector_correction(cx: &AnalysisContext<'_>, finding: &Finding) -> Option<Change> {
-    match finding {
-        Finding::NearMiss { typed, meant, .. } => {
-            let (from, to) = (Requirement::clone(typed), meant.clone());
-            let class = cx.cluster.runtime_classes.named(&cx.pod.spec.runtime_class_name);
-            Some(match class.filter(|class| class.scheduling.node_selector.contains_key(&from.key)) {
-                Some(class) => Change::RuntimeClass { name: class.metadata.name.clone(), from, to },
-                None => Change::Pod(Edit::Reselect { from, to }),
-            })
-        }
-        // The API allows one spread constraint for each key.
-        Finding::SimilarTopologyKey { key, meant } => {
-            let is_taken = cx.pod.spec.topology_spread_constraints.iter().any(|rule| rule.topology_key == *meant);
-            (!is_taken).then(|| Change::Pod(Edit::Retopologize { from: key.clone(), to: meant.clone() }))
-        }
-        _ => None,
-    }
-}
-
-pub(super) fn claim_correction(finding: &Finding) -> Option<Change> {
-    let Finding::SimilarClaim { claim, meant } = finding else { return None };
-    Some(Change::Pod(Edit::Claim { from: claim.clone(), to: meant.clone() }))
-}
-
-/// Keeps a rule, and corrects only which namespaces, nodes or domains it counts.
-pub(super) fn scope_correction(cx: &AnalysisContext<'_>, finding: &Finding) -> Option<Change> {
-    Some(Change::Pod(match finding {
-        Finding::CompanionOutOfScope { pod, term } => Edit::WidenAffinity {
-            term: *term,
-            namespace: pod.shared.namespace.clone(),
-            home: cx.pod.metadata.namespace.clone(),
-        },
-        Finding::EmptyDomainUnusable { key, blocker: Blocker::Taint(..), .. } => Edit::HonorTaints { key: key.clone() },
-        Finding::TooFewDomains { key, domains, .. } => {
-            Edit::LowerMinDomains { key: key.clone(), to: i32::try_from(*domains).ok()?.max(1) }
-        }
-        _ => return None,
-    }))
-}
-
-/// Corrects a toleration that was written for the taint, or adds one. Never for a system node's taint.
-pub fn tolerate(spec: &PodSpec, taint: &Taint) -> Option<Edit> {
-    // One with quite another value may be there for another pool.
-    let is_typo = |each: &&Toleration| {
-        let is_near = each.value.is_empty()
-            || each.value == taint.value
-            || similar::closest(&each.value, [&taint.value]).is_some();
-        is_near && misses(each, taint)
-    };
-    let replaces = spec.tolerations.iter().find(is_typo).cloned();
-    (!taint.is_off_limits()).then(|| Edit::Tolerate { taint: taint.clone(), replaces })
 }

@@ -1,10 +1,10 @@
 //! The smallest cut that brings a request down to what is available.
 
-use super::{Change, Edit};
+use super::Edit;
 use crate::simulation::Cut;
 use crate::{
     cluster::{Cluster, Resource, requests_of},
-    diagnosis::{AnalysisContext, finding::Finding},
+    diagnosis::suggestion::edit_of_requests,
     k8s::Quantity,
     k8s::{Pod, PodSpec},
 };
@@ -71,26 +71,7 @@ pub fn lower(cluster: &Cluster, pod: &Pod, resource: &Resource, available: i64) 
             let limit = (with_limits && resources.limits.contains_key(resource.name())).then_some(request);
             Cut { container: container.clone(), request, limit }
         });
-        let (edit, after) = edit_of(pod, resource, cuts.collect(), false);
+        let (edit, after) = edit_of_requests(pod, resource, cuts.collect(), false);
         cluster.check_resources(&after).is_ok().then_some(edit)
     })
-}
-
-/// What a request was meant to say. A limit with the same typo is corrected with it.
-pub(super) fn unit_correction(cx: &AnalysisContext<'_>, finding: &Finding) -> Option<Change> {
-    let Finding::UnitSlip { container, resource, written, meant } = finding else { return None };
-    let limits = &cx.pod.spec.all_containers().find(|each| each.name == *container)?.resources.limits;
-    let limit = (limits.get(resource.name()) == Some(written)).then_some(*meant);
-    let cut = Cut { container: Some(container.clone()), request: *meant, limit };
-    (meant < written).then(|| Change::Pod(edit_of(cx.pod, resource, vec![cut], true).0))
-}
-
-/// The edit that makes the cuts, and the pod after it.
-fn edit_of(pod: &Pod, resource: &Resource, cuts: Vec<Cut>, is_typo: bool) -> (Edit, Pod) {
-    let mut after = pod.clone();
-    for cut in &cuts {
-        cut.apply(&mut after.spec, resource);
-    }
-    let (from, to) = (requests_of(&pod.spec).get(resource), requests_of(&after.spec).get(resource));
-    (Edit::Requests { resource: resource.clone(), from, to, cuts, is_typo }, after)
 }

@@ -2,18 +2,16 @@
 
 use crate::{
     api::{NodeBlocker, NodeSet, NodeVerdict},
-    diagnosis::{
-        filter_results::{self, NodeView},
-        wording::{Formatter, clipped},
-    },
+    diagnosis::filter_results::{self, NodeView},
     scheduler::{Blocker, Plugin},
+    text::{Formatter, clipped, printable},
 };
 
 const MAX_MESSAGE_BYTES: usize = 400;
 
 pub fn verdict(formatter: &Formatter<'_>, view: &NodeView) -> NodeVerdict {
     NodeVerdict {
-        name: formatter.word(&view.place.node).to_owned(),
+        name: formatter.word(&view.place.node).into(),
         pool: pool(formatter, &view.place.pool),
         eligible: view.is_eligible,
         blockers: view.blockers.iter().map(|each| blocker(formatter, each)).collect(),
@@ -31,7 +29,7 @@ pub fn sets(formatter: &Formatter<'_>, all: &[filter_results::NodeSet]) -> Vec<N
             Some(other) => other.count += count,
             None => {
                 let examples =
-                    set.examples.iter().filter(|node| formatter.may_name(node)).map(ToString::to_string).collect();
+                    set.examples.iter().filter(|node| formatter.may_name(node)).map(|node| printable(node)).collect();
                 sets.push(NodeSet { count, pool, reasons, examples });
             }
         }
@@ -40,7 +38,7 @@ pub fn sets(formatter: &Formatter<'_>, all: &[filter_results::NodeSet]) -> Vec<N
 }
 
 fn pool(formatter: &Formatter<'_>, name: &str) -> String {
-    if formatter.may_name(name) { name.to_owned() } else { String::new() }
+    if formatter.may_name(name) { printable(name) } else { String::new() }
 }
 
 fn blocker(formatter: &Formatter<'_>, blocker: &Blocker) -> NodeBlocker {

@@ -5,38 +5,42 @@ use serde_json::{Value, json};
 
 use super::Report;
 use crate::{
-    api::{self, Outlook, Step, Target},
+    api::{self, Step, Target},
     diagnosis::{
-        finding::Finding,
-        remedies::{Change, Edit, Remedy, Size, for_verdict, patch, while_resolving},
-        wording::Formatter,
+        finding::Property,
+        remedies::{Change, Edit, Remedy, Size, patch, wording::RemedyWriter},
     },
     k8s::{Key, Kind, Pod, Str},
+    text::{Formatter, Text, public},
 };
 
-pub fn description(formatter: &Formatter<'_>, remedy: &Remedy) -> String {
-    match remedy {
-        Remedy::Replayed { changes, .. } => formatter.changes(changes),
-        Remedy::Advice(advice) => formatter.advice(advice),
-    }
-}
-
 impl Report<'_> {
-    pub(super) fn ranked_remedies(&self) -> Vec<Remedy> {
-        if self.verdict.state.outlook == Outlook::Resolving {
-            return while_resolving(self.analysis.relief.as_ref()).map(Remedy::Advice).collect();
+    fn writer<'f>(&'f self, formatter: &'f Formatter<'f>) -> RemedyWriter<'f> {
+        RemedyWriter { formatter, cluster: self.cluster, pod: self.pod }
+    }
+
+    pub(super) fn description(&self, formatter: &Formatter<'_>, remedy: &Remedy) -> Text {
+        match remedy {
+            Remedy::Replayed { changes, .. } => public(self.writer(formatter).changes(changes)),
+            Remedy::Advice(advice) => advice.description.to(formatter).clone(),
         }
-        let all = self.analysis.remedies.iter().cloned().chain(for_verdict(self.verdict).map(Remedy::Advice));
-        all.sorted_by_key(Remedy::penalty).unique_by(Remedy::action).collect()
+    }
+
+    pub(super) fn ranked_remedies(&self) -> Vec<Remedy> {
+        let forecast = &self.verdict.forecast;
+        let found = self.analysis.remedies.iter().filter(|remedy| forecast.allows(remedy.action())).cloned();
+        let advice = self.verdict.findings.advice().chain(forecast.advice()).cloned().map(Remedy::Advice);
+        advice.chain(found).sorted_by_key(Remedy::penalty).unique_by(Remedy::action).collect()
     }
 
     pub(super) fn remedy(&self, formatter: &Formatter<'_>, remedy: &Remedy) -> api::Remedy {
         let told = api::Remedy {
             action: remedy.action().to_string(),
-            description: description(formatter, remedy),
+            description: self.description(formatter, remedy).into(),
             ..Default::default()
         };
         let Remedy::Replayed { changes, .. } = remedy else { return told };
+        let formatter = self.writer(formatter);
         let told = api::Remedy { cost: formatter.cost(changes), ..told };
         let Some(steps) =
             changes.iter().all(|change| formatter.may_spell_out(change)).then(|| self.steps(changes)).flatten()
@@ -54,11 +58,10 @@ impl Report<'_> {
     /// A replay speaks only for a scheduler that runs, and that has shown no rule of its own.
     fn scheduler_will_follow(&self, changes: &[Change]) -> bool {
         let changes_scheduler = changes.iter().any(|change| matches!(change, Change::Pod(Edit::Scheduler(_))));
-        let is_doubt = |finding: &Finding| match finding {
-            Finding::SchedulerSilent { .. } => !changes_scheduler,
-            _ => matches!(finding, Finding::SchedulerFailed { .. } | Finding::ForeignReasons { .. }),
-        };
-        self.analysis.is_provable && !self.verdict.lead.iter().chain(&self.verdict.findings).any(is_doubt)
+        let found = &self.verdict.findings;
+        let is_doubtful =
+            found.has(Property::SchedulerDeparts) || found.has(Property::SchedulerSilent) && !changes_scheduler;
+        self.analysis.is_provable && !is_doubtful
     }
 
     /// The pod's own patch comes last, so that it is recreated in the changed cluster.

@@ -4,58 +4,63 @@ use crate::{
     cluster::Access,
     k8s::Kind,
     scheduler::{Feature, Uncertainty},
+    text::{Formatter, Text, own, public, text},
 };
 
 /// As kubectl and RBAC name the kind.
-fn resource(kind: Kind) -> String {
+fn resource(kind: Kind) -> Text {
     let api = kind.api();
-    if api.group.is_empty() { api.plural.to_owned() } else { format!("{}.{}", api.plural, api.group) }
+    public(if api.group.is_empty() { api.plural.to_owned() } else { format!("{}.{}", api.plural, api.group) })
 }
 
-pub fn lack(uncertainty: &Uncertainty) -> String {
+pub fn lack(f: &Formatter<'_>, uncertainty: &Uncertainty) -> Text {
     match uncertainty {
         Uncertainty::Unread { kind, access } => {
             let plural = kind.api().plural;
             match access {
-                Access::NotInFile | Access::Whole => format!("the input has no {plural}"),
-                Access::OnlyIn(namespace) => format!("{plural} may be listed only in namespace {namespace}"),
-                Access::Forbidden => format!("listing {plural} is forbidden"),
+                Access::NotInFile | Access::Whole => text!(f, "the input has no {}", plural),
+                Access::OnlyIn(namespace) => text!(f, "{} may be listed only in namespace {}", plural, own(namespace)),
+                Access::Forbidden => text!(f, "listing {} is forbidden", plural),
                 Access::NotServed => {
-                    format!("the cluster does not serve {} {plural}", kind.api().preferred_api_version())
+                    text!(f, "the cluster does not serve {} {}", public(kind.api().preferred_api_version()), plural)
                 }
-                Access::Failing => format!("the API server fails to list {plural}"),
+                Access::Failing => text!(f, "the API server fails to list {}", plural),
             }
         }
         Uncertainty::Expression { claim, error } => {
-            format!("podfit cannot evaluate a CEL selector of device claim {claim} ({error})")
+            text!(f, "podfit cannot evaluate a CEL selector of device claim {} ({})", own(claim), own(error))
         }
-        Uncertainty::SearchTooLong { claim } => format!("device claim {claim} has too many combinations to try"),
+        Uncertainty::SearchTooLong { claim } => {
+            text!(f, "device claim {} has too many combinations to try", own(claim))
+        }
         Uncertainty::LeftToChance { claim } => {
-            format!("the scheduler's verdict on the `All` alternative of device claim {claim} varies between attempts")
+            text!(
+                f,
+                "the scheduler's verdict on the `All` alternative of device claim {} varies between attempts",
+                own(claim)
+            )
         }
-        Uncertainty::NewerFeature(newer) => format!("podfit does not evaluate {}", feature(*newer)),
+        Uncertainty::NewerFeature(newer) => text!(f, "podfit does not evaluate {}", feature(*newer)),
         Uncertainty::Neighbours => {
-            "the input has pods of one namespace only, so the nodes may be fuller than they look".to_owned()
+            "the input has pods of one namespace only, so the nodes may be fuller than they look".into()
         }
+        #[allow(unreachable_patterns)]
+        _ => "podfit cannot judge the pod".into(),
     }
 }
 
-pub fn cure(uncertainty: &Uncertainty) -> String {
+pub fn cure(f: &Formatter<'_>, uncertainty: &Uncertainty) -> Text {
     match uncertainty {
         Uncertainty::Unread { kind, access: Access::NotInFile | Access::Whole } => {
-            format!("Add the output of `kubectl get {} -A -o yaml`, or use `podfit snapshot`.", resource(*kind))
+            text!(f, "Add the output of `kubectl get {} -A -o yaml`, or use `podfit snapshot`.", resource(*kind))
         }
         Uncertainty::Unread { kind, access: Access::Forbidden | Access::OnlyIn(_) } => {
-            format!("Grant list and watch on {} in a ClusterRole, or ask an operator to run podfit.", resource(*kind))
+            text!(f, "Grant list and watch on {} in a ClusterRole, or ask an operator to run podfit.", resource(*kind))
         }
-        Uncertainty::Unread { access: Access::Failing, .. } => {
-            "Check the API server's health, and try again.".to_owned()
-        }
-        Uncertainty::Neighbours => {
-            "Add the output of `kubectl get pods -A -o yaml`, or use `podfit snapshot`.".to_owned()
-        }
-        Uncertainty::LeftToChance { .. } => "Give that alternative a count, or put it first.".to_owned(),
-        _ => "Go by the scheduler's message for this part.".to_owned(),
+        Uncertainty::Unread { access: Access::Failing, .. } => "Check the API server's health, and try again.".into(),
+        Uncertainty::Neighbours => "Add the output of `kubectl get pods -A -o yaml`, or use `podfit snapshot`.".into(),
+        Uncertainty::LeftToChance { .. } => "Give that alternative a count, or put it first.".into(),
+        _ => "Go by the scheduler's message for this part.".into(),
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::Formatter;
+use super::wording::RemedyWriter;
 use crate::{
     cluster::Owner,
     diagnosis::remedies::{Change, Edit, patch},
@@ -17,7 +17,7 @@ use crate::{
 /// The labels that tie a Job to its UID, which a new Job does not have.
 const JOB_UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
 
-impl Formatter<'_> {
+impl RemedyWriter<'_> {
     pub fn command(&self, changes: &[Change]) -> Option<String> {
         let (mut commands, mut siblings) = (Vec::new(), Vec::new());
         for change in changes {

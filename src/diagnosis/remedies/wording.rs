@@ -2,18 +2,41 @@
 
 use itertools::Itertools;
 
-use super::{
-    Formatter,
-    amounts::{amount, amount_of, exact, noun},
-    names::{pod_label, port, toleration},
-    text::{listed, sentence, when},
-};
 use crate::{
+    cluster::Cluster,
+    diagnosis::filter_results::NodeRef,
     diagnosis::remedies::{Change, Edit, Size},
     k8s::{Kind, Pod},
+    text::{self, Formatter, Text, amount, amount_of, exact, noun, pod_label, port, public, toleration, when},
 };
 
-impl Formatter<'_> {
+pub struct RemedyWriter<'a> {
+    pub formatter: &'a Formatter<'a>,
+    pub cluster: &'a Cluster,
+    pub pod: &'a Pod,
+}
+
+impl<'a> std::ops::Deref for RemedyWriter<'a> {
+    type Target = Formatter<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        self.formatter
+    }
+}
+
+fn sentence(words: &str) -> String {
+    public(words).sentence().into()
+}
+
+fn listed(items: impl IntoIterator<Item = String>) -> String {
+    text::listed(items.into_iter().map(public)).into()
+}
+
+impl RemedyWriter<'_> {
+    fn kind_of(&self, place: &NodeRef) -> Text {
+        self.like(&place.pool, &place.node)
+    }
+
     pub fn changes(&self, changes: &[Change]) -> String {
         sentence(&format!("{}.", changes.iter().map(|change| self.change(change)).join(", and ")))
     }

@@ -1,0 +1,30 @@
+//! What the parts of an analysis share.
+
+use jiff::Timestamp;
+
+use super::filter_results::FilterResults;
+use crate::{
+    cluster::{Cluster, NodeInfo},
+    k8s::Pod,
+    scheduler::{Blocker, Filters},
+};
+
+pub struct AnalysisContext<'a> {
+    pub cluster: &'a Cluster,
+    pub pod: &'a Pod,
+    pub filters: &'a Filters<'a>,
+    pub results: &'a FilterResults<'a>,
+    pub now: Timestamp,
+    /// The closest node, and what blocks it apart from what blocks every node.
+    pub closest: Option<&'a NodeInfo>,
+    pub blockers: Vec<Blocker>,
+}
+
+impl<'a> AnalysisContext<'a> {
+    pub fn new(filters: &'a Filters<'a>, results: &'a FilterResults<'a>, now: Timestamp) -> Self {
+        let closest = results.nodes().next();
+        let blockers = closest.map(|node| filters.blockers_on(node).split_off(filters.rejections.len()));
+        let (cluster, pod) = (filters.cluster, filters.pod);
+        Self { cluster, pod, filters, results, now, closest, blockers: blockers.unwrap_or_default() }
+    }
+}

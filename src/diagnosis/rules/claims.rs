@@ -1,0 +1,148 @@
+//! Volume claims that are absent, in use or without a storage class, and what each was meant to name.
+
+use itertools::Itertools;
+
+use crate::{
+    api::{Action, Cause},
+    diagnosis::{
+        finding::{Code, Recorder},
+        rule::{Rule, RuleContext},
+        similar,
+        suggestion::{Rank, Suggestion},
+    },
+    k8s::Str,
+    scheduler::{Blocker, ClaimProblem},
+    simulation::Edit,
+    text::{Formatter, Text, listed, own, public, text},
+};
+
+pub const RULE: Rule =
+    Rule { codes: &[SIMILAR_CLAIM, CLAIM_IN_OTHER_NAMESPACE, SIMILAR_STORAGE_CLASS, STORAGE_CLASSES], detect };
+
+const SIMILAR_CLAIM: Code =
+    Code { name: "SimilarClaim", meaning: "The claim that a missing one was probably meant to be" };
+const CLAIM_IN_OTHER_NAMESPACE: Code =
+    Code { name: "ClaimInOtherNamespace", meaning: "A claim of that name exists, but in another namespace" };
+const SIMILAR_STORAGE_CLASS: Code =
+    Code { name: "SimilarStorageClass", meaning: "The storage class that a missing one was probably meant to be" };
+const STORAGE_CLASSES: Code =
+    Code { name: "StorageClasses", meaning: "The storage classes that exist, and the default" };
+
+const NAMES_SHOWN: usize = 6;
+
+fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
+    if let Some(Blocker::ClaimInUse { .. } | Blocker::DiskInUse { .. }) = cx.deciding() {
+        out.advise(Action::FixStorage, Rank::MoveDear, |_| {
+            "Stop the pod that holds the volume, or give this pod a volume of its own.".into()
+        });
+    }
+    if !matches!(cx.cause, Cause::VolumeClaimMissing | Cause::VolumeClaimUnbound) {
+        return;
+    }
+    let mut edits = Vec::new();
+    for blocker in cx.all_blockers() {
+        let Blocker::Claim { claim, problem, .. } = blocker else { continue };
+        let class = match problem {
+            ClaimProblem::Missing => {
+                edits.extend(namesake(cx, out, claim));
+                None
+            }
+            ClaimProblem::NoClass => classes(cx, out, None),
+            ClaimProblem::ClassMissing { class } => classes(cx, out, Some(class)),
+            _ => None,
+        };
+        if cx.deciding() == Some(blocker) && !matches!(problem, ClaimProblem::Unbound { .. }) {
+            out.advise(Action::FixStorage, Rank::Mend, |f| advice(f, own(claim), problem, class));
+        }
+    }
+    if !edits.is_empty() {
+        out.suggest(Suggestion::Edits {
+            action: Action::FixStorage,
+            rank: Rank::CorrectMistake,
+            edits,
+            nodes: Vec::new(),
+        });
+    }
+}
+
+fn namesake(cx: &RuleContext<'_>, out: &mut Recorder<'_>, claim: &Str) -> Option<Edit> {
+    let claims = &cx.cluster.volume_claims;
+    let at_home = claims.within(&cx.pod.metadata.namespace).map(|each| &each.metadata.name);
+    if let Some(meant) = similar::closest(claim, at_home) {
+        out.clue(SIMILAR_CLAIM, |f| text!(f, "Probably claim {} was meant.", own(meant)));
+        return Some(Edit::Claim { from: claim.clone(), to: meant.clone() });
+    }
+    let elsewhere = claims.iter().find(|each| each.metadata.name == *claim)?.metadata.key();
+    out.clue(CLAIM_IN_OTHER_NAMESPACE, |f| {
+        text!(f, "A pod can use only its own namespace's claims, so {} does not count.", f.object("claim", &elsewhere))
+    });
+    None
+}
+
+/// Returns the class to name in place of the missing one, if one suggests itself.
+fn classes<'a>(cx: &RuleContext<'a>, out: &mut Recorder<'_>, missing: Option<&Str>) -> Option<&'a Str> {
+    let classes = &cx.cluster.storage_classes;
+    let names = || classes.iter().map(|class| &class.metadata.name);
+    let meant = missing.and_then(|typed| similar::closest(typed, names()));
+    if let Some(meant) = meant {
+        out.clue(SIMILAR_STORAGE_CLASS, |f| text!(f, "Probably storage class {} was meant.", public(meant)));
+    }
+    let default = classes.iter().find(|class| class.is_default()).map(|class| &class.metadata.name);
+    out.add(STORAGE_CLASSES, |f| match classes.is_empty() {
+        true => "The cluster has no storage class.".into(),
+        false => text!(
+            f,
+            "The storage classes are {}; {} is the default.",
+            listed(names().take(NAMES_SHOWN).map(public)),
+            default.map_or("none".into(), public)
+        ),
+    });
+    meant.or(default).or_else(|| names().exactly_one().ok())
+}
+
+fn advice(f: &Formatter<'_>, claim: Text, problem: &ClaimProblem, class: Option<&Str>) -> Text {
+    let class = class.map_or("one that exists".into(), public);
+    match problem {
+        ClaimProblem::Missing => {
+            text!(f, "Create claim {} in the pod's namespace, or correct its name in the pod.", claim)
+        }
+        ClaimProblem::EphemeralNotCreated => {
+            "Read the pod's events for a quota or a refusal, and check kube-controller-manager.".into()
+        }
+        ClaimProblem::NotOwned => {
+            "Rename the pod or its ephemeral volume, so that the claim gets a name of its own.".into()
+        }
+        ClaimProblem::Lost { .. } => text!(
+            f,
+            "Create the PersistentVolume of claim {} again from its disk, or restore a backup into a new claim.",
+            claim
+        ),
+        ClaimProblem::Deleting => text!(
+            f,
+            "Let the deletion of claim {} finish, which takes every pod that uses it to go. Then create it again.",
+            claim
+        ),
+        ClaimProblem::NoClass => text!(
+            f,
+            "Set the storageClassName of claim {} to {}, or mark a storage class as the default.",
+            claim,
+            class
+        ),
+        ClaimProblem::ClassMissing { class: missing } => {
+            text!(
+                f,
+                "Create storage class {}, or recreate the unbound claim {} with storageClassName {}.",
+                public(missing),
+                claim,
+                class
+            )
+        }
+        ClaimProblem::HalfBound { .. } | ClaimProblem::Unbound { .. } => {
+            text!(
+                f,
+                "Check that the volume which claim {} names exists, is free, and has its class, size and access modes.",
+                claim
+            )
+        }
+    }
+}

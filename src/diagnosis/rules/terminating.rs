@@ -1,0 +1,61 @@
+//! Room that terminating pods hold: it comes free by itself, unless one of them is stuck.
+
+use jiff::SignedDuration;
+
+use crate::{
+    api::{Action, Cause},
+    cluster::{NodeInfo, PodInfo},
+    diagnosis::{
+        finding::{Code, Recorder},
+        rule::{Rule, RuleContext},
+        suggestion::Rank,
+    },
+    text::{Formatter, text},
+};
+
+pub const RULE: Rule = Rule { codes: &[NEIGHBOUR_LEAVING, NEIGHBOUR_STUCK], detect };
+
+const NEIGHBOUR_LEAVING: Code =
+    Code { name: "NeighbourLeaving", meaning: "There will be room once terminating pods have gone" };
+const NEIGHBOUR_STUCK: Code =
+    Code { name: "NeighbourStuck", meaning: "A pod five minutes past its grace period holds the room" };
+
+/// A pod that outlives its grace period by this much is held by a finalizer or a dead kubelet.
+const OVERDUE: SignedDuration = SignedDuration::from_mins(5);
+const NODES_EXAMINED: usize = 64;
+
+fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
+    let is_overdue = |pod: &PodInfo| pod.deletion_timestamp.is_some_and(|due| cx.now.duration_since(due) > OVERDUE);
+    let is_on_time = |pod: &PodInfo| pod.deletion_timestamp.is_some() && !is_overdue(pod);
+    if cx.cause.is_about_nodes()
+        && let Some(node) = freed_by(cx, is_on_time)
+    {
+        let leaving = |f: &Formatter<'_>| {
+            let pods = f.other_pods(node.pods.iter().filter(|pod| is_on_time(pod)));
+            text!(f, "There will be room on {} after the termination of {}.", f.node(&node.name), pods)
+        };
+        out.relief(NEIGHBOUR_LEAVING, leaving, None);
+    }
+    if (cx.cause.blocks_suitable_nodes() || cx.cause == Cause::AwaitingPreemption)
+        && let Some(node) = freed_by(cx, |pod| pod.deletion_timestamp.is_some())
+        && let Some(pod) = node.pods.iter().find(|pod| is_overdue(pod))
+    {
+        out.clue(NEIGHBOUR_STUCK, |f| {
+            text!(
+                f,
+                "The room on {} is held by {}, which is stuck terminating: look at its finalizers and the kubelet.",
+                f.node(&node.name),
+                f.other_pod(pod)
+            )
+        })
+        .brief(|f| text!(f, "The room is held by {}, which is stuck terminating.", f.other_pod(pod)));
+        out.advise(Action::FreeCapacity, Rank::Mend, |f| {
+            text!(f, "Find what keeps {} from going: a finalizer, or a kubelet that is down.", f.other_pod(pod))
+        });
+    }
+}
+
+fn freed_by<'a>(cx: &RuleContext<'a>, leaves: impl Fn(&PodInfo) -> bool) -> Option<&'a NodeInfo> {
+    let emptying = cx.results.nodes_where(|row| row.is_eligible() && row.has_terminating);
+    emptying.take(NODES_EXAMINED).find(|node| cx.filters.fits(&node.without(&leaves)))
+}

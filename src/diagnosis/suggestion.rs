@@ -1,0 +1,93 @@
+//! What a rule proposes. The search for remedies completes and proves it, and knows no rule.
+
+use crate::{
+    api::Action,
+    cluster::{Resource, requests_of},
+    k8s::{Key, Pod, Requirement, Str},
+    simulation::{Cut, Edit},
+    text::Words,
+};
+
+/// The order in which a careful operator would try things.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    Wait,
+    CorrectMistake,
+    Mend,
+    MoveCheap,
+    Spend,
+    MoveDear,
+    SpendOnAccelerators,
+    /// Cut a request that is no mistake, or give up a rule.
+    GiveUp,
+    DisturbOthers,
+    LastResort,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Suggestion {
+    Advice(Advice),
+    /// Edits of the pod's spec, to be made together. With no `nodes`, they are tried on the closest.
+    Edits {
+        action: Action,
+        rank: Rank,
+        edits: Vec<Edit>,
+        nodes: Vec<Str>,
+    },
+    /// Every remedy must make this edit too, since nothing would place the pod without it.
+    Prerequisite(Edit),
+    /// The pod's selector comes from a RuntimeClass, so it is corrected there.
+    RuntimeClassSelector {
+        class: Str,
+        from: Requirement,
+        to: Requirement,
+        nodes: Vec<Str>,
+    },
+    /// Let the rollout of a Deployment in the pod's namespace stop an old pod first. `old` would free the room.
+    StopOldPodFirst {
+        deployment: Str,
+        old: Key,
+    },
+    Uncordon {
+        node: Str,
+    },
+    /// The node has room. Give up whichever of the pod's rules keep it off.
+    RelaxFor {
+        node: Str,
+    },
+    Veto(Veto),
+}
+
+/// What to do where the change lies outside the model, and so cannot be simulated.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Advice {
+    pub action: Action,
+    pub rank: Rank,
+    pub description: Words,
+    pub cost: Option<Words>,
+}
+
+/// What the simulation would accept, and no operator should do.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Veto {
+    /// No remedy has this action, as its own or in one of its steps. It holds for other rules' advice too.
+    Action(Action),
+    /// As [`Self::Action`], but a rule's advice may still have it.
+    Simulated(Action),
+    /// Never evict, preempt or shrink this pod.
+    Disturb(Key),
+    /// Never copy or enlarge these nodes. Sorted.
+    Copy(Vec<Str>),
+    /// A webhook or an autoscaler sets the pod's request of this resource again, so an edit of it is not verified.
+    SetAgain(Resource),
+}
+
+/// The edit that makes the cuts, and the pod after it.
+pub fn edit_of_requests(pod: &Pod, resource: &Resource, cuts: Vec<Cut>, is_typo: bool) -> (Edit, Pod) {
+    let mut after = pod.clone();
+    for cut in &cuts {
+        cut.apply(&mut after.spec, resource);
+    }
+    let (from, to) = (requests_of(&pod.spec).get(resource), requests_of(&after.spec).get(resource));
+    (Edit::Requests { resource: resource.clone(), from, to, cuts, is_typo }, after)
+}
