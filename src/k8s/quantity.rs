@@ -59,6 +59,10 @@ impl Quantity {
         Self::capped(self.nanos - other.nanos)
     }
 
+    pub fn times(self, count: usize) -> Self {
+        Self::capped(self.nanos.saturating_mul(count as i128))
+    }
+
     fn capped(nanos: i128) -> Self {
         Self { nanos: nanos.clamp(-MAX_NANOS, MAX_NANOS) }
     }
@@ -114,8 +118,25 @@ impl FromStr for Quantity {
     }
 }
 
-/// The shortest exact spelling.
+/// The shortest exact spelling. A count of thousandths or of units that has run into the limit of 64 bits, less what a
+/// node may offer, has lost its digits, and is given as a lower bound.
 impl fmt::Display for Quantity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count_in = |size: i128| self.nanos / size;
+        let is_at_limit = |size| (i128::from(i64::MAX - (1 << 52))..=i128::from(i64::MAX)).contains(&count_in(size));
+        match () {
+            () if is_at_limit(NANOS_PER_MILLI) => f.write_str("over 9P"),
+            () if is_at_limit(NANOS_PER_UNIT) => f.write_str("over 9E"),
+            () => Exact { nanos: self.nanos }.fmt(f),
+        }
+    }
+}
+
+struct Exact {
+    nanos: i128,
+}
+
+impl fmt::Display for Exact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.nanos == 0 {
             return f.write_str("0");
@@ -130,7 +151,7 @@ impl fmt::Display for Quantity {
 
 impl Serialize for Quantity {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        serializer.collect_str(&Exact { nanos: self.nanos })
     }
 }
 
@@ -219,13 +240,24 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_count_that_overflowed_is_printed_as_a_bound_and_stored_exactly() {
+        let cores = Quantity::from_millis(parsed("1e30").millis());
+        assert_eq!(
+            [cores, cores.minus(parsed("64")), parsed("99Ei")].map(|amount| amount.to_string()),
+            ["over 9P", "over 9P", "over 9E"]
+        );
+        assert_eq!(serde_json::to_value(cores).unwrap(), "9223372036854775807m");
+        assert_eq!(parsed("7Ei").to_string(), "7Ei");
+    }
+
     proptest! {
         #![proptest_config(seeded())]
 
         #[test]
         fn printing_then_parsing_changes_nothing(nanos in -MAX_NANOS..MAX_NANOS, zeros in 0..27_u32) {
             let quantity = Quantity { nanos: nanos - nanos % 10_i128.pow(zeros) };
-            prop_assert_eq!(quantity.to_string().parse(), Ok(quantity));
+            prop_assert_eq!(Exact { nanos: quantity.nanos }.to_string().parse(), Ok(quantity));
         }
 
         #[test]
@@ -237,7 +269,7 @@ mod tests {
         #[test]
         fn any_text_parses_or_is_refused(text in "[-+]?[0-9.]{0,50}([eE][-+]?[0-9]{0,12}|\\PC{0,2})") {
             if let Ok(quantity) = text.parse::<Quantity>() {
-                prop_assert_eq!(quantity.to_string().parse(), Ok(quantity));
+                prop_assert_eq!(Exact { nanos: quantity.nanos }.to_string().parse(), Ok(quantity));
             }
         }
     }

@@ -43,7 +43,7 @@ impl Stage<'_> {
             let stored = self.plane.get(&target).unwrap_or_else(|| panic!("the step's target does not exist: {step}"));
             match text(&step["op"]) {
                 "Delete" => self.remove(&stored),
-                "CloneNode" => self.clone_node(&stored, step),
+                "CloneNode" => (0..step["count"].as_u64().unwrap_or(1)).for_each(|_| self.clone_node(&stored, step)),
                 "ResizeNode" => drop(self.plane.patch_status(&stored, &size_after(step))),
                 "Patch" if stored["kind"] == "Pod" => {
                     self.remove(&stored);
