@@ -1,25 +1,35 @@
-//! The scheduler's default filters, one file per plugin.
+//! The scheduler's filters, as the pod's profile has them, one file per plugin.
 //!
 //! Each is prepared once for a pod and then checks a node cheaply, without formatting or allocating. Unlike the
 //! scheduler, which stops at a node's first failure, [`Filters::filter`] reports every blocker.
 
 mod blocker;
+mod budget;
 mod claims;
+mod device_problem;
 mod in_tree;
+mod label_index;
+mod node_local;
+mod nominees;
 mod plugins;
 mod preemption;
 mod signature;
 mod steps;
+#[cfg(test)]
+mod tests;
+mod uncertainty;
 mod volume_match;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 pub use self::{
     blocker::*,
+    budget::PodRule,
     claims::{Binding, Claims},
-    plugins::dynamic_resources::resource_claim_name,
+    device_problem::*,
+    node_local::NodeLocal,
+    nominees::is_being_bound,
+    plugins::dynamic_resources::{Awaited, awaited_device, resource_claim_name},
     plugins::inter_pod_affinity::TermScope,
     plugins::node_affinity::NodeAffinity,
     plugins::pod_topology_spread::Spread,
@@ -27,43 +37,45 @@ pub use self::{
     preemption::Preemption,
     signature::PodSignature,
     steps::Steps,
+    uncertainty::*,
     volume_match::Mismatch,
 };
 use self::{
-    plugins::dynamic_resources::DynamicResources,
-    plugins::inter_pod_affinity::InterPodAffinity,
-    plugins::node_ports::NodePorts,
-    plugins::node_resources_fit::NodeResourcesFit,
-    plugins::node_volume_limits::NodeVolumeLimits,
-    plugins::volume_binding::VolumeBinding,
-    plugins::volume_restrictions::VolumeRestrictions,
-    plugins::volume_zone::VolumeZone,
-    plugins::{node_unschedulable, taint_toleration},
+    budget::Budget,
+    node_local::LocalPlugins,
+    nominees::Nominees,
+    plugins::{
+        dynamic_resources::DynamicResources, inter_pod_affinity::InterPodAffinity,
+        node_volume_limits::NodeVolumeLimits, pod_topology_spread::NodeChoice, volume_binding::VolumeBinding,
+        volume_restrictions::VolumeRestrictions, volume_zone::VolumeZone,
+    },
 };
+pub use crate::cluster::Plugin;
 use crate::{
-    cluster::{Cluster, NodeInfo, PodInfo, Resources},
-    k8s::{AllocatedDevice, PersistentVolume, Pod, Str},
+    cluster::{Cluster, NodeInfo, PodInfo, Profile, Resources},
+    k8s::{AllocatedDevice, NodeAllocatableClaimStatus, PersistentVolume, Pod, ResourceClaim, Str},
 };
 
 pub struct Filters<'a> {
     pub cluster: &'a Cluster,
     pub pod: &'a Pod,
+    pub profile: &'a Profile,
     pub claims: Claims<'a>,
     pub node_affinity: NodeAffinity,
     pub spread: Spread<'a>,
     /// What blocks the pod whatever the node.
     pub rejections: Vec<Blocker>,
-    is_cordon_tolerated: bool,
-    ports: NodePorts,
-    resources: NodeResourcesFit,
+    local: LocalPlugins,
     restrictions: VolumeRestrictions<'a>,
     volume_limits: NodeVolumeLimits<'a>,
     binding: VolumeBinding<'a>,
     zone: VolumeZone<'a>,
     inter_pod: InterPodAffinity<'a>,
     devices: DynamicResources<'a>,
-    /// By the position of their node: the nominated pods that this pod must leave room for.
-    nominees: HashMap<usize, Vec<Arc<PodInfo>>>,
+    nominees: Nominees,
+    /// Whether a plugin whose filter is off still confines the search in its PreFilter.
+    narrows_without_filter: bool,
+    steps_per_node: usize,
 }
 
 /// What a pod takes for itself when it is placed on a node.
@@ -71,35 +83,59 @@ pub struct Reservations<'a> {
     /// By claim. A claim without a volume gets a new one.
     pub volumes: Vec<(Str, Option<&'a PersistentVolume>)>,
     pub devices: Vec<(Str, AllocatedDevice)>,
+    /// As they are to be stored: allocated, and reserved for the pod. One may be new, for its extended resources.
+    pub resource_claims: Vec<ResourceClaim>,
+    /// For the pod's status: what its devices take of the node's own resources.
+    pub node_allocatable: Vec<NodeAllocatableClaimStatus>,
 }
 
 impl<'a> Filters<'a> {
     pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod) -> Self {
-        let mut rejections = Vec::new();
-        let claims = Claims::resolve(cluster, pod, &mut rejections);
-        let node_affinity = NodeAffinity::pre_filter(&pod.spec);
+        let (profile, budget, mut rejections) = (cluster.profiles.of(&pod.spec), Budget::default(), Vec::new());
+        let claims = Claims::resolve(cluster, pod, &budget, &mut rejections);
+        let node_affinity = NodeAffinity::within(&budget, cluster, &pod.spec);
+        let local = LocalPlugins::pre_filter(cluster, pod, &budget);
+        let choice = NodeChoice { affinity: &node_affinity, tolerations: &local.tolerations };
+        let spread = match profile.filters_by(Plugin::PodTopologySpread) {
+            true => Spread::pre_filter(cluster, pod, choice, &budget, &mut rejections),
+            false => Spread::none(cluster, pod),
+        };
+        let inter_pod = match profile.filters_by(Plugin::InterPodAffinity) {
+            true => InterPodAffinity::pre_filter(cluster, pod, &budget, &mut rejections),
+            false => InterPodAffinity::none(cluster, pod),
+        };
+        let devices = DynamicResources::pre_filter(cluster, pod, &local.resources.requests, &mut rejections);
+        let steps_per_node = budget.steps_per_node() + devices.steps_per_node();
+        rejections.extend(budget.left_out());
+        let narrows = |plugin| profile.pre_filters_by(plugin) && !profile.filters_by(plugin);
         Self {
-            is_cordon_tolerated: node_unschedulable::is_tolerated(&pod.spec),
-            ports: NodePorts::pre_filter(cluster, &pod.spec),
-            resources: NodeResourcesFit::pre_filter(cluster, &pod.spec),
             restrictions: VolumeRestrictions::pre_filter(cluster, pod, &claims),
-            volume_limits: NodeVolumeLimits::pre_filter(cluster, pod),
+            volume_limits: NodeVolumeLimits::pre_filter(cluster, pod, &claims),
             binding: VolumeBinding::pre_filter(cluster, pod, &claims),
             zone: VolumeZone::pre_filter(&claims),
-            spread: Spread::pre_filter(cluster, pod, &node_affinity),
-            inter_pod: InterPodAffinity::pre_filter(cluster, pod, &mut rejections),
-            devices: DynamicResources::pre_filter(cluster, pod, &mut rejections),
-            nominees: nominees(cluster, pod),
+            nominees: Nominees::of(cluster, pod),
+            narrows_without_filter: narrows(Plugin::NodeAffinity) || narrows(Plugin::VolumeBinding),
             cluster,
             pod,
+            profile,
             claims,
             node_affinity,
+            spread,
             rejections,
+            local,
+            inter_pod,
+            devices,
+            steps_per_node,
         }
     }
 
     pub fn requests(&self) -> &Resources {
-        &self.resources.requests
+        &self.local.resources.requests
+    }
+
+    /// About how many [`Steps`] it takes to check one node for this pod.
+    pub fn cost(&self) -> usize {
+        self.steps_per_node
     }
 
     /// Replaces the contents of `blockers` with everything that keeps the pod off the node, in the scheduler's order.
@@ -127,13 +163,15 @@ impl<'a> Filters<'a> {
 
     /// The node as the scheduler sees it for this pod, if pods are nominated to it.
     pub fn with_nominees(&self, node: &NodeInfo) -> Option<NodeInfo> {
-        let nominees = self.nominees.get(&node.position()).filter(|_| !node.is_new())?;
-        Some(node.with(nominees.iter().cloned()))
+        Some(node.with(self.nominees.on(node)?.iter().cloned()))
     }
 
     /// The node names that the scheduler confines its search to, if it does.
     pub fn narrowed_to(&self) -> Option<&[Str]> {
-        self.node_affinity.named_nodes.as_deref().or(self.binding.named_nodes.as_deref())
+        let by_affinity = self.node_affinity.named_nodes.as_deref();
+        let by_volumes =
+            self.binding.named_nodes.as_deref().filter(|_| self.profile.pre_filters_by(Plugin::VolumeBinding));
+        by_affinity.filter(|_| self.profile.pre_filters_by(Plugin::NodeAffinity)).or(by_volumes)
     }
 
     /// Takes in a pod that was placed after the filters were prepared, as the scheduler's `AddPod` does. The plugins
@@ -141,37 +179,49 @@ impl<'a> Filters<'a> {
     pub fn add_pod(&mut self, placed: &Arc<PodInfo>, node: &NodeInfo) {
         self.spread.add_pod(placed, node);
         self.inter_pod.add_pod(placed, node);
+        self.nominees.forget(placed);
     }
 
     pub fn reservations(&self, node: &NodeInfo) -> Reservations<'a> {
-        Reservations { volumes: self.binding.chosen_volumes(node), devices: self.devices.chosen_devices(node) }
+        let (resource_claims, node_allocatable) = self.devices.reserve(node);
+        let of_claim = |claim: &ResourceClaim| {
+            let results = claim.status.allocation.iter().flat_map(|allocation| allocation.devices.results.clone());
+            results.map(|device| (claim.metadata.name.clone(), device)).collect::<Vec<_>>()
+        };
+        let is_new = |claim: &&ResourceClaim| {
+            self.cluster.resource_claims.get(&claim.metadata.key()).is_none_or(|old| old.status.allocation.is_none())
+        };
+        let devices = resource_claims.iter().filter(is_new).flat_map(of_claim).collect();
+        Reservations { volumes: self.binding.chosen_volumes(node), devices, resource_claims, node_allocatable }
     }
 
     fn run(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
-        node_unschedulable::filter(self.is_cordon_tolerated, node, blockers);
-        taint_toleration::filter(&self.pod.spec, node, blockers);
-        self.node_affinity.filter(node, blockers);
-        self.ports.filter(node, blockers);
-        self.resources.filter(node, blockers);
-        self.restrictions.filter(node, blockers);
-        self.volume_limits.filter(node, blockers);
-        self.binding.filter(node, blockers);
-        self.zone.filter(node, blockers);
-        self.spread.filter(node, &self.node_affinity, blockers);
-        self.inter_pod.filter(node, blockers);
-        self.devices.filter(node, blockers);
-    }
-}
-
-fn nominees(cluster: &Cluster, pod: &Pod) -> HashMap<usize, Vec<Arc<PodInfo>>> {
-    let mut nominees: HashMap<_, Vec<_>> = HashMap::default();
-    let own = pod.metadata.key();
-    for other in cluster.waiting.nominated().filter(|key| **key != own).filter_map(|key| cluster.waiting.get(key)) {
-        if other.spec.priority() >= pod.spec.priority()
-            && let Some(node) = cluster.nodes.named(&other.status.nominated_node_name)
-        {
-            nominees.entry(node.position()).or_default().push(PodInfo::detached(other, cluster.version));
+        if self.narrows_without_filter {
+            blockers.extend(self.outside_search(node));
+        }
+        let choice = NodeChoice { affinity: &self.node_affinity, tolerations: &self.local.tolerations };
+        for plugin in &self.profile.filters {
+            match plugin {
+                Plugin::VolumeRestrictions => self.restrictions.filter(node, blockers),
+                Plugin::NodeVolumeLimits => self.volume_limits.filter(node, blockers),
+                Plugin::VolumeBinding => self.binding.filter(node, blockers),
+                Plugin::VolumeZone => self.zone.filter(node, blockers),
+                Plugin::PodTopologySpread => self.spread.filter(node, choice, blockers),
+                Plugin::InterPodAffinity => self.inter_pod.filter(node, blockers),
+                Plugin::DynamicResources => self.devices.filter(node, blockers),
+                local => self.local.filter(*local, &self.node_affinity, node, blockers),
+            }
+        }
+        if let Some(pod) = self.cluster.placed.unreadable_on(&node.name) {
+            blockers.push(Blocker::Unknown(Plugin::NodeResourcesFit, Uncertainty::UnreadablePod(Arc::clone(pod))));
         }
     }
-    nominees
+
+    fn outside_search(&self, node: &NodeInfo) -> Option<Blocker> {
+        let only_narrows = |plugin| self.profile.pre_filters_by(plugin) && !self.profile.filters_by(plugin);
+        let names = self.node_affinity.named_nodes.as_ref().filter(|_| only_narrows(Plugin::NodeAffinity));
+        let unnamed = names.filter(|names| !names.contains(&node.name));
+        let by_affinity = unnamed.map(|_| Blocker::Selector(self.node_affinity.unmet(node).flatten()));
+        by_affinity.or_else(|| self.binding.narrow(node).filter(|_| only_narrows(Plugin::VolumeBinding)))
+    }
 }

@@ -150,11 +150,10 @@ impl DeviceAsk {
 impl NodeAllocatableClaimStatus {
     /// By resource, which may come more than once.
     pub fn amounts(&self) -> impl Iterator<Item = (&Str, Quantity)> {
-        let for_containers =
-            |each: Quantity| Quantity::from_millis(each.millis().saturating_mul(self.containers.len() as i64));
         let uses = self.mapping.iter().chain(&self.overhead);
-        let uses = uses
-            .map(move |each| (&each.name, each.quantity.plus(each.per_pod).plus(for_containers(each.per_container))));
+        let uses = uses.map(move |each| {
+            (&each.name, each.quantity.plus(each.per_pod).plus(each.per_container.times(self.containers.len())))
+        });
         self.resources.iter().map(|(name, amount)| (name, *amount)).chain(uses)
     }
 }

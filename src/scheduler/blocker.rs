@@ -2,35 +2,23 @@
 
 use std::sync::Arc;
 
+use super::{DeviceProblem, Uncertainty};
 use crate::{
-    cluster::{Access, Cluster, HostPort, PodInfo, Resource},
-    k8s::Quantity,
-    k8s::{Kind, Pod, Requirement, Str, Taint, TaintPurpose},
+    cluster::{HostPort, Plugin, PodInfo, Resource},
+    k8s::{Quantity, Requirement, Str, Taint, TaintPurpose},
 };
 
-/// The scheduler's plugins, under its names and in its order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
-pub enum Plugin {
-    NodeUnschedulable,
-    TaintToleration,
-    NodeAffinity,
-    NodePorts,
-    NodeResourcesFit,
-    VolumeRestrictions,
-    NodeVolumeLimits,
-    VolumeBinding,
-    VolumeZone,
-    PodTopologySpread,
-    InterPodAffinity,
-    DynamicResources,
-}
+/// The first requirement that a node does not meet, and its own value. `None` if no term can match any node.
+pub type Unmet = Option<(Arc<Requirement>, Option<Str>)>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Blocker {
     Cordoned,
     Taint(Taint, TaintPurpose),
-    /// The first requirement that the node does not meet, and its own value. None if no term can match any node.
-    Selector(Option<(Arc<Requirement>, Option<Str>)>),
+    Selector(Unmet),
+    /// The node affinity that the scheduler's profile adds to every pod.
+    AddedAffinity(Unmet),
+    FeatureUndeclared(NodeFeature),
     Port {
         port: HostPort,
         holder: Arc<PodInfo>,
@@ -49,6 +37,10 @@ pub enum Blocker {
         limit: usize,
         attached: usize,
         wanted: usize,
+    },
+    /// The CSIDriver asks that no pod goes to a node without it.
+    DriverMissing {
+        driver: Str,
     },
     /// The claim's volume cannot be reached from the node.
     VolumeElsewhere {
@@ -99,7 +91,19 @@ pub enum Blocker {
         claim: Str,
         problem: DeviceProblem,
     },
+    /// The pod's requests, with what its devices would take of the node's own resources.
+    ResourceWithDevices(Shortage),
     Unknown(Plugin, Uncertainty),
+}
+
+/// Under its name in a node's `status.declaredFeatures`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+pub enum NodeFeature {
+    RestartAllContainersOnContainerExits,
+    UserNamespacesHostNetworkSupport,
+    VolumeBindMountOptions,
+    #[strum(serialize = "DRAOptionalNodeOperations")]
+    OptionalNodeOperations,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -146,74 +150,6 @@ pub enum ClaimProblem {
     },
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum DeviceProblem {
-    Missing,
-    NotCreated {
-        template: Str,
-    },
-    Deleting,
-    NotOwned,
-    ClassMissing {
-        class: Str,
-    },
-    AllocatedElsewhere,
-    /// Of the node's devices: how many are in the class, also pass the request's selectors, and are also free.
-    Short {
-        request: Str,
-        class: Str,
-        wanted: usize,
-        in_class: usize,
-        suitable: usize,
-        free: usize,
-    },
-    /// Each request could be met alone, but not all of them under the constraints.
-    NotTogether,
-    /// These abort the scheduler's whole attempt.
-    SelectorFails {
-        missing: Str,
-    },
-    TooMany {
-        wanted: usize,
-    },
-    PoolInvalid,
-    PoolIncomplete,
-    AllUnderBrokenConstraint,
-}
-
-/// Something that podfit could not read or evaluate.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Uncertainty {
-    Unread {
-        kind: Kind,
-        access: Access,
-    },
-    Expression {
-        claim: Str,
-        error: Str,
-    },
-    SearchTooLong {
-        claim: Str,
-    },
-    /// The scheduler's own verdict differs from one attempt to the next.
-    LeftToChance {
-        claim: Str,
-    },
-    NewerFeature(Feature),
-    /// The pods that were read are all of one namespace.
-    Neighbours,
-}
-
-/// Scheduling features that arrived after the newest release whose rules podfit knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Feature {
-    DeviceSharing,
-    DeviceBackedResources,
-    GangScheduling,
-    DeclaredFeatures,
-    RequiredCsiDriver,
-}
-
 /// A blocker's code in the resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr, strum::VariantArray)]
 pub enum Reason {
@@ -241,6 +177,9 @@ pub enum Reason {
     DevicesUnavailable,
     DeviceError,
     Unknown,
+    AddedAffinityMismatch,
+    FeatureNotDeclared,
+    CsiDriverMissing,
 }
 
 impl Blocker {
@@ -248,16 +187,18 @@ impl Blocker {
         match self {
             Self::Cordoned => Plugin::NodeUnschedulable,
             Self::Taint(..) => Plugin::TaintToleration,
-            Self::Selector(_) => Plugin::NodeAffinity,
+            Self::Selector(_) | Self::AddedAffinity(_) => Plugin::NodeAffinity,
+            Self::FeatureUndeclared(NodeFeature::OptionalNodeOperations) => Plugin::DynamicResources,
+            Self::FeatureUndeclared(_) => Plugin::NodeDeclaredFeatures,
             Self::Port { .. } => Plugin::NodePorts,
             Self::Resource(_) => Plugin::NodeResourcesFit,
             Self::DiskInUse { .. } | Self::ClaimInUse { .. } => Plugin::VolumeRestrictions,
-            Self::VolumeLimit { .. } => Plugin::NodeVolumeLimits,
+            Self::VolumeLimit { .. } | Self::DriverMissing { .. } => Plugin::NodeVolumeLimits,
             Self::NoVolume { .. } => Plugin::VolumeBinding,
             Self::Claim { plugins, .. } => plugins.first().copied().unwrap_or(Plugin::VolumeBinding),
             Self::SpreadLabelMissing { .. } | Self::Skew { .. } => Plugin::PodTopologySpread,
             Self::Affinity { .. } | Self::AntiAffinity { .. } | Self::Repelled { .. } => Plugin::InterPodAffinity,
-            Self::Devices { .. } => Plugin::DynamicResources,
+            Self::Devices { .. } | Self::ResourceWithDevices(_) => Plugin::DynamicResources,
             Self::VolumeElsewhere { plugin, .. } | Self::Unknown(plugin, _) => *plugin,
         }
     }
@@ -268,8 +209,11 @@ impl Blocker {
             Self::Taint(_, TaintPurpose::Deliberate) => Reason::UntoleratedTaint,
             Self::Taint(..) => Reason::NodeUnhealthy,
             Self::Selector(_) => Reason::SelectorMismatch,
+            Self::AddedAffinity(_) => Reason::AddedAffinityMismatch,
+            Self::FeatureUndeclared(_) => Reason::FeatureNotDeclared,
+            Self::DriverMissing { .. } => Reason::CsiDriverMissing,
             Self::Port { .. } => Reason::HostPortConflict,
-            Self::Resource(_) => Reason::InsufficientResource,
+            Self::Resource(_) | Self::ResourceWithDevices(_) => Reason::InsufficientResource,
             Self::DiskInUse { .. } => Reason::DiskInUse,
             Self::ClaimInUse { .. } => Reason::ClaimInUse,
             Self::VolumeLimit { .. } => Reason::VolumeLimitReached,
@@ -302,7 +246,7 @@ impl Blocker {
 
     pub fn shortage(&self) -> Option<&Shortage> {
         match self {
-            Self::Resource(shortage) => Some(shortage),
+            Self::Resource(shortage) | Self::ResourceWithDevices(shortage) => Some(shortage),
             _ => None,
         }
     }
@@ -333,34 +277,5 @@ impl ClaimProblem {
                 Reason::ClaimUnbound
             }
         }
-    }
-}
-
-impl DeviceProblem {
-    fn reason(&self) -> Reason {
-        match self {
-            Self::Missing | Self::NotCreated { .. } | Self::Deleting | Self::NotOwned | Self::ClassMissing { .. } => {
-                Reason::DeviceClaimMissing
-            }
-            Self::AllocatedElsewhere | Self::Short { .. } | Self::NotTogether => Reason::DevicesUnavailable,
-            _ => Reason::DeviceError,
-        }
-    }
-}
-
-impl Uncertainty {
-    /// For a kind that the pod depends on. A file without it will do only if the scheduler's message has `proof`
-    /// that the cluster has none either.
-    pub fn of_needed(cluster: &Cluster, pod: &Pod, kind: Kind, proof: &str) -> Option<Self> {
-        let access = cluster.coverage.lack(kind, &pod.metadata.namespace)?;
-        let is_proved = *access == Access::NotInFile && pod.refusal().is_some_and(|said| said.message.contains(proof));
-        (!is_proved).then(|| Self::Unread { kind, access: access.clone() })
-    }
-
-    /// For a kind that many clusters have none of, so a file without it is taken at its word.
-    pub fn of_incidental(cluster: &Cluster, kind: Kind) -> Option<Self> {
-        let access = cluster.coverage.of(kind);
-        let is_known = matches!(access, Access::Whole | Access::NotInFile | Access::NotServed);
-        (!is_known).then(|| Self::Unread { kind, access: access.clone() })
     }
 }

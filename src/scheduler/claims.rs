@@ -4,13 +4,18 @@ use super::{
     Blocker, ClaimProblem,
     Plugin::{self, NodeVolumeLimits, VolumeBinding, VolumeRestrictions, VolumeZone},
     Uncertainty,
+    budget::{Budget, MOST_BLOCKERS, PodRule, STEP},
 };
 use crate::{
-    cluster::Cluster,
-    k8s::{Key, Kind, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass},
+    cluster::{Cluster, Profile},
+    k8s::{Key, Kind, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass, Volume},
 };
 
-pub struct Claims<'a>(Vec<Claim<'a>>);
+pub struct Claims<'a> {
+    /// The pod's, or none if they are past the budget.
+    pub(super) volumes: &'a [Volume],
+    claims: Vec<Claim<'a>>,
+}
 
 pub struct Claim<'a> {
     pub object: &'a PersistentVolumeClaim,
@@ -30,9 +35,20 @@ pub enum Binding<'a> {
 
 impl<'a> Claims<'a> {
     /// Adds to `rejections` each claim that keeps the pod off every node.
-    pub(super) fn resolve(cluster: &'a Cluster, pod: &Pod, rejections: &mut Vec<Blocker>) -> Self {
-        let mut claims = Vec::new();
-        for volume in &pod.spec.volumes {
+    pub(super) fn resolve(cluster: &'a Cluster, pod: &'a Pod, budget: &Budget, rejections: &mut Vec<Blocker>) -> Self {
+        let size = |volume: &Volume| {
+            let name = volume.claim_name(&pod.metadata.name);
+            match name.and_then(|name| cluster.volume_claims.get(&Key::new(&pod.metadata.namespace, &name))) {
+                // It must choose among the volumes on each node.
+                Some(claim) if !claim.is_bound() => STEP,
+                _ => 2 * usize::from(volume.affects_scheduling()),
+            }
+        };
+        let is_afforded =
+            budget.affords(PodRule::Volumes, pod.spec.volumes.iter().map(size).sum(), cluster.nodes.len());
+        let volumes = if is_afforded { pod.spec.volumes.as_slice() } else { &[] };
+        let (profile, mut claims) = (cluster.profiles.of(&pod.spec), Vec::new());
+        for volume in volumes {
             let Some(name) = volume.claim_name(&pod.metadata.name) else { continue };
             let is_ephemeral = volume.ephemeral.is_some();
             let rejection = match cluster.volume_claims.get(&Key::new(&pod.metadata.namespace, &name)) {
@@ -54,14 +70,33 @@ impl<'a> Claims<'a> {
                     Some(uncertainty.map_or(Blocker::Claim { claim: name, problem, plugins }, unknown))
                 }
             };
-            rejections.extend(rejection.filter(|rejection| !rejections.contains(rejection)));
+            let rejection = rejection.and_then(|rejection| under(profile, rejection, claims.last()));
+            rejections.extend(
+                rejection.filter(|rejection| rejections.len() < MOST_BLOCKERS && !rejections.contains(rejection)),
+            );
         }
-        Self(claims)
+        Self { volumes, claims }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Claim<'a>> {
-        self.0.iter()
+        self.claims.iter()
     }
+}
+
+/// The rejection, if one of the plugins behind it runs at the point where it would notice.
+fn under(profile: &Profile, mut rejection: Blocker, claim: Option<&Claim<'_>>) -> Option<Blocker> {
+    let Blocker::Claim { problem, plugins, .. } = &mut rejection else { return Some(rejection) };
+    // A volume that is gone, while its claim does not say so yet, is missed only when a node is tried.
+    let is_noticed_late =
+        matches!(problem, ClaimProblem::Lost { .. }) && claim.is_some_and(|claim| claim.object.status.phase != "Lost");
+    let notices = |plugin: &Plugin| match plugin {
+        NodeVolumeLimits => profile.filters_by(*plugin),
+        VolumeBinding if is_noticed_late => profile.filters_by(*plugin),
+        VolumeZone => profile.pre_filters_by(*plugin) || profile.filters_by(*plugin),
+        _ => profile.pre_filters_by(*plugin),
+    };
+    *plugins = &plugins[plugins.iter().position(notices)?..=plugins.iter().rposition(notices)?];
+    Some(rejection)
 }
 
 fn unknown(uncertainty: Uncertainty) -> Blocker {

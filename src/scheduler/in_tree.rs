@@ -63,7 +63,9 @@ impl Migration {
 
     /// Whether the plugin's volumes count against the driver's limit on this node.
     pub fn counts_on(&self, node: &CsiNode, version: Version) -> bool {
-        self.plugin != PORTWORX || (version.migrates_portworx() && node.has_migrated(PORTWORX))
+        self.plugin != PORTWORX
+            || version.migrates_portworx_on_every_node()
+            || (version.migrates_portworx() && node.has_migrated(PORTWORX))
     }
 
     /// The location and name by which the driver knows the disk of a volume with these labels, if it can be translated.

@@ -27,7 +27,7 @@ impl Filters<'_> {
     /// The scheduler's best choice among `nodes`, which have pods of lower priority and come most promising first.
     pub fn preemption<'s>(&self, nodes: impl Iterator<Item = &'s NodeInfo>) -> Option<Preemption> {
         let spec = &self.pod.spec;
-        if spec.preemption_policy == "Never" {
+        if spec.preemption_policy == "Never" || !self.profile.preempts {
             return None;
         }
         let tried = nodes.take(MAX_NODES_TRIED);
@@ -69,7 +69,8 @@ impl Filters<'_> {
 /// The scheduler tries preemption only on nodes whose first failure is of these kinds.
 fn invites_preemption(first: &Blocker) -> bool {
     first.holder().is_some()
-        || matches!(first, Blocker::Resource(_) | Blocker::VolumeLimit { .. } | Blocker::Skew { .. })
+        || first.shortage().is_some()
+        || matches!(first, Blocker::VolumeLimit { .. } | Blocker::Skew { .. })
 }
 
 /// Sorts the most important first.

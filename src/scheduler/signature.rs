@@ -1,7 +1,8 @@
 //! Which pods can share an analysis.
 
+use super::plugins::dynamic_resources::left_over_claim;
 use crate::{
-    cluster::{Access, Cluster, SharedPodInfo},
+    cluster::{Access, Cluster, GangRef, SharedPodInfo},
     k8s::{Kind, LabelSelector, Pod, PodAffinityTerm, Str},
 };
 
@@ -14,6 +15,7 @@ const REPLICA_LABELS: [&str; 3] =
 pub struct PodSignature {
     shared: SharedPodInfo,
     is_hypothetical: bool,
+    gang: Option<GangRef>,
     /// Set where the pod has claims of its own or a promised node.
     name: Option<Str>,
     /// Set where the scheduler's message can stand in for objects that a file lacks.
@@ -24,7 +26,8 @@ impl PodSignature {
     pub fn of(cluster: &Cluster, pod: &Pod) -> Self {
         let is_individual = pod.spec.volumes.iter().any(|volume| volume.ephemeral.is_some())
             || pod.spec.resource_claims.iter().any(|entry| entry.resource_claim_name.is_empty())
-            || !pod.status.nominated_node_name.is_empty();
+            || !pod.status.nominated_node_name.is_empty()
+            || left_over_claim(cluster, pod).is_some();
         let lacks_kinds = Kind::ALL.iter().any(|kind| *cluster.coverage.of(*kind) == Access::NotInFile);
         let mut shared = SharedPodInfo::of(pod, cluster.version);
         for key in REPLICA_LABELS {
@@ -35,6 +38,7 @@ impl PodSignature {
         Self {
             shared,
             is_hypothetical: pod.is_hypothetical(),
+            gang: GangRef::of(pod),
             name: is_individual.then(|| pod.metadata.name.clone()),
             message: pod.refusal().filter(|_| lacks_kinds).map(|refusal| refusal.message.clone()),
         }

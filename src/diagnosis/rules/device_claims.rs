@@ -149,9 +149,7 @@ fn advice(f: &Formatter<'_>, claim: Text, problem: &DeviceProblem) -> Text {
                 public(class)
             )
         }
-        DeviceProblem::PoolInvalid { .. } | DeviceProblem::PoolIncomplete { .. } => {
-            "Check the device driver that publishes the node's ResourceSlices.".into()
-        }
+        DeviceProblem::PoolAborts(_) => "Check the device driver that publishes the node's ResourceSlices.".into(),
         DeviceProblem::SelectorFails { missing } => {
             text!(f, "Make the selector of claim {} test that a device has {} before it reads it.", claim, own(missing))
         }

@@ -184,8 +184,6 @@ fn device_problem(f: &Formatter<'_>, claim: &str, problem: &DeviceProblem) -> Te
             text!(f, "has a selector that fails on a device without {}", own(missing))
         }
         DeviceProblem::TooMany { wanted } => text!(f, "wants {} devices, more than one claim can hold", wanted),
-        DeviceProblem::PoolInvalid { .. } => "meets a pool whose ResourceSlices list a device twice".into(),
-        DeviceProblem::PoolIncomplete { .. } => "wants all devices of a pool that is not fully published".into(),
         DeviceProblem::AllUnderBrokenConstraint => "wants all devices, and they break its constraint".into(),
         #[allow(unreachable_patterns)]
         _ => "cannot be met".into(),

@@ -3,11 +3,15 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
-use crate::scheduler::{Blocker, Plugin, Uncertainty};
 use crate::{
     cluster::{Cluster, Domains, NodeInfo, PodInfo, SharedPodInfo},
     k8s::{Kind, Labels, Pod, PodAffinityTerm, Str},
+    scheduler::{
+        Blocker, Plugin, Uncertainty,
+        budget::{Budget, PodRule, STEP, size_of_selector},
+    },
 };
 
 pub struct InterPodAffinity<'a> {
@@ -125,11 +129,37 @@ impl Occupancy {
     }
 }
 
+pub fn applies_to(cluster: &Cluster, pod: &Pod) -> bool {
+    let (meta, affinity) = (&pod.metadata, &pod.spec.affinity);
+    let mut placed_terms = cluster.placed.repelling().flat_map(|(shared, _)| TermScope::of_placed(cluster, shared));
+    !(affinity.pod_affinity.required.is_empty() && affinity.pod_anti_affinity.required.is_empty())
+        || placed_terms.any(|scope| {
+            scope.matches(&meta.labels) && (scope.covers(&meta.namespace) || scope.needs_namespace_labels())
+        })
+}
+
+fn is_afforded(cluster: &Cluster, pod: &Pod, budget: &Budget) -> bool {
+    let size = |term: &PodAffinityTerm| {
+        let selectors =
+            size_of_selector(term.label_selector.as_ref()) + size_of_selector(term.namespace_selector.as_ref());
+        STEP + selectors + term.namespaces.len() / STEP
+    };
+    let affinity = &pod.spec.affinity;
+    let size: usize = affinity.pod_affinity.required.iter().chain(&affinity.pod_anti_affinity.required).map(size).sum();
+    let groups = || cluster.placed.namespaces().map(|each| cluster.placed.replicas_in(each).count()).sum::<usize>();
+    size == 0 || budget.affords(PodRule::PodAffinity, size, cluster.nodes.len() + groups())
+}
+
 impl<'a> InterPodAffinity<'a> {
-    pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod, rejections: &mut Vec<Blocker>) -> Self {
-        let (meta, affinity) = (&pod.metadata, &pod.spec.affinity);
+    pub fn none(cluster: &'a Cluster, pod: &'a Pod) -> Self {
+        let (attracted, averse, repelled_by) = Default::default();
+        Self { cluster, pod, attracted, meets_own_terms: true, averse, repelled_by }
+    }
+
+    pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod, budget: &Budget, rejections: &mut Vec<Blocker>) -> Self {
+        let (meta, affinity, is_afforded) = (&pod.metadata, &pod.spec.affinity, is_afforded(cluster, pod, budget));
         let scopes = |terms: &'a [PodAffinityTerm]| -> Vec<_> {
-            terms.iter().map(|term| TermScope::of_incoming(cluster, pod, term)).collect()
+            terms.iter().take_while(|_| is_afforded).map(|term| TermScope::of_incoming(cluster, pod, term)).collect()
         };
         let (attracted, averse) =
             (scopes(&affinity.pod_affinity.required), scopes(&affinity.pod_anti_affinity.required));
@@ -137,10 +167,15 @@ impl<'a> InterPodAffinity<'a> {
 
         let mut repelling: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (shared, pods) in cluster.placed.repelling() {
-            for scope in TermScope::of_placed(cluster, shared).filter(|scope| scope.matches(&meta.labels)) {
-                needs_labels |= scope.needs_namespace_labels();
-                if scope.covers(&meta.namespace) {
-                    repelling.entry(&scope.term.topology_key).or_default().extend(pods);
+            let matching = TermScope::of_placed(cluster, shared).filter(|scope| scope.matches(&meta.labels));
+            let matching = matching.inspect(|scope| needs_labels |= scope.needs_namespace_labels());
+            let selecting = matching.filter(|scope| scope.covers(&meta.namespace));
+            let keys: Vec<_> = selecting.map(|scope| &scope.term.topology_key).sorted().dedup().collect();
+            // Going by each node's labels, a pod with many terms costs others no more than one with a few.
+            for placed in pods.iter().take_while(|_| !keys.is_empty()) {
+                let labels = cluster.nodes.named(&placed.node).into_iter().flat_map(|node| node.labels().keys());
+                for key in labels.filter(|key| keys.binary_search(key).is_ok()) {
+                    repelling.entry(key).or_default().push(placed);
                 }
             }
         }
@@ -162,7 +197,7 @@ impl<'a> InterPodAffinity<'a> {
             meets_own_terms: attracted.iter().all(|scope| scope.selects(&meta.namespace, &meta.labels)),
             attracted: attracted.iter().map(|scope| occupancy(scope, companions.clone())).collect(),
             averse: averse.iter().map(|scope| occupancy(scope, scope.selected().collect())).collect(),
-            repelled_by: repelled_by.filter(|(_, occupancy)| !occupancy.pods.is_empty()).collect(),
+            repelled_by: repelled_by.collect(),
         }
     }
 
@@ -174,10 +209,11 @@ impl<'a> InterPodAffinity<'a> {
             occupancy.add(placed, node);
         }
         let (cluster, meta) = (self.cluster, &self.pod.metadata);
-        for scope in
-            TermScope::of_placed(cluster, &placed.shared).filter(|scope| scope.selects(&meta.namespace, &meta.labels))
+        let selecting =
+            TermScope::of_placed(cluster, &placed.shared).filter(|scope| scope.selects(&meta.namespace, &meta.labels));
+        for key in
+            selecting.map(|scope| &scope.term.topology_key).filter(|key| node.labels().contains_key(*key)).unique()
         {
-            let key = &scope.term.topology_key;
             self.repelled_by.entry(key.clone()).or_insert_with(|| Occupancy::new(cluster, key, [])).add(placed, node);
         }
     }

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use crate::scheduler::Blocker;
 use crate::{
-    cluster::NodeInfo,
-    k8s::{NODE_NAME_FIELD, NodeSelectorTerm, Operator, PodSpec, Requirement, Str},
+    cluster::{Cluster, NodeInfo},
+    k8s::{NODE_NAME_FIELD, NodeSelector, NodeSelectorTerm, Operator, PodSpec, Requirement, Str},
+    scheduler::{
+        Unmet,
+        budget::{Budget, PodRule, size_of_requirements},
+    },
 };
 
+#[derive(Default)]
 pub struct NodeAffinity {
     selector: Vec<Arc<Requirement>>,
     /// The terms that can match at all. `None` if the pod requires no affinity.
@@ -18,16 +22,39 @@ pub struct NodeAffinity {
 
 impl NodeAffinity {
     pub fn pre_filter(spec: &PodSpec) -> Self {
-        let required = spec.affinity.node_affinity.required.as_ref().map(|required| &required.node_selector_terms);
+        let selector =
+            spec.node_selector.iter().map(|(key, value)| Arc::new(Requirement::equals(key, value))).collect();
+        Self { selector, ..spec.affinity.node_affinity.required.as_ref().map(Self::of_selector).unwrap_or_default() }
+    }
+
+    /// Matches every node if it is past the budget. Each term counts with the selector, as in [`Self::alternatives`].
+    pub(in crate::scheduler) fn within(budget: &Budget, cluster: &Cluster, spec: &PodSpec) -> Self {
+        let terms = spec.affinity.node_affinity.required.as_ref().map_or(&[][..], |all| &all.node_selector_terms);
+        let requirements = terms.iter().flat_map(|term| term.match_expressions.iter().chain(&term.match_fields));
+        let size = size_of_requirements(requirements) + spec.node_selector.len() * terms.len().max(1);
+        if budget.affords(PodRule::NodeAffinity, size, cluster.nodes.len()) {
+            Self::pre_filter(spec)
+        } else {
+            Self::default()
+        }
+    }
+
+    pub(in crate::scheduler) fn of_selector(required: &NodeSelector) -> Self {
         let compile = |term: &NodeSelectorTerm| {
             let can_match = !term.is_empty() && term.match_expressions.iter().all(Requirement::is_well_formed);
             can_match.then(|| term.match_fields.iter().chain(&term.match_expressions).cloned().map(Arc::new).collect())
         };
+        let terms = &required.node_selector_terms;
         Self {
-            selector: spec.node_selector.iter().map(|(key, value)| Arc::new(Requirement::equals(key, value))).collect(),
-            terms: required.map(|terms| terms.iter().filter_map(compile).collect()),
-            named_nodes: required.and_then(|terms| named_nodes(terms)),
+            selector: Vec::new(),
+            terms: Some(terms.iter().filter_map(compile).collect()),
+            named_nodes: named_nodes(terms),
         }
+    }
+
+    pub(in crate::scheduler) fn forget_node_names(&mut self) {
+        self.named_nodes = None;
+        self.terms.iter_mut().flatten().for_each(|term| term.retain(|wanted| wanted.key != NODE_NAME_FIELD));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -56,13 +83,13 @@ impl NodeAffinity {
         all_met(&self.selector) && self.terms.as_ref().is_none_or(|terms| terms.iter().any(all_met))
     }
 
-    pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
-        if !self.matches(node) {
+    /// `None` if the node matches.
+    pub fn unmet(&self, node: &NodeInfo) -> Option<Unmet> {
+        (!self.matches(node)).then(|| {
             let first_term = self.terms.iter().flatten().take(1).flatten();
             let unmet = self.selector.iter().chain(first_term).find(|wanted| !Self::meets(node, wanted));
-            let evidence = unmet.map(|wanted| (Arc::clone(wanted), Self::value_on(node, wanted).cloned()));
-            blockers.push(Blocker::Selector(evidence));
-        }
+            unmet.map(|wanted| (Arc::clone(wanted), Self::value_on(node, wanted).cloned()))
+        })
     }
 }
 

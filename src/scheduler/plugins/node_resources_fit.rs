@@ -1,42 +1,55 @@
 //! NodeResourcesFit: each request above zero, and one pod slot, against what is allocatable and not yet requested.
 
-use crate::scheduler::{Blocker, Feature, Plugin, Shortage, Uncertainty};
+use super::dynamic_resources::DeviceBacked;
 use crate::{
     cluster::{Cluster, NodeInfo, Resource, Resources, requests_of},
     k8s::PodSpec,
+    scheduler::{Blocker, Plugin, Shortage, Uncertainty, budget::MOST_BLOCKERS},
 };
 
 pub struct NodeResourcesFit {
     pub requests: Resources,
-    /// Each with whether a DeviceClass may supply it on a node that does not allocate it.
+    /// Each with whether a DeviceClass supplies it on a node that does not allocate it.
     wanted: Vec<(Resource, i64, bool)>,
+    /// What hides whether a class supplies an extended resource.
+    classes_uncertainty: Option<Uncertainty>,
 }
 
 impl NodeResourcesFit {
     pub fn pre_filter(cluster: &Cluster, spec: &PodSpec) -> Self {
-        let is_device_backed = |resource: &Resource| {
-            cluster.version.has_device_backed_resources()
-                && (resource.name().starts_with("deviceclass.resource.kubernetes.io/")
-                    || cluster.device_classes.iter().any(|class| resource.is(&class.spec.extended_resource_name)))
-        };
-        let requests = requests_of(spec);
-        let wanted = requests.iter().map(|(resource, amount)| (resource.clone(), amount, is_device_backed(&resource)));
-        Self { wanted: wanted.collect(), requests }
+        let (requests, profile) = (requests_of(spec), cluster.profiles.of(spec));
+        let backed = DeviceBacked::of(cluster, &requests);
+        let wanted = requests.iter().filter(|(resource, _)| !profile.ignores(resource.name()));
+        let wanted = wanted.map(|(resource, amount)| (resource.clone(), amount, backed.class_of(&resource).is_some()));
+        Self { wanted: wanted.collect(), classes_uncertainty: backed.uncertainty, requests }
+    }
+
+    pub fn is_device_backed(&self) -> bool {
+        self.wanted.iter().any(|(.., is_device_backed)| *is_device_backed)
     }
 
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
-        for (resource, requested, is_device_backed) in &self.wanted {
-            let free = node.free(resource);
-            if *requested <= free {
-                continue;
+        let refusals = self.wanted.iter().filter_map(|(resource, requested, is_device_backed)| {
+            let shortage = Shortage::on(node, resource, *requested)?;
+            match &self.classes_uncertainty {
+                _ if !shortage.is_not_offered() || resource.is_huge_pages() => Some(Blocker::Resource(shortage)),
+                Some(uncertainty) => Some(Blocker::Unknown(Plugin::DynamicResources, uncertainty.clone())),
+                None => (!is_device_backed).then_some(Blocker::Resource(shortage)),
             }
-            let allocatable = node.allocatable.get(resource);
-            blockers.push(if *is_device_backed && allocatable == 0 {
-                Blocker::Unknown(Plugin::DynamicResources, Uncertainty::NewerFeature(Feature::DeviceBackedResources))
-            } else {
-                let (resource, room) = (resource.clone(), node.room(resource));
-                Blocker::Resource(Shortage { resource, requested: *requested, free, room, allocatable })
-            });
-        }
+        });
+        blockers.extend(refusals.take(MOST_BLOCKERS));
+    }
+}
+
+impl Shortage {
+    pub(super) fn on(node: &NodeInfo, resource: &Resource, requested: i64) -> Option<Self> {
+        let free = node.free(resource);
+        (requested > free).then(|| Self {
+            resource: resource.clone(),
+            requested,
+            free,
+            room: node.room(resource),
+            allocatable: node.allocatable.get(resource),
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::scheduler::{Blocker, Plugin, Uncertainty, in_tree::Migration};
+use crate::scheduler::{Blocker, Claims, Plugin, Uncertainty, in_tree::Migration};
 use crate::{
     cluster::{Cluster, NodeInfo, Version},
     k8s::{CsiNode, DiskSources, Key, Kind, Labels, Pod, Str, Volume},
@@ -14,6 +14,8 @@ use crate::{
 pub struct NodeVolumeLimits<'a> {
     cluster: &'a Cluster,
     wanted: Vec<Attachable<'a>>,
+    /// The drivers that must be on the node first, each with whether it stands in for an in-tree plugin.
+    required: Vec<(&'a str, bool)>,
     /// By node: the volumes that VolumeAttachments hold there.
     attachments: HashMap<&'a str, Vec<Identity<'a>>>,
     uncertainty: Option<Uncertainty>,
@@ -28,13 +30,26 @@ struct Attachable<'a> {
 }
 
 impl<'a> NodeVolumeLimits<'a> {
-    pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod) -> Self {
+    pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod, claims: &Claims<'a>) -> Self {
         let wanted: Vec<_> =
-            attachables(cluster, &pod.metadata.namespace, &pod.metadata.name, &pod.spec.volumes).collect();
+            attachables(cluster, &pod.metadata.namespace, &pod.metadata.name, claims.volumes).collect();
+        let is_required = |each: &&Attachable<'_>| {
+            let driver = cluster.csi_drivers.named(&each.identity.0.into());
+            driver.is_some_and(|driver| driver.spec.prevent_pod_scheduling_if_missing)
+        };
+        let required: Vec<_> = wanted
+            .iter()
+            .filter(is_required)
+            .map(|each| (each.identity.0, each.migration.is_some()))
+            .unique()
+            .collect();
         let mut attachments: HashMap<_, Vec<_>> = HashMap::default();
         let mut uncertainty = None;
         if !wanted.is_empty() {
-            uncertainty = Uncertainty::of_incidental(cluster, Kind::CSINode);
+            uncertainty = match required.is_empty() {
+                true => Uncertainty::of_incidental(cluster, Kind::CSINode),
+                false => Uncertainty::of_needed(cluster, pod, Kind::CSINode, "CSI driver is not installed"),
+            };
             for spec in cluster.attachments.iter().map(|each| &each.spec) {
                 if cluster.version.counts_volume_attachments()
                     && let Some(volume) = cluster.volumes.named(&spec.source.persistent_volume_name)
@@ -45,7 +60,7 @@ impl<'a> NodeVolumeLimits<'a> {
                 }
             }
         }
-        Self { cluster, wanted, attachments, uncertainty }
+        Self { cluster, wanted, required, attachments, uncertainty }
     }
 
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
@@ -55,7 +70,14 @@ impl<'a> NodeVolumeLimits<'a> {
         if let Some(uncertainty) = &self.uncertainty {
             return blockers.push(Blocker::Unknown(Plugin::NodeVolumeLimits, uncertainty.clone()));
         }
-        let Some(csi_node) = self.cluster.csi_nodes.named(&self.cluster.nodes.original(node).name) else { return };
+        let csi_node = self.cluster.csi_nodes.named(&self.cluster.nodes.original(node).name);
+        // An in-tree volume is translated only on a node that has a CSINode.
+        let is_missing =
+            |(driver, is_in_tree): &&(&str, bool)| csi_node.map_or(!is_in_tree, |node| node.driver(driver).is_none());
+        if let Some((driver, _)) = self.required.iter().find(is_missing) {
+            return blockers.push(Blocker::DriverMissing { driver: Str::new(driver) });
+        }
+        let Some(csi_node) = csi_node else { return };
         let attachments = self.attachments.get(node.name.as_str()).map_or(&[][..], Vec::as_slice);
         let limit_of = |driver: &str| csi_node.driver(driver)?.allocatable.count;
         // Most nodes are under their limits even if every volume counts, which spares looking the volumes up.

@@ -1,11 +1,17 @@
 //! PodTopologySpread: a domain may hold at most `maxSkew` more matching pods than the emptiest one.
 
+mod defaults;
+
 use std::sync::Arc;
 
-use crate::scheduler::{Blocker, NodeAffinity};
+use super::taint_toleration::Tolerations;
 use crate::{
     cluster::{Cluster, Domains, NodeInfo, PodInfo},
-    k8s::{LabelSelector, Operator, Pod, SpreadConstraint, Str},
+    k8s::{LabelSelector, Operator, Pod, PodSpec, SpreadConstraint, Str},
+    scheduler::{
+        Blocker, NodeAffinity, Plugin,
+        budget::{Budget, PodRule, STEP, size_of_selector},
+    },
 };
 
 pub struct Spread<'a> {
@@ -15,7 +21,7 @@ pub struct Spread<'a> {
 }
 
 struct Constraint<'a> {
-    /// Its place in the pod's list.
+    /// Its place in the pod's list, or among the profile's defaults.
     index: usize,
     rule: &'a SpreadConstraint,
     selector: Option<LabelSelector>,
@@ -32,6 +38,22 @@ struct Constraint<'a> {
     emptiest: usize,
 }
 
+/// The pod's own choice of nodes, which a constraint may honour.
+#[derive(Clone, Copy)]
+pub struct NodeChoice<'s> {
+    pub affinity: &'s NodeAffinity,
+    pub tolerations: &'s Tolerations,
+}
+
+/// What decides whether a node takes part. Cordons and free resources play no part, so a domain that can take no pod
+/// may still hold the minimum down.
+#[derive(Clone, Copy)]
+struct Standing {
+    has_every_key: bool,
+    is_selected: bool,
+    is_tolerated: bool,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Tally {
     nodes: u32,
@@ -39,21 +61,60 @@ struct Tally {
 }
 
 impl<'a> Spread<'a> {
-    pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod, affinity: &NodeAffinity) -> Self {
-        let rules = pod.spec.topology_spread_constraints.iter().enumerate().filter(|(_, rule)| rule.is_required());
-        let constraints = rules.map(|(index, rule)| Constraint::new(cluster, pod, index, rule)).collect();
-        let mut spread = Self { cluster, pod, constraints };
-        for position in 0..spread.constraints.len() {
-            let constraint = &spread.constraints[position];
-            let takes_part = cluster.nodes.iter().map(|node| spread.takes_part(constraint, node, affinity)).collect();
-            spread.constraints[position].count(cluster, pod, takes_part);
+    pub(in crate::scheduler) fn none(cluster: &'a Cluster, pod: &'a Pod) -> Self {
+        Self { cluster, pod, constraints: Vec::new() }
+    }
+
+    pub(in crate::scheduler) fn pre_filter(
+        cluster: &'a Cluster,
+        pod: &'a Pod,
+        choice: NodeChoice<'_>,
+        budget: &Budget,
+        rejections: &mut Vec<Blocker>,
+    ) -> Self {
+        let mut spread = Self::none(cluster, pod);
+        let rules = || required_rules(cluster, &pod.spec);
+        let size = |rule: &SpreadConstraint| {
+            STEP + size_of_selector(rule.label_selector.as_ref()) + rule.match_label_keys.len()
+        };
+        let size: usize = rules().map(|(_, rule)| size(rule)).sum();
+        let tries = || cluster.nodes.len() + cluster.placed.replicas_in(&pod.metadata.namespace).count();
+        if size == 0 || !budget.affords(PodRule::SpreadConstraints, size, tries()) {
+            return spread;
         }
+        let constraint = |(index, rule), selector| Constraint::new(cluster, pod, index, rule, selector);
+        if !spread.is_default() {
+            spread.constraints = rules().map(|each| constraint(each, own_selector(pod, each.1))).collect();
+        } else {
+            match defaults::selector(cluster, pod) {
+                Ok(selector) if selector.is_empty() => return spread,
+                Ok(selector) => {
+                    spread.constraints = rules().map(|each| constraint(each, Some(selector.clone()))).collect()
+                }
+                Err(uncertainty) => rejections.push(Blocker::Unknown(Plugin::PodTopologySpread, uncertainty)),
+            }
+        }
+        let standings: Vec<_> = cluster.nodes.iter().map(|node| spread.standing(node, choice)).collect();
+        spread.constraints.iter_mut().for_each(|constraint| constraint.count(cluster, pod, &standings));
         spread
+    }
+
+    pub(in crate::scheduler) fn applies_to(cluster: &Cluster, spec: &PodSpec) -> bool {
+        required_rules(cluster, spec).next().is_some()
+    }
+
+    /// Whether the constraints come from the scheduler's profile, and are not in the pod.
+    pub fn is_default(&self) -> bool {
+        self.pod.spec.topology_spread_constraints.is_empty()
+    }
+
+    pub fn rule(&self, constraint: usize) -> Option<&'a SpreadConstraint> {
+        self.constraints.iter().find(|each| each.index == constraint).map(|each| each.rule)
     }
 
     pub fn add_pod(&mut self, placed: &PodInfo, node: &NodeInfo) {
         for constraint in &mut self.constraints {
-            if constraint.takes_part[node.position()]
+            if constraint.takes_part.get(node.position()) == Some(&true)
                 && constraint.counts(self.pod, placed)
                 && let Some(domain) = constraint.domains.of(node)
             {
@@ -77,7 +138,8 @@ impl<'a> Spread<'a> {
         })
     }
 
-    pub fn filter(&self, node: &NodeInfo, affinity: &NodeAffinity, blockers: &mut Vec<Blocker>) {
+    pub(in crate::scheduler) fn filter(&self, node: &NodeInfo, choice: NodeChoice<'_>, blockers: &mut Vec<Blocker>) {
+        let overlay = (node.is_overlay() && !self.constraints.is_empty()).then(|| self.standing(node, choice));
         for constraint in &self.constraints {
             let (index, rule) = (constraint.index, constraint.rule);
             let key = || rule.topology_key.clone();
@@ -85,9 +147,9 @@ impl<'a> Spread<'a> {
                 blockers.push(Blocker::SpreadLabelMissing { constraint: index, key: key() });
                 continue;
             };
-            let (count, present, fewest) = match node.is_overlay() {
-                true => self.recount(constraint, node, domain, affinity),
-                false => (constraint.tallies[domain].pods as usize, constraint.present, constraint.fewest),
+            let (count, present, fewest) = match overlay {
+                Some(standing) => self.recount(constraint, node, domain, standing),
+                None => (constraint.tallies[domain].pods as usize, constraint.present, constraint.fewest),
             };
             let fewest = if (present as i64) < rule.min_domains.unwrap_or(1).into() { 0 } else { fewest };
             if (count + usize::from(constraint.matches_itself)) as i64 - fewest as i64 > rule.max_skew.into() {
@@ -98,13 +160,12 @@ impl<'a> Spread<'a> {
         }
     }
 
-    /// Cordons and free resources play no part, so a domain that can take no pod may still hold the minimum down.
-    fn takes_part(&self, constraint: &Constraint<'_>, node: &NodeInfo, affinity: &NodeAffinity) -> bool {
-        let rule = constraint.rule;
-        self.constraints.iter().all(|each| each.domains.of(node).is_some())
-            && (affinity.is_empty() || rule.node_affinity_policy == "Ignore" || affinity.matches(node))
-            && (rule.node_taints_policy != "Honor"
-                || node.taints.iter().all(|(taint, _)| self.pod.spec.tolerates(taint)))
+    fn standing(&self, node: &NodeInfo, choice: NodeChoice<'_>) -> Standing {
+        Standing {
+            has_every_key: self.constraints.iter().all(|each| each.domains.of(node).is_some()),
+            is_selected: choice.affinity.matches(node),
+            is_tolerated: node.taints.iter().all(|(taint, _)| choice.tolerations.cover(taint)),
+        }
     }
 
     /// With an overlay in place of its original: the domain's pods, the number of domains, and the fewest pods.
@@ -113,7 +174,7 @@ impl<'a> Spread<'a> {
         constraint: &Constraint<'_>,
         node: &NodeInfo,
         domain: usize,
-        affinity: &NodeAffinity,
+        standing: Standing,
     ) -> (usize, usize, usize) {
         let pods_on =
             |node: &NodeInfo| node.pods.iter().filter(|other| constraint.counts(self.pod, other)).count() as u32;
@@ -122,7 +183,7 @@ impl<'a> Spread<'a> {
         if !node.is_new() && constraint.takes_part[node.position()] {
             own = Tally { nodes: own.nodes - 1, pods: own.pods - pods_on(self.cluster.nodes.original(node)) };
         }
-        if self.takes_part(constraint, node, affinity) {
+        if standing.takes_part_in(constraint.rule) {
             own = Tally { nodes: own.nodes + 1, pods: own.pods + pods_on(node) };
         }
         let others =
@@ -131,16 +192,39 @@ impl<'a> Spread<'a> {
     }
 }
 
+/// The profile's defaults hold only for a pod with no constraints at all, even preferred ones.
+fn required_rules<'a>(cluster: &'a Cluster, spec: &'a PodSpec) -> impl Iterator<Item = (usize, &'a SpreadConstraint)> {
+    let own = &spec.topology_spread_constraints;
+    let rules = if own.is_empty() { &cluster.profiles.of(spec).default_constraints } else { own };
+    rules.iter().enumerate().filter(|(_, rule)| rule.is_required())
+}
+
+fn own_selector(pod: &Pod, rule: &SpreadConstraint) -> Option<LabelSelector> {
+    let mut selector = rule.label_selector.clone()?;
+    selector.merge_keys(&rule.match_label_keys, Operator::In, &pod.metadata.labels);
+    Some(selector)
+}
+
+impl Standing {
+    fn takes_part_in(self, rule: &SpreadConstraint) -> bool {
+        self.has_every_key
+            && (self.is_selected || rule.node_affinity_policy == "Ignore")
+            && (self.is_tolerated || rule.node_taints_policy != "Honor")
+    }
+}
+
 fn fewest_of<'t>(tallies: impl Iterator<Item = &'t Tally>) -> usize {
     tallies.filter(|tally| tally.nodes > 0).map(|tally| tally.pods as usize).min().unwrap_or(0)
 }
 
 impl<'a> Constraint<'a> {
-    fn new(cluster: &Cluster, pod: &Pod, index: usize, rule: &'a SpreadConstraint) -> Self {
-        let mut selector = rule.label_selector.clone();
-        if let Some(selector) = &mut selector {
-            selector.merge_keys(&rule.match_label_keys, Operator::In, &pod.metadata.labels);
-        }
+    fn new(
+        cluster: &Cluster,
+        pod: &Pod,
+        index: usize,
+        rule: &'a SpreadConstraint,
+        selector: Option<LabelSelector>,
+    ) -> Self {
         let domains = cluster.nodes.domains(&rule.topology_key);
         Self {
             index,
@@ -165,11 +249,12 @@ impl<'a> Constraint<'a> {
             })
     }
 
-    fn count(&mut self, cluster: &Cluster, pod: &Pod, takes_part: Vec<bool>) {
+    fn count(&mut self, cluster: &Cluster, pod: &Pod, standings: &[Standing]) {
+        let takes_part: Vec<_> = standings.iter().map(|standing| standing.takes_part_in(self.rule)).collect();
         let domain_of = |node: &NodeInfo| self.domains.of(node).filter(|_| takes_part[node.position()]);
         let mut tallies = std::mem::take(&mut self.tallies);
         cluster.nodes.iter().filter_map(domain_of).for_each(|domain| tallies[domain].nodes += 1);
-        let selector = self.selector.as_ref().filter(|selector| !selector.is_empty());
+        let selector = self.selector.as_ref().filter(|selector| !selector.is_empty() && takes_part.contains(&true));
         let replicas = cluster.placed.replicas_in(&pod.metadata.namespace);
         let matching = replicas.filter(|(shared, _)| selector.is_some_and(|selector| selector.matches(&shared.labels)));
         let staying = matching.flat_map(|(_, pods)| pods).filter(|other| other.deletion_timestamp.is_none());

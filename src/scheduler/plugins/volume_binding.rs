@@ -1,13 +1,17 @@
 //! VolumeBinding: bound volumes must be reachable from the node, and every other claim must be able to get one there.
 
-use foldhash::HashMap;
+use std::ptr;
 
-use crate::scheduler::{Binding, Blocker, Claims, Mismatch, NoVolume, Plugin, Uncertainty, in_tree::Migration};
 use crate::{
     cluster::{Cluster, NodeInfo},
     k8s::{
         HOSTNAME_LABEL, Kind, NodeSelector, Operator, PersistentVolume, PersistentVolumeClaim, Pod, Requirement,
         StorageCapacity, StorageClass, Str,
+    },
+    scheduler::{
+        Binding, Blocker, Claims, Mismatch, NoVolume, Plugin, Uncertainty,
+        in_tree::Migration,
+        label_index::{LabelIndex, required_by_labels, required_by_nodes},
     },
 };
 
@@ -30,10 +34,10 @@ struct Bound<'a> {
 struct Delayed<'a> {
     claim: &'a PersistentVolumeClaim,
     class: &'a StorageClass,
-    /// The volumes that suit it, by the host that they are tied to, or under `None`. Smallest first.
-    candidates: HashMap<Option<&'a str>, Vec<&'a PersistentVolume>>,
+    /// The volumes that suit it, smallest first.
+    candidates: LabelIndex<'a, &'a PersistentVolume>,
     /// `None` if the driver does not publish its capacity.
-    capacities: Option<Vec<&'a StorageCapacity>>,
+    capacities: Option<LabelIndex<'a, &'a StorageCapacity>>,
     /// What may hide a volume that suits, and what may hide the room for a new one.
     volumes_uncertainty: Option<Uncertainty>,
     capacity_uncertainty: Option<Uncertainty>,
@@ -76,16 +80,22 @@ impl<'a> VolumeBinding<'a> {
         }
     }
 
+    /// What the PreFilter alone refuses.
+    pub fn narrow(&self, node: &NodeInfo) -> Option<Blocker> {
+        self.named_nodes.as_ref().filter(|names| !names.contains(&node.name))?;
+        let local = self.bound.iter().find(|bound| local_hosts(bound.volume).is_some())?;
+        Some(Blocker::VolumeElsewhere { claim: local.claim.clone(), plugin: Plugin::VolumeBinding })
+    }
+
     /// The existing volume that each delayed claim takes. None serves two claims, and there is no backtracking.
     pub fn chosen_volumes(&self, node: &NodeInfo) -> Vec<(Str, Option<&'a PersistentVolume>)> {
         let mut chosen: Vec<(Str, Option<&PersistentVolume>)> = Vec::new();
         for delayed in &self.delayed {
-            let is_free = |volume: &PersistentVolume| !chosen.iter().any(|(_, taken)| *taken == Some(volume));
-            let host = node.labels().get(HOSTNAME_LABEL).map(Str::as_str);
-            let smallest = [None, host].into_iter().filter_map(|host| {
-                let suits = |volume: &&&PersistentVolume| is_reachable(volume, node) && is_free(volume);
-                delayed.candidates.get(&host)?.iter().find(suits).copied()
-            });
+            let is_free = |volume: &PersistentVolume| {
+                !chosen.iter().any(|(_, taken)| taken.is_some_and(|taken| ptr::eq(taken, volume)))
+            };
+            let suits = |volume: &&PersistentVolume| is_free(volume) && is_reachable(volume, node);
+            let smallest = delayed.candidates.near(node.labels()).filter_map(|list| list.iter().copied().find(suits));
             let volume = smallest.min_by_key(|volume| volume.size());
             chosen.push((delayed.claim.metadata.name.clone(), volume));
         }
@@ -105,10 +115,9 @@ impl<'a> VolumeBinding<'a> {
 
 impl<'a> Delayed<'a> {
     fn new(cluster: &'a Cluster, pod: &Pod, claim: &'a PersistentVolumeClaim, class: &'a StorageClass) -> Self {
-        let mut candidates: HashMap<_, Vec<_>> = HashMap::default();
-        for volume in suitable_volumes(cluster, claim, class) {
-            candidates.entry(only_host(volume)).or_default().push(volume);
-        }
+        let candidates = LabelIndex::new(suitable_volumes(cluster, claim, class), |volume| {
+            required_by_nodes(volume.spec.node_affinity.required.as_ref())
+        });
         let driver = cluster.csi_drivers.named(&class.provisioner);
         let is_tracked = claim.size().is_some() && driver.is_some_and(|driver| driver.spec.storage_capacity);
         let of_class = cluster.storage_capacities.iter().filter(|each| each.storage_class_name == class.metadata.name);
@@ -116,7 +125,11 @@ impl<'a> Delayed<'a> {
             claim,
             class,
             candidates,
-            capacities: is_tracked.then(|| of_class.collect()),
+            capacities: is_tracked.then(|| {
+                LabelIndex::new(of_class, |each| {
+                    each.node_topology.as_ref().map(required_by_labels).unwrap_or_default()
+                })
+            }),
             volumes_uncertainty: match class.provisions() {
                 true => Uncertainty::of_incidental(cluster, Kind::PersistentVolume),
                 false => Uncertainty::of_needed(cluster, pod, Kind::PersistentVolume, "available persistent volumes"),
@@ -152,8 +165,10 @@ impl<'a> Delayed<'a> {
             return Err(unknown(uncertainty));
         }
         let Some(capacities) = &self.capacities else { return Ok(()) };
-        let reachable =
-            capacities.iter().filter(|each| each.node_topology.as_ref().is_some_and(|on| on.matches(node.labels())));
+        let reachable = capacities
+            .near(node.labels())
+            .flatten()
+            .filter(|each| each.node_topology.as_ref().is_some_and(|on| on.matches(node.labels())));
         let largest = reachable.filter_map(|each| each.maximum_volume_size.or(each.capacity)).max();
         if largest >= self.claim.size() { Ok(()) } else { refuse(NoVolume::NoCapacity { largest }) }
     }
@@ -179,14 +194,6 @@ fn suitable_volumes<'a>(
 
 pub fn is_reachable(volume: &PersistentVolume, node: &NodeInfo) -> bool {
     volume.spec.node_affinity.required.as_ref().is_none_or(|affinity| affinity.matches(node.labels(), None))
-}
-
-fn only_host(volume: &PersistentVolume) -> Option<&str> {
-    let [term] = volume.spec.node_affinity.required.as_ref()?.node_selector_terms.as_slice() else { return None };
-    let hosts =
-        term.match_expressions.iter().find(|each| each.key == HOSTNAME_LABEL && each.operator == Operator::In)?;
-    let [host] = hosts.values.as_slice() else { return None };
-    Some(host)
 }
 
 /// Host names intersect within a term and unite across terms.

@@ -28,7 +28,7 @@ impl<'a> VolumeRestrictions<'a> {
         let ordinary = claims.iter().filter(|claim| !claim.is_ephemeral).map(|claim| claim.object);
         let exclusive = ordinary.filter(|claim| claim.spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod"));
         let mut exclusive: Vec<_> = exclusive.map(|claim| users(&claim.metadata.name)).collect();
-        let disks: Vec<_> = pod.spec.volumes.iter().filter(|volume| is_restricted(&volume.disks)).collect();
+        let disks: Vec<_> = claims.volumes.iter().filter(|volume| is_restricted(&volume.disks)).collect();
         // The scheduler then skips the plugin, and so overlooks a nominated pod's use of the claim.
         if disks.is_empty() && exclusive.iter().all(|(_, users)| users.is_empty()) {
             exclusive.clear();

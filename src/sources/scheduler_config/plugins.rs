@@ -36,8 +36,8 @@ const SELF_SUFFICIENT: [Plugin; 5] = [
     Plugin::VolumeZone,
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "camelCase")]
 enum Point {
     MultiPoint,
     PreEnqueue,
@@ -58,7 +58,7 @@ enum Point {
 }
 
 #[derive(Default, Deserialize)]
-pub struct Plugins(BTreeMap<Point, PluginSet>);
+pub struct Plugins(BTreeMap<String, PluginSet>);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a mapping of `enabled` and `disabled`")]
@@ -81,6 +81,9 @@ fn filter_names() -> impl Iterator<Item = &'static str> {
 
 impl Plugins {
     pub fn resolve(&self) -> Result<Profile, String> {
+        if let Some(unknown) = self.0.keys().find(|name| name.parse::<Point>().is_err()) {
+            return Err(format!("plugins has {unknown:?}, which is no extension point such as multiPoint or filter"));
+        }
         let plugins = |point| -> Vec<Plugin> { self.at(point).iter().filter_map(|name| name.parse().ok()).collect() };
         let (filters, pre_filters) = (plugins(Point::Filter), plugins(Point::PreFilter));
         if let Some(broken) = filters.iter().find(|each| !pre_filters.contains(each) && !SELF_SUFFICIENT.contains(each))
@@ -100,11 +103,13 @@ impl Plugins {
     }
 
     fn enabled(&self, point: Point) -> impl Iterator<Item = &str> {
-        self.0.get(&point).into_iter().flat_map(|set| &set.enabled).map(|entry| entry.name.as_str())
+        self.0.get(<&str>::from(point)).into_iter().flat_map(|set| &set.enabled).map(|entry| entry.name.as_str())
     }
 
     fn is_disabled(&self, point: Point, name: &str) -> bool {
-        self.0.get(&point).is_some_and(|set| set.disabled.iter().any(|entry| entry.name == "*" || entry.name == name))
+        self.0
+            .get(<&str>::from(point))
+            .is_some_and(|set| set.disabled.iter().any(|entry| entry.name == "*" || entry.name == name))
     }
 
     /// Those that the point names and `multiPoint` has too come first, then the rest of `multiPoint`, then the others.

@@ -62,7 +62,7 @@ fn a_bad_file_is_refused_with_the_place_and_the_fault() {
         ("profile: []".into(), "unknown field `profile`"),
         ("profiles: [{}, {}]".into(), "profiles[0] needs a schedulerName"),
         ("profiles: [{schedulerName: a}, {schedulerName: a}]".into(), "two profiles have the schedulerName \"a\""),
-        ("profiles: [{plugins: {filters: {}}}]".into(), "unknown variant `filters`"),
+        ("profiles: [{plugins: {filters: {}}}]".into(), "which is no extension point"),
         ("profiles: [{plugins: {filter: {disabled: [NodePorts]}}}]".into(), "profiles[0].plugins.filter.disabled[0]"),
         ("profiles: [{plugins: {filter: {enabled: [{name: NodePort}]}}}]".into(), "Did you mean NodePorts?"),
         ("profiles: [{plugins: {preFilter: {disabled: [{name: NodePorts}]}}}]".into(), "NodePorts runs at filter but"),

@@ -1,298 +1,165 @@
-//! The search for devices that meet all of a pod's claims together.
-//!
-//! It backtracks across requests and claims, since a greedy choice gives false failures. It is bounded, and says so
-//! when it gives up.
+//! Allocates a pod's claims and extended resources on one node, or says why it cannot.
 
-use std::{cell::Cell, ptr};
+use std::{cell::RefCell, rc::Rc};
 
-use itertools::Itertools;
+use foldhash::HashMap;
 
 use super::{
-    inventory::{Inventory, Offer, Offers},
+    extended::{self, Extended},
     refusal,
-    selectors::{Failure, Selectors},
-    unknown,
+    search::{MAX_DEVICES_PER_CLAIM, Search},
+    slices_uncertainty, unknown,
+    ways::{Ask, Matcher, PLAIN, Way},
 };
 use crate::{
-    cluster::{Cluster, NodeInfo, Version},
-    k8s::{AllocatedDevice, DeviceAsk, DeviceConstraint, DeviceRequest, ResourceClaim, Str},
-    scheduler::{Blocker, DeviceProblem, Feature, Uncertainty},
+    cluster::{Cluster, NodeInfo},
+    k8s::{Device, DeviceAsk, Pod, ResourceClaim, ResourceList, ResourceSliceSpec, Str},
+    scheduler::{Blocker, DeviceProblem, Steps, Uncertainty},
 };
 
-const MAX_DEVICES_PER_CLAIM: usize = 32;
 /// Bounds the depth of the search. The API allows 32 in a claim, but any number of claims.
-const MAX_REQUESTS: usize = 64;
-const MAX_STEPS_PER_NODE: usize = 50_000;
-const MAX_STEPS_PER_POD: usize = 5_000_000;
+pub const MAX_REQUESTS: usize = 64;
+/// Each node's search may take the first, and draw up to the second from the third, which is the pod's.
+const STEPS_FOR_EACH_NODE: usize = 200;
+const MAX_STEPS_ON_ONE_NODE: usize = 50_000;
+const SPARE_STEPS: usize = 2_000_000;
 
 pub struct Allocator<'a> {
-    cluster: &'a Cluster,
-    inventory: Inventory<'a>,
-    needs: Vec<Need<'a>>,
-    selectors: Selectors<'a>,
-    steps_left: Cell<usize>,
+    pub claims: Vec<&'a ResourceClaim>,
+    /// The alternatives of each request.
+    requests: Vec<Vec<Ask<'a>>>,
+    extended: Extended<'a>,
+    extended_claim: Str,
+    /// What hides the devices behind extended resources. It counts only on nodes that would need them.
+    uncertainty: Option<Uncertainty>,
+    matcher: Matcher<'a>,
+    spare_steps: Steps,
+    /// The pods on a node play no part, and a second search might find the steps spent.
+    known: RefCell<HashMap<Question, Result<Rc<Allocation<'a>>, Blocker>>>,
 }
 
-#[derive(Clone, Copy)]
-struct Need<'a> {
-    claim: &'a ResourceClaim,
-    request: &'a DeviceRequest,
+/// A node's position, whether it is new, and the extended requests that no device plugin serves on it.
+type Question = (usize, bool, Vec<usize>);
+
+#[derive(Default)]
+pub struct Allocation<'a> {
+    /// Claim by claim.
+    pub picks: Vec<Pick<'a>>,
 }
 
-/// One way to meet a need, and the devices that could serve.
-struct Way<'a> {
-    need: Need<'a>,
-    ask: &'a DeviceAsk,
-    count: usize,
-    /// Positions among the node's offers. For `All` they include those that are taken.
-    candidates: Vec<usize>,
-    free: usize,
-    /// What the scheduler runs into if the candidates do not suffice.
-    beyond: Option<Blocker>,
-}
-
-struct Search<'s, 'a> {
-    offers: &'s [Offer<'a>],
-    /// By need.
-    ways: &'s [Vec<Way<'a>>],
-    picks: Vec<(&'s Way<'a>, usize)>,
-    steps_left: usize,
-    version: Version,
+pub struct Pick<'a> {
+    pub claim: Str,
+    pub slice: &'a ResourceSliceSpec,
+    pub device: &'a Device,
+    pub admin_access: bool,
+    pub share: ResourceList,
 }
 
 impl<'a> Allocator<'a> {
-    pub fn new(cluster: &'a Cluster, inventory: Inventory<'a>, claims: Vec<&'a ResourceClaim>) -> Self {
-        let needs =
-            |claim: &'a ResourceClaim| claim.spec.devices.requests.iter().map(move |request| Need { claim, request });
-        let needs = claims.into_iter().flat_map(needs).collect();
-        Self { cluster, inventory, needs, selectors: Selectors::default(), steps_left: Cell::new(MAX_STEPS_PER_POD) }
+    pub fn new(cluster: &'a Cluster, pod: &Pod, claims: Vec<&'a ResourceClaim>, extended: Extended<'a>) -> Self {
+        let mut requests = Vec::new();
+        for claim in &claims {
+            for request in &claim.spec.devices.requests {
+                let ask = |spec: &'a DeviceAsk| {
+                    Some(Ask {
+                        claim: claim.metadata.name.clone(),
+                        constraints: &claim.spec.devices.constraints,
+                        request: request.name.clone(),
+                        class: cluster.device_classes.named(&spec.device_class_name)?,
+                        count: spec.count.unwrap_or(1),
+                        spec,
+                    })
+                };
+                requests.push(request.alternatives().filter_map(ask).collect());
+            }
+        }
+        Self {
+            uncertainty: slices_uncertainty(cluster, pod, &claims),
+            claims,
+            requests,
+            extended,
+            extended_claim: extended::claim_name(pod),
+            matcher: Matcher::new(cluster),
+            spare_steps: Steps::new(SPARE_STEPS),
+            known: RefCell::default(),
+        }
     }
 
-    /// The devices that the pod would get on the node, by claim.
-    pub fn allocate(&self, node: &NodeInfo) -> Result<Vec<(Str, AllocatedDevice)>, Blocker> {
-        let Some(first) = self.needs.first() else { return Ok(Vec::new()) };
-        if self.needs.len() > MAX_REQUESTS {
-            return Err(unknown(Uncertainty::SearchTooLong { claim: first.claim.metadata.name.clone() }));
+    pub fn allocate(&self, node: &NodeInfo) -> Result<Rc<Allocation<'a>>, Blocker> {
+        if let Some(shortage) = self.extended.unlisted_on(node) {
+            return Err(Blocker::ResourceWithDevices(shortage));
         }
-        let offers = self.inventory.offers(node);
-        let ways_of = |need: &Need<'a>| need.request.alternatives().map(|ask| self.way(*need, ask, &offers)).collect();
-        let ways: Vec<Vec<Way<'_>>> = self.needs.iter().map(ways_of).collect::<Result<_, _>>()?;
+        let question = (node.position(), node.is_new(), self.extended.on(node).map(|(position, _)| position).collect());
+        self.known.borrow_mut().entry(question).or_insert_with(|| self.search(node).map(Rc::new)).clone()
+    }
+
+    fn search(&self, node: &NodeInfo) -> Result<Allocation<'a>, Blocker> {
+        let extended = self.extended.on(node).map(|(_, request)| {
+            let (claim, name) = (self.extended_claim.clone(), request.resource.name().into());
+            vec![Ask {
+                claim,
+                constraints: &[],
+                request: name,
+                class: request.class,
+                count: request.count,
+                spec: &PLAIN,
+            }]
+        });
+        let extended: Vec<_> = extended.collect();
+        let requests = || self.requests.iter().chain(&extended);
+        let Some(first) = requests().flatten().next() else { return Ok(Allocation::default()) };
+        if let Some(uncertainty) = &self.uncertainty {
+            return Err(unknown(uncertainty.clone()));
+        }
+        let offers = self.matcher.inventory.offers(node);
+        // Trying each alternative on each device is work too, where a pod has very many.
+        let matching = requests().flatten().count().saturating_sub(MAX_DEVICES_PER_CLAIM) * offers.devices.len();
+        if requests().count() > MAX_REQUESTS || (matching > 0 && !self.spare_steps.spend(matching)) {
+            return Err(unknown(Uncertainty::SearchTooLong { claim: first.claim.clone() }));
+        }
+        let ways = requests().map(|asks| asks.iter().map(|ask| self.matcher.way(ask, &offers)).collect());
+        let ways: Vec<Vec<Way<'_, '_>>> = ways.collect::<Result<_, _>>()?;
         check_claim_sizes(&ways)?;
+        let is_short = |way: &Way<'_, '_>| way.usable < way.count;
+        let short = ways.iter().find(|ways| ways.iter().all(is_short)).and_then(|ways| ways.first());
 
-        let steps = self.steps_left.get().min(MAX_STEPS_PER_NODE);
-        let mut search = Search {
-            offers: &offers.devices,
-            ways: &ways,
-            picks: Vec::new(),
-            steps_left: steps,
-            version: self.cluster.version,
-        };
+        let allowed = STEPS_FOR_EACH_NODE + self.spare_steps.left().min(MAX_STEPS_ON_ONE_NODE);
+        let steps = Steps::new(allowed);
+        let mut search = Search::new(&ways, &steps, self.matcher.version);
         let found = search.meet(0);
-        self.steps_left.set(self.steps_left.get() - (steps - search.steps_left));
-        if found? {
-            return Ok(search.picks.iter().map(|(way, pick)| way.allocation(&offers.devices[*pick])).collect());
-        }
-        if self.inventory.selects_nodes_per_device() {
-            return Err(unknown(Uncertainty::NewerFeature(Feature::DeviceSharing)));
-        }
-        let is_short = |way: &Way<'_>| way.free < way.count;
-        Err(match ways.iter().find(|ways| ways.iter().all(is_short)).and_then(|ways| ways.first()) {
-            Some(way) => self.shortage(way, &offers.devices),
-            None => refusal(&first.claim.metadata.name, DeviceProblem::NotTogether),
-        })
-    }
-
-    fn way(&self, need: Need<'a>, ask: &'a DeviceAsk, offers: &Offers<'a>) -> Result<Way<'a>, Blocker> {
-        let claim = &need.claim.metadata.name;
-        let wants_all = ask.wants_all();
-        if wants_all && offers.has_incomplete_pool {
-            return Err(refusal(claim, DeviceProblem::PoolIncomplete));
-        }
-        let mut way = Way { need, ask, count: 0, candidates: Vec::new(), free: 0, beyond: None };
-        for (position, offer) in offers.devices.iter().enumerate() {
-            let is_free = !offer.is_in_use || ask.admin_access;
-            let suits = match offer.is_pool_invalid {
-                true => Err(refusal(claim, DeviceProblem::PoolInvalid)),
-                false if wants_all || is_free || offer.device.allow_multiple_allocations => {
-                    self.suits(claim, ask, offer)
-                }
-                false => continue,
-            };
-            match suits {
-                Ok(false) => {}
-                Ok(true) => {
-                    way.free += usize::from(is_free);
-                    way.candidates.extend((is_free || wants_all).then_some(position));
-                }
-                Err(failure) if wants_all => return Err(failure),
-                Err(failure) => {
-                    way.beyond = Some(failure);
-                    break;
-                }
+        self.spare_steps.spend((allowed - steps.left()).saturating_sub(STEPS_FOR_EACH_NODE));
+        match (found, short) {
+            (Ok(true), _) => {
+                let picks = search.picks.iter().map(|(way, pick)| Pick {
+                    claim: way.ask.claim.clone(),
+                    slice: pick.offer.slice,
+                    device: pick.offer.device,
+                    admin_access: way.ask.spec.admin_access,
+                    share: pick.share.clone(),
+                });
+                Ok(Allocation { picks: picks.collect() })
             }
-        }
-        way.count = if wants_all { way.candidates.len().max(1) } else { ask.count.unwrap_or(1) };
-        Ok(way)
-    }
-
-    fn is_in_class(&self, ask: &DeviceAsk, offer: &Offer<'a>) -> Result<bool, Failure> {
-        let class = self.cluster.device_classes.named(&ask.device_class_name);
-        self.selectors.all_accept(class.map_or(&[], |class| &class.spec.selectors), offer)
-    }
-
-    fn suits(&self, claim: &Str, ask: &'a DeviceAsk, offer: &Offer<'a>) -> Result<bool, Blocker> {
-        let suits =
-            self.is_in_class(ask, offer).and_then(|is| Ok(is && self.selectors.all_accept(&ask.selectors, offer)?));
-        match suits {
-            Ok(true) if offer.device.uses_newer_features() || ask.capacity.is_some() => {
-                Err(unknown(Uncertainty::NewerFeature(Feature::DeviceSharing)))
+            // A request that cannot be met alone settles it, however many combinations the others have.
+            (Ok(false) | Err(Blocker::Unknown(_, Uncertainty::SearchTooLong { .. })), Some(way)) => Err(way
+                .beyond
+                .clone()
+                .filter(|_| steps.are_spent())
+                .unwrap_or_else(|| self.matcher.shortage(way, &offers))),
+            (Ok(false), None) => {
+                Err(search.obstruction.unwrap_or_else(|| refusal(&first.claim, DeviceProblem::NotTogether)))
             }
-            Ok(suits) => Ok(suits),
-            Err(Failure::NoSuchKey(missing)) => Err(refusal(claim, DeviceProblem::SelectorFails { missing })),
-            Err(Failure::Unsupported(error)) => Err(unknown(Uncertainty::Expression { claim: claim.clone(), error })),
+            (Err(blocker), _) => Err(blocker),
         }
-    }
-
-    fn shortage(&self, way: &Way<'a>, offers: &[Offer<'a>]) -> Blocker {
-        let claim = &way.need.claim.metadata.name;
-        let problem = DeviceProblem::Short {
-            request: way.need.request.name.clone(),
-            class: way.ask.device_class_name.clone(),
-            wanted: way.count,
-            in_class: offers.iter().filter(|offer| self.is_in_class(way.ask, offer) == Ok(true)).count(),
-            suitable: offers.iter().filter(|offer| self.suits(claim, way.ask, offer) == Ok(true)).count(),
-            free: way.free,
-        };
-        refusal(claim, problem)
     }
 }
 
-fn check_claim_sizes(ways: &[Vec<Way<'_>>]) -> Result<(), Blocker> {
+fn check_claim_sizes(ways: &[Vec<Way<'_, '_>>]) -> Result<(), Blocker> {
     let smallest: Vec<_> = ways.iter().filter_map(|ways| ways.iter().min_by_key(|way| way.count)).collect();
-    for of_claim in smallest.chunk_by(|a, b| a.shares_claim_with(b)) {
+    for of_claim in smallest.chunk_by(|a, b| a.ask.claim == b.ask.claim) {
         let wanted = of_claim.iter().fold(0_usize, |sum, way| sum.saturating_add(way.count));
         if wanted > MAX_DEVICES_PER_CLAIM {
-            return Err(refusal(&of_claim[0].need.claim.metadata.name, DeviceProblem::TooMany { wanted }));
+            return Err(refusal(&of_claim[0].ask.claim, DeviceProblem::TooMany { wanted }));
         }
     }
     Ok(())
-}
-
-impl Way<'_> {
-    fn shares_claim_with(&self, other: &Self) -> bool {
-        ptr::eq(self.need.claim, other.need.claim)
-    }
-
-    fn is_under(&self, constraint: &DeviceConstraint) -> bool {
-        let (request, alternative) = (self.need.request.name.as_str(), self.ask.name.as_str());
-        let names_it = |name: &Str| name == request || name.split_once('/') == Some((request, alternative));
-        constraint.requests.is_empty() || constraint.requests.iter().any(names_it)
-    }
-
-    fn allocation(&self, offer: &Offer<'_>) -> (Str, AllocatedDevice) {
-        let device = AllocatedDevice {
-            driver: offer.slice.driver.clone(),
-            pool: offer.slice.pool.name.clone(),
-            device: offer.device.name.clone(),
-            admin_access: self.ask.admin_access,
-            ..AllocatedDevice::default()
-        };
-        (self.need.claim.metadata.name.clone(), device)
-    }
-}
-
-impl<'s, 'a> Search<'s, 'a> {
-    /// Meets this need and all after it.
-    fn meet(&mut self, need: usize) -> Result<bool, Blocker> {
-        let Some(ways) = self.ways.get(need) else { return Ok(true) };
-        for way in ways {
-            let held = self.picks.iter().filter(|(other, _)| other.shares_claim_with(way)).count();
-            if held.saturating_add(way.count) > MAX_DEVICES_PER_CLAIM {
-                continue;
-            }
-            if self.turns_on_slice_order(&ways[0], way) {
-                return Err(unknown(Uncertainty::LeftToChance { claim: way.need.claim.metadata.name.clone() }));
-            }
-            if self.fill(need, way, 0)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Where the scheduler loses track of an alternative, its verdict follows the random order in which it reads slices.
-    fn turns_on_slice_order(&self, first: &Way<'a>, way: &Way<'a>) -> bool {
-        let is_lost = self.version.loses_track_of_alternative_for_all() && way.ask.wants_all() && !ptr::eq(first, way);
-        let is_unordered = |way: &Way<'a>| {
-            let mut slices = way.candidates.iter().map(|candidate| ptr::from_ref(self.offers[*candidate].slice));
-            way.ask.wants_all() && !slices.all_equal()
-        };
-        is_lost && way.free > 0 && (is_unordered(way) || is_unordered(first))
-    }
-
-    /// Finds the way's devices after the first `done`, and then meets the later needs.
-    fn fill(&mut self, need: usize, way: &'s Way<'a>, done: usize) -> Result<bool, Blocker> {
-        let wanted = way.count.saturating_sub(done);
-        if !way.ask.wants_all() {
-            let is_met = self.pick(need, way, &way.candidates, wanted)?;
-            return way.beyond.clone().filter(|_| !is_met).map_or(Ok(is_met), Err);
-        }
-        let Some(&candidate) = way.candidates.get(done) else {
-            return Ok(!way.candidates.is_empty() && self.meet(need + 1)?);
-        };
-        if (self.offers[candidate].is_in_use && !way.ask.admin_access) || !self.may_take(way, candidate)? {
-            return Ok(false);
-        }
-        if !self.keeps_constraints(way, candidate)? {
-            return Err(refusal(&way.need.claim.metadata.name, DeviceProblem::AllUnderBrokenConstraint));
-        }
-        self.picks.push((way, candidate));
-        let next = if self.version.loses_track_of_alternative_for_all() { &self.ways[need][0] } else { way };
-        let is_met = self.fill(need, next, done + 1)?;
-        self.picks.truncate(self.picks.len() - usize::from(!is_met));
-        Ok(is_met)
-    }
-
-    /// Picks `wanted` more of `candidates`, trying each combination once, and then meets the later needs.
-    fn pick(&mut self, need: usize, way: &'s Way<'a>, candidates: &[usize], wanted: usize) -> Result<bool, Blocker> {
-        if wanted == 0 {
-            return self.meet(need + 1);
-        }
-        for (tried, &candidate) in candidates.iter().enumerate().take((candidates.len() + 1).saturating_sub(wanted)) {
-            if !self.may_take(way, candidate)? || !self.keeps_constraints(way, candidate)? {
-                continue;
-            }
-            self.picks.push((way, candidate));
-            if self.pick(need, way, &candidates[tried + 1..], wanted - 1)? {
-                return Ok(true);
-            }
-            self.picks.pop();
-        }
-        Ok(false)
-    }
-
-    /// Whether no earlier pick holds the device. Each call is one step of the search.
-    fn may_take(&mut self, way: &Way<'a>, candidate: usize) -> Result<bool, Blocker> {
-        let too_long = || unknown(Uncertainty::SearchTooLong { claim: way.need.claim.metadata.name.clone() });
-        self.steps_left = self.steps_left.checked_sub(1).ok_or_else(too_long)?;
-        let mut holders = self.picks.iter().filter(|(_, pick)| *pick == candidate);
-        Ok(!holders.any(|(other, _)| !way.ask.admin_access || other.shares_claim_with(way)))
-    }
-
-    fn keeps_constraints(&self, way: &Way<'a>, candidate: usize) -> Result<bool, Blocker> {
-        for constraint in way.need.claim.spec.devices.constraints.iter().filter(|each| way.is_under(each)) {
-            if constraint.match_attribute.is_empty() {
-                return Err(unknown(Uncertainty::NewerFeature(Feature::DeviceSharing)));
-            }
-            let value = |position: usize| {
-                let offer = &self.offers[position];
-                offer.device.attribute(&offer.slice.driver, &constraint.match_attribute)
-            };
-            let peer = self.picks.iter().find(|(other, _)| other.shares_claim_with(way) && other.is_under(constraint));
-            if value(candidate).is_none() || peer.is_some_and(|(_, pick)| value(*pick) != value(candidate)) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
 }

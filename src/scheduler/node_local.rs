@@ -1,0 +1,96 @@
+//! The filters that look at one node and nothing else. They borrow nothing, so they outlast changes to the cluster.
+
+use super::{
+    Blocker, NodeAffinity, Plugin, Spread,
+    budget::Budget,
+    plugins::{
+        inter_pod_affinity, node_declared_features::NodeDeclaredFeatures, node_ports::NodePorts,
+        node_resources_fit::NodeResourcesFit, node_unschedulable, taint_toleration::Tolerations,
+    },
+};
+use crate::{
+    cluster::{Cluster, NodeInfo},
+    k8s::Pod,
+};
+
+/// A quick test of a node before the full filters. It never refuses a node that they would pass.
+pub struct NodeLocal {
+    plugins: Vec<Plugin>,
+    affinity: NodeAffinity,
+    local: LocalPlugins,
+    decides_alone: bool,
+}
+
+/// What the full filters and [`NodeLocal`] prepare alike.
+pub(super) struct LocalPlugins {
+    is_cordon_tolerated: bool,
+    pub tolerations: Tolerations,
+    added_affinity: Option<NodeAffinity>,
+    ports: NodePorts,
+    pub resources: NodeResourcesFit,
+    features: NodeDeclaredFeatures,
+}
+
+impl LocalPlugins {
+    pub fn pre_filter(cluster: &Cluster, pod: &Pod, budget: &Budget) -> Self {
+        let spec = &pod.spec;
+        Self {
+            is_cordon_tolerated: node_unschedulable::is_tolerated(spec),
+            tolerations: Tolerations::pre_filter(cluster, spec, budget),
+            added_affinity: cluster.profiles.of(spec).added_affinity.as_ref().map(NodeAffinity::of_selector),
+            ports: NodePorts::pre_filter(cluster, spec),
+            resources: NodeResourcesFit::pre_filter(cluster, spec),
+            features: NodeDeclaredFeatures::pre_filter(cluster, spec),
+        }
+    }
+
+    /// Does nothing for a plugin that looks beyond the node.
+    pub fn filter(&self, plugin: Plugin, affinity: &NodeAffinity, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
+        match plugin {
+            Plugin::NodeUnschedulable => node_unschedulable::filter(self.is_cordon_tolerated, node, blockers),
+            Plugin::TaintToleration => self.tolerations.filter(node, blockers),
+            Plugin::NodeAffinity => {
+                blockers.extend(
+                    self.added_affinity.iter().filter_map(|added| added.unmet(node)).map(Blocker::AddedAffinity),
+                );
+                blockers.extend(affinity.unmet(node).map(Blocker::Selector));
+            }
+            Plugin::NodePorts => self.ports.filter(node, blockers),
+            Plugin::NodeResourcesFit => self.resources.filter(node, blockers),
+            Plugin::NodeDeclaredFeatures => self.features.filter(node, blockers),
+            _ => {}
+        }
+    }
+}
+
+impl NodeLocal {
+    /// The node name of a DaemonSet's pod is left out, so that one value serves for all its pods.
+    pub fn of(cluster: &Cluster, pod: &Pod) -> Self {
+        let (spec, budget) = (&pod.spec, Budget::default());
+        let mut affinity = NodeAffinity::within(&budget, cluster, spec);
+        if pod.is_daemon() {
+            affinity.forget_node_names();
+        }
+        let local = LocalPlugins::pre_filter(cluster, pod, &budget);
+        let looks_beyond = spec.volumes.iter().any(|volume| volume.affects_scheduling())
+            || !spec.resource_claims.is_empty()
+            || local.resources.is_device_backed()
+            || Spread::applies_to(cluster, spec)
+            || inter_pod_affinity::applies_to(cluster, pod);
+        let decides_alone = !looks_beyond && budget.left_out().is_empty();
+        Self { plugins: cluster.profiles.of(spec).filters.clone(), affinity, local, decides_alone }
+    }
+
+    pub fn may_fit(&self, node: &NodeInfo) -> bool {
+        let mut blockers = Vec::new();
+        self.plugins.iter().all(|plugin| {
+            self.local.filter(*plugin, &self.affinity, node, &mut blockers);
+            blockers.is_empty()
+        })
+    }
+
+    /// Whether no other plugin can refuse the pod, until a pod is placed whose anti-affinity selects it.
+    pub fn decides_alone(&self) -> bool {
+        self.decides_alone
+    }
+}
