@@ -44,7 +44,7 @@ pub use self::{
     profiles::{Plugin, Profile, Profiles},
     quota::{QuotaExcess, quota_usage},
     rejected::RejectedPod,
-    requests::{Part, parts_of, requests_of},
+    requests::{Part, parts_of, requests_of, requests_with_devices},
     resources::{CPU, MEMORY, PODS, Resource, Resources},
     trouble::Trouble,
     version::Version,
@@ -98,7 +98,6 @@ pub struct Cluster {
     pub autoscaler_statuses: Store<StatusMap>,
     pub node_pools: Store<NodePool>,
     pub node_claims: Store<Conditioned>,
-    pub queued_workloads: Store<Conditioned>,
     pub services: Store<Service>,
     pub mutating_webhooks: Store<WebhookConfiguration>,
     pub validating_webhooks: Store<WebhookConfiguration>,
@@ -193,12 +192,7 @@ impl Cluster {
             Object::DeviceTaintRule(object) => self.device_taint_rules.put(key, object),
             Object::NodePool(object) => self.node_pools.put(key, object),
             Object::NodeClaim(object) => self.node_claims.put(key, object),
-            Object::Workload(object) => {
-                let status = Conditions { conditions: object.status.conditions.clone() };
-                self.queued_workloads
-                    .put(key.clone(), Box::new(Conditioned { metadata: object.metadata.clone(), status }));
-                self.kueue.workloads.put(key, object)
-            }
+            Object::Workload(object) => self.kueue.workloads.put(key, object),
             Object::Service(object) => self.services.put(key, object),
             Object::MutatingWebhookConfiguration(object) => self.mutating_webhooks.put(key, object),
             Object::ValidatingWebhookConfiguration(object) => self.validating_webhooks.put(key, object),

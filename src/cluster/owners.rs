@@ -1,7 +1,7 @@
 //! From a pod up to the workload that its user owns.
 
 use super::{Cluster, Likeness, SharedPodInfo};
-use crate::k8s::{Key, Kind, Labels, OwnerReference, Pod, Str, Workload, annotation};
+use crate::k8s::{Key, Kind, Labels, Meta, OwnerReference, Pod, Str, Workload, annotation};
 
 /// Owner references can form a cycle.
 const MAX_DEPTH: usize = 4;
@@ -42,6 +42,11 @@ impl Owner {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
+    pub fn of_reference(namespace: &Str, reference: &OwnerReference) -> Self {
+        let OwnerReference { api_version, kind, name, .. } = reference;
+        Self { api_version: api_version.clone(), kind: kind.clone(), key: Key::new(namespace, name) }
+    }
+
     pub fn of_kind(kind: Kind, key: Key) -> Self {
         Self { api_version: kind.api().preferred_api_version().into(), kind: Str::new_static(kind.api().name), key }
     }
@@ -54,16 +59,19 @@ impl Cluster {
 
     /// The controllers above a pod, nearest first.
     pub fn owners(&self, namespace: &Str, labels: &Labels, first: Option<&OwnerReference>) -> Vec<Owner> {
-        let link = |reference: &OwnerReference| Owner {
-            api_version: reference.api_version.clone(),
-            kind: reference.kind.clone(),
-            key: Key::new(namespace, &reference.name),
-        };
+        let link = |reference: &OwnerReference| Owner::of_reference(namespace, reference);
         let above = |owner: &Owner| match self.workload(owner) {
             Some(workload) => workload.metadata.controller().map(link),
             None => deployment_by_name(owner, labels),
         };
         std::iter::successors(first.map(link), above).take(MAX_DEPTH).collect()
+    }
+
+    /// The last link in the chain of controllers, as far as their objects were read.
+    pub fn highest_reference<'a>(&'a self, namespace: &Str, first: &'a OwnerReference) -> &'a OwnerReference {
+        let above =
+            |link: &&OwnerReference| self.workload(&Owner::of_reference(namespace, link))?.metadata.controller();
+        std::iter::successors(Some(first), above).take(MAX_DEPTH).last().unwrap_or(first)
     }
 
     pub fn owners_of(&self, pod: &Pod) -> Vec<Owner> {
@@ -90,6 +98,17 @@ impl Cluster {
             owner_kind: controller.map(|owner| owner.kind.clone()).unwrap_or_default(),
             likeness: Likeness::of(pod),
         }
+    }
+
+    pub fn workload_id_of_placed(&self, pods: &SharedPodInfo) -> WorkloadId {
+        let owner_references = pods.owner.iter().cloned().collect();
+        let metadata = Meta {
+            namespace: pods.namespace.clone(),
+            labels: pods.labels.clone(),
+            owner_references,
+            ..Meta::default()
+        };
+        self.workload_id(&Pod { metadata, spec: pods.spec.clone(), ..Pod::default() })
     }
 
     /// Placeholders, and pods that are annotated to be ignored, count in no alert, gate or plan.

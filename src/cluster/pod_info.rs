@@ -151,6 +151,11 @@ impl PodInfo {
         Key::new(&self.shared.namespace, &self.name)
     }
 
+    /// Whether it has its node and is still Pending.
+    pub fn is_starting(&self) -> bool {
+        self.deletion_timestamp.is_none() && self.trouble.as_ref().is_some_and(|trouble| trouble.is_pending)
+    }
+
     /// Whether podfit may ever advise evicting or shrinking it.
     pub fn may_be_disturbed(&self) -> bool {
         let spec = &self.shared.spec;

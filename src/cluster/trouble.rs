@@ -9,6 +9,8 @@ pub struct Trouble {
     pub is_pending: bool,
     /// The first container that waits, and for what.
     pub waiting: Option<(Str, Waiting)>,
+    /// Whether a kubelet has reported on it.
+    pub is_acknowledged: bool,
     pub uid: Str,
     /// When a Pending pod got its node, or another stopped being ready.
     pub since: Option<Timestamp>,
@@ -37,6 +39,7 @@ impl Trouble {
         Some(Box::new(Self {
             is_pending,
             waiting,
+            is_acknowledged: statuses().next().is_some() || !is_pending,
             uid: pod.metadata.uid.clone(),
             since: changed.and_then(|condition| condition.last_transition_time).or(pod.metadata.creation_timestamp),
             containers: seen.filter(|seen| !seen.ready && !is_done(seen)).cloned().collect(),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Selection;
@@ -33,6 +34,10 @@ pub enum Remark {
     NotCreated {
         workload: Owner,
         reason: Str,
+    },
+    /// A job or pod that Kueue has not admitted.
+    Queued {
+        workload: Owner,
     },
     /// The named workload, which has no pod and no complaint.
     Idle {
@@ -80,6 +85,7 @@ impl Selection {
         );
         let mut remarks = self.stuck(cluster, &placed, now);
         remarks.extend(self.not_created(cluster, now));
+        remarks.extend(self.queued(cluster));
         if remarks.is_empty() && !cluster.waiting.values().any(|pod| self.has_waiting(cluster, pod)) {
             remarks.push(self.all_is_quiet(cluster, &placed, now));
         }
@@ -134,6 +140,21 @@ impl Selection {
             }
         }
         reasons.into_iter().map(|(workload, reason)| Remark::NotCreated { workload, reason }).collect()
+    }
+
+    /// A Job that Kueue holds has no pod to diagnose.
+    fn queued(&self, cluster: &Cluster) -> Vec<Remark> {
+        let held = cluster
+            .kueue
+            .workloads
+            .iter()
+            .filter(|queued| !queued.is_admitted() && self.covers(&queued.metadata.namespace));
+        let chains = held.filter(|_| self.labels.is_empty()).map(|queued| &queued.metadata).map(|meta| {
+            cluster.owners(&meta.namespace, &meta.labels, meta.controller().filter(|owner| owner.kind != "Pod"))
+        });
+        let named = chains
+            .filter(|chain| self.subject.as_ref().is_none_or(|subject| chain.iter().any(|owner| subject.is(owner))));
+        named.filter_map(|mut chain| chain.pop()).sorted().dedup().map(|workload| Remark::Queued { workload }).collect()
     }
 
     fn all_is_quiet(&self, cluster: &Cluster, placed: &[&PodInfo], now: Timestamp) -> Remark {

@@ -49,7 +49,11 @@ impl Event {
     /// Karpenter shares the scheduler's reason, `FailedScheduling`.
     pub fn is_from_karpenter(&self) -> bool {
         self.reason == "Nominated"
-            || (self.reason == "FailedScheduling" && self.message.starts_with("Failed to schedule pod"))
+            || (self.reason == "FailedScheduling"
+                && self
+                    .message
+                    .trim_start_matches("(combined from similar events): ")
+                    .starts_with("Failed to schedule pod"))
     }
 
     pub fn is_from_scheduler(&self) -> bool {
@@ -67,7 +71,7 @@ impl Event {
             "FailedCreatePodSandBox" | "FailedCreatePodContainer" | "NetworkNotReady" => true,
             "FailedPrepareDynamicResources" | "Pulling" => true,
             // Each failure is followed by one that only repeats the container's state.
-            "Failed" => self.message.starts_with("Failed to pull image"),
+            "Failed" => self.message.contains("Failed to pull image"),
             "Unhealthy" => !self.message.starts_with("Liveness"),
             _ => false,
         }
@@ -95,6 +99,9 @@ impl Event {
                     "ProvisioningFailed" | "FailedBinding" | "ExternalProvisioning" | "Provisioning" | "VolumeMismatch"
                 )
             }
+            "PodGroup" => self.message.starts_with("queue resource quota insufficient"),
+            "ConfigMap" => reason == "ScaleUpTimedOut",
+            "NodePool" => reason == "NoCompatibleInstanceTypes",
             "NodeClaim" => reason == "InsufficientCapacityError",
             _ => matches!(reason, "FailedCreate" | "FailedDaemonPod" | "WorkloadPriorityClassNotFound"),
         }

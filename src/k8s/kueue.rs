@@ -186,6 +186,11 @@ impl QueuedWorkload {
         self.condition(r#type).is_some_and(Condition::is_true)
     }
 
+    /// How many pods of a set have finished, and given their quota back.
+    pub fn reclaimable(&self, set: &str) -> u32 {
+        self.status.reclaimable_pods.iter().find(|pods| pods.name == set).map_or(0, |pods| pods.count)
+    }
+
     /// Whether the queue is done with it, so that its pods may run.
     pub fn is_admitted(&self) -> bool {
         self.is("Admitted") && !self.is("Evicted")

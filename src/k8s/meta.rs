@@ -3,9 +3,11 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use serde::{Deserializer, de};
+use serde::{Deserialize, Deserializer, de};
 
 use super::{Labels, Str, time};
+
+const MAX_NAME_BYTES: usize = 253;
 
 /// The annotations that podfit reads. No other is ever held.
 pub mod annotation {
@@ -87,9 +89,13 @@ lean! {
     }
 
     pub struct OwnerReference {
+        #[serde(deserialize_with = "bounded_name")]
         pub api_version: Str,
+        #[serde(deserialize_with = "bounded_name")]
         pub kind: Str,
+        #[serde(deserialize_with = "bounded_name")]
         pub name: Str,
+        #[serde(deserialize_with = "bounded_name")]
         pub uid: Str,
         pub controller: bool,
     }
@@ -171,6 +177,12 @@ impl Condition {
     pub fn is_true(&self) -> bool {
         self.status == "True"
     }
+}
+
+/// For a name whose length the API server does not check. No object has a longer one, and a diagnosis repeats it.
+pub(super) fn bounded_name<'de, D: Deserializer<'de>>(from: D) -> Result<Str, D::Error> {
+    let name = Str::deserialize(from)?;
+    Ok(if name.len() > MAX_NAME_BYTES { name[..name.floor_char_boundary(MAX_NAME_BYTES)].into() } else { name })
 }
 
 fn known_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::{
     Condition, DiskSources, GangWorkloadRef, LabelSelector, Labels, Meta, Named, NodeAllocatableClaimStatus,
-    NodeSelector, PersistentVolumeClaim, Present, ResourceList, SchedulingGroup, Str, Taint, annotation, time,
+    NodeSelector, PersistentVolumeClaim, Present, ResourceList, SchedulingGroup, Str, Taint, annotation,
+    meta::bounded_name, time,
 };
 
 /// The resources that decide a pod's quality of service.
@@ -25,6 +26,7 @@ lean! {
 
     pub struct PodSpec {
         pub node_name: Str,
+        #[serde(deserialize_with = "bounded_name")]
         pub scheduler_name: Str,
         pub scheduling_gates: Vec<Named>,
         pub priority: Option<i32>,
@@ -262,6 +264,12 @@ impl PodSpec {
         self.tolerations.iter().any(|toleration| toleration.covers(taint))
     }
 
+    /// Whether a node meets the selector and the required node affinity.
+    pub fn selects(&self, labels: &Labels, node: &Str) -> bool {
+        self.node_selector.iter().all(|(key, value)| labels.get(key) == Some(value))
+            && self.affinity.node_affinity.required.as_ref().is_none_or(|terms| terms.matches(labels, Some(node)))
+    }
+
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
         self.containers.iter().chain(&self.init_containers)
     }
@@ -293,7 +301,10 @@ impl PodSpec {
         for container in self.all_containers_mut() {
             let is_autoscaler = container.is_autoscaler();
             for words in [&mut container.command, &mut container.args] {
-                words.retain(|word| is_autoscaler && AUTOSCALER_FLAGS.iter().any(|flag| word.starts_with(flag)));
+                words.retain(|word| {
+                    is_autoscaler && AUTOSCALER_FLAGS.iter().any(|flag| word.starts_with(flag))
+                        || word.ends_with("/cluster-proportional-autoscaler")
+                });
                 words.shrink_to_fit();
             }
             container.volume_mounts.retain(|mount| !mount.bind_mount_options.is_empty());
@@ -314,7 +325,10 @@ impl Container {
     }
 
     fn is_autoscaler(&self) -> bool {
-        self.image.contains("cluster-autoscaler") || self.name.ends_with("cluster-autoscaler")
+        // The autoscaler that scales DNS with the cluster's size can have an image of the same name.
+        let is_proportional =
+            [&self.image, &self.name].into_iter().chain(&self.command).any(|word| word.contains("proportional"));
+        !is_proportional && (self.image.contains("cluster-autoscaler") || self.name.ends_with("cluster-autoscaler"))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{
     cluster::Access,
     diagnosis::Audience,
     explainer::{Idleness, NodeState, NotFound, Remark, Selection},
-    k8s::Kind,
+    k8s::{Key, Kind},
     sources::{live::Failure, snapshot::Kinds},
 };
 
@@ -41,12 +41,7 @@ pub fn title(diagnosis: &SchedulingDiagnosis, status: &Status, now: Timestamp) -
 
 /// The cause, and the outlook in words.
 pub fn verdict(status: &Status) -> (String, &'static str) {
-    let outlook = match status.outlook.as_str() {
-        "Resolving" => "(resolving: wait)",
-        "NeedsCapacity" => "(needs capacity)",
-        "NeedsChange" => "(needs a change)",
-        _ => "(outlook unknown)",
-    };
+    let outlook = outlook(&status.outlook);
     match (status.cause.as_str(), &status.replicas) {
         ("None", Some(replicas)) if replicas.wanted == 0 => (String::new(), ""),
         ("None", Some(replicas)) if replicas.wanted > 1 => ("Fits".to_owned(), "(the last pod)"),
@@ -56,6 +51,15 @@ pub fn verdict(status: &Status) -> (String, &'static str) {
         ("None", _) => ("Fits".to_owned(), ""),
         (cause, Some(replicas)) if replicas.fitting > 0 => (format!("The next one: {cause}"), outlook),
         (cause, _) => (cause.to_owned(), outlook),
+    }
+}
+
+pub fn outlook(code: &str) -> &'static str {
+    match code {
+        "Resolving" => "(resolving: wait)",
+        "NeedsCapacity" => "(needs capacity)",
+        "NeedsChange" => "(needs a change)",
+        _ => "(outlook unknown)",
     }
 }
 
@@ -113,8 +117,9 @@ pub fn remark(remark: &Remark) -> (String, String) {
             (
                 format!("Pod {pod} is scheduled but not running{others}."),
                 format!(
-                    "Scheduling is done: it is on node {node}. {} The pod's events say more.",
-                    if detail.is_empty() { silence } else { &detail }
+                    "Scheduling is done: it is on node {node}. {} {}",
+                    if detail.is_empty() { silence } else { &detail },
+                    see_status("Pod", pod),
                 ),
             )
         }
@@ -124,11 +129,25 @@ pub fn remark(remark: &Remark) -> (String, String) {
         ),
         Remark::NotCreated { workload, reason } => (
             format!("{} {} cannot create its pods.", workload.kind, workload.key),
-            format!("They never reach the scheduler. FailedCreate: {reason}"),
+            format!(
+                "They never reach the scheduler. FailedCreate: {}. {}",
+                reason.trim_end_matches('.'),
+                see_status(&workload.kind, &workload.key)
+            ),
         ),
         Remark::Idle { workload, why } => {
-            (format!("{} {} has no pod.", workload.kind, workload.key), idleness(*why).to_owned())
+            let has_cause = matches!(why, Idleness::Suspended | Idleness::Unexplained);
+            let pointer = has_cause.then(|| see_status(&workload.kind, &workload.key));
+            let detail = [idleness(*why).to_owned()].into_iter().chain(pointer).join(" ");
+            (format!("{} {} has no pod.", workload.kind, workload.key), detail)
         }
+        Remark::Queued { workload } => (
+            format!("{} {} waits in a queue.", workload.kind, workload.key),
+            format!(
+                "Kueue has not admitted it, so the scheduler does not see its pods. {}",
+                see_status(&workload.kind, &workload.key)
+            ),
+        ),
         Remark::FromController => plain(
             "This is the diagnosis of podfit's controller.",
             "You may not read all that the answer depends on, and the controller may.",
@@ -154,7 +173,11 @@ pub fn remark(remark: &Remark) -> (String, String) {
     }
 }
 
-fn scope(Selection { namespace, subject, labels }: &Selection) -> String {
+fn see_status(kind: &str, key: &Key) -> String {
+    format!("For the cause and what to do: podfit status {}/{} -n {}", kind.to_lowercase(), key.name, key.namespace)
+}
+
+pub fn scope(Selection { namespace, subject, labels }: &Selection) -> String {
     let of = subject.as_ref().map(|subject| format!(" for {subject}"));
     let labelled = (!labels.is_empty()).then(|| " with these labels".to_owned());
     let within = namespace.as_ref().map(|namespace| format!(" in namespace {namespace}"));
@@ -184,7 +207,7 @@ fn idleness(why: Idleness) -> &'static str {
     }
 }
 
-fn age(duration: SignedDuration) -> String {
+pub fn age(duration: SignedDuration) -> String {
     match duration.as_secs().max(0) {
         seconds @ ..120 => format!("{seconds}s"),
         seconds @ ..7200 => format!("{}m", seconds / 60),

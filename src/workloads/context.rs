@@ -1,0 +1,198 @@
+//! What every rule is given: one workload, its cluster, the clock, and the words for its audience.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    sync::Arc,
+};
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    Shared, Workloads,
+    hold::{Advice, Explanation, Hold},
+    incident::Incident,
+    members::Members,
+    outages::Outages,
+    placed::Pods,
+};
+use crate::{
+    api::Outlook,
+    cluster::{Cluster, Owner, WorkloadId},
+    diagnosis::Analysis,
+    k8s::{Kind, Meta, Pod, Str, Template, Workload, annotation},
+    text::{Audience, Formatter, Text, own, public, text},
+};
+
+/// An application waits for a storage driver, which waits for a webhook. Longer chains are circles.
+const MAX_HOPS: usize = 2;
+
+/// One call for a diagnosis.
+pub struct Request<'a> {
+    pub audience: Audience,
+    pub analyse: &'a dyn Fn(&Pod) -> Arc<Analysis>,
+    pub changes_at: Cell<Option<Timestamp>>,
+}
+
+/// The answers for workloads that others wait for, by hops and by whether they are redacted.
+#[derive(Default)]
+pub struct Neighbours(RefCell<HashMap<(WorkloadId, usize, bool), Option<Rc<Hold>>>>);
+
+pub struct Context<'a> {
+    pub cluster: &'a Cluster,
+    pub now: Timestamp,
+    pub id: &'a WorkloadId,
+    pub members: &'a Members<'a>,
+    pub namespace: &'a Str,
+    pub f: Formatter<'a>,
+    pub request: &'a Request<'a>,
+    pub(super) workloads: &'a Workloads<'a>,
+    hops: usize,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        workloads: &'a Workloads<'a>,
+        request: &'a Request<'a>,
+        id: &'a WorkloadId,
+        members: &'a Members<'a>,
+    ) -> Self {
+        let (cluster, now, namespace) = (workloads.cluster, workloads.now, id.namespace());
+        let f = match members.waiting.first() {
+            Some(pod) => Formatter::for_pod(pod, request.audience),
+            None => Formatter::new(namespace, request.audience),
+        };
+        Self { cluster, now, id, members, namespace, f, request, workloads, hops: 0 }
+    }
+
+    pub(super) fn shared(&self) -> &'a Shared {
+        &self.workloads.shared
+    }
+
+    pub fn outages(&self) -> &'a Outages {
+        self.shared().outages.get_or_init(|| Outages::of(self.cluster))
+    }
+
+    /// Whether what began then has lasted this long. What has no known beginning has.
+    pub fn has_lasted(&self, since: Option<Timestamp>, duration: SignedDuration) -> bool {
+        let end = since.map(|since| since.saturating_add(duration).unwrap_or(Timestamp::MAX));
+        let Some(end) = end.filter(|end| *end > self.now) else { return true };
+        let changes_at = &self.request.changes_at;
+        changes_at.set(Some(changes_at.get().map_or(end, |known| known.min(end))));
+        false
+    }
+
+    pub fn has_settled(&self, since: Option<Timestamp>) -> bool {
+        self.has_lasted(since, self.workloads.settle)
+    }
+
+    /// Whether every object of the kind that could bear on the workload is in the model.
+    pub fn has_read(&self, kind: Kind) -> bool {
+        self.cluster.coverage.lack(kind, self.namespace).is_none()
+    }
+
+    pub fn subject(&self) -> &'a Owner {
+        &self.members.subject
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        self.subject().known_kind() == Some(kind)
+    }
+
+    /// The top owner's object, if it was read.
+    pub fn workload(&self) -> Option<&'a Workload> {
+        self.cluster.workload(self.subject())
+    }
+
+    pub fn placed(&self) -> Pods {
+        self.shared().placed.of(self.cluster, self.subject())
+    }
+
+    /// The pod that the API server would make of a template.
+    pub fn pod_of(&self, template: &Template) -> Pod {
+        let metadata = Meta { namespace: self.namespace.clone(), ..template.metadata.clone() };
+        let mut pod = Pod { metadata, spec: template.spec.clone(), ..Pod::default() };
+        // A pod that is refused still gets its defaults.
+        let _ = self.cluster.admit(&mut pod);
+        pod
+    }
+
+    pub fn waits_on_purpose(&self) -> bool {
+        let template = self.workload().and_then(Workload::template);
+        let namespace = self.cluster.namespaces.named(self.namespace);
+        namespace.is_some_and(|namespace| namespace.metadata.is_annotated(annotation::IGNORE, "true"))
+            || template.is_some_and(|template| self.cluster.waits_on_purpose(&self.pod_of(template)))
+    }
+
+    /// Where the user changes the workload: `Deployment web`, or `Deployment web, through Helm release shop`.
+    pub fn source(&self) -> Text {
+        let manager = self.workload().and_then(|workload| manager(&workload.metadata));
+        let release = manager.map(|(what, name)| text!(self.f, ", through {} {}", what, own(name)));
+        text!(self.f, "{}{}", self.f.owner(self.subject()), release)
+    }
+
+    /// Where the user changes the pods' spec: `the template of Deployment web`.
+    pub fn template(&self) -> Text {
+        match self.subject().known_kind() {
+            Some(Kind::Pod) => "the pod's manifest".into(),
+            Some(Kind::Job) => text!(self.f, "a new {}", self.source()),
+            Some(_) => text!(self.f, "the template of {}", self.source()),
+            None => self.source(),
+        }
+    }
+
+    /// What a kubelet or a controller said, as a finding.
+    pub fn reported(&self, who: &'static str, message: &str) -> Option<Text> {
+        self.f.reported(self.namespace, message).map(|message| text!(self.f, "{} says: \"{}\"", who, message))
+    }
+
+    /// What holds another workload, which this one waits for.
+    pub fn hold_of(&self, owner: &Owner) -> Option<Rc<Hold>> {
+        let (id, members) = self.workloads.members.get_key_value(&WorkloadId::Owned(owner.clone()))?;
+        if self.hops == MAX_HOPS || id == self.id {
+            return None;
+        }
+        let (known, key) = (&self.shared().neighbours.0, (id.clone(), self.hops, self.f.is_redacted()));
+        if let Some(hold) = known.borrow().get(&key) {
+            return hold.clone();
+        }
+        let cx = Context { hops: self.hops + 1, ..Context::new(self.workloads, self.request, id, members) };
+        let hold = super::holds(&cx).into_iter().next().map(Rc::new);
+        known.borrow_mut().insert(key, hold.clone());
+        hold
+    }
+
+    /// Passes on the answer for a workload that this one cannot do without. `role` is what it is to this one.
+    pub fn blame(&self, mut why: Explanation, owner: &Owner, role: &'static str, hold: &Hold) -> Explanation {
+        let (f, name) = (&self.f, self.f.owner(owner));
+        let theirs = hold.why.incident.clone();
+        if !f.may_see_into(&owner.key.namespace) {
+            let summary = why.incident.as_ref().map(Incident::summary).cloned().unwrap_or_default();
+            why.incident = theirs.map(|incident| incident.veiled(summary)).or(why.incident);
+            return why.finding("DependencyBlocked", text!(f, "{} is {}, which lacks its pods.", role, name));
+        }
+        why.incident = theirs.or(why.incident);
+        if hold.why.outlook == Outlook::Resolving {
+            why.outlook = Outlook::Resolving;
+        }
+        let introduction = text!(f, "Get {} running first.", name);
+        let borrowed = hold.why.remedies.first().map(|best| Advice::borrowed(&introduction, best).into());
+        why.remedies.splice(..0, borrowed);
+        let cause = public(hold.why.cause.to_string());
+        why.finding("DependencyBlocked", text!(f, "{} is {}, which has {}: {}", role, name, cause, hold.why.summary))
+    }
+}
+
+/// The tool that would undo a patch of this object, and what it calls the whole.
+pub fn manager(meta: &Meta) -> Option<(&'static str, &str)> {
+    let application = meta.annotations.get(annotation::ARGO_TRACKING_ID).and_then(|id| id.split(':').next());
+    let label = |key| meta.labels.get(key).map(Str::as_str);
+    let managers = [
+        ("Argo CD application", application),
+        ("Flux HelmRelease", label("helm.toolkit.fluxcd.io/name")),
+        ("Flux Kustomization", label("kustomize.toolkit.fluxcd.io/name")),
+        ("Helm release", meta.annotations.get(annotation::HELM_RELEASE).map(Str::as_str)),
+    ];
+    managers.into_iter().find_map(|(what, name)| Some((what, name?)))
+}

@@ -1,0 +1,179 @@
+//! The stage `Creation`: pods that their controller wants, and does not or cannot make.
+
+mod absent_object;
+mod limit_range;
+mod pod_security;
+mod policy;
+mod predecessor;
+mod quota;
+mod quota_terms;
+mod quota_users;
+mod webhook;
+
+use jiff::{SignedDuration, Timestamp};
+
+pub use self::{predecessor::may_hold_successors, quota_users::QuotaUsers, webhook::incident_of_webhook_server};
+use super::{
+    context::Context,
+    hold::{Explanation, Hold},
+};
+use crate::{
+    api::{Cause, Stage, WorkloadCause},
+    cluster::{Cluster, Refusal},
+    k8s::{Condition, IntOrPercent, Kind, OwnerReference, Pod, Workload},
+    text::{Text, counted, text},
+};
+
+/// A controller retries at least every 1,000 s, so an older complaint may have been settled.
+const RETRY_PERIOD: SignedDuration = SignedDuration::from_mins(20);
+/// A pod that was made with the refused ones starts a little after them.
+const START_DELAY: SignedDuration = SignedDuration::from_secs(10);
+
+/// The first that knows the refusal explains it. The last knows every one that was reported.
+const RULES: [fn(&Context<'_>, &Refused<'_>) -> Option<Explanation>; 7] = [
+    quota::explain,
+    quota_terms::explain,
+    pod_security::explain,
+    limit_range::explain,
+    absent_object::explain,
+    webhook::explain,
+    policy::explain,
+];
+
+/// Pods that the API server refuses.
+struct Refused<'a> {
+    controller: &'a Workload,
+    missing: usize,
+    /// As the API server would make it, if the template was read.
+    pod: Option<Pod>,
+    /// What the controller reported. Empty if it has not, or its event has expired.
+    message: &'a str,
+    /// What podfit finds wrong with the pod, where there is no message to go by.
+    refusal: Option<Refusal>,
+    since: Option<Timestamp>,
+}
+
+/// How many pods a controller tries to have now. `None` for a DaemonSet whose status was not read.
+pub fn wanted_now(kind: Kind, workload: &Workload) -> Option<usize> {
+    let (spec, succeeded) = (&workload.spec, workload.status.succeeded);
+    let wanted = match kind {
+        _ if workload.metadata.is_terminating() => 0,
+        Kind::CronJob => 0,
+        Kind::DaemonSet => workload.status.desired_number_scheduled?,
+        Kind::Job if spec.suspend || workload.has_ended() || (spec.completions.is_none() && succeeded > 0) => 0,
+        Kind::Job => workload.wanted_pods().min(spec.completions.map_or(u32::MAX, |all| all.saturating_sub(succeeded))),
+        _ => workload.wanted_pods(),
+    };
+    Some(wanted as usize)
+}
+
+/// By the object alone, which is cheap. A Deployment speaks only for ReplicaSets that were not read.
+pub fn may_be_short(cluster: &Cluster, kind: Kind, workload: &Workload) -> bool {
+    let meta = &workload.metadata;
+    match kind {
+        _ if meta.uid.is_empty() => false,
+        Kind::Deployment => {
+            replica_failure(workload).is_some() && cluster.coverage.lack(Kind::ReplicaSet, &meta.namespace).is_some()
+        }
+        Kind::DaemonSet if cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate").is_some() => true,
+        _ => wanted_now(kind, workload).is_some_and(|wanted| wanted > workload.status.replicas as usize),
+    }
+}
+
+pub fn holds(cx: &Context<'_>) -> Vec<Hold> {
+    if let Some(hold) = predecessor::hold(cx) {
+        return vec![hold];
+    }
+    // The Jobs of a CronJob are refused alike, so the newest speaks for all.
+    let refused: Vec<_> =
+        cx.members.short.iter().filter_map(|(kind, controller)| refused(cx, *kind, controller)).collect();
+    let (missing, since) =
+        (refused.iter().map(|each| each.missing).sum(), refused.iter().filter_map(|each| each.since).min());
+    let newest = refused.into_iter().max_by_key(|each| each.controller.metadata.creation_timestamp);
+    let Some(refused) = newest.map(|newest| Refused { missing, ..newest }) else { return Vec::new() };
+    Vec::from_iter(RULES.iter().find_map(|rule| rule(cx, &refused)).map(|why| why.at(Stage::Creation, missing, since)))
+}
+
+fn replica_failure(workload: &Workload) -> Option<&Condition> {
+    Condition::find(&workload.status.conditions, "ReplicaFailure")
+        .filter(|it| it.is_true() && it.reason != "FailedDelete")
+}
+
+fn refused<'a>(cx: &Context<'a>, kind: Kind, controller: &'a Workload) -> Option<Refused<'a>> {
+    let (meta, placed) = (&controller.metadata, cx.placed());
+    let is_own =
+        |owner: Option<&OwnerReference>| kind == Kind::Deployment || owner.is_some_and(|owner| owner.uid == meta.uid);
+    let own = placed.iter().filter(|pod| is_own(pod.shared.owner.as_ref()));
+    // A StatefulSet makes no second pod of a name.
+    let own = own.filter(|pod| kind == Kind::StatefulSet || pod.deletion_timestamp.is_none());
+    let waiting = cx.members.waiting.iter().filter(|pod| is_own(pod.metadata.controller()));
+    let births = own
+        .map(|pod| pod.started.or(pod.trouble.as_ref()?.since))
+        .chain(waiting.map(|pod| pod.metadata.creation_timestamp));
+    let births: Vec<_> = births.collect();
+    let last_birth = births.iter().flatten().max().copied();
+    let existing = births.len().max(controller.status.replicas as usize);
+    let short = wanted_now(kind, controller).map(|wanted| wanted.saturating_sub(existing));
+
+    let report = match replica_failure(controller) {
+        Some(failure) => Some((failure.message.as_str(), failure.last_transition_time)),
+        None => complaint(cx, kind, controller, last_birth),
+    };
+    let surges = |strategy: &IntOrPercent| strategy.rounded_up(1) > 0;
+    let missing = match short {
+        Some(short @ 1..) => short,
+        // The status of these does not show a pod that a rollout would add.
+        _ if kind == Kind::Deployment || short.is_none() => usize::from(report.is_some()),
+        _ => usize::from(
+            report.is_some() && controller.spec.update_strategy.rolling_update.max_surge.as_ref().is_some_and(surges),
+        ),
+    };
+    if missing == 0 || (kind == Kind::StatefulSet && predecessor::awaits_turn(cx, controller)) {
+        return None;
+    }
+    let pod = controller.template().map(|template| cx.pod_of(template));
+    if let Some((message, since)) = report {
+        return Some(Refused { controller, missing, pod, message, refusal: None, since });
+    }
+    let since = last_birth.or(meta.creation_timestamp);
+    let refusal = cx.cluster.admit_new(&mut pod.clone().filter(|_| cx.has_read(Kind::Pod))?).err()?;
+    cx.has_settled(since).then_some(Refused { controller, missing, pod, message: "", refusal: Some(refusal), since })
+}
+
+/// A StatefulSet, a DaemonSet and a Job have only an event, which nothing takes back.
+fn complaint<'a>(
+    cx: &Context<'a>,
+    kind: Kind,
+    controller: &Workload,
+    last_birth: Option<Timestamp>,
+) -> Option<(&'a str, Option<Timestamp>)> {
+    let meta = &controller.metadata;
+    let event = cx.cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate")?;
+    let has_succeeded_since =
+        last_birth.zip(event.time()).is_some_and(|(birth, time)| birth.duration_since(time) > START_DELAY);
+    // Under a quota, pods come and go while others are still refused.
+    let stands = !has_succeeded_since
+        || (event.message.contains("exceeded quota") && !cx.has_lasted(event.time(), RETRY_PERIOD));
+    let all = cx
+        .cluster
+        .events
+        .named(&meta.key())
+        .filter(|other| other.reason == event.reason && other.involved_object == event.involved_object);
+    let since = all.filter_map(|each| each.metadata.creation_timestamp.or(each.time())).min();
+    stands.then_some((&event.message, since.max(last_birth)))
+}
+
+impl Refused<'_> {
+    /// `2 pods cannot be created: WHY.`, with the controller's own words as a finding.
+    fn because(&self, cx: &Context<'_>, why: &Text) -> Explanation {
+        let summary = text!(cx.f, "{} cannot be created: {}.", counted(self.missing, "pod"), why);
+        Explanation::new(WorkloadCause::Pod(Cause::RejectedAtAdmission), summary)
+            .finding("Reported", cx.reported("Its controller", self.reason()))
+    }
+
+    /// The message without the name of the pod, which differs with each try.
+    fn reason(&self) -> &str {
+        let starts = ["is forbidden: ", "\" is invalid: ", "failed error: ", "Error creating: "];
+        starts.iter().find_map(|start| self.message.split_once(start)).map_or(self.message, |(_, reason)| reason)
+    }
+}

@@ -1,0 +1,92 @@
+//! `RejectedAtAdmission` by Pod Security.
+
+use super::Refused;
+use crate::{
+    api::Action,
+    k8s::Kind,
+    text::{counted, listed, own, public, text},
+    workloads::{
+        commands::kubectl,
+        context::Context,
+        hold::{Advice, Explanation},
+        messages::between,
+        startup::is_node_plugin,
+    },
+};
+
+const PRIVILEGED: &str = "pod-security.kubernetes.io/enforce=privileged";
+const ENFORCE_LABEL: &str = "pod-security.kubernetes.io/enforce";
+
+/// The rules that a securityContext meets, and with what.
+const SETTINGS: [(&str, &str); 4] = [
+    ("allowPrivilegeEscalation != false", "allowPrivilegeEscalation: false"),
+    ("unrestricted capabilities", "capabilities.drop: [ALL]"),
+    ("runAsNonRoot != true", "runAsNonRoot: true"),
+    ("seccompProfile", "seccompProfile.type: RuntimeDefault"),
+];
+
+pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
+    let (f, level) = (&cx.f, between(refused.message, "violates PodSecurity \"", ":")?);
+    let rules = broken_rules(refused.message.split_once("violates PodSecurity")?.1.split_once("\": ")?.1);
+    let fault =
+        text!(f, "the template breaks {} of Pod Security level {}", counted(rules.len(), "rule"), public(level));
+    let setting = |rule: &&str| SETTINGS.iter().find(|(name, _)| name == rule).map(|(_, setting)| *setting);
+    let (settings, others): (Vec<_>, Vec<_>) =
+        (rules.iter().filter_map(setting).collect(), rules.iter().filter(|rule| setting(rule).is_none()).collect());
+    let changes = [
+        (!settings.is_empty()).then(|| text!(f, "set {} in each container's securityContext", listed(settings))),
+        (!others.is_empty()).then(|| text!(f, "do without {}", listed(others.into_iter().map(own)))),
+    ];
+    let comply =
+        Advice::new(Action::FixManifest, text!(f, "In {}, {}.", cx.template(), listed(changes.into_iter().flatten())));
+    let is_plugin = cx.is(Kind::DaemonSet) && is_node_plugin(refused.controller);
+    let allow = Advice::new(
+        Action::FixAdmission,
+        text!(
+            f,
+            "A node plugin needs its privileges: label namespace {}, and only that one, {}.",
+            f.home(),
+            PRIVILEGED
+        ),
+    )
+    .cost("Any pod in that namespace may then be privileged.")
+    .command(kubectl("", "label namespace", &[cx.namespace, PRIVILEGED], &["--overwrite"]));
+    let is_default = cx
+        .cluster
+        .namespaces
+        .named(cx.namespace)
+        .is_some_and(|namespace| !namespace.metadata.labels.contains_key(ENFORCE_LABEL));
+    let mut why = refused.because(cx, &fault);
+    why.summary = why.summary.then(&text!(f, "It is refused for {}.", listed(rules.iter().map(own))));
+    let why = why
+        .headline(text!(f, "Pod Security level {} refuses the pods", public(level)))
+        .finding(
+            "ClusterDefault",
+            is_default
+                .then(|| text!(f, "The namespace has no label that says so: that level is the cluster's default.")),
+        )
+        .remedy(if is_plugin { allow } else { comply });
+    Some(why)
+}
+
+/// `RULE (detail), RULE (detail)`. A detail has commas and brackets of its own.
+fn broken_rules(list: &str) -> Vec<&str> {
+    let mut depth = 0_usize;
+    let parts = list.split(|mark| {
+        depth = if mark == ')' { depth.saturating_sub(1) } else { depth + usize::from(mark == '(') };
+        mark == ',' && depth == 0
+    });
+    parts.filter_map(|part| part.split(" (").next()).map(str::trim).filter(|rule| !rule.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comma_in_a_detail_starts_no_rule() {
+        let list =
+            r#"host namespaces (hostNetwork=true, hostPID=true), hostPath volumes (volumes "a", "b"), privileged"#;
+        assert_eq!(broken_rules(list), ["host namespaces", "hostPath volumes", "privileged"]);
+    }
+}

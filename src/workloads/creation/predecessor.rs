@@ -1,0 +1,179 @@
+//! `PredecessorStuck`: a controller makes no more pods until an earlier one is ready, or gone.
+
+use std::collections::BTreeSet;
+
+use jiff::SignedDuration;
+
+use crate::{
+    api::{Action, Outlook, Stage, WorkloadCause},
+    cluster::{Cluster, PodInfo},
+    k8s::{Kind, Workload},
+    text::{Text, clock, counted, own, public, text, when},
+    workloads::{
+        commands::kubectl,
+        context::Context,
+        hold::{Advice, Explanation, Hold},
+        outages::is_silent,
+        owners::{is_outdated, ordinal},
+        startup::fencing,
+    },
+};
+
+/// Of a placed pod that has started: whether its controller may be waiting for it.
+pub fn may_hold_successors(cluster: &Cluster, pod: &PodInfo) -> bool {
+    match pod.shared.owner.as_ref().map(|owner| owner.kind.as_str()) {
+        Some("StatefulSet") => pod.deletion_timestamp.is_some() || !pod.is_ready,
+        Some("ReplicaSet") if pod.deletion_timestamp.is_some() => {
+            cluster.top_owner(&pod.shared).and_then(|top| cluster.workload(&top)).is_some_and(recreates)
+        }
+        _ => false,
+    }
+}
+
+fn recreates(deployment: &Workload) -> bool {
+    deployment.spec.strategy.r#type == "Recreate"
+}
+
+fn is_ordered(set: &Workload) -> bool {
+    set.spec.pod_management_policy != "Parallel"
+}
+
+/// Whether the StatefulSet is not even trying to make a pod, as one that it has is not ready.
+pub fn awaits_turn(cx: &Context<'_>, set: &Workload) -> bool {
+    is_ordered(set) && !(cx.members.waiting.is_empty() && cx.members.unsettled.is_empty())
+}
+
+pub fn hold(cx: &Context<'_>) -> Option<Hold> {
+    let mut started: Vec<_> = cx.members.unsettled.iter().copied().filter(|pod| !pod.is_starting()).collect();
+    started.sort_by_key(|pod| ordinal(&pod.name));
+    let is_on_silent_node = |pod: &PodInfo| cx.cluster.nodes.named(&pod.node).is_some_and(is_silent);
+    let is_stuck = |pod: &&PodInfo| match pod.deletion_timestamp {
+        Some(end) if is_on_silent_node(pod) => cx.has_lasted(Some(end), SignedDuration::ZERO),
+        Some(end) => cx.has_settled(Some(end)),
+        None => false,
+    };
+    let is_wanted = |pod: &&PodInfo| {
+        cx.workload().filter(|_| cx.is(Kind::StatefulSet)).is_none_or(|set| has_ordinal(set, &pod.name))
+    };
+    let stuck: Vec<_> = started.iter().copied().filter(is_wanted).filter(is_stuck).collect();
+    let first = started.first()?;
+    let unmade = unmade(cx, first);
+    if let Some(pod) = stuck.first() {
+        let lacking = if cx.is(Kind::StatefulSet) { stuck.len() + unmade } else { unmade };
+        return (lacking > 0)
+            .then(|| terminating(cx, pod, lacking).at(Stage::Creation, lacking, pod.deletion_timestamp));
+    }
+    let set = cx.workload().filter(|set| cx.is(Kind::StatefulSet) && is_ordered(set))?;
+    let since = first.trouble.as_ref().filter(|_| first.deletion_timestamp.is_none())?.since;
+    let awaits_update =
+        set.spec.update_strategy.r#type != "OnDelete" && is_outdated(set, &first.name, &first.shared.labels);
+    let lacking = unmade.max(usize::from(awaits_update));
+    let names =
+        cx.members.waiting.iter().map(|pod| &pod.metadata.name).chain(cx.members.starting().map(|pod| &pod.name));
+    let is_first = names.map(|name| ordinal(name)).all(|other| other > ordinal(&first.name));
+    (lacking > 0 && is_first && cx.has_settled(since))
+        .then(|| unready(cx, first, unmade).at(Stage::Creation, lacking, since))
+}
+
+fn has_ordinal(set: &Workload, pod: &str) -> bool {
+    ordinal(pod).and_then(|own| own.checked_sub(set.spec.ordinals.start)).is_some_and(|index| index < set.wanted_pods())
+}
+
+/// How many pods the controller has not made because of this one.
+fn unmade(cx: &Context<'_>, stuck: &PodInfo) -> usize {
+    let (Some(workload), placed) = (cx.workload(), cx.placed()) else { return 0 };
+    let wanted = workload.wanted_pods() as usize;
+    if !cx.is(Kind::StatefulSet) {
+        let has_successor = !cx.members.waiting.is_empty() || placed.iter().any(|pod| pod.deletion_timestamp.is_none());
+        return if has_successor { 0 } else { wanted };
+    }
+    let names = placed.iter().map(|pod| &pod.name).chain(cx.members.waiting.iter().map(|pod| &pod.metadata.name));
+    let existing: BTreeSet<u32> =
+        names.filter(|name| has_ordinal(workload, name)).filter_map(|name| ordinal(name)).collect();
+    // A gap below the pod is filled whatever the pod does.
+    let own = ordinal(&stuck.name).unwrap_or_default();
+    let has_gap_below = existing.range(..own).count() < own.saturating_sub(workload.spec.ordinals.start) as usize;
+    if is_ordered(workload) && !has_gap_below { wanted.saturating_sub(existing.len()) } else { 0 }
+}
+
+fn terminating(cx: &Context<'_>, pod: &PodInfo, lacking: usize) -> Explanation {
+    let (f, name, node) = (&cx.f, own(&pod.name), cx.f.node(&pod.node));
+    let is_silent = cx.cluster.nodes.named(&pod.node).is_some_and(is_silent);
+    let consequence = if lacking == 1 && cx.is(Kind::StatefulSet) {
+        "It cannot be made again".into()
+    } else {
+        text!(f, "{} cannot be made", counted(lacking, "pod"))
+    };
+    let summary = text!(
+        f,
+        "Pod {} is stuck terminating on {}{}. {} until it is gone.",
+        name,
+        node,
+        when(is_silent, ", which has stopped reporting"),
+        consequence
+    );
+    let due = pod.deletion_timestamp.map(|end| text!(f, "It was due to be gone at {}.", clock(end)));
+    let why = Explanation::new(WorkloadCause::PredecessorStuck, summary)
+        .headline(text!(f, "{} is stuck terminating", name))
+        .headline("a pod is stuck terminating")
+        .finding("Overdue", due);
+    let outage = cx.outages().of_node(&pod.node);
+    let why = why.remedy(outage.map(|outage| outage.repair(f))).incident(outage.map(|outage| outage.incident(f)));
+    if is_silent {
+        return why.remedy(fencing(cx, &pod.node));
+    }
+    let look = text!(
+        f,
+        "See whether a finalizer holds pod {}, or the kubelet of {} cannot stop it or unmount its volumes.",
+        name,
+        node
+    );
+    let command = kubectl(cx.namespace, "get pod", &[&pod.name], &["-o", "jsonpath={.metadata.finalizers}"]);
+    why.outlook(Outlook::Unknown).remedy(Advice::new(Action::ReadLogs, look).command(command))
+}
+
+fn unready(cx: &Context<'_>, pod: &PodInfo, unmade: usize) -> Explanation {
+    let (f, name) = (&cx.f, own(&pod.name));
+    let waits_for = if unmade == 0 { "its update".into() } else { counted(unmade, "more pod") };
+    let outage = cx.outages().of_node(&pod.node);
+    let probe = pod.trouble.as_ref().and_then(|trouble| {
+        cx.cluster.events.newest_of(Kind::Pod, &pod.key(), &trouble.uid, |event| event.reason == "Unhealthy")
+    });
+    let state = if outage.is_some() {
+        text!(f, "It is on {}, which is down.", f.node(&pod.node))
+    } else {
+        container_state(cx, pod)
+    };
+    let summary = text!(f, "The StatefulSet holds back {} until pod {} is ready.", waits_for, name).then(&state);
+    let logs = Advice::new(Action::ReadLogs, text!(f, "Find out why pod {} is not ready, from its logs.", name))
+        .command(kubectl(cx.namespace, "logs", &[&pod.name], &["--all-containers"]));
+    let parallel = text!(
+        f,
+        "If {} needs its peers to become ready, make the StatefulSet again with podManagementPolicy Parallel. That field cannot be changed.",
+        name
+    );
+    Explanation::new(WorkloadCause::PredecessorStuck, summary)
+        .headline(text!(f, "waits for {}, which is not ready", name))
+        .headline("waits for a pod that is not ready")
+        .outlook(Outlook::Unknown)
+        .finding("Reported", probe.and_then(|event| cx.reported("The kubelet", &event.message)))
+        .remedy(outage.map_or(logs, |outage| outage.repair(f)))
+        .remedy((unmade > 0 && outage.is_none()).then(|| Advice::new(Action::ChangeRollout, parallel)))
+        .incident(outage.map(|outage| outage.incident(f)))
+}
+
+/// In words that stay the same from one restart to the next.
+fn container_state(cx: &Context<'_>, pod: &PodInfo) -> Text {
+    let Some(status) = pod.trouble.as_ref().and_then(|trouble| trouble.containers.first()) else {
+        return Text::default();
+    };
+    let (f, name) = (&cx.f, own(&status.name));
+    match (status.state.terminated.as_ref().or(status.last_state.terminated.as_ref()), &status.state.waiting) {
+        (Some(end), _) => text!(f, "Its container {} last ended with exit code {}.", name, end.exit_code),
+        (None, Some(waiting)) => text!(f, "Its container {} waits with {}.", name, public(&waiting.reason)),
+        (None, None) if status.state.running.is_some() => {
+            text!(f, "Its container {} runs, and has not passed its probes.", name)
+        }
+        (None, None) => Text::default(),
+    }
+}

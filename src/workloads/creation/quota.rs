@@ -1,0 +1,243 @@
+//! `ResourceQuotaExceeded`: the quota's sum, who uses it, and how much more it takes.
+
+use itertools::Itertools;
+use serde_json::{Map, json};
+
+use super::Refused;
+use crate::{
+    api::{Action, Cause, Outlook, WorkloadCause},
+    cluster::{QuotaExcess, quota_usage},
+    k8s::{Key, Kind, Quantity, ResourceQuota, Str},
+    text::{Text, counted, listed, own, text, when},
+    workloads::{
+        commands::merge_patch,
+        context::Context,
+        hold::{Advice, Explanation},
+        incident::{Incident, IncidentKind},
+        messages::between,
+    },
+};
+
+const USERS_NAMED: usize = 4;
+
+pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
+    let reported = read(refused.message);
+    let sums = recompute(cx, refused, &reported);
+    let Some(sum) = sums.iter().find(|sum| total(sum, 1) > sum.hard) else {
+        return reported.first().map(|sum| has_room_again(cx, sum));
+    };
+    let short = sums.iter().filter(|each| total(each, refused.missing) > each.hard).collect_vec();
+    let (f, name, entry) = (&cx.f, own(&sum.quota), own(&sum.entry));
+    let quota = quota_of(cx, sum);
+    let surge = surge(cx, refused);
+    let (pods, each) =
+        (counted(refused.missing, if surge.is_some() { "new pod" } else { "pod" }), when(refused.missing > 1, " each"));
+    let size = when(!matches!(&*sum.entry, "pods" | "count/pods"), text!(f, " of {}{}", sum.requested, each));
+    let summary = text!(
+        f,
+        "{}Quota {} allows {} {} and {} is in use, so {}{} cannot be created. That takes a quota of {}.",
+        when(surge.is_some(), "The rollout is stuck. "),
+        name,
+        sum.hard,
+        entry,
+        sum.used,
+        pods,
+        size,
+        total(sum, refused.missing),
+    );
+    let users = quota.map(|quota| cx.shared().quota_users.of(cx, quota, &sum.entry)).unwrap_or_default();
+    let named = users.iter().take(USERS_NAMED).map(|user| text!(f, "{} ({})", f.owner(&user.owner), user.amount));
+    let rest = (users.len() > USERS_NAMED).then(|| counted(users.len() - USERS_NAMED, "other"));
+    let others = short.iter().filter(|other| ***other != *sum).map(|other| {
+        text!(f, "{} of quota {} ({} of {} in use)", own(&other.entry), own(&other.quota), other.used, other.hard)
+    });
+    let others = others.collect_vec();
+    let passing = users.iter().fold(Quantity::default(), |sum, user| sum.plus(user.passing));
+    let frees_itself = total(sum, 1).minus(passing) <= sum.hard;
+    let has_stuck_pods = !cx.members.waiting.is_empty() || cx.members.starting().next().is_some();
+    let largest_other = users.iter().find(|user| user.owner != *cx.subject() && sum.requested <= sum.hard);
+    let why = Explanation::new(WorkloadCause::Pod(Cause::ResourceQuotaExceeded), summary)
+        .headline(text!(f, "quota {} needs {} {}, has {}", name, total(sum, refused.missing), entry, sum.hard))
+        .headline(text!(f, "quota {} is used up", name))
+        .headline("a quota is used up")
+        .outlook(if frees_itself { Outlook::Unknown } else { Outlook::NeedsChange })
+        // Then its own stuck pods take the quota, and mending them ends this too.
+        .secondary_if(has_stuck_pods && (surge.is_some() || cx.is(Kind::CronJob)))
+        .finding("QuotaUsers", (!users.is_empty()).then(|| text!(f, "It is used by {}.", listed(named.chain(rest)))))
+        .finding(
+            "AlsoShort",
+            (!others.is_empty()).then(|| text!(f, "Also too small for all the pods: {}.", listed(others))),
+        )
+        .finding(
+            "OldPodsServe",
+            surge.map(|ready| text!(f, "The old version still serves, with {}.", counted(ready, "ready pod"))),
+        )
+        .finding("RolloutNeedsMore", next_rollout(cx, refused, sum).filter(|_| surge.is_none()))
+        .remedy(raising(cx, refused, &short))
+        .remedy(surge.and_then(|_| letting_one_go(cx)))
+        .remedy(largest_other.map(|user| {
+            let lacking = total(sum, refused.missing).minus(sum.hard);
+            let description = text!(
+                f,
+                "Free {} {} in this namespace. The largest other user is {}, with {}.",
+                lacking,
+                entry,
+                f.owner(&user.owner),
+                user.amount
+            );
+            Advice::new(Action::FreeCapacity, description).cost("Another workload gets less.")
+        }))
+        .incident(Incident::new(
+            IncidentKind::Quota,
+            Key::new(cx.namespace, &sum.quota),
+            text!(f, "Quota {} of namespace {} is used up.", name, f.home()),
+        ));
+    Some(why)
+}
+
+/// What the quota would hold with this many more such pods.
+fn total(sum: &QuotaExcess, pods: usize) -> Quantity {
+    sum.used.plus(sum.requested.times(pods))
+}
+
+fn quota_of<'a>(cx: &Context<'a>, sum: &QuotaExcess) -> Option<&'a ResourceQuota> {
+    cx.cluster.quotas.get(&Key::new(cx.namespace, &sum.quota))
+}
+
+/// `exceeded quota: Q, requested: a=1,b=2, used: a=3,b=4, limited: a=3,b=5`.
+fn read(message: &str) -> Vec<QuotaExcess> {
+    let Some(quota) = between(message, "exceeded quota: ", ",") else { return Vec::new() };
+    let list = |label| {
+        let entries =
+            message.split_once(label).and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or_default();
+        entries
+            .split(',')
+            .filter_map(|entry| entry.split_once('='))
+            .filter_map(|(name, amount)| Some((name, amount.parse::<Quantity>().ok()?)))
+    };
+    let excess = |(entry, requested): (&str, Quantity)| {
+        let of = |label| list(label).find(|(name, _)| *name == entry).map(|(_, amount)| amount);
+        Some(QuotaExcess {
+            quota: quota.into(),
+            entry: entry.into(),
+            requested,
+            used: of("used: ")?,
+            hard: of("limited: ")?,
+        })
+    };
+    list("requested: ").filter_map(excess).collect()
+}
+
+/// Today's sum for each entry that the pod counts under, the reported ones first. A message knows the request better
+/// than the template does, since a webhook may add to it.
+fn recompute(cx: &Context<'_>, refused: &Refused<'_>, reported: &[QuotaExcess]) -> Vec<QuotaExcess> {
+    if reported.is_empty() && !refused.message.is_empty() {
+        return Vec::new();
+    }
+    let today = |quota: &ResourceQuota, entry: &Str, requested| {
+        let (used, hard) = (cx.cluster.quota_used(quota, entry), *quota.spec.hard.get(entry)?);
+        Some(QuotaExcess { quota: quota.metadata.name.clone(), entry: entry.clone(), requested, used, hard })
+    };
+    let updated = reported.iter().filter_map(|sum| match quota_of(cx, sum) {
+        Some(quota) => today(quota, &sum.entry, sum.requested),
+        None => (!cx.has_read(Kind::ResourceQuota)).then(|| sum.clone()),
+    });
+    let of_template = refused.pod.iter().flat_map(|pod| {
+        let quotas = cx.cluster.quotas.within(cx.namespace).filter(|quota| quota.covers(&pod.spec));
+        let entries = quotas.flat_map(|quota| quota.spec.hard.keys().map(move |entry| (quota, entry)));
+        entries.filter_map(|(quota, entry)| {
+            today(quota, entry, quota_usage(&pod.spec, entry).filter(|amount| amount.millis() > 0)?)
+        })
+    });
+    updated.chain(of_template).unique_by(|sum| (sum.quota.clone(), sum.entry.clone())).collect()
+}
+
+fn has_room_again(cx: &Context<'_>, reported: &QuotaExcess) -> Explanation {
+    let summary = text!(
+        cx.f,
+        "Quota {} refused a pod, and now has room for one. The controller tries again within 17 minutes.",
+        own(&reported.quota)
+    );
+    Explanation::new(WorkloadCause::Pod(Cause::ResourceQuotaExceeded), summary)
+        .headline("the quota has room again")
+        .outlook(Outlook::Resolving)
+        .remedy(Advice::new(
+            Action::Wait,
+            "Wait for the next try. Any change to the workload, such as an annotation, brings it on.",
+        ))
+}
+
+/// If the refused pods are those of a Deployment's rollout: how many old ones are ready.
+fn surge(cx: &Context<'_>, refused: &Refused<'_>) -> Option<usize> {
+    let (placed, new) = (cx.placed(), &refused.controller.metadata);
+    let old =
+        placed.iter().filter(|pod| pod.is_ready && pod.shared.owner.as_ref().is_some_and(|owner| owner.uid != new.uid));
+    Some(old.count()).filter(|ready| *ready > 0 && cx.is(Kind::Deployment) && new.controller().is_some())
+}
+
+fn next_rollout(cx: &Context<'_>, refused: &Refused<'_>, sum: &QuotaExcess) -> Option<Text> {
+    let deployment = cx.workload().filter(|it| cx.is(Kind::Deployment) && it.spec.strategy.r#type != "Recreate")?;
+    let surge = Some(deployment.surge()).filter(|surge| *surge > 0 && !cx.cluster.coverage.is_format_1)?;
+    let needed = total(sum, refused.missing.saturating_add(surge));
+    Some(text!(
+        cx.f,
+        "A rollout adds {} for a while. With that, the quota must be {}.",
+        counted(surge, "more pod"),
+        needed
+    ))
+}
+
+fn raising(cx: &Context<'_>, refused: &Refused<'_>, short: &[&QuotaExcess]) -> Advice {
+    let (f, mut parts, mut commands) = (&cx.f, Vec::new(), Vec::new());
+    for (name, sums) in &short.iter().sorted_by_key(|sum| &sum.quota).chunk_by(|sum| &sum.quota) {
+        let needed = sums.map(|sum| (&sum.entry, total(sum, refused.missing))).collect_vec();
+        let amounts = needed.iter().map(|(entry, amount)| text!(f, "{} {}", amount, own(entry)));
+        parts.push(text!(f, "quota {} to at least {}", own(name), listed(amounts)));
+        let hard: Map<_, _> =
+            needed.iter().map(|(entry, amount)| (entry.to_string(), amount.to_string().into())).collect();
+        let quota = cx.cluster.quotas.get(&Key::new(cx.namespace, name));
+        commands.push(
+            quota.and_then(|quota| {
+                merge_patch("patch resourcequota", &quota.metadata, &json!({"spec": {"hard": hard}}))
+            }),
+        );
+    }
+    let command = commands.into_iter().collect::<Option<Vec<_>>>().map(|all| all.join(" && "));
+    Advice::new(Action::RaiseQuota, text!(f, "Raise {}.", listed(parts)))
+        .cost("The namespace may take more of the cluster.")
+        .command(command)
+}
+
+fn letting_one_go(cx: &Context<'_>) -> Option<Advice> {
+    let deployment = cx.workload().filter(|it| it.pods_allowed_to_leave() == 0 && !cx.cluster.coverage.is_format_1)?;
+    let patch = json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}});
+    let description =
+        text!(cx.f, "Set maxUnavailable to 1 in {}, so that an old pod gives up its share first.", cx.source());
+    let advice = Advice::new(Action::ChangeRollout, description).cost("One pod fewer serves during a rollout.");
+    Some(advice.command(merge_patch("patch deployment", &deployment.metadata, &patch)))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn every_entry_of_a_message_is_read(amounts in prop::collection::vec([1..1_i64 << 40, 0..1 << 40, 0..1 << 40], 1..4)) {
+            let sums = amounts.iter().enumerate().map(|(position, amounts)| {
+                let [requested, used, hard] = amounts.map(Quantity::from_millis);
+                QuotaExcess { quota: "team.a".into(), entry: format!("requests.a.io/r{position}").into(), requested, used, hard }
+            });
+            let sums = sums.collect_vec();
+            let list = |pick: fn(&QuotaExcess) -> Quantity| sums.iter().map(|sum| format!("{}={}", sum.entry, pick(sum))).join(",");
+            let lists = (list(|sum| sum.requested), list(|sum| sum.used), list(|sum| sum.hard));
+            let message = format!("is forbidden: exceeded quota: team.a, requested: {}, used: {}, limited: {}", lists.0, lists.1, lists.2);
+            prop_assert_eq!(read(&message), sums);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! What the pods' owner does about a pod that is stuck, whatever the cause: it piles up more, or never replaces it.
+
+use std::collections::BTreeSet;
+
+use super::{
+    commands::kubectl,
+    context::Context,
+    hold::{Advice, Hold, note},
+};
+use crate::{
+    api::{Action, Stage, WorkloadCause},
+    k8s::{Kind, Labels, PodSpec, Str, Workload},
+    text::{Text, counted, listed, own, text, when},
+};
+
+const REVISION_LABEL: &str = "controller-revision-hash";
+/// A command that names more is no use at a terminal.
+const MAX_JOBS_IN_COMMAND: usize = 30;
+
+pub fn add_what_the_owner_does(cx: &Context<'_>, lead: &mut Hold) {
+    let is_of_pods = lead.stage >= Stage::Scheduling || lead.why.cause == WorkloadCause::PredecessorStuck;
+    match cx.workload().filter(|_| is_of_pods) {
+        Some(cron_job) if cx.is(Kind::CronJob) => jobs_pile_up(cx, cron_job, lead),
+        Some(set) if cx.is(Kind::StatefulSet) => pod_is_outdated(cx, set, lead),
+        _ => {}
+    }
+}
+
+/// A pod that cannot start never fails, so neither `backoffLimit` nor the history limits end its Job.
+fn jobs_pile_up(cx: &Context<'_>, cron_job: &Workload, lead: &mut Hold) {
+    let (f, placed) = (&cx.f, cx.placed());
+    let waiting = cx.members.waiting.iter().map(|pod| pod.metadata.controller());
+    let owners = waiting.chain(cx.members.starting().map(|pod| pod.shared.owner.as_ref())).flatten();
+    let mut jobs: BTreeSet<&str> = owners.map(|job| job.name.as_str()).collect();
+    for job in placed.iter().filter(|pod| !pod.is_starting()).filter_map(|pod| pod.shared.owner.as_ref()) {
+        jobs.remove(job.name.as_str());
+    }
+    let policy = cron_job.spec.concurrency_policy.as_str();
+    let has_deadline = cron_job.pod_maker().active_deadline_seconds.is_some();
+    let finding = match jobs.len() {
+        _ if cx.cluster.coverage.is_format_1 => (jobs.len() > 1).then(|| text!(f, "{} Jobs are stuck.", jobs.len())),
+        1 if policy == "Forbid" => {
+            Some(text!(f, "Under concurrencyPolicy Forbid, no new run starts while this Job is stuck."))
+        }
+        0 | 1 => None,
+        stuck => Some(text!(
+            f,
+            "{} Jobs are stuck, and each run adds one: concurrencyPolicy is {}{}.",
+            stuck,
+            own(if policy.is_empty() { "Allow" } else { policy }),
+            when(!has_deadline, ", and no activeDeadlineSeconds ends a Job whose pod never starts"),
+        )),
+    };
+    let Some(finding) = finding else { return };
+    lead.why.findings.insert(0, note("JobsPileUp", &finding));
+    let names = Vec::from_iter(jobs);
+    let command = kubectl(cx.namespace, "delete job", &names, &[]).filter(|_| names.len() <= MAX_JOBS_IN_COMMAND);
+    let description = text!(
+        f,
+        "Delete the {}: a change to the CronJob does not reach a Job that exists, and all that are left would start at once.",
+        counted(names.len(), "stuck Job"),
+    );
+    let advice = Advice::new(Action::DeleteStuck, description).cost("Those runs are skipped.").command(command);
+    lead.why.remedies.insert(lead.why.remedies.len().min(1), advice.into());
+}
+
+/// Whether the pod is of an earlier revision, and within the part of the StatefulSet that its update is meant for.
+pub fn is_outdated(set: &Workload, name: &str, labels: &Labels) -> bool {
+    let (wanted, first) = (&set.status.update_revision, set.spec.ordinals.start);
+    let partition = set.spec.update_strategy.rolling_update.partition;
+    ordinal(name).is_some_and(|ordinal| ordinal.saturating_sub(first) >= partition)
+        && labels.get(REVISION_LABEL).is_some_and(|own| !wanted.is_empty() && own != wanted)
+}
+
+pub fn ordinal(pod: &str) -> Option<u32> {
+    pod.rsplit_once('-')?.1.parse().ok()
+}
+
+/// A StatefulSet waits for a stuck pod to be ready before it replaces it, even when the template has been put right.
+fn pod_is_outdated(cx: &Context<'_>, set: &Workload, lead: &mut Hold) {
+    let waiting = cx.members.waiting.iter().map(|pod| (&pod.metadata.name, &pod.metadata.labels, &pod.spec));
+    let placed = cx.members.unsettled.iter().filter(|pod| pod.deletion_timestamp.is_none());
+    let is_on_live_node = |node: &Str| cx.outages().of_node(node).is_none();
+    let placed =
+        placed.filter(|pod| is_on_live_node(&pod.node)).map(|pod| (&pod.name, &pod.shared.labels, &pod.shared.spec));
+    let Some((name, _, spec)) = waiting.chain(placed).find(|(name, labels, _)| is_outdated(set, name, labels)) else {
+        return;
+    };
+    let f = &cx.f;
+    let changes = set.template().map(|template| changes(cx, spec, &cx.pod_of(template).spec)).unwrap_or_default();
+    let now = when(!changes.is_empty(), text!(f, " The template now has {}.", listed(changes)));
+    let finding = text!(f, "Pod {} is of an older revision, and is not replaced while it is stuck.{}", own(name), now);
+    lead.why.findings.insert(0, note("PodOutdated", &finding));
+    let advice = Advice::new(
+        Action::DeleteStuck,
+        text!(f, "Delete pod {}, so that it is made from today's template.", own(name)),
+    );
+    lead.why.remedies.insert(0, advice.command(kubectl(cx.namespace, "delete pod", &[name], &[])).into());
+}
+
+/// The images and requests of `new` that differ from `old`.
+fn changes(cx: &Context<'_>, old: &PodSpec, new: &PodSpec) -> Vec<Text> {
+    let pairs =
+        new.all_containers().filter_map(|new| Some((old.all_containers().find(|old| old.name == new.name)?, new)));
+    let mut changes = Vec::new();
+    for (old, new) in pairs {
+        changes.extend((old.image != new.image).then(|| text!(cx.f, "image {}", own(&new.image))));
+        let requests =
+            new.resources.requests.iter().filter(|(name, now)| old.resources.requests.get(*name) != Some(now));
+        changes.extend(requests.map(|(name, now)| text!(cx.f, "a request of {} {}", now, own(name))));
+    }
+    changes
+}

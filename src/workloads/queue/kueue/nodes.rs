@@ -1,0 +1,82 @@
+//! Kueue does not look at nodes, so it may admit a job whose pods none of them can ever hold.
+
+use super::Queued;
+use crate::{
+    api::{Action, Outlook, WorkloadCause},
+    cluster::{NodeInfo, requests_of},
+    k8s::{Kind, Pod, ResourceFlavor, TaintPurpose},
+    text::{Text, amount, amount_of, public, text},
+    workloads::{
+        context::Context,
+        hold::{Advice, Explanation},
+    },
+};
+
+/// The pod as Kueue lets it start in this flavor.
+pub fn pod_in_flavor(pod: &Pod, flavor: &ResourceFlavor) -> Pod {
+    let mut pod = pod.clone();
+    pod.spec.node_selector.extend(flavor.spec.node_labels.iter().map(|(key, value)| (key.clone(), value.clone())));
+    pod.spec.tolerations.extend(flavor.spec.tolerations.iter().cloned());
+    pod
+}
+
+pub fn add_if_none_fits(cx: &Context<'_>, queued: &Queued<'_>, mut why: Explanation) -> Explanation {
+    let demands =
+        queued.assignment.iter().flat_map(|assignment| &assignment.demands).filter(|_| cx.has_read(Kind::Node));
+    let mut faults = demands.filter_map(|demand| {
+        let faults =
+            demand.offers.iter().map(|offer| fault(cx, &pod_in_flavor(&demand.pod, offer.flavor), offer.flavor));
+        faults.collect::<Option<Vec<_>>>()?.into_iter().next()
+    });
+    let Some((fault, advice)) = faults.next() else { return why };
+    let finding = text!(cx.f, "Once admitted, its pods would fit no node that exists, even an empty one: {}.", fault);
+    if why.cause == WorkloadCause::Requeued {
+        why = Explanation { remedies: Vec::new(), ..why }.outlook(Outlook::NeedsChange);
+    }
+    why.finding("NoNodeFits", finding).remedy(advice)
+}
+
+/// `None` if some node of the flavor could hold the pod.
+fn fault(cx: &Context<'_>, pod: &Pod, flavor: &ResourceFlavor) -> Option<(Text, Advice)> {
+    let (f, spec, requests, name) = (&cx.f, &pod.spec, requests_of(&pod.spec), public(&flavor.metadata.name));
+    let is_meant = |node: &&NodeInfo| {
+        let mut taints = node.taints.iter().filter(|(_, purpose)| *purpose == TaintPurpose::Deliberate);
+        spec.selects(node.labels(), &node.name) && taints.all(|(taint, _)| spec.tolerates(taint))
+    };
+    let meant = || cx.cluster.nodes.iter().filter(is_meant);
+    if meant().any(|node| requests.iter().all(|(resource, requested)| requested <= node.room(&resource))) {
+        return None;
+    }
+    let short = requests.iter().find_map(|(resource, requested)| {
+        let largest = meant().map(|node| node.room(&resource)).max()?;
+        (largest < requested).then_some((resource, requested, largest))
+    });
+    Some(match short {
+        Some((resource, requested, largest)) => (
+            text!(
+                f,
+                "each needs {}, and the largest node of flavor {} has {}",
+                amount_of(&resource, requested),
+                name,
+                amount(&resource, largest)
+            ),
+            Advice::new(
+                Action::UseLargerNodes,
+                text!(
+                    f,
+                    "Give flavor {} nodes with {}, or split the job into pods of at most {}.",
+                    name,
+                    amount_of(&resource, requested),
+                    amount(&resource, largest)
+                ),
+            ),
+        ),
+        None => (
+            text!(f, "none of flavor {} suits their selector, tolerations and requests", name),
+            Advice::new(
+                Action::ProvideMatchingNode,
+                text!(f, "Make sure that flavor {} has such nodes, or that an autoscaler adds them.", name),
+            ),
+        ),
+    })
+}

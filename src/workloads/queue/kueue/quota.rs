@@ -1,0 +1,220 @@
+//! `QuotaTooSmall` and `QuotaInUse`: the job can never be admitted, or can once others have finished.
+
+use itertools::Itertools;
+
+use super::{
+    Queued,
+    assignment::{Demand, Offer, Sum},
+    flavors::passed_over,
+    job_of,
+    ledger::{Name, Room},
+};
+use crate::{
+    api::{Action, Outlook, WorkloadCause},
+    cluster::Owner,
+    k8s::Kind,
+    text::{Text, amount, amount_of, counted, listed, noun, public, text, when},
+    workloads::{
+        context::Context,
+        hold::{Advice, Explanation},
+    },
+};
+
+const HOLDERS_NAMED: usize = 5;
+
+/// What is needed of a sum, and what there is of it.
+type Measure = fn(&Sum) -> (i64, &Room);
+
+const NOW: Measure = |sum| (sum.needed_now, &sum.free);
+const EVER: Measure = |sum| (sum.needed_ever, &sum.most);
+
+pub fn too_small(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
+    let assignment = queued.assignment.as_ref()?;
+    let (f, demand) = (&cx.f, assignment.too_large()?);
+    let (offer, sum) = closest(demand.offers.iter(), EVER)?;
+    let ((flavor, resource), queue) = (&sum.item, queued.queue_name(cx));
+    let (needed, most) = (amount_of(resource, sum.needed_ever), amount(resource, sum.most.amount));
+    let of_flavor =
+        if demand.offers.len() > 1 { "any one flavor".into() } else { text!(f, "flavor {}", public(flavor)) };
+    let summary = text!(
+        f,
+        "It needs {} at once, and {} can never give more than {} of {}. Waiting will not help.",
+        needed,
+        queue,
+        most,
+        of_flavor
+    );
+    let fitting = offer.sums.iter().map(|sum| {
+        i128::from(sum.most.amount - (sum.needed_ever - sum.requested)) * i128::from(demand.count)
+            / i128::from(sum.requested.max(1))
+    });
+    let fewer =
+        fitting.min().and_then(|pods| u32::try_from(pods).ok()).filter(|pods| *pods > 0 && *pods < demand.count).map(
+            |pods| {
+                Advice::new(
+                    Action::FixManifest,
+                    text!(f, "Run at most {} at a time, as with a lower parallelism.", counted(pods, "pod")),
+                )
+                .cost("It takes longer, and not every job can.")
+            },
+        );
+    let why = Explanation::new(WorkloadCause::QuotaTooSmall, summary)
+        .headline(text!(f, "needs {}, queue allows {}", needed, most))
+        .headline("larger than its queue's quota")
+        .finding("QuotaLimit", limit(cx, queued, sum, &sum.most))
+        .finding("OtherFlavors", other_flavors(cx, demand, offer, EVER))
+        .finding("FlavorsPassedOver", passed_over(cx, demand))
+        .remedy(raising(cx, queued, offer, EVER))
+        .remedy(fewer);
+    Some(why)
+}
+
+pub fn in_use(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
+    let (assignment, ledger) = (queued.assignment.as_ref()?, &queued.queues.ledger);
+    let (f, demand) = (&cx.f, assignment.demands.iter().find(|demand| demand.now().is_none())?);
+    let (offer, sum) = closest(demand.offers.iter().filter(|offer| offer.could_supply()), NOW)?;
+    let ((flavor, resource), queue) = (&sum.item, queued.queue_name(cx));
+    let (needed, free) = (amount_of(resource, sum.needed_now), amount(resource, sum.free.amount));
+    let lacking = sum.needed_now - sum.free.amount;
+
+    let is_own = |name: &str| matches!(&assignment.queue, Name::Queue(own) if own == name);
+    let holders = ledger.holders(&sum.free.limit, &sum.item).collect_vec();
+    let job = |key| cx.cluster.kueue.workloads.get(key).map(|holder| job_of(cx.cluster, holder));
+    let named = holders.iter().take(HOLDERS_NAMED).filter_map(|holder| {
+        let elsewhere = when(!is_own(&holder.queue), text!(f, ", in {}", f.group("ClusterQueue", &holder.queue)));
+        Some(text!(f, "{} ({}{})", f.owner(&job(&holder.workload)?), amount(resource, holder.amount), elsewhere))
+    });
+    let named =
+        listed(named.chain((holders.len() > HOLDERS_NAMED).then(|| counted(holders.len() - HOLDERS_NAMED, "other"))));
+    let lasting = holders.iter().filter(|holder| job(&holder.workload).is_some_and(|job| never_ends(&job)));
+    let lasting = lasting.map(|holder| holder.amount).fold(0, i64::saturating_add);
+    let passing = holders.iter().map(|holder| holder.amount).fold(0, i64::saturating_add) - lasting;
+    let is_hopeless = lasting > 0 && passing < lacking;
+
+    let own = ledger.account(&assignment.queue, &sum.item);
+    let is_lent = own.used.saturating_add(sum.needed_now) <= own.nominal;
+    let reason = match () {
+        () if is_lent => "Other queues of its cohort have borrowed its quota.".into(),
+        () if is_hopeless => "Those that hold the rest never finish.".into(),
+        () => when(!named.is_empty(), text!(f, "It is held by {}.", named)),
+    };
+    let summary = text!(
+        f,
+        "It needs {}, and {} has {} of {} unused in flavor {}.",
+        needed,
+        queue,
+        free,
+        amount(resource, sum.most.amount),
+        public(flavor)
+    );
+    let with_reason = summary.then(&reason);
+    let is_told = with_reason.len() <= 240;
+    let wait =
+        Advice::new(Action::Wait, text!(f, "Wait for running jobs to give back {}.", amount_of(resource, lacking)));
+    let may_reclaim =
+        queued.queue.is_some_and(|queue| !matches!(&*queue.spec.preemption.reclaim_within_cohort, "" | "Never"));
+    let reclaim = (is_lent && !may_reclaim).then(|| {
+        Advice::new(
+            Action::FixQueue,
+            text!(f, "Let {} take back what it lent: set preemption.reclaimWithinCohort to Any.", queue),
+        )
+        .cost("The borrowers' jobs are evicted.")
+    });
+    let why = Explanation::new(WorkloadCause::QuotaInUse, if is_told { with_reason } else { summary })
+        .headline(text!(f, "needs {}, queue has {} unused", needed, free))
+        .headline("its queue's quota is in use")
+        .outlook(if is_hopeless { Outlook::NeedsChange } else { Outlook::Unknown })
+        .finding(
+            "QuotaHolders",
+            (!named.is_empty() && (is_lent || is_hopeless || !is_told))
+                .then(|| text!(f, "The {} is held by {}.", noun(resource), named)),
+        )
+        .finding("QuotaLimit", limit(cx, queued, sum, &sum.free))
+        .finding("OtherFlavors", other_flavors(cx, demand, offer, NOW))
+        .finding("FlavorsPassedOver", passed_over(cx, demand))
+        .remedy((!is_hopeless).then_some(wait))
+        .remedy(reclaim)
+        .remedy(raising(cx, queued, offer, NOW))
+        .incident(queued.incident(cx, "has too little quota unused"));
+    Some(why)
+}
+
+fn never_ends(job: &Owner) -> bool {
+    matches!(job.known_kind(), Some(Kind::Deployment | Kind::StatefulSet | Kind::ReplicaSet))
+        || job.kind == "LeaderWorkerSet"
+}
+
+/// The sum that falls shortest.
+fn worst<'o>(offer: &'o Offer<'_>, measure: Measure) -> Option<(f64, &'o Sum)> {
+    let shares = offer.sums.iter().map(|sum| (measure(sum).1.amount as f64 / measure(sum).0.max(1) as f64, sum));
+    shares.filter(|(_, sum)| measure(sum).0 > measure(sum).1.amount).min_by(|a, b| a.0.total_cmp(&b.0))
+}
+
+/// The flavor that comes closest, and what it lacks most.
+fn closest<'o, 'a>(offers: impl Iterator<Item = &'o Offer<'a>>, measure: Measure) -> Option<(&'o Offer<'a>, &'o Sum)> {
+    let short = offers.filter_map(|offer| Some((offer, worst(offer, measure)?)));
+    short.min_by(|(_, a), (_, b)| b.0.total_cmp(&a.0)).map(|(offer, (_, sum))| (offer, sum))
+}
+
+fn other_flavors(cx: &Context<'_>, demand: &Demand<'_>, told: &Offer<'_>, measure: Measure) -> Option<Text> {
+    let all = demand.offers.iter().sorted_by_key(|offer| !std::ptr::eq(*offer, told)).filter_map(|offer| {
+        let (_, sum) = worst(offer, measure)?;
+        Some(text!(cx.f, "{} offers {}", public(&sum.item.0), amount_of(&sum.item.1, measure(sum).1.amount)))
+    });
+    (demand.offers.len() > 1)
+        .then(|| text!(cx.f, "All its pods take one flavor, so flavors do not add up: {}.", listed(all)))
+}
+
+fn called(cx: &Context<'_>, queued: &Queued<'_>, name: &Name) -> Text {
+    match name {
+        Name::Queue(_) => queued.queue_name(cx),
+        Name::Cohort(cohort) => cx.f.group("cohort", cohort),
+    }
+}
+
+/// Where the limit comes from, unless it is plainly the queue's own quota.
+fn limit(cx: &Context<'_>, queued: &Queued<'_>, sum: &Sum, room: &Room) -> Option<Text> {
+    let (f, resource, account) = (&cx.f, &sum.item.1, queued.queues.ledger.account(&room.limit, &sum.item));
+    let (name, total) = (called(cx, queued, &room.limit), amount_of(resource, account.total));
+    match (&room.limit, account.borrowing_limit.filter(|_| room.is_borrowing_limit)) {
+        (_, Some(limit)) => Some(text!(
+            f,
+            "The limit is that of {}: {} of its own, and a borrowingLimit of {}.",
+            name,
+            total,
+            amount(resource, limit)
+        )),
+        (Name::Cohort(_), None) => Some(text!(
+            f,
+            "The limit is that of {}, whose queues share {} and use {}.",
+            name,
+            total,
+            amount(resource, account.used)
+        )),
+        (Name::Queue(_), None) => None,
+    }
+}
+
+fn raising(cx: &Context<'_>, queued: &Queued<'_>, offer: &Offer<'_>, measure: Measure) -> Option<Advice> {
+    let (f, own) = (&cx.f, &queued.assignment.as_ref()?.queue);
+    let short = offer.sums.iter().filter(|sum| measure(sum).0 > measure(sum).1.amount);
+    let raises = short.map(|sum| {
+        let (needed, room) = measure(sum);
+        let nominal = queued.queues.ledger.account(own, &sum.item).nominal;
+        amount_of(&sum.item.1, nominal.saturating_add(needed - room.amount))
+    });
+    let is_capped =
+        offer.sums.iter().any(|sum| measure(sum).0 > measure(sum).1.amount && measure(sum).1.is_borrowing_limit);
+    let description = text!(
+        f,
+        "Raise the nominalQuota of flavor {} in {} to at least {}{}.",
+        public(&offer.flavor.metadata.name),
+        queued.queue_name(cx),
+        listed(raises),
+        when(is_capped, ", or the borrowingLimit by as much if the cohort has it to spare"),
+    );
+    Some(
+        Advice::new(Action::RaiseQuota, description)
+            .cost("Quota that no nodes stand behind admits jobs whose pods then wait."),
+    )
+}

@@ -1,0 +1,226 @@
+//! `QueueMisconfigured` and `QueueStopped`: the queue admits nothing, or nothing from this namespace.
+
+use serde_json::json;
+
+use super::{Queued, ledger::Name};
+use crate::{
+    api::{Action, WorkloadCause},
+    diagnosis::similar,
+    k8s::{ClusterQueue, Condition, Kind, QUEUE_NAME_LABEL},
+    text::{Text, joined, listed, own, pod_label, public, text, when},
+    workloads::{
+        commands::{kubectl, merge_patch},
+        context::{Context, manager},
+        hold::{Advice, Explanation},
+        incident::{Incident, IncidentKind},
+    },
+};
+
+pub fn holds_back(stop_policy: &str) -> bool {
+    matches!(stop_policy, "Hold" | "HoldAndDrain")
+}
+
+pub fn misconfigured(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
+    match (queued.local, queued.queue) {
+        _ if queued.workload.status.admission.is_some() => None,
+        (None, _) => no_local_queue(cx, queued),
+        (Some(_), None) => no_cluster_queue(cx, queued),
+        (Some(_), Some(queue)) => inactive(cx, queued, queue).or_else(|| namespace_not_selected(cx, queued, queue)),
+    }
+}
+
+fn fault(summary: Text, headline: &'static str, advice: Advice) -> Explanation {
+    Explanation::new(WorkloadCause::QueueMisconfigured, summary).headline(headline).remedy(advice)
+}
+
+fn no_local_queue(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
+    let (f, name) = (&cx.f, &queued.workload.spec.queue_name);
+    let is_reported = queued.message().starts_with("LocalQueue") && queued.message().ends_with("doesn't exist");
+    if !(is_reported || (cx.has_read(Kind::LocalQueue) && !queued.workload.spec.pod_sets.is_empty()))
+        || cx.cluster.coverage.is_format_1
+    {
+        return None;
+    }
+    let existing: Vec<_> =
+        cx.cluster.kueue.local_queues.within(cx.namespace).map(|queue| &queue.metadata.name).collect();
+    let meant = similar::closest(name, existing.iter().copied());
+    let job = cx.workload().filter(|job| cx.is(Kind::Job) && manager(&job.metadata).is_none());
+    let advice = match meant {
+        Some(meant) => Advice::new(
+            Action::FixQueue,
+            text!(f, "Set the label {} to {} in {}.", QUEUE_NAME_LABEL, own(meant), cx.source()),
+        )
+        .command(job.and_then(|job| {
+            kubectl(
+                cx.namespace,
+                "label job",
+                &[&job.metadata.name, &format!("{QUEUE_NAME_LABEL}={meant}")],
+                &["--overwrite"],
+            )
+        })),
+        None => {
+            let choice = if existing.is_empty() {
+                "a LocalQueue of this namespace".into()
+            } else {
+                joined(existing.into_iter().map(own), "or")
+            };
+            Advice::new(
+                Action::FixQueue,
+                text!(f, "Set the label {} to {}, or create the queue.", QUEUE_NAME_LABEL, choice),
+            )
+        }
+    };
+    let summary = match name.is_empty() {
+        true => "Kueue manages it, and it names no LocalQueue.".into(),
+        false => text!(f, "It names LocalQueue {}, which does not exist in namespace {}.", own(name), f.home()),
+    };
+    Some(fault(summary, "its LocalQueue does not exist", advice))
+}
+
+fn no_cluster_queue(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
+    let (f, local) = (&cx.f, queued.local?);
+    let is_reported = Condition::find(&local.status.conditions, "Active")
+        .is_some_and(|active| active.reason == "ClusterQueueDoesNotExist");
+    if !(is_reported || cx.has_read(Kind::ClusterQueue)) {
+        return None;
+    }
+    let (name, queue) = (own(&local.metadata.name), queued.queue_name(cx));
+    let meant = similar::closest(
+        &local.spec.cluster_queue,
+        cx.cluster.kueue.cluster_queues.iter().map(|queue| &queue.metadata.name),
+    );
+    let meant = meant.map_or("an existing ClusterQueue".into(), |meant| f.group("ClusterQueue", meant));
+    let advice = text!(
+        f,
+        "Delete LocalQueue {} and make it again with {}, since that field cannot be changed. Or create {}.",
+        name,
+        meant,
+        queue
+    );
+    let summary = text!(f, "LocalQueue {} points to {}, which does not exist.", name, queue);
+    Some(
+        fault(summary, "its ClusterQueue does not exist", Advice::new(Action::FixQueue, advice))
+            .incident(queued.incident(cx, "does not exist")),
+    )
+}
+
+/// One missing part makes the whole queue inactive, even for a job that does not need it.
+fn inactive(cx: &Context<'_>, queued: &Queued<'_>, queue: &ClusterQueue) -> Option<Explanation> {
+    let (f, kueue, name) = (&cx.f, &cx.cluster.kueue, queued.queue_name(cx));
+    let active = Condition::find(&queue.status.conditions, "Active").filter(|active| !active.is_true());
+    let is_absent = |kind, reason: &str| cx.has_read(kind) || active.is_some_and(|active| active.reason == reason);
+    let is_named = |kind, part: &str| cx.has_read(kind) || active.is_some_and(|active| active.message.contains(part));
+    let mut flavors = queue.spec.resource_groups.iter().flat_map(|group| &group.flavors).map(|flavor| &flavor.name);
+    let mut checks = queue
+        .spec
+        .admission_checks
+        .iter()
+        .chain(queue.spec.admission_checks_strategy.admission_checks.iter().map(|check| &check.name));
+    let flavor = flavors.find(|it| {
+        kueue.flavors.named(it).is_none()
+            && is_absent(Kind::ResourceFlavor, "FlavorNotFound")
+            && is_named(Kind::ResourceFlavor, it)
+    });
+    let check = checks.find_map(|check| match kueue.checks.named(check) {
+        Some(object) => (!Condition::find(&object.status.conditions, "Active").is_some_and(Condition::is_true))
+            .then_some((check, "is not active")),
+        None => cx.has_read(Kind::AdmissionCheck).then_some((check, "does not exist")),
+    });
+    let (what, advice) = match (flavor, check, active.filter(|active| active.reason != "Stopped")) {
+        (Some(flavor), ..) => (
+            text!(f, "its ResourceFlavor {} does not exist", public(flavor)),
+            text!(f, "Create the ResourceFlavor {}, or take that flavor out of {}.", public(flavor), name),
+        ),
+        (_, Some((check, state)), _) => (
+            text!(f, "its AdmissionCheck {} {}", public(check), state),
+            text!(
+                f,
+                "Create the AdmissionCheck {} and start its controller, or take that check out of {}.",
+                public(check),
+                name
+            ),
+        ),
+        (.., Some(active)) => (
+            text!(f, "it is inactive ({}){}", public(&active.reason), f.quote(&active.message)),
+            text!(f, "Supply what the Active condition of {} names.", name),
+        ),
+        _ if queued.queues.ledger.has_circle_above(&Name::Queue(queue.metadata.name.clone())) => {
+            ("its cohorts are each other's parents".into(), "Correct the parentName of the Cohorts.".into())
+        }
+        _ => return None,
+    };
+    let why = fault(
+        text!(f, "{} admits nothing: {}.", name, what),
+        "its ClusterQueue is inactive",
+        Advice::new(Action::FixQueue, advice),
+    );
+    Some(why.incident(queued.incident(cx, "is inactive")))
+}
+
+fn namespace_not_selected(cx: &Context<'_>, queued: &Queued<'_>, queue: &ClusterQueue) -> Option<Explanation> {
+    let (f, name) = (&cx.f, queued.queue_name(cx));
+    let is_reported = || queued.message().contains("namespace doesn't match");
+    let labels = cx.cluster.namespaces.named(cx.namespace).map(|namespace| &namespace.metadata.labels);
+    let (what, advice) = match &queue.spec.namespace_selector {
+        None => (
+            "it has no namespaceSelector, which selects none".into(),
+            text!(f, "Give {} a namespaceSelector. An empty one selects all.", name),
+        ),
+        Some(selector) if labels.map_or_else(is_reported, |labels| !selector.matches(labels)) => {
+            let wanted = listed(
+                selector
+                    .requirements()
+                    .map(|each| if f.is_redacted() { f.requirement(&each) } else { pod_label(&each) }),
+            );
+            (
+                text!(f, "it selects namespaces with {}", wanted),
+                text!(
+                    f,
+                    "Use a queue that is meant for this namespace, label the namespace, or widen the namespaceSelector of {}.",
+                    name
+                ),
+            )
+        }
+        Some(_) => return None,
+    };
+    let summary = text!(f, "{} admits nothing from namespace {}: {}.", name, f.home(), what);
+    Some(fault(summary, "its queue does not select this namespace", Advice::new(Action::FixQueue, advice)))
+}
+
+pub fn stopped(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
+    let (f, local) = (&cx.f, queued.local?);
+    let (name, policy, verb, meta, incident) = match queued.queue.filter(|queue| holds_back(&queue.spec.stop_policy)) {
+        Some(queue) => (
+            queued.queue_name(cx),
+            &queue.spec.stop_policy,
+            "patch clusterqueue",
+            &queue.metadata,
+            queued.incident(cx, "is stopped"),
+        ),
+        None if holds_back(&local.spec.stop_policy) => {
+            let name = text!(f, "LocalQueue {}", own(&local.metadata.name));
+            let incident = Incident::new(
+                IncidentKind::Queue,
+                local.metadata.key(),
+                text!(f, "{} of namespace {} is stopped.", name, f.home()),
+            );
+            (name, &local.spec.stop_policy, "patch localqueue", &local.metadata, Some(incident))
+        }
+        None => return None,
+    };
+    let summary = text!(
+        f,
+        "{} has stopPolicy {}, so it admits nothing{}.",
+        name,
+        public(policy),
+        when(policy == "HoldAndDrain", " and evicts what ran")
+    );
+    let resume = Advice::new(Action::Resume, text!(f, "Have whoever stopped {} set its stopPolicy to None.", name))
+        .command(merge_patch(verb, meta, &json!({"spec": {"stopPolicy": "None"}})));
+    Some(
+        Explanation::new(WorkloadCause::QueueStopped, summary)
+            .headline("its queue is on hold")
+            .remedy(resume)
+            .incident(incident),
+    )
+}

@@ -1,0 +1,49 @@
+//! `Suspended`: a Job or CronJob that somebody has suspended, and no queue will resume.
+
+use serde_json::json;
+
+use crate::{
+    api::{Action, Stage, WorkloadCause},
+    k8s::{Kind, QUEUE_NAME_LABEL, Workload},
+    text::{joined, own, public, text},
+    workloads::{
+        commands::merge_patch,
+        context::Context,
+        hold::{Advice, Explanation, Hold},
+    },
+};
+
+pub fn suspended(cx: &Context<'_>, workload: &Workload) -> Option<Hold> {
+    let (f, meta, kueue) = (&cx.f, &workload.metadata, &cx.cluster.kueue);
+    let mut owners = kueue.workloads.within(cx.namespace).flat_map(|queued| &queued.metadata.owner_references);
+    let is_managed = meta.labels.contains_key(QUEUE_NAME_LABEL) || owners.any(|owner| owner.uid == meta.uid);
+    if !workload.spec.suspend || workload.has_ended() || (is_managed && cx.is(Kind::Job)) {
+        return None;
+    }
+    let queues: Vec<_> = kueue.local_queues.within(cx.namespace).map(|queue| own(&queue.metadata.name)).collect();
+    let enqueue = (cx.is(Kind::Job) && !queues.is_empty()).then(|| {
+        Advice::new(
+            Action::FixQueue,
+            text!(
+                f,
+                "Give it the label {} with the LocalQueue {}, and Kueue resumes it.",
+                QUEUE_NAME_LABEL,
+                joined(queues, "or")
+            ),
+        )
+    });
+    let verb = if cx.is(Kind::Job) { "patch job" } else { "patch cronjob" };
+    let resume = Advice::new(Action::Resume, text!(f, "Set suspend to false in {}.", cx.source()))
+        .cost(if enqueue.is_some() { "It runs outside every queue's quota." } else { "" })
+        .command(merge_patch(verb, meta, &json!({"spec": {"suspend": false}})));
+    let summary = text!(
+        f,
+        "The {} is suspended, and no queue manages it, so nothing will resume it.",
+        public(&cx.subject().kind)
+    );
+    let why = Explanation::new(WorkloadCause::Suspended, summary)
+        .headline("suspended, and in no queue")
+        .remedy(enqueue)
+        .remedy(resume);
+    Some(why.at(Stage::Queue, workload.wanted_pods() as usize, meta.creation_timestamp))
+}

@@ -1,0 +1,71 @@
+//! The incident behind pods that find no node: nodes that are down or drained and would hold them, or else a full pool.
+
+use itertools::Itertools;
+
+use crate::{
+    api::{Action, Cause, NodeSet, Outlook, WorkloadCause},
+    cluster::{NodeInfo, PodInfo},
+    k8s::{Pod, TaintPurpose},
+    scheduler::{Blocker, Filters, Reason},
+    text::{Text, text},
+    workloads::{
+        context::Context,
+        hold::{Explanation, note},
+        incident::{Incident, IncidentKind},
+        outages::Outage,
+    },
+};
+
+/// `sets` must not be redacted.
+pub fn add(cx: &Context<'_>, mut why: Explanation, pod: &Pod, sets: &[NodeSet]) -> Explanation {
+    let WorkloadCause::Pod(cause) = why.cause else { return why };
+    let is_about_nodes = (Cause::NodesFull..=Cause::NoMatchingNode).contains(&cause) || cause == Cause::GangDoesNotFit;
+    let Some(outage) = is_about_nodes.then(|| outage_that_would_hold(cx, pod)).flatten() else {
+        return if cause == Cause::NodesFull { why.incident(full_pool(cx, sets)) } else { why };
+    };
+    let incident = outage.incident(&cx.f);
+    let finding = incident.summary().then(&"The pod would fit there.".into());
+    why.findings.insert(0, note(if outage.is_drain() { "NodesDrained" } else { "NodesDown" }, &finding));
+    if !outage.is_drain() {
+        why.remedies.retain(|remedy| remedy.action != Action::RepairNode.to_string());
+        let position = usize::from(why.outlook == Outlook::Resolving).min(why.remedies.len());
+        why.remedies.insert(position, outage.repair(&cx.f).into());
+    }
+    why.incident(incident)
+}
+
+fn outage_that_would_hold<'a>(cx: &Context<'a>, pod: &Pod) -> Option<&'a Outage> {
+    cx.outages().iter().next()?;
+    let filters = Filters::pre_filter(cx.cluster, pod);
+    cx.outages().iter().find(|outage| {
+        let is_lost = |holder: &PodInfo| {
+            holder.deletion_timestamp.is_some()
+                || (!outage.is_drain() && outage.nodes.binary_search(&holder.node).is_ok())
+        };
+        let goes_with_outage = |blocker: &Blocker| match blocker {
+            Blocker::Cordoned => true,
+            Blocker::Taint(_, purpose) => {
+                matches!(purpose, TaintPurpose::Health | TaintPurpose::Cordon | TaintPurpose::Removal)
+            }
+            // The pods of a dead node are still counted there, but those of a cordoned one really run.
+            Blocker::Resource(shortage) => !outage.is_drain() && shortage.requested <= shortage.room,
+            Blocker::Port { holder, .. } | Blocker::AntiAffinity { holder, .. } | Blocker::Repelled { holder, .. } => {
+                is_lost(holder)
+            }
+            _ => false,
+        };
+        let would_hold = |node: &NodeInfo| filters.blockers_on(node).iter().all(goes_with_outage);
+        outage.nodes.iter().filter_map(|name| cx.cluster.nodes.named(name)).any(would_hold)
+    })
+}
+
+fn full_pool(cx: &Context<'_>, sets: &[NodeSet]) -> Incident {
+    let full = sets.iter().filter(|set| set.reasons == [<&str>::from(Reason::InsufficientResource)]);
+    match full.map(|set| &set.pool).unique().exactly_one().ok().filter(|pool| !pool.is_empty()) {
+        Some(pool) => {
+            let summary = text!(cx.f, "The nodes of {} are full.", cx.f.group("pool", pool));
+            Incident::new(IncidentKind::PoolFull, pool, summary).hidden_if(!cx.f.may_name(pool))
+        }
+        None => Incident::new(IncidentKind::NodesFull, "", Text::from("The nodes that these pods may use are full.")),
+    }
+}

@@ -1,0 +1,165 @@
+//! `VolumeMountFailed`, where a volume that only one node can have is attached to another.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{Affected, Fault, Starting, fencing};
+use crate::{
+    api::{Action, Outlook, WorkloadCause},
+    cluster::{Cluster, PodInfo},
+    k8s::{Event, Key, Kind, PersistentVolumeClaim, Str},
+    text::{own, text},
+    workloads::{
+        commands::merge_patch,
+        context::Context,
+        hold::{Advice, Explanation},
+        messages::word_after,
+        outages::is_silent,
+    },
+};
+
+/// The nodes to which each PersistentVolume is attached, or is being attached.
+pub struct Attachments(HashMap<Str, Vec<Str>>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct HeldElsewhere {
+    claim: Str,
+    /// `None` if neither VolumeAttachments nor pods tell.
+    node: Option<Str>,
+}
+
+impl Attachments {
+    fn of(cluster: &Cluster) -> Self {
+        let mut nodes = HashMap::<Str, Vec<Str>>::default();
+        for spec in cluster.attachments.iter().map(|attachment| &attachment.spec) {
+            nodes.entry(spec.source.persistent_volume_name.clone()).or_default().push(spec.node_name.clone());
+        }
+        Self(nodes)
+    }
+}
+
+pub(super) fn claims(pod: &PodInfo) -> impl Iterator<Item = Str> {
+    pod.shared.spec.volumes.iter().filter_map(|volume| volume.claim_name(&pod.name))
+}
+
+/// The pod's claim that is bound to this PersistentVolume.
+pub(super) fn claim_of(cx: &Context<'_>, pod: &PodInfo, volume: &str) -> Option<Str> {
+    claims(pod).find(|name| claim(cx, name).is_some_and(|claim| claim.spec.volume_name == volume))
+}
+
+fn claim<'a>(cx: &Context<'a>, name: &Str) -> Option<&'a PersistentVolumeClaim> {
+    cx.cluster.volume_claims.get(&Key::new(cx.namespace, name))
+}
+
+fn event<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<&'a Event> {
+    let later = ["SuccessfulAttachVolume", "FailedCreatePodSandBox", "Pulling"];
+    pod.failure(cx, &later, |event| event.message.starts_with("Multi-Attach"))
+}
+
+/// A pod on another node that has the claim.
+fn holder<'a>(cx: &Context<'a>, claim: &Str, is_there: impl Fn(&Str) -> bool) -> Option<&'a Arc<PodInfo>> {
+    let pods = cx.cluster.placed.replicas_in(cx.namespace).filter(|(shared, _)| !shared.spec.volumes.is_empty());
+    let users =
+        pods.flat_map(|(_, pods)| pods).filter(|pod| is_there(&pod.node) && claims(pod).any(|own| own == *claim));
+    users.min_by_key(|pod| (pod.is_starting(), &pod.name))
+}
+
+impl Fault for HeldElsewhere {
+    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+        let here = &pod.info.node;
+        let attached_elsewhere = |name: Str| {
+            let claim = claim(cx, &name)
+                .filter(|claim| claim.spec.access_modes.iter().all(|mode| mode.starts_with("ReadWriteOnce")))?;
+            let attachments = cx.shared().attachments.get_or_init(|| Attachments::of(cx.cluster));
+            let nodes = attachments.0.get(&claim.spec.volume_name)?;
+            (!nodes.contains(here)).then(|| Self { claim: name, node: nodes.first().cloned() })
+        };
+        let event = event(cx, pod);
+        // The event is given once and expires, so the attachments come first.
+        if let Some(fault) = claims(pod.info).filter(|_| !pod.has_sandbox()).find_map(attached_elsewhere) {
+            return (event.is_some() || cx.has_settled(pod.trouble.since)).then_some(fault);
+        }
+        let volume = word_after(&event?.message, "for volume ")?;
+        let claim = claim_of(cx, pod.info, volume);
+        if claim.is_some() && cx.has_read(Kind::VolumeAttachment) {
+            return None;
+        }
+        let claim = claim.or_else(|| claims(pod.info).exactly_one().ok()).unwrap_or_else(|| volume.into());
+        Some(Self { node: holder(cx, &claim, |node| node != here).map(|holder| holder.node.clone()), claim })
+    }
+
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+        let (f, claim) = (&cx.f, own(&self.claim));
+        let there = self.node.as_ref().map_or("another node".into(), |node| f.node(node));
+        let holder = holder(cx, &self.claim, |node| Some(node) == self.node.as_ref());
+        let held = match holder {
+            Some(holder) => text!(f, "{} holds it on {}", f.other_pod(holder), there),
+            None => text!(f, "it is still attached to {}", there),
+        };
+        let why = Explanation::new(
+            WorkloadCause::VolumeMountFailed,
+            text!(f, "Claim {} can be attached to one node only, and {}.", claim, held),
+        )
+        .headline(text!(f, "claim {} is attached to another node", claim))
+        .headline("its volume is attached to another node")
+        .finding(
+            "Reported",
+            event(cx, &pods.first).and_then(|event| cx.reported("The attach controller", &event.message)),
+        );
+        let node = self.node.as_ref().and_then(|node| cx.cluster.nodes.named(node));
+        let is_sibling = |holder: &PodInfo| cx.cluster.top_owner(&holder.shared).as_ref() == Some(cx.subject());
+        match (holder, node) {
+            (_, Some(node)) if is_silent(node) => {
+                let outage = cx.outages().of_node(&node.name);
+                let silence =
+                    text!(f, "That node has stopped reporting, so nothing confirms that the volume is unmounted.");
+                Explanation { summary: why.summary.then(&silence), ..why }
+                    .remedy(outage.map(|outage| outage.repair(f)))
+                    .remedy(fencing(cx, &node.name))
+                    .incident(outage.map(|outage| outage.incident(f)))
+            }
+            (Some(holder), _) if holder.deletion_timestamp.is_some() && !cx.has_settled(holder.deletion_timestamp) => {
+                why.outlook(Outlook::Resolving)
+                    .remedy(Advice::new(Action::Wait, text!(f, "Wait for {} to stop.", f.other_pod(holder))))
+            }
+            (Some(holder), _)
+                if is_sibling(holder)
+                    && cx.is(Kind::Deployment)
+                    && holder.shared.owner != pods.first.info.shared.owner =>
+            {
+                rollout_waits_for_itself(cx, why)
+            }
+            (Some(holder), _) => {
+                let description = text!(
+                    f,
+                    "Give each pod a claim of its own, as a StatefulSet does, or use ReadWriteMany storage. Otherwise stop {}, or keep both pods on one node.",
+                    f.other_pod(holder),
+                );
+                why.remedy(Advice::new(Action::FixStorage, description))
+            }
+            (None, _) => {
+                let description = text!(
+                    f,
+                    "Wait for the volume to be detached from {}. If that takes over 6 minutes, read the log of its driver's controller.",
+                    there
+                );
+                why.outlook(Outlook::Unknown).remedy(Advice::new(Action::Wait, description))
+            }
+        }
+    }
+}
+
+fn rollout_waits_for_itself(cx: &Context<'_>, why: Explanation) -> Explanation {
+    let summary = why.summary.then(&"The rollout stops that old pod only once the new one is ready.".into());
+    let patch = json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}});
+    let advice = Advice::new(
+        Action::ChangeRollout,
+        text!(cx.f, "Set the strategy to Recreate in {}, so that the old pod stops first.", cx.source()),
+    )
+    .cost("A short outage at each rollout, this one included.")
+    .command(cx.workload().and_then(|deployment| merge_patch("patch deployment", &deployment.metadata, &patch)));
+    Explanation { summary, headlines: vec!["the rollout waits for its own volume".into()], ..why }.remedy(advice)
+}

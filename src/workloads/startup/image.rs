@@ -1,0 +1,334 @@
+//! `ImageUnavailable`: which container and image, and what the registry's answer comes to.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{Affected, Fault, PATIENCE, Starting};
+use crate::{
+    api::{Action, Outlook, WorkloadCause},
+    cluster::PodInfo,
+    k8s::Str,
+    text::{Text, joined, listed, own, public, span, text},
+    workloads::{
+        context::Context,
+        hold::{Advice, Explanation},
+        incident::{Incident, IncidentKind},
+        messages::says,
+    },
+};
+
+const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unavailable {
+    container: Str,
+    image: Str,
+    why: Why,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Why {
+    InvalidName,
+    NeverPulled,
+    RateLimit,
+    Architecture,
+    Certificate,
+    Unreachable,
+    /// Docker Hub gives one answer for a private repository and for none.
+    PrivateOrAbsent,
+    Credentials,
+    DiskFull,
+    NotFound,
+    Unknown,
+}
+
+/// The words of containerd, CRI-O and Docker. The first that applies decides: a login can fail for the network.
+const PHRASES: [(Why, &[&str]); 8] = [
+    (Why::RateLimit, &["toomanyrequests", "too many requests", "rate limit"]),
+    (Why::Architecture, &["no match for platform", "no matching manifest", "no image found in"]),
+    (Why::Certificate, &["x509:", "tls: failed", "http response to https client"]),
+    (Why::DiskFull, &["no space left on device"]),
+    (
+        Why::Unreachable,
+        &[
+            "dial tcp",
+            "no such host",
+            "i/o timeout",
+            "connection refused",
+            "connection reset",
+            "handshake timeout",
+            "client.timeout",
+            "500 internal",
+            "502 bad gateway",
+            "503 service",
+            "504 gateway",
+        ],
+    ),
+    (Why::PrivateOrAbsent, &["pull access denied", "requested access to the resource is denied"]),
+    (
+        Why::Credentials,
+        &[
+            "unauthorized",
+            "403 forbidden",
+            "no basic auth",
+            "authentication required",
+            "authorization failed",
+            "denied:",
+        ],
+    ),
+    (Why::NotFound, &["not found", "manifest unknown", "name unknown"]),
+];
+
+/// A pull that has not failed, and has gone on for too long.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct SlowPull {
+    container: Str,
+}
+
+impl Fault for Unavailable {
+    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+        pod.waiting().find_map(|(status, waiting)| {
+            let image = pod.container(&status.name)?.image.clone();
+            let why = match waiting.reason.as_str() {
+                "InvalidImageName" => Why::InvalidName,
+                "ErrImageNeverPull" => Why::NeverPulled,
+                "RegistryUnavailable" => Why::Unreachable,
+                "ErrImagePull" | "ImagePullBackOff" | "ImageInspectError" | "SignatureValidationFailed" => {
+                    classify(report(cx, pod, &status.name), &image)
+                }
+                _ => return None,
+            };
+            Some(Self { container: status.name.clone(), image, why })
+        })
+    }
+
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+        let (f, image, registry) = (&cx.f, own(&self.image), own(registry_of(&self.image)));
+        let (headline, reason) = match self.why {
+            Why::InvalidName => ("image name is not valid", text!(f, "that is not a valid image name")),
+            Why::NeverPulled => {
+                ("image is not on the node", text!(f, "it is not on the node, and its pull policy is Never"))
+            }
+            Why::RateLimit => ("registry limits the rate of pulls", text!(f, "{} limits the rate of pulls", registry)),
+            Why::Architecture => {
+                ("image lacks the node's architecture", text!(f, "it is not built for {}", architecture(cx, pods)))
+            }
+            Why::Certificate => (
+                "no trusted TLS to the registry",
+                text!(f, "the node gets no TLS connection that it trusts to {}", registry),
+            ),
+            Why::Unreachable => ("registry cannot be reached", text!(f, "{} cannot be reached, or is down", registry)),
+            Why::PrivateOrAbsent => (
+                "image is private or does not exist",
+                text!(f, "{} has no such repository, or wants a login for it", registry),
+            ),
+            Why::Credentials => ("registry refuses the login", text!(f, "{} does not authorize the pull", registry)),
+            Why::DiskFull => ("no disk space for the image", text!(f, "the disk of {} is full", pods.nodes(cx))),
+            Why::NotFound => ("image does not exist", text!(f, "the registry answers, and does not have it")),
+            Why::Unknown => ("image cannot be pulled", text!(f, "the pull fails, and podfit cannot tell why")),
+        };
+        let summary = text!(f, "Container {} cannot get image {}: {}.", own(&self.container), image, reason);
+        let short_name = own(self.image.rsplit('/').next().unwrap_or_default());
+        let specific = match self.why {
+            Why::NotFound => Some(text!(f, "image {} does not exist", short_name)),
+            Why::RateLimit | Why::Unreachable | Why::Credentials => Some(reason.clone()),
+            _ => None,
+        };
+        let incident = match self.why {
+            Why::RateLimit | Why::Unreachable | Why::Certificate => Some(IncidentKind::Registry),
+            Why::Credentials => Some(IncidentKind::RegistryLogin),
+            _ => None,
+        };
+        let why = Explanation {
+            headlines: Vec::from_iter(specific),
+            ..Explanation::new(WorkloadCause::ImageUnavailable, summary)
+        }
+        .headline(headline)
+        .outlook(if matches!(self.why, Why::RateLimit | Why::Unreachable | Why::Unknown) {
+            Outlook::Unknown
+        } else {
+            Outlook::NeedsChange
+        })
+        .secondary_if(self.why == Why::Unknown)
+        .finding("Reported", cx.reported("The kubelet", report(cx, &pods.first, &self.container)))
+        .finding("RunsElsewhere", self.runs_on(cx))
+        .incident(
+            incident.map(|kind| Incident::new(kind, &registry, text!(f, "Images cannot be pulled: {}.", reason))),
+        );
+        self.remedies(cx, pods).into_iter().fold(why, Explanation::remedy)
+    }
+}
+
+impl Unavailable {
+    fn remedies(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Vec<Advice> {
+        let (f, registry, container) = (&cx.f, own(registry_of(&self.image)), own(&self.container));
+        let fix = |description| Advice::new(Action::FixImage, description);
+        let correct = || text!(f, "Correct the image of container {} in {}.", container, cx.template());
+        let secrets = &pods.first.trouble.pull_secrets;
+        let names = || joined(secrets.iter().map(|secret| own(&secret.name)), "or");
+        let login = || match secrets.is_empty() {
+            _ if cx.cluster.coverage.is_format_1 => text!(f, "Give the pods a valid pull secret for {}.", registry),
+            true => text!(
+                f,
+                "Add a pull secret for {} to the pods or their service account, or let the nodes' own identity read the image. The pods name none.",
+                registry
+            ),
+            false => text!(
+                f,
+                "Check that pull secret {} exists in this namespace and holds a valid login for {}.",
+                names(),
+                registry
+            ),
+        };
+        match self.why {
+            Why::InvalidName => vec![fix(correct())],
+            Why::NotFound => vec![fix(correct().then(&"Or push that tag: the pods then start by themselves.".into()))],
+            Why::PrivateOrAbsent => {
+                vec![fix(correct()), fix(text!(f, "If the name is right, the repository is private. {}", login()))]
+            }
+            Why::Credentials => vec![fix(login())],
+            Why::NeverPulled => vec![fix(text!(
+                f,
+                "Load the image onto {}, or set imagePullPolicy IfNotPresent in {}.",
+                pods.nodes(cx),
+                cx.template()
+            ))],
+            Why::RateLimit => vec![
+                fix(text!(f, "Pull with a login that has a higher limit at {}, or through a mirror.", registry)),
+                Advice::new(Action::Wait, "Wait for the registry's allowance to return. The kubelet keeps trying."),
+            ],
+            Why::Unreachable => vec![Advice::new(
+                Action::FixNetwork,
+                text!(
+                    f,
+                    "Check that registry {} is up, and that the nodes can resolve and reach it. If it has moved, correct the images.",
+                    registry
+                ),
+            )],
+            Why::Certificate => vec![fix(text!(
+                f,
+                "Renew the certificate of registry {}, or make the nodes' container runtime trust it.",
+                registry
+            ))],
+            Why::Architecture => vec![fix(text!(
+                f,
+                "Build the image for {} too, or keep the pods off those nodes with a selector on {} in {}.",
+                architecture(cx, pods),
+                ARCHITECTURE_LABEL,
+                cx.template(),
+            ))],
+            Why::DiskFull => {
+                vec![Advice::new(Action::RepairNode, text!(f, "Free or enlarge the disk of {}.", pods.nodes(cx)))]
+            }
+            Why::Unknown => vec![fix(text!(
+                f,
+                "Check the image's name and tag, the pull secret, and that the nodes reach {}.",
+                registry
+            ))],
+        }
+    }
+
+    /// The architectures on which the workload's other pods run this image.
+    fn runs_on(&self, cx: &Context<'_>) -> Option<Text> {
+        let placed = (self.why == Why::Architecture).then(|| cx.placed())?;
+        let has_image = |pod: &&Arc<PodInfo>| pod.shared.spec.all_containers().any(|each| each.image == self.image);
+        let nodes = placed
+            .iter()
+            .filter(|pod| !pod.is_starting())
+            .filter(has_image)
+            .filter_map(|pod| cx.cluster.nodes.named(&pod.node));
+        let architectures: BTreeSet<_> = nodes.filter_map(|node| node.labels().get(ARCHITECTURE_LABEL)).collect();
+        (!architectures.is_empty())
+            .then(|| text!(cx.f, "The same image runs on {}.", listed(architectures.into_iter().map(public))))
+    }
+}
+
+impl Fault for SlowPull {
+    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+        let (container, since) = pull_under_way(cx, pod)?;
+        cx.has_lasted(since, PATIENCE).then(|| Self { container: container.into() })
+    }
+
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+        let (f, nodes) = (&cx.f, pods.nodes(cx));
+        let image = pods.first.container(&self.container).map(|container| own(&container.image));
+        let summary = text!(
+            f,
+            "Container {} has been pulling image {} for over {}, and has not failed.",
+            own(&self.container),
+            image,
+            span(PATIENCE)
+        );
+        let check = text!(
+            f,
+            "Check the image's size, and the network and disk of {}. A node pulls one image at a time by default.",
+            nodes
+        );
+        Explanation::new(WorkloadCause::ImageUnavailable, summary)
+            .headline("image pull is still going")
+            .outlook(Outlook::Unknown)
+            .remedy(Advice::new(Action::FixImage, check))
+    }
+}
+
+/// The container whose image is being pulled, and since when.
+pub(super) fn pull_under_way<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<(&'a str, Option<Timestamp>)> {
+    let event = pod.newest(cx, |event| event.reason == "Pulling")?;
+    let container = event.container()?;
+    let is_waiting = !pod.trouble.is_acknowledged || pod.waiting().any(|(status, _)| status.name == container);
+    is_waiting.then_some((container, event.time()))
+}
+
+/// Before 1.32 the back-off's status leaves out why the pull failed, and only the event tells.
+fn report<'a>(cx: &Context<'a>, pod: &Starting<'a>, container: &str) -> &'a str {
+    let status = pod.waiting().find(|(status, _)| status.name == container).map_or("", |(_, waiting)| &waiting.message);
+    let is_bare =
+        status.is_empty() || (status.starts_with("Back-off") && status.ends_with('"') && !status.contains("\": "));
+    let event =
+        || pod.newest(cx, |event| event.reason == "Failed" && event.container().is_none_or(|name| name == container));
+    is_bare.then(event).flatten().map_or(status, |event| &event.message)
+}
+
+fn classify(message: &str, image: &str) -> Why {
+    let message = if image.is_empty() { message.to_owned() } else { message.replace(image, "") };
+    PHRASES.iter().find(|(_, phrases)| says(&message, phrases)).map_or(Why::Unknown, |(why, _)| *why)
+}
+
+fn registry_of(image: &str) -> &str {
+    let host = image.split_once('/').map(|(first, _)| first);
+    host.filter(|host| host.contains(['.', ':']) || *host == "localhost").unwrap_or("docker.io")
+}
+
+fn architecture(cx: &Context<'_>, pods: &Affected<'_>) -> Text {
+    let label = pods.first.node.and_then(|node| node.labels().get(ARCHITECTURE_LABEL));
+    label.map_or_else(|| text!(cx.f, "the architecture of {}", pods.nodes(cx)), public)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_runtime_s_words_come_to_one_reason() {
+        for (message, why) in [
+            ("rpc error: code = NotFound desc = r.io/app:1: not found", Why::NotFound),
+            ("reading manifest 1 in r.io/app: manifest unknown", Why::NotFound),
+            ("code = NotFound desc = no match for platform in manifest: not found", Why::Architecture),
+            ("failed to authorize: failed to fetch oauth token: 401 Unauthorized", Why::Credentials),
+            ("failed to authorize: Get \"https://r.io/token\": dial tcp: lookup r.io: no such host", Why::Unreachable),
+            ("pull access denied, repository does not exist or may require authorization", Why::PrivateOrAbsent),
+            ("429 Too Many Requests - Server message: toomanyrequests: unauthenticated pull", Why::RateLimit),
+            ("tls: failed to verify certificate: x509: certificate has expired", Why::Certificate),
+            ("Back-off pulling image \"r.io/unauthorized:1\"", Why::Unknown),
+        ] {
+            assert_eq!(classify(message, "r.io/unauthorized:1"), why, "{message}");
+        }
+    }
+
+    #[test]
+    fn an_image_without_a_host_is_from_docker_hub() {
+        let registries = ["nginx:1", "acme/app", "localhost/app", "r.io:5000/a/b"].map(registry_of);
+        assert_eq!(registries, ["docker.io", "docker.io", "localhost", "r.io:5000"]);
+    }
+}

@@ -1,0 +1,129 @@
+//! `InitNotFinished`: an init container has run, and fails or does not end.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::{Affected, Fault, PATIENCE, Starting};
+use crate::{
+    api::{Action, Outlook, WorkloadCause},
+    cluster::{Cluster, Owner, WorkloadId},
+    k8s::{ContainerStatus, Key, Str, annotation},
+    text::{own, span, text, when},
+    workloads::{
+        commands::kubectl,
+        context::Context,
+        hold::{Advice, Explanation, Hold},
+    },
+};
+
+const RELEASE_LABEL: &str = "app.kubernetes.io/instance";
+const MAX_SIBLINGS_TRIED: usize = 32;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unfinished {
+    container: Str,
+    /// How its last run ended. `None` while its first is still going.
+    failure: Option<Failure>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Failure {
+    exit_code: Option<i32>,
+    is_out_of_memory: bool,
+}
+
+/// The workloads that may lack pods, by namespace and release.
+pub struct Releases(HashMap<Key, Vec<Owner>>);
+
+impl Fault for Unfinished {
+    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+        let is_init = |status: &&ContainerStatus| {
+            pod.info.shared.spec.init_containers.iter().any(|init| init.name == status.name)
+        };
+        let statuses = || pod.trouble.containers.iter().filter(is_init);
+        if let Some((status, failure)) = statuses().find_map(|status| Some((status, failure(status)?))) {
+            return Some(Self { container: status.name.clone(), failure: Some(failure) });
+        }
+        // A sidecar that runs holds up the rest only if nothing after it has started.
+        let (status, running) =
+            statuses().filter_map(|status| Some((status, status.state.running.as_ref()?))).next_back()?;
+        cx.has_lasted(running.started_at.or(pod.trouble.since), PATIENCE)
+            .then(|| Self { container: status.name.clone(), failure: None })
+    }
+
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+        let (f, container, pod) = (&cx.f, own(&self.container), &pods.first.info.name);
+        let (state, outlook) = match &self.failure {
+            Some(Failure { is_out_of_memory: true, .. }) => (text!(f, "runs out of memory"), Outlook::NeedsChange),
+            Some(Failure { exit_code, .. }) => (
+                text!(f, "keeps failing{}", exit_code.map(|code| text!(f, " with exit code {}", code))),
+                Outlook::NeedsChange,
+            ),
+            None => (text!(f, "has run for over {}", span(PATIENCE)), Outlook::Unknown),
+        };
+        let unended = when(self.failure.is_none(), ", and has neither ended nor failed");
+        let to_see = if self.failure.is_some() { "why it fails" } else { "what it waits for" };
+        let logs =
+            Advice::new(Action::ReadLogs, text!(f, "Read the logs of init container {} to see {}.", container, to_see))
+                .command(kubectl(cx.namespace, "logs", &[pod], &[&format!("--container={}", self.container)]));
+        let more_memory = self.failure.as_ref().filter(|failure| failure.is_out_of_memory).map(|_| {
+            Advice::new(
+                Action::FixConfiguration,
+                text!(f, "Raise the memory limit of init container {} in {}.", container, cx.template()),
+            )
+        });
+        let mut why = Explanation::new(
+            WorkloadCause::InitNotFinished,
+            text!(f, "Init container {} {}{}.", container, state, unended),
+        )
+        .headline(text!(f, "init container {} {}", container, state))
+        .headline(text!(f, "an init container {}", state))
+        .outlook(outlook)
+        .remedy(more_memory)
+        .remedy(logs);
+        if let Some((sibling, hold)) = blocked_sibling(cx) {
+            let likely =
+                text!(f, "The likely cause is {} of the same release, which lacks its pods.", f.owner(&sibling));
+            why.summary = why.summary.then(&likely);
+            // That it waits for that one is only likely, so they are not one incident.
+            why = cx.blame(why, &sibling, "Part of the same release", &hold).incident(None).outlook(Outlook::Unknown);
+        }
+        why
+    }
+}
+
+fn failure(status: &ContainerStatus) -> Option<Failure> {
+    let ended =
+        status.state.terminated.as_ref().or(status.last_state.terminated.as_ref()).filter(|end| end.exit_code != 0);
+    let backs_off =
+        status.state.waiting.as_ref().is_some_and(|it| matches!(&*it.reason, "CrashLoopBackOff" | "RunContainerError"));
+    (ended.is_some() || backs_off).then(|| Failure {
+        exit_code: ended.map(|end| end.exit_code),
+        is_out_of_memory: ended.is_some_and(|end| end.reason == "OOMKilled"),
+    })
+}
+
+/// A workload of the same release that is held by something other than waiting in an init container of its own.
+fn blocked_sibling(cx: &Context<'_>) -> Option<(Owner, Rc<Hold>)> {
+    let releases = cx.shared().releases.get_or_init(|| {
+        let mut releases = HashMap::<Key, Vec<Owner>>::default();
+        for id in cx.workloads.ids() {
+            if let WorkloadId::Owned(owner) = id
+                && let Some(release) = release_of(cx.cluster, owner)
+            {
+                releases.entry(release).or_default().push(owner.clone());
+            }
+        }
+        Releases(releases)
+    });
+    let siblings = releases.0.get(&release_of(cx.cluster, cx.subject())?)?.iter().take(MAX_SIBLINGS_TRIED);
+    let mut held = siblings.filter_map(|sibling| Some((sibling.clone(), cx.hold_of(sibling)?)));
+    held.find(|(_, hold)| hold.why.cause != WorkloadCause::InitNotFinished)
+}
+
+fn release_of(cluster: &Cluster, owner: &Owner) -> Option<Key> {
+    let meta = &cluster.workload(owner)?.metadata;
+    let name = meta.annotations.get(annotation::HELM_RELEASE).or_else(|| meta.labels.get(RELEASE_LABEL))?;
+    Some(Key::new(&meta.namespace, name))
+}

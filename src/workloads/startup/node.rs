@@ -1,0 +1,106 @@
+//! `NodeUnresponsive`: nothing on the pod's node starts it.
+
+use super::{Affected, Fault, Starting};
+use crate::{
+    api::{Action, Outlook, WorkloadCause},
+    cluster::PodInfo,
+    k8s::{Kind, Str, Taint},
+    text::{Text, clock, span, text},
+    workloads::{
+        commands::kubectl,
+        context::Context,
+        hold::{Advice, Explanation},
+        outages::{is_silent, lacks_network, unreadiness},
+    },
+};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unresponsive {
+    Silent,
+    NotReady,
+    Gone,
+    /// The node looks well, and its kubelet has never reported on the pod.
+    Unacknowledged,
+}
+
+impl Fault for Unresponsive {
+    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+        let has_events = || pod.newest(cx, |event| event.is_about_startup()).is_some();
+        let fault = match pod.node {
+            Some(node) if is_silent(node) => return Some(Self::Silent),
+            Some(node) if lacks_network(node) => return None,
+            Some(node) if unreadiness(node).is_some() && !pod.has_sandbox() => Self::NotReady,
+            None if cx.has_read(Kind::Node) && !pod.trouble.is_acknowledged => Self::Gone,
+            _ if !pod.trouble.is_acknowledged && !has_events() => Self::Unacknowledged,
+            _ => return None,
+        };
+        cx.has_settled(pod.trouble.since).then_some(fault)
+    }
+
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+        let (f, nodes, first) = (&cx.f, pods.nodes(cx), pods.first);
+        let ready = first.node.and_then(unreadiness);
+        let since = ready.and_then(|ready| ready.last_transition_time).map(|time| text!(f, " at {}", clock(time)));
+        let (state, what) = match self {
+            Self::Silent => ("is silent", text!(f, "the kubelet of {} stopped reporting{}", nodes, since)),
+            Self::NotReady => ("is not ready", text!(f, "the kubelet of {} turned not ready{}", nodes, since)),
+            Self::Gone => ("does not exist", text!(f, "the cluster no longer has {}", nodes)),
+            Self::Unacknowledged => {
+                ("does not react", text!(f, "the kubelet of {} has not taken up what was placed there", nodes))
+            }
+        };
+        let outage = cx.outages().of_node(&first.info.node);
+        let check =
+            Advice::new(Action::RepairNode, text!(f, "Check that the kubelet of {} runs, and read its log.", nodes));
+        let repair = match self {
+            Self::Gone => {
+                Advice::new(Action::Wait, "Wait a minute: Kubernetes removes the pods of a node that is gone.")
+            }
+            _ => outage.map_or(check, |outage| outage.repair(f)),
+        };
+        Explanation::new(WorkloadCause::NodeUnresponsive, text!(f, "Nothing starts {}: {}.", pods.pods(cx), what))
+            .headline(text!(f, "{} {}", f.node(&first.info.node), state))
+            .headline(text!(f, "its node {}", state))
+            .outlook(Outlook::Unknown)
+            .finding("Nodes", pods.listed_nodes(cx))
+            .finding("NodeCondition", ready.map(|ready| text!(f, "The node has {}.", f.condition(ready))))
+            .finding("Eviction", eviction(cx, &first))
+            .remedy(repair)
+            .remedy(replacing(cx, pods))
+            .incident(outage.map(|outage| outage.incident(f)))
+    }
+}
+
+/// When the node's taint evicts the pod by itself.
+fn eviction(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Text> {
+    let taint: &Taint = pod.node?.object.spec.taints.iter().find(|taint| taint.effect == "NoExecute")?;
+    let toleration = pod.info.shared.spec.tolerations.iter().find(|toleration| toleration.covers(taint))?;
+    let delay = span(jiff::SignedDuration::from_secs(toleration.toleration_seconds?));
+    Some(text!(cx.f, "Kubernetes evicts such a pod {} after the node was tainted.", delay))
+}
+
+/// Only a ReplicaSet or a Job replaces a pod that is still terminating, and only the scheduler moves it.
+fn replacing(cx: &Context<'_>, pods: &Affected<'_>) -> Option<Advice> {
+    let is_replaced =
+        |pod: &PodInfo| pod.shared.owner.as_ref().is_some_and(|owner| matches!(&*owner.kind, "ReplicaSet" | "Job"));
+    let is_pinned =
+        cx.workload().and_then(|workload| workload.template()).is_some_and(|it| !it.spec.node_name.is_empty());
+    let names: Vec<&str> = pods.all.iter().take(20).map(|pod| pod.info.name.as_str()).collect();
+    (is_replaced(pods.first.info) && !is_pinned).then(|| {
+        let description = text!(cx.f, "Delete {}, to be made again and placed anew.", pods.pods(cx));
+        let command = kubectl(cx.namespace, "delete pod", &names, &["--wait=false"]);
+        Advice::new(Action::DeleteStuck, description).command(command.filter(|_| names.len() == pods.all.len()))
+    })
+}
+
+/// Frees the pods and volumes of a silent node. It has no command: it must not be pasted before the machine is checked.
+pub fn fencing(cx: &Context<'_>, node: &Str) -> Advice {
+    let description = text!(
+        cx.f,
+        "Only when you are sure that the machine is powered off, give {} the taint \
+         node.kubernetes.io/out-of-service=nodeshutdown:NoExecute. That removes its pods and detaches their volumes.",
+        cx.f.that_node(node),
+    );
+    Advice::new(Action::RepairNode, description)
+        .cost("If the machine still runs, two copies of a pod can corrupt its data.")
+}

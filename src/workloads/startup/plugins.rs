@@ -1,0 +1,123 @@
+//! The DaemonSets that bring storage drivers and network plugins to a node. One and all that wait for it are one incident.
+
+use super::Starting;
+use crate::{
+    api::Action,
+    cluster::Owner,
+    k8s::{Kind, Str, Workload},
+    text::{own, public, text},
+    workloads::{
+        commands::kubectl,
+        context::Context,
+        hold::{Advice, Explanation},
+        incident::{Incident, IncidentKind},
+    },
+};
+
+#[derive(PartialEq)]
+pub enum Plugin {
+    Network,
+    Storage(Str),
+}
+
+/// The incident that a plugin's own DaemonSet is part of, when it lacks its pods.
+pub fn incident_of_plugin(cx: &Context<'_>) -> Option<Incident> {
+    Some(plugin_of(cx.workload().filter(|_| cx.is(Kind::DaemonSet))?)?.incident(cx))
+}
+
+pub fn is_node_plugin(workload: &Workload) -> bool {
+    plugin_of(workload).is_some()
+}
+
+/// A plugin is known by where it puts its socket or its configuration on the node.
+fn plugin_of(workload: &Workload) -> Option<Plugin> {
+    let paths = workload.template()?.spec.volumes.iter().filter_map(|volume| volume.host_path.as_ref());
+    paths.map(|host| &host.path).find_map(|path| match path.split_once("/plugins/") {
+        Some((_, rest)) => rest
+            .split('/')
+            .next()
+            .filter(|name| !name.is_empty() && *name != "kubernetes.io")
+            .map(|name| Plugin::Storage(name.into())),
+        None => path.contains("/cni").then_some(Plugin::Network),
+    })
+}
+
+impl Plugin {
+    fn incident(&self, cx: &Context<'_>) -> Incident {
+        match self {
+            Self::Network => {
+                Incident::new(IncidentKind::NetworkPlugin, "", "The network plugin does not work on some nodes.".into())
+            }
+            Self::Storage(driver) => Incident::new(
+                IncidentKind::Driver,
+                driver,
+                text!(cx.f, "Storage driver {} does not run on some nodes.", public(driver)),
+            ),
+        }
+    }
+
+    /// Adds why the plugin does not run on the pod's node.
+    pub(super) fn trace(&self, cx: &Context<'_>, why: Explanation, pod: &Starting<'_>) -> Explanation {
+        let (f, why) = (&cx.f, why.incident(self.incident(cx)));
+        let sets = cx.cluster.workloads_of_kind(Kind::DaemonSet).filter(|set| plugin_of(set).as_ref() == Some(self));
+        let selects_node = |set: &&Workload| {
+            let spec = set.template().map(|template| &template.spec);
+            spec.zip(pod.node).is_none_or(|(spec, node)| spec.selects(node.labels(), &node.name))
+        };
+        let (meant, others): (Vec<_>, Vec<_>) = sets.partition(selects_node);
+        let (node, owner_of) =
+            (f.that_node(&pod.info.node), |set: &Workload| Owner::of_kind(Kind::DaemonSet, set.metadata.key()));
+        for owner in meant.iter().map(|set| owner_of(set)) {
+            let own_pod = pod
+                .node
+                .into_iter()
+                .flat_map(|node| &node.pods)
+                .find(|other| cx.cluster.top_owner(&other.shared).as_ref() == Some(&owner));
+            match (own_pod, cx.hold_of(&owner)) {
+                (Some(agent), _) if agent.is_ready => {}
+                (Some(agent), _) if !agent.is_starting() => {
+                    let reason = agent.trouble.as_ref().and_then(|trouble| trouble.waiting.as_ref());
+                    let reason = reason
+                        .filter(|_| f.may_see_into(&owner.key.namespace))
+                        .map(|(_, it)| text!(f, " ({})", own(&it.reason)));
+                    let finding = text!(
+                        f,
+                        "The plugin comes from {}, whose pod on {} is not ready{}.",
+                        f.owner(&owner),
+                        node,
+                        reason
+                    );
+                    let command = kubectl(&owner.key.namespace, "logs", &[&agent.name], &["--all-containers"]);
+                    let logs = Advice::new(
+                        Action::ReadLogs,
+                        text!(f, "Read the logs of {}, the plugin's pod on {}.", f.other_pod(agent), node),
+                    );
+                    let mut why = why.finding("PluginNotReady", finding);
+                    why.remedies
+                        .insert(0, logs.command(command.filter(|_| f.may_see_into(&owner.key.namespace))).into());
+                    return why;
+                }
+                (_, Some(hold)) => return cx.blame(why, &owner, "The plugin's source", &hold),
+                (None, None)
+                    if cx.cluster.coverage.lack(Kind::Pod, &owner.key.namespace).is_none() && pod.node.is_some() =>
+                {
+                    let finding = text!(
+                        f,
+                        "The plugin comes from {}, which has no pod on {}. Check its tolerations.",
+                        f.owner(&owner),
+                        node
+                    );
+                    return why.finding("PluginNotOnNode", finding);
+                }
+                _ => {}
+            }
+        }
+        let elsewhere = others.first().filter(|_| meant.is_empty());
+        why.finding(
+            "PluginNotOnNode",
+            elsewhere.map(|set| {
+                text!(f, "The plugin comes from {}, which does not select {}.", f.owner(&owner_of(set)), node)
+            }),
+        )
+    }
+}

@@ -1,0 +1,154 @@
+//! `RejectedByKubelet`: the node refuses to admit the pod, which is then `Failed`.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    api::{Action, Stage, WorkloadCause},
+    cluster::{Owner, RejectedPod, Resource},
+    k8s::{Kind, Requirement},
+    text::{Text, amount, amount_of, listed, noun, own, pod_label, public, text},
+    workloads::{
+        context::Context,
+        creation::wanted_now,
+        hold::{Advice, Explanation, Hold},
+        messages::word_after,
+    },
+};
+
+/// The longest that a Job or a DaemonSet waits before it tries again.
+const BACK_OFF: SignedDuration = SignedDuration::from_mins(20);
+
+pub fn hold(cx: &Context<'_>) -> Option<Hold> {
+    let (_, newest) = cx.members.rejected.iter().max_by_key(|(key, pod)| (pod.created, *key))?;
+    let lacking = lacking(cx, newest).filter(|lacking| *lacking > 0)?;
+    Some(explain(cx, newest).at(Stage::Startup, lacking, since(cx, newest)))
+}
+
+/// Rejected pods lie about for days, so one counts only while its owner has not got a pod in its place.
+fn lacking(cx: &Context<'_>, rejected: &RejectedPod) -> Option<usize> {
+    let Some(owner) = &rejected.shared.owner else { return Some(cx.members.rejected.len()) };
+    let placed = cx.placed();
+    let own = placed.iter().filter(|pod| pod.shared.owner.as_ref() == Some(owner) && pod.deletion_timestamp.is_none());
+    // The next pod on that node is Pending for a moment before it is rejected too.
+    let admitted: Vec<_> = own
+        .filter(|pod| pod.node != rejected.node || pod.trouble.as_ref().is_none_or(|it| it.is_acknowledged))
+        .collect();
+    let waiting = cx.members.waiting.iter().filter(|pod| pod.metadata.controller() == Some(owner)).count();
+    let controller = Owner::of_reference(cx.namespace, owner);
+    let wanted = cx
+        .cluster
+        .workload(&controller)
+        .zip(controller.known_kind())
+        .and_then(|(workload, kind)| wanted_now(kind, workload));
+    let lacking = match wanted {
+        Some(wanted) => wanted.saturating_sub(admitted.len() + waiting),
+        None => usize::from(waiting == 0 && admitted.iter().all(|pod| pod.started < rejected.created)),
+    };
+    (lacking > 0 && !cx.has_lasted(rejected.created.or(Some(cx.now)), BACK_OFF)).then_some(lacking)
+}
+
+/// A DaemonSet deletes each rejected pod, and only its events remember the first.
+fn since(cx: &Context<'_>, newest: &RejectedPod) -> Option<Timestamp> {
+    let events = cx.cluster.events.named(&cx.subject().key).filter(|event| event.reason == "FailedDaemonPod");
+    let alike = cx.members.rejected.iter().filter(|(_, pod)| pod.shared.owner == newest.shared.owner);
+    alike.map(|(_, pod)| pod.created).chain(events.map(|event| event.time())).flatten().min()
+}
+
+fn explain(cx: &Context<'_>, pod: &RejectedPod) -> Explanation {
+    let (f, node, template) = (&cx.f, cx.f.node(&pod.node), cx.template());
+    let (fault, remedy) = match pod.reason.as_str() {
+        reason if let Some(resource) = reason.strip_prefix("OutOf") => shortage(cx, pod, &Resource::named(resource)),
+        "SysctlForbidden" => {
+            let sysctl = word_after(&pod.message, "forbidden sysctl: ").map_or("of the pod".into(), own);
+            let remedy = text!(
+                f,
+                "Remove the sysctl {} from {}, or add it to the kubelet's allowedUnsafeSysctls.",
+                sysctl,
+                template
+            );
+            (text!(f, "the sysctl {} is not allowed there", sysctl), Advice::new(Action::FixConfiguration, remedy))
+        }
+        "NodeAffinity" => (
+            unmatched(cx, pod),
+            Advice::new(
+                Action::FixSelector,
+                text!(f, "Make the node selector in {} agree with the labels of {}.", template, node),
+            ),
+        ),
+        reason => (
+            text!(
+                f,
+                "{}{}",
+                public(reason),
+                f.quote_reported(cx.namespace, pod.message.trim_start_matches("Pod was rejected: "))
+            ),
+            Advice::new(
+                Action::RepairNode,
+                text!(f, "Correct what the kubelet names on {}, or keep the pods off that node.", node),
+            ),
+        ),
+    };
+    let is_pinned =
+        cx.workload().and_then(|workload| workload.template()).is_some_and(|it| !it.spec.node_name.is_empty());
+    let sent_by = match () {
+        () if is_pinned => {
+            Some(text!(f, "The template sets nodeName, which sends each pod there without asking the scheduler."))
+        }
+        () if cx.is(Kind::DaemonSet) => Some(text!(f, "The DaemonSet makes a pod for that node again and again.")),
+        () => None,
+    };
+    let unpin = (is_pinned && pod.reason != "SysctlForbidden").then(|| {
+        Advice::new(
+            Action::FixSelector,
+            text!(f, "Remove nodeName from {}, so that the scheduler chooses a node.", template),
+        )
+    });
+    Explanation::new(WorkloadCause::RejectedByKubelet, text!(f, "The kubelet of {} rejects the pod: {}.", node, fault))
+        .headline(text!(f, "{} rejects it: {}", node, public(&pod.reason)))
+        .headline("the kubelet rejects the pod")
+        .finding("SentBy", sent_by)
+        .finding("Reported", cx.reported("The kubelet", &pod.message))
+        .remedy(unpin)
+        .remedy(remedy)
+}
+
+/// The numbers are those of the rejection, in the scheduler's units.
+fn shortage(cx: &Context<'_>, pod: &RejectedPod, resource: &Resource) -> (Text, Advice) {
+    let f = &cx.f;
+    let number = |label| word_after(&pod.message, label)?.parse::<i64>().ok();
+    let Some(((requested, used), capacity)) = number("requested: ").zip(number("used: ")).zip(number("capacity: "))
+    else {
+        let remedy = text!(f, "Free {} on {}.", noun(resource), f.that_node(&pod.node));
+        return (text!(f, "it lacks {}", noun(resource)), Advice::new(Action::FreeCapacity, remedy));
+    };
+    let fault = text!(
+        f,
+        "it asks for {}, and {} of {} is taken",
+        amount_of(resource, requested),
+        amount(resource, used),
+        amount(resource, capacity)
+    );
+    let free = capacity.saturating_sub(used);
+    let advice = match free > 0 && !resource.is_pod_slots() {
+        true => Advice::new(
+            Action::LowerRequests,
+            text!(f, "Request at most {} in {}.", amount_of(resource, free), cx.template()),
+        ),
+        false => Advice::new(
+            Action::FreeCapacity,
+            text!(f, "Free {} on {}.", amount_of(resource, requested.saturating_sub(free)), f.that_node(&pod.node)),
+        ),
+    };
+    (fault, advice)
+}
+
+/// The kubelet does not say which label is lacking.
+fn unmatched(cx: &Context<'_>, pod: &RejectedPod) -> Text {
+    let selector = pod.shared.spec.node_selector.iter().map(|(key, value)| Requirement::equals(key, value));
+    let node = cx.cluster.nodes.named(&pod.node);
+    let unmet: Vec<_> = selector.filter(|wanted| node.is_some_and(|node| !wanted.matches(node.labels()))).collect();
+    match unmet.is_empty() {
+        true => "the node does not match its selector or affinity".into(),
+        false => text!(cx.f, "it selects {}, which the node does not have", listed(unmet.iter().map(pod_label))),
+    }
+}

@@ -1,0 +1,54 @@
+//! A pod that has not started for too long, of which nothing has reported a failure.
+
+use super::{Affected, Fault, PATIENCE, Starting, image::pull_under_way};
+use crate::{
+    api::{Action, Cause, Outlook, WorkloadCause},
+    k8s::{Event, Kind},
+    text::text,
+    workloads::{
+        commands::kubectl,
+        context::Context,
+        hold::{Advice, Explanation},
+    },
+};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unexplained;
+
+fn has_events(cx: &Context<'_>) -> bool {
+    cx.has_read(Kind::Event) && !cx.cluster.coverage.is_format_1
+}
+
+impl Fault for Unexplained {
+    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+        let is_at_work = pod.trouble.containers.iter().any(|status| status.state.running.is_some());
+        if is_at_work || pull_under_way(cx, pod).is_some() {
+            return None;
+        }
+        // Without events a pull cannot be told from a hang, and between two containers a pod is idle for a moment.
+        let may_be_at_work = !has_events(cx) || pod.has_sandbox();
+        let since = pod.trouble.since;
+        (if may_be_at_work { cx.has_lasted(since, PATIENCE) } else { cx.has_settled(since) }).then_some(Self)
+    }
+
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+        let f = &cx.f;
+        let silence = if has_events(cx) {
+            "No event says why"
+        } else {
+            "The kubelet's events, which would say why, were not read"
+        };
+        let last = pods.first.newest(cx, |event| event.is_about_startup() && event.reason.starts_with("Failed"));
+        let look = Advice::new(
+            Action::ReadLogs,
+            text!(f, "Read the pod's events, and the log of the kubelet on {}.", f.node(&pods.first.info.node)),
+        );
+        let summary = text!(f, "The kubelet of {} has not started {}. {}.", pods.nodes(cx), pods.pods(cx), silence);
+        Explanation::new(WorkloadCause::Pod(Cause::Undetermined), summary)
+            .headline("placed, and not started yet")
+            .outlook(Outlook::Unknown)
+            .secondary_if(true)
+            .finding("Reported", last.and_then(|event: &Event| cx.reported("Its last warning", &event.message)))
+            .remedy(look.command(kubectl(cx.namespace, "describe pod", &[&pods.first.info.name], &[])))
+    }
+}
