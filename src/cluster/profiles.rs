@@ -99,11 +99,13 @@ impl Profile {
             || self.ignored_resource_groups.iter().any(|name| name == group)
     }
 
-    pub fn has_extender_for(&self, spec: &PodSpec) -> bool {
+    /// Whether a plugin or an extender that podfit cannot run has a say about the pod.
+    pub fn has_foreign_filter_for(&self, spec: &PodSpec) -> bool {
         let is_named = |resource: &Str| {
             let mut lists = spec.all_containers().flat_map(|each| [&each.resources.requests, &each.resources.limits]);
             lists.any(|list| list.contains_key(resource))
         };
-        self.extenders.iter().any(|managed| managed.is_empty() || managed.iter().any(is_named))
+        !self.foreign_plugins.is_empty()
+            || self.extenders.iter().any(|managed| managed.is_empty() || managed.iter().any(is_named))
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     api::Cause,
     cluster::{Access, NodeInfo, PodInfo, Refusal},
     k8s::{Kind, Str},
-    scheduler::{Binding, Blocker, Feature, Uncertainty},
+    scheduler::{Awaited, Binding, Blocker, Feature, Uncertainty, awaited_device, is_being_bound},
 };
 
 /// The fact that decides the cause.
@@ -26,6 +26,8 @@ pub enum Basis<'a> {
         node: &'a NodeInfo,
         victims: Vec<Arc<PodInfo>>,
     },
+    /// The pod has its node, and a device has yet to report ready.
+    Attaching(Awaited),
     NoNodes,
     /// The hardest blocker on the closest node.
     Blocker(&'a NodeInfo, &'a Blocker),
@@ -83,6 +85,7 @@ fn held<'a>(cx: &AnalysisContext<'a>) -> Option<(Cause, Basis<'a>)> {
         .or_else(|| rejected(Cause::VolumeClaimUnbound))
         .or_else(|| Some((Cause::VolumeClaimUnbound, provisioning(cx)?)))
         .or_else(|| rejected(Cause::DeviceClaimUnmet))
+        .or_else(|| Some((Cause::DeviceClaimUnmet, attaching(cx)?)))
         .or_else(|| Some((Cause::AwaitingPreemption, preempting(cx)?)))
         .or_else(|| rejected(Cause::Undetermined))
 }
@@ -95,8 +98,14 @@ fn provisioning<'a>(cx: &AnalysisContext<'a>) -> Option<Basis<'a>> {
     })
 }
 
+fn attaching(cx: &AnalysisContext<'_>) -> Option<Basis<'static>> {
+    let fits = cx.closest.is_some() && cx.blockers.is_empty() && cx.filters.rejections.is_empty();
+    awaited_device(cx.cluster, cx.pod).filter(|_| fits || is_being_bound(cx.cluster, cx.pod)).map(Basis::Attaching)
+}
+
 fn preempting<'a>(cx: &AnalysisContext<'a>) -> Option<Basis<'a>> {
-    let node = cx.cluster.nodes.named(&cx.pod.status.nominated_node_name)?;
+    let node =
+        cx.cluster.nodes.named(&cx.pod.status.nominated_node_name).filter(|_| !is_being_bound(cx.cluster, cx.pod))?;
     let leaving = node.pods.iter().filter(|other| other.deletion_timestamp.is_some());
     let victims: Vec<_> =
         leaving.filter(|other| other.shared.spec.priority() < cx.pod.spec.priority()).cloned().collect();

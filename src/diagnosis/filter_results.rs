@@ -9,7 +9,7 @@ use crate::{
     api::Cause,
     cluster::{NodeInfo, NodeType, Nodes, Resource},
     k8s::Str,
-    scheduler::{Blocker, Filters, Plugin, Reason},
+    scheduler::{Blocker, DeviceProblem, Filters, Plugin, Reason, Shortage},
 };
 
 const EXAMPLES_PER_SET: usize = 2;
@@ -42,6 +42,8 @@ pub struct NodeResult {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reasons(u32);
+
+const _: () = assert!(Reason::VARIANTS.len() <= u32::BITS as usize, "each reason needs a bit");
 
 /// What a diagnosis shows of the nodes. Its size does not grow with the cluster's.
 #[derive(Debug)]
@@ -119,9 +121,10 @@ impl NodeResult {
         });
         // A node that lacks only a pod slot says least about what the pod needs, so it comes last.
         let for_slot = 2000 * u16::from(shortages().any(|each| each.resource.is_pod_slots()));
+        let for_devices = blockers.iter().map(missing_devices);
         Self {
             hardest: blockers.iter().map(cause_of).max().unwrap_or(Cause::None),
-            shortfall: missing.fold(for_slot, u16::saturating_add),
+            shortfall: missing.chain(for_devices).fold(for_slot, u16::saturating_add),
             position: node.position(),
             reasons,
             is_too_large,
@@ -133,9 +136,20 @@ impl NodeResult {
 
     /// The hardest blocker, the number of reasons and the shortfall, above the position in the low 32 bits.
     fn rank(&self) -> u64 {
-        let distance = (self.hardest as u32) << 24 | self.reasons.0.count_ones() << 16 | u32::from(self.shortfall);
+        // A node that the pod asks for, and only its profile rules out, comes before one that it does not ask for.
+        let reasons = self.reasons.0.count_ones() + u32::BITS * u32::from(self.reasons.has(Reason::SelectorMismatch));
+        let distance = (self.hardest as u32) << 24 | reasons << 16 | u32::from(self.shortfall);
         u64::from(distance) << 32 | self.position as u64
     }
+}
+
+/// In thousandths. A node that has such devices says more about the wait than one that has none.
+fn missing_devices(blocker: &Blocker) -> u16 {
+    let Blocker::Devices { problem: DeviceProblem::Short { wanted, in_class, suitable, .. }, .. } = blocker else {
+        return 0;
+    };
+    let missing = |present: &usize| (1000.0 * (1.0 - *present as f32 / *wanted as f32)) as u16;
+    missing(in_class) + missing(suitable)
 }
 
 /// The cause that a blocker would give, were it the only one.
@@ -144,7 +158,7 @@ pub fn cause_of(blocker: &Blocker) -> Cause {
         Reason::Cordoned => Cause::NodesCordoned,
         Reason::UntoleratedTaint => Cause::UntoleratedTaint,
         Reason::NodeUnhealthy => Cause::NodesUnhealthy,
-        Reason::SelectorMismatch => Cause::NoMatchingNode,
+        Reason::SelectorMismatch | Reason::AddedAffinityMismatch => Cause::NoMatchingNode,
         Reason::HostPortConflict => Cause::HostPortConflict,
         Reason::InsufficientResource => match blocker.shortage() {
             Some(shortage) if shortage.is_not_offered() => Cause::ResourceNotOffered,
@@ -152,7 +166,8 @@ pub fn cause_of(blocker: &Blocker) -> Cause {
             _ => Cause::NodesFull,
         },
         Reason::DiskInUse | Reason::ClaimInUse => Cause::VolumeInUse,
-        Reason::VolumeLimitReached => Cause::VolumeLimitReached,
+        Reason::VolumeLimitReached | Reason::CsiDriverMissing => Cause::VolumeLimitReached,
+        Reason::FeatureNotDeclared => Cause::NodesUnhealthy,
         Reason::VolumeNodeConflict | Reason::VolumeZoneConflict => Cause::VolumeTopologyConflict,
         Reason::NoVolumeAvailable | Reason::InsufficientStorage | Reason::ClaimUnbound => Cause::VolumeClaimUnbound,
         Reason::ClaimMissing => Cause::VolumeClaimMissing,
@@ -161,8 +176,6 @@ pub fn cause_of(blocker: &Blocker) -> Cause {
         Reason::PodAntiAffinity | Reason::ExistingPodAntiAffinity => Cause::PodAntiAffinityConflict,
         Reason::DeviceClaimMissing | Reason::DevicesUnavailable | Reason::DeviceError => Cause::DeviceClaimUnmet,
         Reason::Unknown => Cause::Undetermined,
-        #[allow(unreachable_patterns)]
-        _ => Cause::Undetermined,
     }
 }
 
@@ -179,7 +192,12 @@ impl<'a> FilterResults<'a> {
             if narrowed_to.is_none_or(|names| names.contains(&node.name)) {
                 as_the_scheduler_reports(own).for_each(|said| expected.add(said, 1));
             }
-            for shortage in own.iter().filter_map(Blocker::shortage).filter(|_| row.is_eligible()) {
+            let shortages = own.iter().filter_map(Blocker::shortage).filter(|_| row.is_eligible());
+            // With devices, two plugins can be short of one resource.
+            let is_first = |shortage: &&Shortage| {
+                shortages.clone().find(|each| each.resource == shortage.resource) == Some(*shortage)
+            };
+            for shortage in shortages.clone().filter(is_first) {
                 match short.iter_mut().find(|(resource, _)| *resource == shortage.resource) {
                     Some((_, nodes)) => *nodes += 1,
                     None => short.push((shortage.resource.clone(), 1)),
@@ -284,7 +302,9 @@ fn as_the_scheduler_reports(blockers: &[Blocker]) -> impl Iterator<Item = Said> 
     let first = blockers.first().map(Blocker::plugin);
     let of_first = blockers.iter().enumerate().take_while(move |(_, blocker)| Some(blocker.plugin()) == first);
     of_first.filter_map(move |(position, blocker)| match blocker {
-        Blocker::Resource(shortage) => Some(Said::Insufficient(shortage.resource.clone())),
+        Blocker::Resource(shortage) | Blocker::ResourceWithDevices(shortage) => {
+            Some(Said::Insufficient(shortage.resource.clone()))
+        }
         Blocker::Taint(..) => (position == 0).then_some(Said::Reason(Reason::UntoleratedTaint)),
         _ => {
             let is_new = || first == Some(Plugin::VolumeBinding) && blockers[position - 1].reason() != blocker.reason();

@@ -9,14 +9,17 @@ mod anti_affinity;
 mod blocked;
 mod claims;
 mod device_claims;
+mod device_obstacles;
 mod fractional_memory;
 pub mod gates;
 mod host_ports;
 mod neighbours;
 mod node_health;
+mod node_software;
 mod other_blockers;
 mod pod_affinity;
 mod preemption;
+pub mod profile;
 mod request_origin;
 mod resource_not_offered;
 mod rollout;
@@ -48,6 +51,7 @@ pub const RULES: &[Rule] = &[
     neighbours::RULE,
     request_origin::RULE,
     shortage::RULE,
+    profile::RULE,
     selector::RULE,
     taints::RULE,
     node_health::RULE,
@@ -60,6 +64,8 @@ pub const RULES: &[Rule] = &[
     volume_binding::RULE,
     resource_not_offered::RULE,
     device_claims::RULE,
+    device_obstacles::RULE,
+    node_software::RULE,
     volume_place::RULE,
     room_elsewhere::RULE,
     other_blockers::RULE,

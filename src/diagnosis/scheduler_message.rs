@@ -10,7 +10,7 @@ use crate::{
 pub enum Said {
     Reason(Reason),
     Insufficient(Resource),
-    /// A default plugin's reason that comes from the scheduler's own configuration or state.
+    /// A default plugin's reason that comes from the scheduler's own state.
     Internal,
     Foreign(Str),
 }
@@ -49,6 +49,14 @@ const WORDINGS: &[(Option<Reason>, &[&str])] = &[
         &["match Pod's node affinity", "match node selector", "MatchNodeSelector", "pod affinity terms conflict"],
     ),
     (Some(Reason::SelectorMismatch), &["match the requested hostname", "match the requested node name", "HostName"]),
+    (Some(Reason::AddedAffinityMismatch), &["scheduler-enforced node affinity"]),
+    (Some(Reason::FeatureNotDeclared), &["match Pod's required features", "requires DRAOptionalNodeOperations"]),
+    (Some(Reason::CsiDriverMissing), &["CSI driver is not installed"]),
+    (Some(Reason::InsufficientResource), &["cannot fit resource"]),
+    (
+        Some(Reason::DevicesUnavailable),
+        &["invalid resource pools", "schedule extended resource claim", "node-allocatable"],
+    ),
     (Some(Reason::HostPortConflict), &["have free ports", "PodFitsHostPorts"]),
     (Some(Reason::DiskInUse), &["had no available disk", "NoDiskConflict"]),
     (Some(Reason::ClaimInUse), &["ReadWriteOncePod access mode"]),
@@ -103,14 +111,14 @@ const WORDINGS: &[(Option<Reason>, &[&str])] = &[
         ],
     ),
 ];
-const INTERNAL: [&str; 3] =
-    ["scheduler-enforced node affinity", "timed out trying to allocate devices", "in the process of being allocated"];
+const INTERNAL: [&str; 2] = ["timed out trying to allocate devices", "in the process of being allocated"];
 /// What follows the reasons.
-const POST_FILTER: [&str; 5] = [
+const POST_FILTER: [&str; 6] = [
     ". preemption: ",
     ". no new claims to deallocate",
     ". still not schedulable",
     ". deallocation of ResourceClaim",
+    ". deletion of ResourceClaim",
     ". not found",
 ];
 
@@ -239,6 +247,23 @@ mod tests {
     fn reads_a_rejection_of_the_whole_pod() {
         let message = r#"0/3 nodes are available: persistentvolumeclaim "data" not found. not found"#;
         assert_eq!(Message::read(message), Message::Rejected(Said::Reason(Reason::ClaimMissing)));
+    }
+
+    #[test]
+    fn the_reasons_of_newer_releases_are_not_foreign() {
+        for (text, reason) in [
+            ("node(s) didn't match Pod's required features", Reason::FeatureNotDeclared),
+            ("ebs.csi.aws.com CSI driver is not installed on the node", Reason::CsiDriverMissing),
+            ("node(s) didn't match scheduler-enforced node affinity", Reason::AddedAffinityMismatch),
+            ("invalid resource pools were encountered", Reason::DevicesUnavailable),
+            (
+                "cannot schedule extended resource claim. deletion of ResourceClaim completed",
+                Reason::DevicesUnavailable,
+            ),
+        ] {
+            let message = Message::read(&format!("0/2 nodes are available: 2 {text}."));
+            assert_eq!(message, counted(Some(2), &[(Said::Reason(reason), 2)]));
+        }
     }
 
     #[test]

@@ -7,7 +7,7 @@ use super::{
     filter_results::Overview,
     finding::{Findings, Recorder},
     forecast::Forecast,
-    rules::{gates, scheduler, uncertainty},
+    rules::{gates, profile, scheduler, uncertainty},
     scheduler_message::{Message, Said},
 };
 use crate::{
@@ -67,7 +67,14 @@ impl Analysis {
         let attempt = Attempt::last(cluster, pod);
         let message = attempt.as_ref().and_then(|attempt| attempt.message.as_ref());
         let (mut cause, mut out) = (self.cause, Recorder::new(pod));
-        if self.fits() && has_settled && !pod.is_hypothetical() {
+        let is_confirmed = !self.fits() && message.is_some_and(|message| agrees(message, &self.overview));
+        let is_cause_open = self.fits() && has_settled && !pod.is_hypothetical();
+        // On a release that podfit does not know, a difference is more likely its own fault than the scheduler's.
+        let is_outdated = cluster.version.is_newer_than_known() && !is_confirmed;
+        if is_outdated && message.is_some() {
+            uncertainty::outdated(&mut out, cluster.version, is_cause_open);
+            cause = if is_cause_open { Cause::Undetermined } else { cause };
+        } else if is_cause_open {
             cause = self.blame(cluster, pod, attempt.as_ref(), &mut out);
         } else if let Some(attempt) = &attempt {
             unusual(attempt, false, &mut out);
@@ -76,9 +83,18 @@ impl Analysis {
         } else if pod.spec.scheduler() != DEFAULT_SCHEDULER && !pod.is_hypothetical() {
             scheduler::silent(&mut out, pod.spec.scheduler(), false);
         }
+        if is_outdated && message.is_none() {
+            uncertainty::unconfirmed(&mut out, cluster.version);
+        }
+        let said_added_affinity =
+            message.is_some_and(|said| said.reasons().contains(&&Said::Reason(Reason::AddedAffinityMismatch)));
+        if said_added_affinity && cluster.profiles.of(&pod.spec).added_affinity.is_none() {
+            profile::not_given(&mut out);
+        }
         let agreement = match message {
-            Some(_) if self.fits() && cause != Cause::Undetermined => Agreement::Disagrees,
-            Some(message) if cause != Cause::Undetermined && agrees(message, &self.overview) => Agreement::Agrees,
+            _ if cause == Cause::Undetermined || is_outdated => Agreement::Unknown,
+            Some(_) if self.fits() => Agreement::Disagrees,
+            Some(_) if is_confirmed => Agreement::Agrees,
             _ => Agreement::Unknown,
         };
         let forecast = Forecast::of(self, cluster, pod, now);
@@ -97,7 +113,8 @@ impl Analysis {
         }
         let reasons = attempt.message.as_ref().map(Message::reasons).unwrap_or_default();
         let mut kinds = reasons.iter().flat_map(|said| kinds_behind(said));
-        let unread = kinds.find(|kind| *cluster.coverage.of(**kind) == Access::NotInFile);
+        let is_served = |kind: &&Kind| **kind != Kind::DeviceTaintRule || cluster.version.has_device_taint_rules();
+        let unread = kinds.find(|kind| is_served(kind) && *cluster.coverage.of(**kind) == Access::NotInFile);
         let unread = unread.map(|kind| Uncertainty::Unread { kind: *kind, access: Access::NotInFile });
         if let Some(lack) = unread.or(cluster.coverage.may_lack_neighbours.then_some(Uncertainty::Neighbours)) {
             uncertainty::undetermined(out, &lack);
@@ -125,6 +142,8 @@ fn unusual(attempt: &Attempt, is_cause: bool, out: &mut Recorder<'_>) -> Option<
 fn kinds_behind(said: &Said) -> &'static [Kind] {
     match said {
         Said::Reason(Reason::VolumeLimitReached) => &[Kind::CSINode, Kind::PersistentVolume, Kind::VolumeAttachment],
+        Said::Reason(Reason::CsiDriverMissing) => &[Kind::CSIDriver, Kind::CSINode],
+        Said::Reason(Reason::DevicesUnavailable) => &[Kind::DeviceTaintRule, Kind::DeviceClass],
         Said::Reason(Reason::InsufficientStorage) => &[Kind::CSIDriver, Kind::CSIStorageCapacity],
         _ => &[],
     }

@@ -1,4 +1,5 @@
 //! The words for what the filters report.
 
 mod blockers;
+pub mod devices;
 pub mod uncertainties;

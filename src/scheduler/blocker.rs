@@ -87,6 +87,7 @@ pub enum Blocker {
         key: Str,
         holder: Arc<PodInfo>,
     },
+    /// `claim` is empty for the pod's extended resources, whose claim the scheduler has yet to make.
     Devices {
         claim: Str,
         problem: DeviceProblem,

@@ -130,6 +130,13 @@ pub enum PoolFault {
     },
 }
 
+impl Obstruction {
+    /// Whether it ends when other claims let go of their devices.
+    pub fn is_by_other_claims(&self) -> bool {
+        !self.is_by_own_devices && !matches!(self.obstacle, Obstacle::Taint { .. } | Obstacle::NeverEnough { .. })
+    }
+}
+
 impl DeviceProblem {
     pub(super) fn reason(&self) -> Reason {
         match self {

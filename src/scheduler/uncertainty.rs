@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::PodRule;
 use crate::{
-    cluster::{Access, Cluster, PodInfo},
+    cluster::{Access, Cluster, PodInfo, Version},
     k8s::{Kind, Pod, Str},
 };
 
@@ -34,6 +34,8 @@ pub enum Uncertainty {
     /// A pod on the node could not be decoded, so what it takes there is unknown.
     UnreadablePod(Arc<PodInfo>),
     NewerFeature(Feature),
+    /// The scheduler's verdict differs, and the server is newer than the rules that podfit has.
+    NewerRelease(Version),
     /// The pods that were read are all of one namespace.
     Neighbours,
 }
@@ -41,11 +43,9 @@ pub enum Uncertainty {
 /// What podfit does not evaluate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feature {
-    DeviceSharing,
-    DeviceBackedResources,
     GangScheduling,
-    DeclaredFeatures,
-    RequiredCsiDriver,
+    /// One that is neither `matchAttribute` nor `distinctAttribute`.
+    DeviceConstraint,
 }
 
 impl Uncertainty {

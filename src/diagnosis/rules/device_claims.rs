@@ -9,10 +9,11 @@ use crate::{
         rule::{Rule, RuleContext},
         similar,
         suggestion::Rank,
+        wording::devices::advice,
     },
     k8s::{Key, Meta, ResourceSliceSpec, Str},
     scheduler::{Blocker, DeviceProblem},
-    text::{Formatter, Text, listed, own, public, text},
+    text::{listed, own, public, text},
 };
 
 pub const RULE: Rule = Rule { codes: &[SIMILAR_DEVICE_NAME, DEVICE_SELECTORS, DEVICES_ON_OFFER, DEVICES_HELD], detect };
@@ -55,12 +56,13 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
                     holders(cx, out);
                 }
             }
+            DeviceProblem::Obstructed(obstruction) if obstruction.is_by_other_claims() => holders(cx, out),
             DeviceProblem::SelectorFails { .. } => selectors(cx, out, claim),
             _ => {}
         }
     }
     if let Some(Blocker::Devices { claim, problem }) = cx.deciding() {
-        out.advise(Action::FixDevices, Rank::Mend, |f| advice(f, own(claim), problem));
+        out.advise(Action::FixDevices, Rank::Mend, |f| advice(f, claim, problem));
     }
 }
 
@@ -85,7 +87,7 @@ fn selectors(cx: &RuleContext<'_>, out: &mut Recorder<'_>, name: &Str) {
 
 fn local_slices<'a>(cx: &RuleContext<'a>) -> impl Iterator<Item = &'a ResourceSliceSpec> {
     let slices = cx.cluster.resource_slices.iter().map(|slice| &slice.spec);
-    slices.filter(|slice| slice.node_name.is_empty() || cx.closest.is_some_and(|node| node.name == slice.node_name))
+    slices.filter(|slice| cx.closest.is_some_and(|node| slice.reaches(&node.name, node.labels())))
 }
 
 fn on_offer(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
@@ -112,51 +114,5 @@ fn holders(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         out.add(DEVICES_HELD, |f| {
             text!(f, "The devices are held by {}.", listed(claims.iter().map(|claim| f.object("claim", claim)).dedup()))
         });
-    }
-}
-
-fn advice(f: &Formatter<'_>, claim: Text, problem: &DeviceProblem) -> Text {
-    match problem {
-        DeviceProblem::Missing => text!(f, "Create ResourceClaim {}, or correct its name in the pod.", claim),
-        DeviceProblem::NotCreated { template } => {
-            text!(f, "Check that ResourceClaimTemplate {} exists in the pod's namespace.", own(template))
-        }
-        DeviceProblem::Deleting | DeviceProblem::NotOwned => {
-            text!(f, "Recreate the pod, with a claim of its own in place of {}.", claim)
-        }
-        DeviceProblem::ClassMissing { class } => {
-            text!(
-                f,
-                "Install the driver that provides DeviceClass {}, or correct the name in claim {}.",
-                public(class),
-                claim
-            )
-        }
-        DeviceProblem::AllocatedElsewhere => {
-            text!(
-                f,
-                "Let the pod go to the node that holds the devices of claim {}, or give it a claim of its own.",
-                claim
-            )
-        }
-        DeviceProblem::Short { wanted, suitable, .. } if suitable >= wanted => {
-            "Stop a pod that holds such devices, or add a node that has them.".into()
-        }
-        DeviceProblem::Short { class, in_class: 0, .. } => {
-            text!(
-                f,
-                "Check that the driver for DeviceClass {} runs and publishes ResourceSlices, or add a node with such devices.",
-                public(class)
-            )
-        }
-        DeviceProblem::PoolAborts(_) => "Check the device driver that publishes the node's ResourceSlices.".into(),
-        DeviceProblem::SelectorFails { missing } => {
-            text!(f, "Make the selector of claim {} test that a device has {} before it reads it.", claim, own(missing))
-        }
-        _ => text!(
-            f,
-            "Ask for less in claim {} (its count, selectors or constraints), or add a node with such devices.",
-            claim
-        ),
     }
 }

@@ -48,6 +48,11 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     } else if priority > 0 {
         // Only someone who gave the pod a priority expects it to preempt.
         out.add(PREEMPTION_USELESS, |f| match cx.pod.spec.preemption_policy.as_str() {
+            _ if !cx.filters.profile.preempts => text!(
+                f,
+                "The pod has priority {}, but evicts nothing: the scheduler's profile has preemption off.",
+                priority
+            ),
             "Never" => {
                 text!(f, "The pod has priority {}, but evicts nothing: its preemptionPolicy is Never.", priority)
             }

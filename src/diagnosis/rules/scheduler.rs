@@ -40,7 +40,7 @@ const SCHEDULER_REFUSES: Code =
 const SCHEDULER_VIEW_STALE: Code =
     Code { name: "SchedulerViewStale", meaning: "Where to look when the scheduler refuses a pod that fits" };
 
-/// A scheduler name that no placed pod has, and that is one typo away from one that does.
+/// A scheduler name that no placed pod or profile has, and that is one typo away from one that does.
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let (name, placed) = (cx.pod.spec.scheduler(), &cx.cluster.placed);
     if name == DEFAULT_SCHEDULER {
@@ -48,8 +48,11 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     }
     let default = Str::new_static(DEFAULT_SCHEDULER);
     let replicas = placed.namespaces().flat_map(|namespace| placed.replicas_in(namespace));
-    let known: foldhash::HashSet<_> =
-        replicas.map(|(shared, _)| &shared.spec.scheduler_name).chain([&default]).collect();
+    let known: foldhash::HashSet<_> = replicas
+        .map(|(shared, _)| &shared.spec.scheduler_name)
+        .chain(cx.cluster.profiles.0.keys())
+        .chain([&default])
+        .collect();
     if known.iter().any(|known| *known == name) {
         return;
     }

@@ -5,36 +5,27 @@ use crate::{
     cluster::Version,
     diagnosis::{
         cause::Basis,
-        finding::{Code, Recorded, Recorder},
+        finding::{Code, Property, Recorded, Recorder},
         rule::{Rule, RuleContext},
         suggestion::Rank,
         wording::uncertainties,
     },
-    scheduler::{Feature, Uncertainty},
-    text::text,
+    scheduler::Uncertainty,
+    text::{public, text},
 };
 
 pub const RULE: Rule = Rule { codes: &[UNVERIFIABLE, NEWER_FEATURE], detect };
 
 const UNVERIFIABLE: Code =
     Code { name: "Unverifiable", meaning: "Something that podfit could not read or evaluate, and how to supply it" };
-const NEWER_FEATURE: Code =
-    Code { name: "NewerFeature", meaning: "The pod uses a feature that is newer than the rules which podfit knows" };
+const NEWER_FEATURE: Code = Code {
+    name: "NewerFeature",
+    meaning: "The cluster is newer than the rules that podfit knows, and the scheduler does not confirm the answer",
+};
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if let Basis::Uncertain(uncertainty) = &cx.basis {
         undetermined(out, uncertainty);
-    }
-    for feature in newer_features(cx) {
-        out.add(NEWER_FEATURE, |f| {
-            text!(
-                f,
-                "The server runs {} and podfit knows the rules up to {}. It did not judge {}.",
-                cx.cluster.version,
-                Version::NEWEST_KNOWN,
-                uncertainties::feature(feature)
-            )
-        });
     }
     if cx.cluster.coverage.may_lack_neighbours && cx.cause.leaves_node_eligible() {
         cannot_tell(out, &Uncertainty::Neighbours);
@@ -53,19 +44,29 @@ pub fn cannot_tell<'r>(out: &'r mut Recorder<'_>, uncertainty: &Uncertainty) -> 
     })
 }
 
-fn newer_features(cx: &RuleContext<'_>) -> impl Iterator<Item = Feature> {
-    let spec = &cx.pod.spec;
-    let mut restart_rules = spec.all_containers().flat_map(|container| &container.restart_policy_rules);
-    let needs_declared = restart_rules.any(|rule| rule.action == "RestartAllContainers")
-        || (spec.host_network && spec.host_users == Some(false));
-    let needs_driver = cx.filters.claims.iter().next().is_some()
-        && cx.cluster.csi_drivers.iter().any(|driver| driver.spec.prevent_pod_scheduling_if_missing);
-    let is_in_gang = spec.workload_ref.is_some() || spec.scheduling_group.is_some();
-    let used = [
-        (needs_declared, Feature::DeclaredFeatures),
-        (needs_driver, Feature::RequiredCsiDriver),
-        (is_in_gang, Feature::GangScheduling),
-    ];
-    let is_newer = cx.cluster.version.is_newer_than_known();
-    used.into_iter().filter(move |(is_used, _)| *is_used && is_newer).map(|(_, feature)| feature)
+/// The scheduler of a newer release has said something else than podfit would.
+pub fn outdated(out: &mut Recorder<'_>, server: Version, is_cause: bool) {
+    let uncertainty = Uncertainty::NewerRelease(server);
+    out.mark(Property::SchedulerDeparts);
+    let finding = out.clue(NEWER_FEATURE, |f| {
+        text!(f, "{}. {}", uncertainties::lack(f, &uncertainty), uncertainties::cure(f, &uncertainty))
+    });
+    if is_cause {
+        finding.headline(|f| text!(f, "cannot tell: {} is newer than this podfit", public(server.release())));
+        out.advise(Action::SupplyInput, Rank::Mend, |f| uncertainties::cure(f, &uncertainty));
+    }
+}
+
+/// The scheduler of a newer release has said nothing that podfit could hold its answer against.
+pub fn unconfirmed(out: &mut Recorder<'_>, server: Version) {
+    out.mark(Property::SchedulerDeparts);
+    out.clue(NEWER_FEATURE, |f| {
+        let (server, known) = (public(server.release()), public(Version::NEWEST_KNOWN.release()));
+        text!(
+            f,
+            "The cluster runs {} and this podfit knows the rules only up to {}, so nothing here is confirmed.",
+            server,
+            known
+        )
+    });
 }

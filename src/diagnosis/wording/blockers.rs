@@ -1,9 +1,9 @@
 //! A blocker, as a clause that can follow the name of its node.
 
-use super::uncertainties;
+use super::{devices, uncertainties};
 use crate::{
     k8s::{NODE_NAME_FIELD, TaintPurpose},
-    scheduler::{Blocker, ClaimProblem, DeviceProblem, NoVolume, Shortage},
+    scheduler::{Blocker, ClaimProblem, NoVolume, Shortage, Unmet},
     text::{Formatter, Text, against, amount, counted, noun, own, port, public, text},
 };
 
@@ -22,14 +22,16 @@ impl Formatter<'_> {
                     TaintPurpose::Removal => text!(f, "being removed, with {}", taint),
                 }
             }
-            Blocker::Selector(None) => "no term of the node affinity can match any node".into(),
-            Blocker::Selector(Some((wanted, _))) if wanted.key == NODE_NAME_FIELD => {
-                text!(f, "the pod wants {}", self.requirement(wanted))
+            Blocker::Selector(unmet) => mismatch(f, "the pod", unmet),
+            Blocker::AddedAffinity(unmet) => mismatch(f, "the scheduler's profile", unmet),
+            Blocker::FeatureUndeclared(feature) => {
+                text!(f, "the pod needs the feature {}, which the kubelet does not declare", <&str>::from(feature))
             }
-            Blocker::Selector(Some((wanted, actual))) => {
-                let actual = actual.as_ref().map_or("no such label".into(), |value| self.word(value).or_empty_quotes());
-                text!(f, "the pod wants {}, the node has {}", self.requirement(wanted), actual)
+            Blocker::DriverMissing { driver } => {
+                text!(f, "the pod's volume needs CSI driver {}, which is not on the node", public(driver))
             }
+            Blocker::ResourceWithDevices(short) if short.is_not_offered() => shortage(f, short),
+            Blocker::ResourceWithDevices(short) => text!(f, "with its devices, {}", shortage(f, short)),
             Blocker::Port { port: held, holder } => text!(f, "{} is held by {}", port(held), self.other_pod(holder)),
             Blocker::Resource(short) => shortage(f, short),
             Blocker::DiskInUse { volume, holder } => {
@@ -106,10 +108,18 @@ impl Formatter<'_> {
                     self.scope(key)
                 )
             }
-            Blocker::Devices { claim, problem } => device_problem(f, claim, problem),
+            Blocker::Devices { claim, problem } => devices::problem(f, claim, problem),
             Blocker::Unknown(_, uncertainty) => text!(f, "not judged: {}", uncertainties::lack(f, uncertainty)),
-            #[allow(unreachable_patterns)]
-            _ => "blocked".into(),
+        }
+    }
+
+    /// A few words for a blocker that comes from the node's kubelet, drivers or devices. Empty for any other.
+    pub fn driver_headline(&self, blocker: &Blocker) -> Text {
+        match blocker {
+            Blocker::FeatureUndeclared(feature) => text!(self, "kubelets lack {}", <&str>::from(feature)),
+            Blocker::DriverMissing { driver } => text!(self, "nodes lack CSI driver {}", public(driver)),
+            Blocker::Devices { problem, .. } => devices::headline(self, problem),
+            _ => Text::default(),
         }
     }
 
@@ -138,6 +148,17 @@ impl Formatter<'_> {
     }
 }
 
+fn mismatch(f: &Formatter<'_>, who: &'static str, unmet: &Unmet) -> Text {
+    match unmet {
+        None => "no term of the node affinity can match any node".into(),
+        Some((wanted, _)) if wanted.key == NODE_NAME_FIELD => text!(f, "{} wants {}", who, f.requirement(wanted)),
+        Some((wanted, actual)) => {
+            let actual = actual.as_ref().map_or("no such label".into(), |value| f.word(value).or_empty_quotes());
+            text!(f, "{} wants {}, the node has {}", who, f.requirement(wanted), actual)
+        }
+    }
+}
+
 fn shortage(f: &Formatter<'_>, shortage: &Shortage) -> Text {
     let Shortage { resource, requested, free, allocatable, .. } = shortage;
     let asked = text!(f, "{} {} requested", against(resource, *requested, *free), noun(resource));
@@ -150,43 +171,4 @@ fn shortage(f: &Formatter<'_>, shortage: &Shortage) -> Text {
         }
         _ => text!(f, "{}, {} free of {}", asked, against(resource, *free, *requested), all),
     }
-}
-
-fn device_problem(f: &Formatter<'_>, claim: &str, problem: &DeviceProblem) -> Text {
-    let what = match problem {
-        DeviceProblem::Missing => "does not exist".into(),
-        DeviceProblem::NotCreated { template } => text!(f, "has not been made from template {}", own(template)),
-        DeviceProblem::Deleting => "is being deleted".into(),
-        DeviceProblem::NotOwned => "belongs to another pod".into(),
-        DeviceProblem::ClassMissing { class } => {
-            text!(f, "asks for device class {}, which does not exist", public(class))
-        }
-        DeviceProblem::AllocatedElsewhere => "already has its devices on another node".into(),
-        DeviceProblem::Short { request, class, wanted, in_class, suitable, free } => {
-            let offer = match () {
-                _ if in_class < wanted => text!(f, "the node has {}", in_class),
-                _ if suitable < wanted => text!(f, "{} of the node's {} pass its selectors", suitable, in_class),
-                _ => text!(f, "{} of the node's {} suitable ones are free", free, suitable),
-            };
-            text!(
-                f,
-                "wants {} of class {} for {}, and {}",
-                counted(*wanted, "device"),
-                public(class),
-                own(request),
-                offer
-            )
-        }
-        DeviceProblem::NotTogether => {
-            "has requests and constraints that the node's devices cannot meet together".into()
-        }
-        DeviceProblem::SelectorFails { missing } => {
-            text!(f, "has a selector that fails on a device without {}", own(missing))
-        }
-        DeviceProblem::TooMany { wanted } => text!(f, "wants {} devices, more than one claim can hold", wanted),
-        DeviceProblem::AllUnderBrokenConstraint => "wants all devices, and they break its constraint".into(),
-        #[allow(unreachable_patterns)]
-        _ => "cannot be met".into(),
-    };
-    text!(f, "device claim {} {}", own(claim), what)
 }

@@ -1,9 +1,9 @@
 //! What podfit could not read or evaluate, and how to supply it.
 
 use crate::{
-    cluster::Access,
+    cluster::{Access, Version},
     k8s::Kind,
-    scheduler::{Feature, Uncertainty},
+    scheduler::{Feature, PodRule, Uncertainty},
     text::{Formatter, Text, own, public, text},
 };
 
@@ -44,8 +44,24 @@ pub fn lack(f: &Formatter<'_>, uncertainty: &Uncertainty) -> Text {
         Uncertainty::Neighbours => {
             "the input has pods of one namespace only, so the nodes may be fuller than they look".into()
         }
-        #[allow(unreachable_patterns)]
-        _ => "podfit cannot judge the pod".into(),
+        Uncertainty::TooLarge(rule) => {
+            text!(f, "podfit left out the pod's {}: there is too much to check", pod_rule(*rule))
+        }
+        Uncertainty::OldSnapshot => {
+            "the snapshot is from an older podfit, and lacks fields that this pod turns on".into()
+        }
+        Uncertainty::OwnerSelector => {
+            "the default spread constraints go by a ReplicationController, which podfit does not read".into()
+        }
+        Uncertainty::UnreadablePod(pod) => {
+            text!(f, "podfit could not read {}, and so does not know the room on its node", f.other_pod(pod))
+        }
+        Uncertainty::NewerRelease(server) => text!(
+            f,
+            "the scheduler's verdict differs, probably because the cluster runs {} and this podfit knows the rules only up to {}",
+            public(server.release()),
+            public(Version::NEWEST_KNOWN.release())
+        ),
     }
 }
 
@@ -60,16 +76,25 @@ pub fn cure(f: &Formatter<'_>, uncertainty: &Uncertainty) -> Text {
         Uncertainty::Unread { access: Access::Failing, .. } => "Check the API server's health, and try again.".into(),
         Uncertainty::Neighbours => "Add the output of `kubectl get pods -A -o yaml`, or use `podfit snapshot`.".into(),
         Uncertainty::LeftToChance { .. } => "Give that alternative a count, or put it first.".into(),
+        Uncertainty::OldSnapshot => "Take a new snapshot.".into(),
+        Uncertainty::NewerRelease(_) => "Go by the scheduler's message, and upgrade podfit.".into(),
         _ => "Go by the scheduler's message for this part.".into(),
     }
 }
 
-pub fn feature(feature: Feature) -> &'static str {
+fn pod_rule(rule: PodRule) -> &'static str {
+    match rule {
+        PodRule::Tolerations => "tolerations",
+        PodRule::NodeAffinity => "node selector and node affinity",
+        PodRule::Volumes => "volumes",
+        PodRule::SpreadConstraints => "spread constraints",
+        PodRule::PodAffinity => "pod affinity and anti-affinity",
+    }
+}
+
+fn feature(feature: Feature) -> &'static str {
     match feature {
-        Feature::DeviceSharing => "shared, partitioned or tainted devices",
-        Feature::DeviceBackedResources => "extended resources that a DeviceClass supplies",
         Feature::GangScheduling => "gang scheduling",
-        Feature::DeclaredFeatures => "features that a node must declare",
-        Feature::RequiredCsiDriver => "CSI drivers that must be on the node first",
+        Feature::DeviceConstraint => "one of the device claim's constraints",
     }
 }

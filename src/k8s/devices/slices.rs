@@ -1,6 +1,6 @@
 //! The devices that drivers publish, and the rules that taint them.
 
-use crate::k8s::{Map, Meta, NodeSelector, Quantity, Str, Taint};
+use crate::k8s::{Labels, Map, Meta, NodeSelector, Quantity, Str, Taint};
 
 lean! {
     pub struct ResourceSlice {
@@ -120,6 +120,27 @@ lean! {
         pub driver: Str,
         pub pool: Str,
         pub device: Str,
+    }
+}
+
+impl ResourceSliceSpec {
+    /// A node's name, all nodes, or a selector: the device's where the slice leaves it to each, or else the slice's.
+    pub fn reach_of<'a>(&'a self, device: &'a Device) -> (&'a Str, bool, Option<&'a NodeSelector>) {
+        match self.per_device_node_selection {
+            true => (&device.node_name, device.all_nodes, device.node_selector.as_ref()),
+            false => (&self.node_name, self.all_nodes, self.node_selector.as_ref()),
+        }
+    }
+
+    pub fn reaches_by(&self, device: &Device, node: &Str, labels: &Labels) -> bool {
+        let (named, is_everywhere, selector) = self.reach_of(device);
+        named == node || is_everywhere || selector.is_some_and(|on| on.matches(labels, Some(node)))
+    }
+
+    /// Whether any of its devices does.
+    pub fn reaches(&self, node: &Str, labels: &Labels) -> bool {
+        let deciding = if self.per_device_node_selection { self.devices.len() } else { 1 };
+        self.devices.iter().take(deciding).any(|device| self.reaches_by(device, node, labels))
     }
 }
 

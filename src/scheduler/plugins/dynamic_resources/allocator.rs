@@ -5,7 +5,7 @@ use std::{cell::RefCell, rc::Rc};
 use foldhash::HashMap;
 
 use super::{
-    extended::{self, Extended},
+    extended::Extended,
     refusal,
     search::{MAX_DEVICES_PER_CLAIM, Search},
     slices_uncertainty, unknown,
@@ -29,7 +29,6 @@ pub struct Allocator<'a> {
     /// The alternatives of each request.
     requests: Vec<Vec<Ask<'a>>>,
     extended: Extended<'a>,
-    extended_claim: Str,
     /// What hides the devices behind extended resources. It counts only on nodes that would need them.
     uncertainty: Option<Uncertainty>,
     matcher: Matcher<'a>,
@@ -48,6 +47,7 @@ pub struct Allocation<'a> {
 }
 
 pub struct Pick<'a> {
+    /// Empty for extended resources.
     pub claim: Str,
     pub slice: &'a ResourceSliceSpec,
     pub device: &'a Device,
@@ -78,7 +78,6 @@ impl<'a> Allocator<'a> {
             claims,
             requests,
             extended,
-            extended_claim: extended::claim_name(pod),
             matcher: Matcher::new(cluster),
             spare_steps: Steps::new(SPARE_STEPS),
             known: RefCell::default(),
@@ -95,7 +94,7 @@ impl<'a> Allocator<'a> {
 
     fn search(&self, node: &NodeInfo) -> Result<Allocation<'a>, Blocker> {
         let extended = self.extended.on(node).map(|(_, request)| {
-            let (claim, name) = (self.extended_claim.clone(), request.resource.name().into());
+            let (claim, name) = (Str::default(), request.resource.name().into());
             vec![Ask {
                 claim,
                 constraints: &[],

@@ -111,8 +111,3 @@ pub fn left_over_claim<'a>(cluster: &'a Cluster, pod: &Pod) -> Option<&'a Str> {
     };
     cluster.resource_claims.within(&pod.metadata.namespace).find(is_own).map(|claim| &claim.metadata.name)
 }
-
-/// The scheduler adds a random suffix.
-pub fn claim_name(pod: &Pod) -> Str {
-    format_smolstr!("{}-extended-resources", pod.metadata.name)
-}

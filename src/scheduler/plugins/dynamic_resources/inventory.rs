@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::pools::{Counters, Slices, device_twice, incomplete};
 use crate::{
     cluster::{Cluster, NodeInfo},
-    k8s::{Device, DeviceTaintRule, NodeSelector, ResourceList, ResourceSliceSpec, Str, Taint},
+    k8s::{Device, DeviceTaintRule, ResourceList, ResourceSliceSpec, Str, Taint},
     scheduler::{
         BrokenPool, PoolFault,
         label_index::{LabelIndex, required_by_nodes},
@@ -67,17 +67,6 @@ fn pool_of(slice: &ResourceSliceSpec) -> PoolId<'_> {
     (&slice.driver, &slice.pool.name)
 }
 
-/// The node's name, all nodes, or a selector: of the device where the slice leaves it to each, or else of the slice.
-pub fn reach<'a>(
-    slice: &'a ResourceSliceSpec,
-    device: Option<&'a Device>,
-) -> (&'a Str, bool, Option<&'a NodeSelector>) {
-    match device.filter(|_| slice.per_device_node_selection) {
-        Some(device) => (&device.node_name, device.all_nodes, device.node_selector.as_ref()),
-        None => (&slice.node_name, slice.all_nodes, slice.node_selector.as_ref()),
-    }
-}
-
 impl<'a> Inventory<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
         let slices: Vec<_> =
@@ -86,7 +75,7 @@ impl<'a> Inventory<'a> {
         let mut pools: HashMap<_, Pool<'_>> = HashMap::default();
         for (position, &slice) in slices.iter().enumerate() {
             pools.entry(pool_of(slice)).or_default().add(slice);
-            let named = slice.devices.iter().map(|device| reach(slice, Some(device)).0).dedup();
+            let named = slice.devices.iter().map(|device| slice.reach_of(device).0).dedup();
             let nodes: Vec<_> =
                 if slice.per_device_node_selection { named.unique().collect() } else { vec![&slice.node_name] };
             if nodes.iter().any(|node| node.is_empty()) {
@@ -124,17 +113,16 @@ impl<'a> Inventory<'a> {
     /// A new node brings its own copy of its model's devices, all free.
     pub fn offers(&self, node: &NodeInfo) -> Offers<'a> {
         let name = &self.cluster.nodes.original(node).name;
-        let reaches = |slice: &ResourceSliceSpec, device: Option<&Device>| {
-            let (named, is_everywhere, selector) = reach(slice, device);
-            named == name || is_everywhere || selector.is_some_and(|on| on.matches(node.labels(), Some(&node.name)))
+        // A new node has the slices that name its model, and none that select the model by name.
+        let reaches = |slice: &ResourceSliceSpec, device: &Device| {
+            slice.reach_of(device).0 == name || slice.reaches_by(device, &node.name, node.labels())
         };
         let near =
             self.by_node.get(name.as_str()).into_iter().flatten().chain(self.by_labels.near(node.labels()).flatten());
-        let slices = near.sorted().map(|position| self.slices[*position]).filter(|slice| {
-            match slice.per_device_node_selection {
-                true => slice.devices.iter().any(|device| reaches(slice, Some(device))),
-                false => reaches(slice, None),
-            }
+        let slices = near.sorted().map(|position| self.slices[*position]);
+        let slices = slices.filter(|slice| match slice.per_device_node_selection {
+            true => slice.devices.iter().any(|device| reaches(slice, device)),
+            false => reaches(slice, &Device::default()),
         });
         let slices: Vec<_> = slices.collect();
 
@@ -155,7 +143,7 @@ impl<'a> Inventory<'a> {
             let devices = || current.iter().flat_map(|&slice| slice.devices.iter().map(move |device| (slice, device)));
             let is_attached_later = devices().any(|(_, device)| !device.binding_conditions.is_empty());
             let reached =
-                devices().filter(|(slice, device)| !slice.per_device_node_selection || reaches(slice, Some(device)));
+                devices().filter(|(slice, device)| !slice.per_device_node_selection || reaches(slice, device));
             let list = if is_attached_later { &mut attached_later } else { &mut offers.devices };
             list.extend(reached.map(|(slice, device)| {
                 let usage =

@@ -72,11 +72,11 @@ fn product(a: Quantity, b: Quantity) -> Quantity {
     Quantity::from_millis(i64::try_from(millis).unwrap_or(i64::MAX))
 }
 
-/// The containers that name the claim. One that no entry of the pod names stands for its extended resources.
+/// The containers that name the claim. For extended resources, those that request any.
 fn users(pod: &Pod, claim: &Str) -> Vec<Str> {
     let entries = pod.spec.resource_claims.iter().filter(|entry| resource_claim_name(pod, entry) == Some(claim));
     let entries: Vec<_> = entries.map(|entry| entry.name.as_str()).collect();
-    let uses = |container: &&Container| match entries.is_empty() {
+    let uses = |container: &&Container| match claim.is_empty() {
         true => container.resources.requests.keys().any(|name| name.contains('/')),
         false => container.resources.claims.iter().any(|named| entries.iter().any(|entry| named["name"] == *entry)),
     };

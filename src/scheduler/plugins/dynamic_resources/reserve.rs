@@ -2,7 +2,7 @@
 
 use smol_str::format_smolstr;
 
-use super::{DynamicResources, allocator::Pick, extended, inventory::reach, node_resources};
+use super::{DynamicResources, allocator::Pick, node_resources};
 use crate::{
     cluster::NodeInfo,
     k8s::{
@@ -20,12 +20,8 @@ impl DynamicResources<'_> {
         let mut claims: Vec<_> =
             self.allocated.iter().chain(wanting).map(|claim| ResourceClaim::clone(claim)).collect();
         let Key { namespace, name: pod } = self.pod.metadata.key();
-        let name = extended::claim_name(self.pod);
-        if allocation.picks.iter().any(|pick| pick.claim == name) {
-            claims.push(ResourceClaim {
-                metadata: Meta { name, namespace, ..Meta::default() },
-                ..ResourceClaim::default()
-            });
+        if allocation.picks.iter().any(|pick| pick.claim.is_empty()) {
+            claims.push(ResourceClaim { metadata: Meta { namespace, ..Meta::default() }, ..ResourceClaim::default() });
         }
         for claim in &mut claims {
             let picks: Vec<_> = allocation.picks.iter().filter(|pick| pick.claim == claim.metadata.name).collect();
@@ -36,6 +32,9 @@ impl DynamicResources<'_> {
                 node_selector: common_reach(&picks, node),
                 allocation_timestamp: None,
             });
+            if claim.metadata.name.is_empty() {
+                claim.metadata.name = format_smolstr!("{pod}-extended-resources");
+            }
             claim.status.reserved_for.retain(|user| user.name != pod);
             claim.status.reserved_for.push(Named { name: pod.clone() });
         }
@@ -60,7 +59,7 @@ fn result(index: usize, pick: &Pick<'_>) -> AllocatedDevice {
 fn common_reach(picks: &[&Pick<'_>], node: &NodeInfo) -> Option<NodeSelector> {
     let mut common = NodeSelectorTerm::default();
     for pick in picks {
-        let (named, _, selector) = reach(pick.slice, Some(pick.device));
+        let (named, _, selector) = pick.slice.reach_of(pick.device);
         if !named.is_empty() || pick.device.binds_to_node {
             return Some(NodeSelector::of_node(&node.name));
         }

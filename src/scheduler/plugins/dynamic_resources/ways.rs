@@ -131,7 +131,7 @@ impl<'a> Matcher<'a> {
             if !constraints::covers(constraint, &ask.request, &ask.spec.name) {
                 return Ok(None);
             } else if name.is_empty() {
-                return Err(unknown(Uncertainty::NewerFeature(Feature::DeviceSharing)));
+                return Err(unknown(Uncertainty::NewerFeature(Feature::DeviceConstraint)));
             }
             Ok(Some(match ask.spec.derived_attributes.iter().find(|derived| derived.name == *name) {
                 Some(derived) => {
