@@ -3,16 +3,20 @@
 #![expect(clippy::duplicated_attributes, reason = "printer columns of one type are not duplicates")]
 
 mod codes;
+mod plan;
 mod workload;
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::{
+    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
+    apimachinery::pkg::apis::meta::v1::Time,
+};
 use kube::{CustomResource, CustomResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{codes::*, workload::*};
+pub use self::{codes::*, plan::*, workload::*};
 
 pub const CAUSE_LABEL: &str = "podfit.dev/cause";
 
@@ -75,9 +79,11 @@ resource_parts! {
     }
 
     pub struct Status {
+        /// The cause, the summary and the best remedy, for people. kubectl describe sorts fields by name, and so shows it first.
+        pub answer: String,
         /// The root cause, such as NodesFull or RequestTooLarge. Undetermined if it turns on something that podfit could not read. More codes may be added.
         pub cause: String,
-        /// What it takes to place the pod: Resolving (wait), Unknown, NeedsCapacity (one more node) or NeedsChange.
+        /// What it takes to place the pod: Resolving (wait), Unknown, NeedsCapacity (more nodes) or NeedsChange.
         pub outlook: String,
         /// The answer in at most 60 characters.
         pub headline: String,
@@ -105,7 +111,7 @@ resource_parts! {
         pub nodes: Vec<NodeVerdict>,
         /// All nodes, grouped by pool and set of blockers.
         pub node_sets: Vec<NodeSet>,
-        /// The names of the lists that were cut to keep this object under 16 KiB.
+        /// The names of the lists that were cut to keep this object under 16 KiB, or because the search for remedies ran out of steps.
         pub truncated: Vec<String>,
         /// What to do, best first.
         pub remedies: Vec<Remedy>,
@@ -281,15 +287,23 @@ impl Blank for BTreeMap<String, String> {
     }
 }
 
-/// The CustomResourceDefinition. It has no status subresource, so that one write makes a diagnosis.
-pub fn definition() -> impl Serialize {
-    let mut definition = SchedulingDiagnosis::crd();
+/// The CustomResourceDefinitions.
+pub fn definitions() -> [impl Serialize; 2] {
+    [
+        definition::<SchedulingDiagnosis>("The cause, the evidence and the remedies."),
+        definition::<WorkloadDiagnosis>("The stage, the cause, the evidence and the remedies."),
+    ]
+}
+
+/// It has no status subresource, so that one write makes a diagnosis.
+fn definition<T: CustomResourceExt>(status_description: &str) -> CustomResourceDefinition {
+    let mut definition = T::crd();
     definition.spec.names.categories = None;
     for version in &mut definition.spec.versions {
         version.subresources = None;
         let root = version.schema.iter_mut().flat_map(|schema| &mut schema.open_api_v3_schema);
         for status in root.flat_map(|root| &mut root.properties).flat_map(|fields| fields.get_mut("status")) {
-            status.description = Some("The cause, the evidence and the remedies.".to_owned());
+            status.description = Some(status_description.to_owned());
         }
     }
     definition

@@ -2,6 +2,7 @@
 
 mod explain;
 mod input;
+mod plan;
 mod progress;
 mod snapshot;
 mod status;
@@ -16,10 +17,13 @@ use std::{
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
-    api, controller, render,
+    api, controller,
+    explainer::{TooMuchWork, parse_selector},
+    k8s::LabelSelector,
+    render,
+    simulation::TooManyReplicas,
     sources::client::{self, Connection},
     sources::{files, live},
-    what_if::TooManyReplicas,
 };
 
 const BAD_INPUT_OR_NO_CLUSTER: u8 = 2;
@@ -32,6 +36,11 @@ struct Arguments {
     command: Command,
     #[command(flatten, next_help_heading = "Cluster")]
     connection: Connection,
+    /// kubectl takes these two before the subcommand as well. Their values reach the subcommand's own flags.
+    #[arg(short, long, global = true, hide = true)]
+    namespace: Option<String>,
+    #[arg(short = 'l', long, global = true, hide = true, value_parser = parse_selector)]
+    selector: Option<LabelSelector>,
 }
 
 #[derive(Subcommand)]
@@ -40,11 +49,13 @@ enum Command {
     Status(Box<status::Options>),
     /// Say why pods are Pending, in a cluster or in saved files. Changes nothing
     Explain(Box<explain::Options>),
+    /// Find the least that places every waiting pod, now or after a release, a drain or an outage. Changes nothing
+    Plan(Box<plan::Options>),
     /// Print what explain reads from the cluster, as one file for explain -f
     Snapshot(snapshot::Options),
     /// Keep a SchedulingDiagnosis and an event up to date for each Pending pod
     Controller(controller::Options),
-    /// Print the CustomResourceDefinition of SchedulingDiagnosis
+    /// Print the CustomResourceDefinitions
     Crd,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
@@ -63,7 +74,11 @@ enum Error {
     #[error(transparent)]
     File(#[from] files::Error),
     #[error(transparent)]
-    WhatIf(#[from] TooManyReplicas),
+    Release(#[from] TooManyReplicas),
+    #[error(transparent)]
+    WhatIf(#[from] TooMuchWork),
+    #[error(transparent)]
+    Nodes(#[from] crate::plan::UnknownNodes),
     #[error(transparent)]
     Yaml(#[from] serde_saphyr::SerializeError),
     #[error("cannot write the output: {0}")]
@@ -82,13 +97,23 @@ pub fn run() -> ExitCode {
     })
 }
 
-fn execute(Arguments { command, connection }: Arguments) -> Result<ExitCode, Error> {
+fn execute(Arguments { command, connection, namespace, selector }: Arguments) -> Result<ExitCode, Error> {
+    if selector.is_some() && !matches!(command, Command::Explain(_) | Command::Status(_)) {
+        return Err(Error::Usage("only explain and status take -l".into()));
+    }
+    if namespace.is_some() && matches!(command, Command::Controller(_)) {
+        return Err(Error::Usage("the controller watches every namespace, and takes no -n".into()));
+    }
     match command {
         Command::Status(options) => return status::run(&options, &connection),
         Command::Explain(options) => return explain::run(&options, &connection),
+        Command::Plan(options) => return plan::run(&options, &connection),
         Command::Snapshot(options) => block_on(snapshot::run(&options, &connection))?,
         Command::Controller(options) => block_on(async { Ok(controller::run(options, &connection).await?) })?,
-        Command::Crd => print(&render::yaml(&api::definition())?)?,
+        Command::Crd => {
+            let documents: Result<Vec<_>, _> = api::definitions().iter().map(render::yaml).collect();
+            print(&documents?.join("---\n"))?;
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "podfit", &mut script);

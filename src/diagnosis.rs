@@ -28,6 +28,8 @@ mod verdict;
 mod volume_places;
 pub mod wording;
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use self::{
@@ -35,11 +37,12 @@ use self::{
     context::AnalysisContext,
     filter_results::{FilterResults, Overview},
     finding::{Finding, Findings},
-    remedies::Remedy,
+    remedies::Found,
     rule::RuleContext,
     sums::Sum,
 };
 pub use self::{
+    remedies::{PlanOptions, Printer, Proof, Proofs},
     report::Report,
     verdict::{State, Verdict},
 };
@@ -64,7 +67,7 @@ pub struct Analysis {
     sums: Vec<Sum>,
     overview: Overview,
     scale_up: ScaleUpOptions,
-    remedies: Vec<Remedy>,
+    found: Arc<Found>,
     /// Whether the real scheduler can be expected to follow podfit's model for this pod.
     is_provable: bool,
     lists_all_nodes: bool,
@@ -72,6 +75,31 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn of(cluster: &Cluster, pod: &Pod, now: Timestamp, all_nodes: bool) -> Self {
+        Self::sharing(cluster, pod, now, all_nodes, &mut Proofs::default())
+    }
+
+    /// Reuses the remedies found for a like pod of the same workload.
+    pub fn sharing(cluster: &Cluster, pod: &Pod, now: Timestamp, all_nodes: bool, proofs: &mut Proofs) -> Self {
+        Self::with(cluster, pod, now, all_nodes, |cx, cause, findings| remedies::find(cx, cause, findings, proofs))
+    }
+
+    /// Has no remedies, which a plan finds for all workloads together.
+    pub fn for_plan(cluster: &Cluster, pod: &Pod, now: Timestamp, may_move: bool) -> (Self, PlanOptions) {
+        let mut options = PlanOptions::default();
+        let analysis = Self::with(cluster, pod, now, false, |cx, cause, findings| {
+            options = PlanOptions::of(cx, cause, findings, may_move);
+            Arc::default()
+        });
+        (analysis, options)
+    }
+
+    fn with(
+        cluster: &Cluster,
+        pod: &Pod,
+        now: Timestamp,
+        all_nodes: bool,
+        search: impl FnOnce(&AnalysisContext<'_>, Cause, &Findings) -> Arc<Found>,
+    ) -> Self {
         let mut admitted = pod.is_hypothetical().then(|| pod.clone());
         let refusal = admitted.as_mut().and_then(|pod| cluster.admit_new(pod).err());
         let pod = admitted.as_ref().unwrap_or(pod);
@@ -85,7 +113,7 @@ impl Analysis {
         let decided = RuleContext { analysis: &cx, cause, basis, scale_up: &scale_up };
         let findings = rules::run(rules::RULES, &decided);
         Self {
-            remedies: remedies::find(&cx, cause, &findings, &scale_up),
+            found: search(&cx, cause, &findings),
             ruled_out: rules::run(&[ruled_out::RULED_OUT], &decided).all,
             requests: filters.requests().clone(),
             sums: cx.closest.map(|node| Sum::all(filters.requests(), node)).unwrap_or_default(),

@@ -2,6 +2,7 @@
 
 mod remarks;
 mod selection;
+mod what_if;
 
 use std::collections::{BTreeMap, hash_map::Entry};
 
@@ -11,12 +12,13 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::{
     remarks::{Idleness, NodeState, Remark},
     selection::{NotFound, Selection, Subject, parse_selector},
+    what_if::{TooMuchWork, release_warnings, workload_ref},
 };
 use crate::{
     api::{Cause, SchedulingDiagnosis},
-    cluster::{Cluster, Owner},
-    diagnosis::{Analysis, Audience, Report, Verdict},
-    k8s::Pod,
+    cluster::{Cluster, Likeness, WorkloadId},
+    diagnosis::{Analysis, Audience, Proofs, Report, Verdict},
+    k8s::{Key, Pod},
     scheduler::PodSignature,
 };
 
@@ -28,41 +30,45 @@ pub struct Explainer {
     pub settle: SignedDuration,
     pub audience: Audience,
     pub all_nodes: bool,
-    /// Whether one pod stands for those of its workload that have the same cause.
+    /// Whether one pod stands for the like pods of its workload that have the same cause.
     pub replicas_once: bool,
 }
 
 impl Explainer {
     /// A diagnosis of each selected pod that is not scheduled, by namespace and name.
     pub fn diagnose(&self, cluster: &Cluster, selection: &Selection) -> Vec<SchedulingDiagnosis> {
-        let waiting = || cluster.waiting.values().map(|pod| (&**pod, cluster.workload_of(pod)));
-        let is_selected = |pod: &Pod| selection.has_waiting(cluster, pod);
+        self.diagnose_where(cluster, |pod| selection.has_waiting(cluster, pod))
+    }
+
+    fn diagnose_where(&self, cluster: &Cluster, is_selected: impl Fn(&Pod) -> bool) -> Vec<SchedulingDiagnosis> {
+        let waiting = || cluster.waiting.values().map(|pod| (&**pod, cluster.workload_id(pod)));
         // A pod's siblings are judged with it, to be counted.
-        let workloads: foldhash::HashSet<Owner> =
+        let workloads: foldhash::HashSet<WorkloadId> =
             waiting().filter(|(pod, _)| is_selected(pod)).map(|(_, workload)| workload).collect();
 
         let (mut shapes, mut analyses) = (HashMap::default(), Vec::new());
-        let (mut affected, mut chosen) = (BTreeMap::<(Owner, Cause), (usize, bool)>::new(), Vec::new());
+        let (mut affected, mut chosen) = (BTreeMap::<(WorkloadId, Cause), usize>::new(), Vec::new());
+        let (mut shown, mut proofs) = (foldhash::HashSet::default(), Proofs::default());
         for (pod, workload) in waiting().filter(|(_, workload)| workloads.contains(workload)) {
             let position = match shapes.entry(PodSignature::of(cluster, pod)) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(new) => {
-                    analyses.push(Analysis::of(cluster, pod, self.now, self.all_nodes));
+                    analyses.push(Analysis::sharing(cluster, pod, self.now, self.all_nodes, &mut proofs));
                     *new.insert(analyses.len() - 1)
                 }
             };
             let verdict = self.verdict(cluster, pod, &analyses[position]);
             let group = (workload, verdict.state.cause);
-            let (count, is_shown) = affected.entry(group.clone()).or_default();
-            *count += 1;
-            if is_selected(pod) && !(std::mem::replace(is_shown, true) && self.replicas_once) {
+            *affected.entry(group.clone()).or_default() += 1;
+            // What is said of one pod must be true of those that it stands for.
+            if is_selected(pod) && (shown.insert((group.clone(), Likeness::of(pod))) || !self.replicas_once) {
                 chosen.push((pod, position, verdict, group));
             }
         }
         let report = |(pod, position, verdict, group): (&Pod, usize, Verdict, _)| {
             let report =
                 Report { cluster, pod, analysis: &analyses[position], verdict: &verdict, audience: self.audience };
-            report.diagnosis(affected[&group].0, self.now)
+            report.diagnosis(affected[&group], self.now)
         };
         chosen.into_iter().map(report).collect()
     }
@@ -79,6 +85,13 @@ impl Explainer {
         let age = self.now.duration_since(pod.metadata.creation_timestamp.unwrap_or(self.now));
         analysis.verdict(cluster, pod, self.now, age >= self.settle)
     }
+}
+
+/// Whether its pod is blocked, and does not wait on purpose.
+pub fn fails_gate(cluster: &Cluster, diagnosis: &SchedulingDiagnosis) -> bool {
+    let namespace = diagnosis.metadata.namespace.as_deref().unwrap_or_default();
+    let pod = cluster.waiting.get(&Key::new(&namespace.into(), &diagnosis.spec.pod_ref.name.as_str().into()));
+    !has_cause(diagnosis, Cause::None) && !pod.is_some_and(|pod| cluster.waits_on_purpose(pod))
 }
 
 /// Whether the diagnosis has this cause.

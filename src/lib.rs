@@ -10,6 +10,9 @@ mod controller;
 mod diagnosis;
 mod explainer;
 mod k8s;
+#[cfg(test)]
+mod layers;
+mod plan;
 mod render;
 mod scheduler;
 mod simulation;
@@ -17,7 +20,6 @@ mod sources;
 #[cfg(test)]
 mod testing;
 mod text;
-mod what_if;
 mod workloads;
 
 use std::io::{self, Read};
@@ -48,5 +50,12 @@ impl Snapshot {
             replicas_once: false,
         };
         render::json(&render::list(&explainer.diagnose(&self.0.cluster, &Selection::default())))
+    }
+
+    /// Returns what `podfit plan -o json` prints, with `--lose` for each of `lost`.
+    pub fn plan(&self, lost: &[&str]) -> Result<String, Box<dyn std::error::Error>> {
+        let targets = lost.iter().map(|target| target.parse()).collect::<Result<Vec<_>, _>>()?;
+        let change = plan::Change { lost: plan::Target::resolve(&targets, &self.0.cluster)?, ..Default::default() };
+        Ok(render::json(&plan::make(&self.0.cluster, &change, None, self.0.now)?.plan))
     }
 }

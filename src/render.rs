@@ -4,6 +4,7 @@
 mod diagnosis;
 mod nodes;
 mod page;
+pub mod plan;
 mod sentences;
 pub mod status;
 #[cfg(test)]

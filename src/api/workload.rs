@@ -1,7 +1,7 @@
 //! The `WorkloadDiagnosis` resource. The comments on its fields are what `kubectl explain` prints.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use kube::{CustomResource, CustomResourceExt};
+use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -117,18 +117,4 @@ pub enum WorkloadCause {
     InitNotFinished,
     RejectedByKubelet,
     NodeUnresponsive,
-}
-
-/// The CustomResourceDefinition. It has no status subresource, so that one write makes a diagnosis.
-pub fn workload_definition() -> impl Serialize {
-    let mut definition = WorkloadDiagnosis::crd();
-    definition.spec.names.categories = None;
-    for version in &mut definition.spec.versions {
-        version.subresources = None;
-        let root = version.schema.iter_mut().flat_map(|schema| &mut schema.open_api_v3_schema);
-        for status in root.flat_map(|root| &mut root.properties).flat_map(|fields| fields.get_mut("status")) {
-            status.description = Some("The stage, the cause, the evidence and the remedies.".to_owned());
-        }
-    }
-    definition
 }

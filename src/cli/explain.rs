@@ -7,17 +7,15 @@ use jiff::SignedDuration;
 
 use super::{
     Error,
-    input::{Format, Input, Source},
-    print, progress, tell,
+    input::{Format, Input, Source, check_namespace, read_release},
+    print, tell,
 };
 use crate::{
-    api::Cause,
-    diagnosis::Audience,
     explainer::{self, Explainer, Remark, Selection, Subject, parse_selector},
-    k8s::{LabelSelector, Object},
-    render,
-    sources::{Entry, LoadedCluster, client::Connection, files},
-    what_if::{self, WhatIf},
+    k8s::LabelSelector,
+    render, simulation,
+    sources::{LoadedCluster, client::Connection},
+    text::Audience,
 };
 
 const EXAMPLES: &str = "\
@@ -65,10 +63,7 @@ pub struct Options {
 
 pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
     let subject = options.subject()?;
-    if options.source.filename.iter().chain(&options.what_if).filter(|path| files::is_standard_input(path)).count() > 1
-    {
-        return Err(Error::Usage("standard input can be read only once; give - to one of -f and --what-if".into()));
-    }
+    options.source.check_standard_input(&options.what_if)?;
     // What the controller wrote may not be redacted.
     let Input { loaded: LoadedCluster { mut cluster, now }, home, namespace, stored } =
         options.source.read(connection, !options.redact)?;
@@ -84,22 +79,26 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
         selection.check(cluster).map_err(|missing| Error::Usage(render::not_found(&missing, explainer.audience)))
     };
 
-    what_if::create_for_hypothetical_pods(&mut cluster);
-    let (diagnoses, remarks) = if options.what_if.is_empty() {
-        check_subject(&cluster)?;
-        let (mut diagnoses, mut remarks) = (explainer.diagnose(&cluster, &selection), selection.remarks(&cluster, now));
-        remarks.extend(explainer::adopt_stored(&mut diagnoses, &stored, explainer.replicas_once));
-        (diagnoses, remarks)
-    } else {
-        let (manifests, mut remarks) = options.read_manifests(&home)?;
-        remarks.extend(cluster.coverage.may_lack_neighbours.then_some(Remark::FewPods));
-        let what_if = WhatIf::lay_over(&mut cluster, manifests, explainer)?;
-        if !what_if.has_workload_in(&selection) {
+    simulation::create_for_hypothetical_pods(&mut cluster);
+    let (diagnoses, remarks, is_blocked) = match read_release(&options.what_if, &home)? {
+        None => {
+            check_namespace(&cluster, selection.namespace.as_ref())?;
             check_subject(&cluster)?;
+            let (mut diagnoses, mut remarks) =
+                (explainer.diagnose(&cluster, &selection), selection.remarks(&cluster, now));
+            remarks.extend(explainer::adopt_stored(&mut diagnoses, &stored, explainer.replicas_once));
+            let is_blocked = diagnoses.iter().any(|diagnosis| explainer::fails_gate(&cluster, diagnosis));
+            (diagnoses, remarks, is_blocked)
         }
-        let diagnoses = what_if.run(&mut cluster, &selection);
-        remarks.extend(diagnoses.is_empty().then_some(Remark::NothingToPlace));
-        (diagnoses, remarks)
+        Some(release) => {
+            if !release.workloads(&cluster).iter().any(|workload| selection.has_released(workload)) {
+                check_subject(&cluster)?;
+            }
+            let what_if = explainer.what_if(&cluster, &release, &selection)?;
+            tell(&render::warnings(what_if.warnings));
+            let remarks = Vec::from_iter(what_if.diagnoses.is_empty().then_some(Remark::NothingToPlace));
+            (what_if.diagnoses, remarks, what_if.fails)
+        }
     };
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
@@ -112,7 +111,6 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     if options.output != Format::Text {
         tell(&render::text(&[], &remarks, now, false));
     }
-    let is_blocked = diagnoses.iter().any(|diagnosis| !explainer::has_cause(diagnosis, Cause::None));
     Ok(ExitCode::from(u8::from(options.exit_code && is_blocked)))
 }
 
@@ -120,15 +118,5 @@ impl Options {
     fn subject(&self) -> Result<Option<Subject>, Error> {
         let typed = self.subject.is_some().then(|| self.subject.iter().chain(&self.name).join("/"));
         typed.map(|typed| typed.parse().map_err(Error::Usage)).transpose()
-    }
-
-    fn read_manifests(&self, home: &str) -> Result<(Vec<Object>, Vec<Remark>), Error> {
-        let (mut manifests, mut remarks) = (Vec::new(), Vec::new());
-        files::read_entries(&self.what_if, home, &progress::of_files(), &mut |entry| match entry {
-            Entry::Object(object) => manifests.push(object),
-            Entry::ForeignWorkload(name) => remarks.push(Remark::NotJudged(name)),
-            _ => {}
-        })?;
-        Ok((manifests, remarks))
     }
 }

@@ -1,18 +1,21 @@
 //! The flags that say which cluster to read and how to print the answer, for the commands that answer once.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{Error, block_on, progress, tell};
 use crate::{
     api::SchedulingDiagnosis,
-    cluster::Access,
+    cluster::{Access, Cluster},
+    diagnosis::similar,
     k8s::{Key, Kind, Str},
     render,
+    simulation::Release,
     sources::{
         LoadedCluster,
         client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
         files,
         live::Lister,
+        manifests,
     },
 };
 
@@ -26,7 +29,7 @@ pub struct Source {
     all_namespaces: bool,
     /// Read a saved cluster instead: the output of podfit snapshot or kubectl get -o yaml
     #[arg(short, long, value_name = "FILE|DIR|-")]
-    pub filename: Vec<PathBuf>,
+    filename: Vec<PathBuf>,
     /// The ConfigMap in which cluster-autoscaler writes its status
     #[arg(long, value_name = "NAMESPACE/NAME", default_value = DEFAULT_AUTOSCALER_STATUS, value_parser = parse_key)]
     autoscaler_status: Key,
@@ -51,6 +54,17 @@ pub struct Input {
 }
 
 impl Source {
+    pub fn names_namespace(&self) -> bool {
+        self.namespace.is_some()
+    }
+
+    pub fn check_standard_input(&self, manifests: &[PathBuf]) -> Result<(), Error> {
+        match self.filename.iter().chain(manifests).filter(|path| files::is_standard_input(path)).count() {
+            0 | 1 => Ok(()),
+            _ => Err(Error::Usage("standard input can be read only once; give - to one of -f and --what-if".into())),
+        }
+    }
+
     pub fn read(&self, connection: &Connection, wants_stored: bool) -> Result<Input, Error> {
         if self.filename.is_empty() { block_on(self.read_cluster(connection, wants_stored)) } else { self.read_files() }
     }
@@ -78,4 +92,37 @@ impl Source {
         let namespace = self.namespace.as_ref().filter(|_| !self.all_namespaces).map(Str::new);
         Ok(Input { loaded, home: home.into(), namespace, stored: Vec::new() })
     }
+}
+
+/// `None` if there are no paths. What the release holds that podfit cannot judge is named on standard error.
+pub fn read_release(paths: &[PathBuf], home: &str) -> Result<Option<Release>, Error> {
+    if paths.is_empty() {
+        return Ok(None);
+    }
+    let manifests = manifests::read(paths, home, &progress::of_files())?;
+    let not_judged = manifests.not_judged.iter();
+    tell(&render::warnings(
+        not_judged.map(|name| format!("{name} was not judged: podfit does not know which pods this kind makes")),
+    ));
+    Ok(Some(Release::new(manifests.objects)?))
+}
+
+/// Nothing waits in a namespace that does not exist, which must not pass for good news.
+pub fn check_namespace(cluster: &Cluster, namespace: Option<&Str>) -> Result<(), Error> {
+    let Some(namespace) = namespace else { return Ok(()) };
+    let workloads =
+        cluster.workloads.values().flat_map(|store| store.iter()).map(|workload| &workload.metadata.namespace);
+    let known: BTreeSet<&Str> = (cluster.namespaces.iter().map(|each| &each.metadata.name))
+        .chain(cluster.placed.namespaces())
+        .chain(cluster.waiting.keys().map(|key| &key.namespace))
+        .chain(workloads)
+        .collect();
+    let problem = match cluster.coverage.of(Kind::Namespace) {
+        _ if known.contains(namespace) => return Ok(()),
+        Access::Whole => "there is no namespace",
+        Access::NotInFile => "the input has nothing of namespace",
+        _ => return Ok(()),
+    };
+    let meant = similar::closest(namespace, known).map(|meant| format!(" Did you mean {meant}?")).unwrap_or_default();
+    Err(Error::Usage(format!("{problem} {:?}.{meant}", namespace.as_str())))
 }

@@ -1,4 +1,4 @@
-//! Progress of a long read. It is drawn on standard error, only if that is a terminal, and cleared at the end.
+//! Progress of long work. It is drawn on standard error, only if that is a terminal, and cleared at the end.
 
 use std::time::Duration;
 
@@ -21,6 +21,12 @@ pub fn of_files() -> ProgressBar {
 
 pub fn of_cluster() -> ProgressBar {
     with_line(|state| format!("Reading the cluster: {} objects", indicatif::HumanCount(state.pos())))
+}
+
+pub fn of_planning() -> ProgressBar {
+    let bar = with_line(|state| format!("Simulating: {}", indicatif::HumanDuration(state.elapsed())));
+    bar.enable_steady_tick(QUIET_START);
+    bar
 }
 
 fn with_line(line: fn(&ProgressState) -> String) -> ProgressBar {

@@ -52,7 +52,7 @@ impl Cluster {
         for key in [NOT_READY_TAINT, "node.kubernetes.io/unreachable"] {
             let taint = Taint { effect: "NoExecute".into(), ..Taint::no_schedule(key) };
             if !spec.tolerates(&taint) {
-                spec.tolerations.push(Toleration::of(&taint));
+                spec.tolerations.push(Toleration { toleration_seconds: Some(300), ..Toleration::of(&taint) });
             }
         }
         if self.version.merges_affinity_label_keys() {
@@ -97,7 +97,8 @@ impl Cluster {
         let name = &spec.runtime_class_name;
         let Some(class) = self.runtime_classes.named(name) else { return self.require(Kind::RuntimeClass, name) };
         spec.overhead = class.overhead.pod_fixed.clone();
-        spec.tolerations.extend(class.scheduling.tolerations.iter().cloned());
+        let lacking = class.scheduling.tolerations.iter().filter(|each| !spec.tolerations.contains(each));
+        spec.tolerations.extend(lacking.cloned().collect::<Vec<_>>());
         for (key, value) in class.scheduling.node_selector.iter() {
             if spec.node_selector.insert(key.clone(), value.clone()).is_some_and(|own| own != *value) {
                 return Err(Refusal::SelectorConflict { runtime_class: name.clone(), key: key.clone() });

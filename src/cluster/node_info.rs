@@ -1,13 +1,13 @@
 //! A node with the pods on it and their running totals.
 //!
-//! A what-if overlay is a changed copy of one node. Filters judge it in place of the original, against the rest of
-//! the unchanged cluster, so trying a remedy costs one node's work at any cluster size.
+//! An overlay is a changed copy of one node, as in the scheduler's own dry runs for nominated pods and preemption.
+//! Filters judge it in place of the original, against the rest of the unchanged cluster.
 
 use std::{hash::BuildHasher, sync::Arc};
 
 use foldhash::quality::FixedState;
 
-use super::{CPU, MEMORY, PodInfo, Resource, Resources, pools::pool_of};
+use super::{CPU, MEMORY, POOL_LABELS, PodInfo, Resource, Resources, pools::pool_of};
 use crate::k8s::{CORDON_TAINT, HOSTNAME_LABEL, Labels, Node, Str, Taint, TaintPurpose};
 
 /// No real node can have this name, so no selector or volume can ask for it.
@@ -129,22 +129,33 @@ impl NodeInfo {
         node
     }
 
+    /// One more node of this kind, with only its DaemonSet and static pods.
+    pub fn template_node(&self) -> Self {
+        let daemons = self.pods.iter().filter(|pod| pod.shared.is_daemon).cloned().collect();
+        Self::new(Arc::new(self.copy_named(&Str::new_static(NEW_NODE_NAME))), Origin::New(self.position()), daemons)
+    }
+
+    /// Open, and with only its deliberate taints. A label that holds the node's own name gets the new one.
+    pub fn copy_named(&self, name: &Str) -> Node {
+        let mut node = Node::clone(&self.object);
+        let own = node
+            .metadata
+            .labels
+            .iter_mut()
+            .filter(|(key, value)| **value == self.name && !POOL_LABELS.contains(&key.as_str()));
+        own.for_each(|(_, value)| *value = name.clone());
+        node.metadata.labels.insert(Str::new_static(HOSTNAME_LABEL), name.clone());
+        node.metadata.name = name.clone();
+        node.spec.unschedulable = false;
+        node.spec.taints.retain(|taint| taint.purpose() == TaintPurpose::Deliberate);
+        node
+    }
+
     pub fn uncordoned(&self) -> Self {
         let mut node = self.overlay();
         node.is_cordoned = false;
         node.taints.retain(|(taint, _)| taint.key != CORDON_TAINT);
         node
-    }
-
-    /// One more node of this kind: healthy, with only its deliberate taints and its daemon_requests.
-    pub fn template_node(&self) -> Self {
-        let mut node = Node::clone(&self.object);
-        node.metadata.name = Str::new_static(NEW_NODE_NAME);
-        node.metadata.labels.insert(Str::new_static(HOSTNAME_LABEL), Str::new_static(NEW_NODE_NAME));
-        node.spec.unschedulable = false;
-        node.spec.taints.retain(|taint| taint.purpose() == TaintPurpose::Deliberate);
-        let daemon_requests = self.pods.iter().filter(|pod| pod.shared.is_daemon).cloned().collect();
-        Self::new(Arc::new(node), Origin::New(self.position()), daemon_requests)
     }
 
     fn overlay(&self) -> Self {

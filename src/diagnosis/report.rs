@@ -55,8 +55,12 @@ impl Report<'_> {
     /// `sibling` is the pod whose diagnosis stands for this one, which has none.
     pub fn event_note(&self, sibling: Option<&str>) -> String {
         let formatter = self.formatter();
-        let remedy = self.ranked_remedies().first().map(|best| self.description(&formatter, best));
-        Summary::of(&formatter, self.analysis, self.verdict, Some(1)).event_note(&formatter, remedy, sibling)
+        let remedy = self.ranked_remedies().first().map(|best| self.description(&formatter, *best));
+        Summary::of(&formatter, self.analysis, self.verdict, self.new_nodes()).event_note(&formatter, remedy, sibling)
+    }
+
+    pub fn summary(&self) -> String {
+        Summary::of(&self.formatter(), self.analysis, self.verdict, self.new_nodes()).text.into()
     }
 
     fn formatter(&self) -> Formatter<'_> {
@@ -66,11 +70,12 @@ impl Report<'_> {
     fn status(&self) -> Status {
         let (formatter, analysis, verdict, overview) =
             (self.formatter(), self.analysis, self.verdict, &self.analysis.overview);
-        let summary = Summary::of(&formatter, analysis, verdict, Some(1));
+        let summary = Summary::of(&formatter, analysis, verdict, self.new_nodes());
         let note =
             |each: &Finding| Note { code: each.code.name.to_owned(), message: each.message.to(&formatter).to_string() };
         let requests = analysis.requests.iter().filter(|(resource, _)| !resource.is_pod_slots());
         Status {
+            answer: self.event_note(None),
             cause: verdict.state.cause.to_string(),
             outlook: verdict.state.outlook.to_string(),
             headline: summary.headline.into(),
@@ -92,8 +97,12 @@ impl Report<'_> {
             ruled_out: analysis.ruled_out.iter().map(note).collect(),
             nodes: overview.closest.iter().map(|view| nodes::verdict(&formatter, view)).collect(),
             node_sets: nodes::sets(&formatter, &overview.sets),
-            truncated: Vec::from_iter((overview.closest.len() < overview.total).then(|| "nodes".to_owned())),
-            remedies: self.ranked_remedies().iter().map(|remedy| self.remedy(&formatter, remedy)).collect(),
+            truncated: [("nodes", overview.closest.len() < overview.total), ("remedies", analysis.found.is_cut_short)]
+                .into_iter()
+                .filter(|(_, is_cut)| *is_cut)
+                .map(|(list, _)| list.to_owned())
+                .collect(),
+            remedies: self.ranked_remedies().into_iter().map(|remedy| self.remedy(&formatter, remedy)).collect(),
             scheduler: Some(SchedulerView {
                 name: self.pod.spec.scheduler().to_owned(),
                 agreement: verdict.agreement.to_string(),

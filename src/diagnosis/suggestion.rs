@@ -1,11 +1,11 @@
 //! What a rule proposes. The search for remedies completes and proves it, and knows no rule.
 
 use crate::{
-    api::Action,
+    api::{self, Action},
     cluster::{Resource, requests_of},
     k8s::{Key, Pod, Requirement, Str},
     simulation::{Cut, Edit},
-    text::Words,
+    text::{Formatter, Words},
 };
 
 /// The order in which a careful operator would try things.
@@ -65,6 +65,17 @@ pub struct Advice {
     pub rank: Rank,
     pub description: Words,
     pub cost: Option<Words>,
+}
+
+impl Advice {
+    pub fn to(&self, reader: &Formatter<'_>) -> api::Remedy {
+        api::Remedy {
+            action: self.action.to_string(),
+            description: self.description.to(reader).to_string(),
+            cost: self.cost.as_ref().map(|cost| cost.to(reader).to_string()).unwrap_or_default(),
+            ..api::Remedy::default()
+        }
+    }
 }
 
 /// What the simulation would accept, and no operator should do.

@@ -159,17 +159,18 @@ impl Selection {
 
     fn all_is_quiet(&self, cluster: &Cluster, placed: &[&PodInfo], now: Timestamp) -> Remark {
         let named = self.subject.as_ref().and_then(|subject| {
-            let mut workloads = cluster.workloads_of_kind(subject.kind);
+            let kind = subject.known_kind()?;
+            let mut workloads = cluster.workloads_of_kind(kind);
             let workload =
                 workloads.find(|each| each.metadata.name == subject.name && self.covers(&each.metadata.namespace))?;
-            Some((subject.kind, workload))
+            Some((kind, workload))
         });
         match (placed, named) {
             ([], Some((kind, workload))) => {
                 Remark::Idle { workload: Owner::of_kind(kind, workload.metadata.key()), why: idleness(kind, workload) }
             }
             ([pod], _)
-                if self.subject.as_ref().is_some_and(|subject| subject.kind == Kind::Pod)
+                if self.subject.as_ref().is_some_and(|subject| subject.is_pod())
                     && pod.deletion_timestamp.is_none() =>
             {
                 Remark::Started {

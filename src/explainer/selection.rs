@@ -8,7 +8,7 @@ use crate::{
     k8s::{Key, Kind, LabelSelector, Labels, Operator, OwnerReference, Pod, Requirement, Str},
 };
 
-/// The kinds that can be asked about, with kubectl's short names.
+/// The built-in kinds that can be asked about, with kubectl's short names.
 const SHORT_NAMES: [(Kind, &str); 7] = [
     (Kind::Pod, "po"),
     (Kind::Deployment, "deploy"),
@@ -30,7 +30,8 @@ pub struct Selection {
 /// A pod or a workload, by name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Subject {
-    pub kind: Kind,
+    /// As Kubernetes spells it if podfit reads the kind, and otherwise as it was typed.
+    pub kind: Str,
     pub name: Str,
 }
 
@@ -55,27 +56,45 @@ impl FromStr for Subject {
         let is_meant = |(kind, short): &&(Kind, &str)| {
             word == *short || word == kind.api().plural || word.eq_ignore_ascii_case(kind.api().name)
         };
-        match SHORT_NAMES.iter().find(is_meant) {
-            _ if name.is_empty() => Err("the name is missing".to_owned()),
-            Some((kind, _)) => Ok(Self { kind: *kind, name: name.into() }),
-            None => Err(format!("{typed:?} is not pod, deploy, sts, ds, rs, job or cj. A namespace goes after -n")),
+        if name.is_empty() || word.is_empty() {
+            return Err("it is not like NAME or KIND/NAME".to_owned());
         }
+        let kind = SHORT_NAMES.iter().find(is_meant).map_or(word.as_str(), |(kind, _)| kind.api().name);
+        Ok(Self { kind: kind.into(), name: name.into() })
     }
 }
 
 /// As the user would type it.
 impl std::fmt::Display for Subject {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match SHORT_NAMES.iter().find(|(kind, _)| *kind == self.kind && *kind != Kind::Pod) {
+        match SHORT_NAMES.iter().find(|(kind, _)| self.kind == kind.api().name) {
+            Some((Kind::Pod, _)) => f.write_str(&self.name),
             Some((_, short)) => write!(f, "{short}/{}", self.name),
-            None => f.write_str(&self.name),
+            None => write!(f, "{}/{}", self.kind.to_lowercase(), self.name),
         }
     }
 }
 
 impl Subject {
     pub fn is(&self, owner: &Owner) -> bool {
-        owner.key.name == self.name && owner.known_kind() == Some(self.kind)
+        self.names(&owner.kind, &owner.key.name)
+    }
+
+    pub fn names(&self, kind: &str, name: &str) -> bool {
+        self.name == name && self.has_kind(kind)
+    }
+
+    pub fn known_kind(&self) -> Option<Kind> {
+        SHORT_NAMES.iter().map(|(kind, _)| *kind).find(|kind| self.kind == kind.api().name)
+    }
+
+    pub fn is_pod(&self) -> bool {
+        self.known_kind() == Some(Kind::Pod)
+    }
+
+    fn has_kind(&self, kind: &str) -> bool {
+        let singulars = ["", "s", "es"].into_iter().filter_map(|ending| self.kind.strip_suffix(ending));
+        singulars.into_iter().any(|singular| singular.eq_ignore_ascii_case(kind))
     }
 }
 
@@ -93,8 +112,8 @@ impl Selection {
     }
 
     fn has(&self, cluster: &Cluster, pod: &Key, labels: &Labels, controller: Option<&OwnerReference>) -> bool {
-        let is_subject = |subject: &Subject| match subject.kind {
-            Kind::Pod => subject.name == pod.name,
+        let is_subject = |subject: &Subject| match subject.known_kind() {
+            Some(Kind::Pod) => subject.name == pod.name,
             _ => cluster.owners(&pod.namespace, labels, controller).iter().any(|owner| subject.is(owner)),
         };
         self.covers(&pod.namespace) && self.labels.matches(labels) && self.subject.as_ref().is_none_or(is_subject)
@@ -105,26 +124,29 @@ impl Selection {
         let Some(subject) = &self.subject else { return Ok(()) };
         let known = known_subjects(cluster);
         let (here, elsewhere): (Vec<_>, Vec<_>) = known.iter().partition(|(_, namespace)| self.covers(namespace));
-        if here.iter().any(|(known, _)| known == subject) {
+        if here.iter().any(|(known, _)| subject.names(&known.kind, &known.name)) {
             return Ok(());
         }
-        let of_kind = || here.iter().filter(|(known, _)| known.kind == subject.kind);
+        let of_kind = || here.iter().filter(|(known, _)| subject.has_kind(&known.kind));
         let typo = similar::closest(&subject.name, of_kind().map(|(known, _)| &known.name));
         let near = (here.iter().find(|(known, _)| known.name == subject.name))
-            .or_else(|| elsewhere.iter().find(|(known, _)| known == subject))
+            .or_else(|| elsewhere.iter().find(|(known, _)| subject.names(&known.kind, &known.name)))
             .or_else(|| of_kind().find(|(known, _)| Some(&known.name) == typo))
             .or_else(|| of_kind().find(|(known, _)| known.name.starts_with(subject.name.as_str())))
             // A pod that has been replaced, or whose random suffix was mistyped.
             .or_else(|| {
                 let is_maker =
-                    |known: &Subject| known.kind != Kind::Pod && subject.name.starts_with(&format!("{}-", known.name));
-                here.iter().find(|(known, _)| subject.kind == Kind::Pod && is_maker(known))
+                    |known: &Subject| !known.is_pod() && subject.name.starts_with(&format!("{}-", known.name));
+                here.iter().find(|(known, _)| subject.is_pod() && is_maker(known))
             });
         Err(Box::new(NotFound {
             subject: subject.clone(),
             namespace: self.namespace.clone(),
             near: near.map(|near| (*near).clone()),
-            is_unread: cluster.coverage.lack(subject.kind, self.namespace.as_deref().unwrap_or_default()).is_some(),
+            is_unread: subject
+                .known_kind()
+                .and_then(|kind| cluster.coverage.lack(kind, self.namespace.as_deref().unwrap_or_default()))
+                .is_some(),
         }))
     }
 }
@@ -141,7 +163,8 @@ fn known_subjects(cluster: &Cluster) -> Vec<(Subject, Str)> {
         .iter()
         .flat_map(|(kind, store)| store.iter().map(|workload| (*kind, workload.metadata.key())));
     let mut known: Vec<_> = (pods.map(|key| (Kind::Pod, key)).chain(workloads))
-        .chain(owners.filter_map(|owner| Some((owner.known_kind()?, owner.key))))
+        .map(|(kind, key)| (kind.api().name.into(), key))
+        .chain(owners.map(|owner| (owner.kind, owner.key)))
         .map(|(kind, key)| (Subject { kind, name: key.name }, key.namespace))
         .collect();
     known.sort();
@@ -208,9 +231,12 @@ mod tests {
     #[test]
     fn subjects_take_kubectl_spellings() {
         for text in ["deploy/web", "deployments/web", "Deployment/web", "deployment.apps/web"] {
-            assert_eq!(text.parse(), Ok(Subject { kind: Kind::Deployment, name: "web".into() }));
+            assert_eq!(text.parse(), Ok(Subject { kind: "Deployment".into(), name: "web".into() }));
         }
-        assert_eq!("web.0".parse(), Ok(Subject { kind: Kind::Pod, name: "web.0".into() }));
-        assert!("shop/web".parse::<Subject>().unwrap_err().contains("-n"));
+        assert_eq!("web.0".parse(), Ok(Subject { kind: "Pod".into(), name: "web.0".into() }));
+        for text in ["workflow/train", "Workflow/train", "workflows.argoproj.io/train"] {
+            assert!(text.parse::<Subject>().unwrap().names("Workflow", "train"), "{text}");
+        }
+        assert!("deploy/".parse::<Subject>().is_err());
     }
 }

@@ -39,7 +39,14 @@ pub fn full(page: &mut Page, diagnosis: &SchedulingDiagnosis, now: Timestamp, al
     witnesses(page, status);
     if !status.remedies.is_empty() {
         page.heading("What to do", "");
-        (1..).zip(&status.remedies).for_each(|(number, each)| remedy(page, number, each));
+        (1..).zip(&status.remedies).for_each(|(number, each)| remedy(page, number, each, true));
+    }
+    if status.truncated.iter().any(|list| list == "remedies") {
+        page.paragraph(
+            QUIET,
+            "  ",
+            "There may be other remedies: the search was cut short, or they were too long to show.",
+        );
     }
 }
 
@@ -83,12 +90,21 @@ fn witnesses(page: &mut Page, status: &Status) {
     }
 }
 
-pub fn remedy(page: &mut Page, number: usize, remedy: &Remedy) {
+/// A plan's actions are checked together, so they have no mark each.
+pub fn remedy(page: &mut Page, number: usize, remedy: &Remedy, is_marked: bool) {
     let lead = format!("  {number}. ");
     let indent = " ".repeat(lead.len());
     page.paragraph(PLAIN, &lead, &remedy.description);
-    if remedy.verified {
-        page.paragraph(GOOD, &indent, sentences::VERIFIED);
+    match (remedy.verified, remedy.places) {
+        _ if !is_marked => {}
+        (true, Some(1) | None) => {
+            page.paragraph(GOOD, &indent, "Checked: it places the pod, and no workload loses one.")
+        }
+        (true, Some(pods)) => {
+            page.paragraph(GOOD, &indent, &format!("Checked: it places {pods} pods, and no workload loses one."))
+        }
+        (false, Some(_)) => page.paragraph(WARY, &indent, "Not verified."),
+        (false, None) => {}
     }
     if !remedy.cost.is_empty() {
         page.paragraph(PLAIN, &format!("{indent}Cost: "), &remedy.cost);

@@ -75,7 +75,7 @@ impl From<Page> for String {
 
 /// Control characters, and the marks that reverse the text around them.
 pub fn is_unsafe(mark: char) -> bool {
-    mark.is_control() || matches!(mark, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    mark.is_control() || matches!(mark, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn harmless(text: &str) -> String {

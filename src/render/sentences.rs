@@ -217,16 +217,18 @@ pub fn age(duration: SignedDuration) -> String {
 }
 
 pub fn not_found(NotFound { subject, namespace, near, is_unread }: &NotFound, audience: Audience) -> String {
-    let api = subject.kind.api();
     let within = namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
     let may_see = |home| audience == Audience::Operator || namespace.as_ref().is_none_or(|own| own == home);
     let advice = match near.as_ref().filter(|(_, home)| may_see(home)) {
         Some((near, home)) if namespace.as_ref().is_none_or(|own| own == home) => format!(" Did you mean {near}?"),
         Some((near, home)) => format!(" Did you mean {near} -n {home}?"),
-        None if *is_unread => format!(" No {} could be read.", api.plural),
+        None if *is_unread => format!(" No {}s could be read.", subject.kind.to_lowercase()),
+        None if subject.known_kind().is_none() => {
+            " Before the slash goes a kind, such as deploy. A namespace goes after -n.".to_owned()
+        }
         None => String::new(),
     };
-    let what = if subject.kind == Kind::Pod { "waiting or running pod" } else { api.name };
+    let what = if subject.is_pod() { "waiting or running pod" } else { &subject.kind };
     format!("there is no {what} {:?}{within}.{advice}", subject.name.as_str())
 }
 

@@ -146,7 +146,7 @@ impl<'a> Entry<'a> {
         }
         if !self.status.remedies.is_empty() {
             page.heading("What to do", "");
-            (1..).zip(&self.status.remedies).for_each(|(number, each)| diagnosis::remedy(page, number, each));
+            (1..).zip(&self.status.remedies).for_each(|(number, each)| diagnosis::remedy(page, number, each, true));
         }
     }
 }

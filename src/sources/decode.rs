@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{
     documents::{self, Fault, Fields, Piece},
     snapshot::{self, Header, Kinds},
+    template_digest,
 };
 use crate::k8s::{Kind, Object, Scope, Workload, drop_nulls};
 
@@ -19,15 +20,25 @@ pub enum Entry {
     Time(Timestamp),
     /// A list of this kind, which shows that it was read even if there is none.
     Listed(Kind),
-    /// An object with a pod template, of a kind that podfit does not read.
-    ForeignWorkload(String),
     /// What a snapshot says of the objects that came before.
     Snapshot(Header, Kinds),
 }
 
+/// Sees each object whole, and may refuse it with a reason.
+pub type Inspect<'a> = &'a mut dyn FnMut(&Value) -> Result<(), String>;
+
 /// Objects that name no namespace get `namespace`. An input without any document is a fault.
 pub fn read(input: impl Read + Send, namespace: &str, take: &mut dyn FnMut(Entry)) -> Result<(), Fault> {
-    let mut decoder = Decoder { namespace, take, item_type: None, untyped: Vec::new(), count: 0 };
+    read_inspected(input, namespace, &mut |_| Ok(()), take)
+}
+
+pub fn read_inspected(
+    input: impl Read + Send,
+    namespace: &str,
+    inspect: Inspect<'_>,
+    take: &mut dyn FnMut(Entry),
+) -> Result<(), Fault> {
+    let mut decoder = Decoder { namespace, inspect, take, item_type: None, untyped: Vec::new(), count: 0 };
     let mut is_empty = true;
     documents::split(input, |piece| {
         is_empty = false;
@@ -39,6 +50,7 @@ pub fn read(input: impl Read + Send, namespace: &str, take: &mut dyn FnMut(Entry
 
 struct Decoder<'a> {
     namespace: &'a str,
+    inspect: Inspect<'a>,
     take: &'a mut dyn FnMut(Entry),
     /// The `apiVersion` and `kind` that a typed list, such as a PodList, lends its items.
     item_type: Option<(String, String)>,
@@ -102,10 +114,7 @@ impl Decoder<'_> {
             if is_mistyped(api_version, kind_name) {
                 return Err(Fault(format!("object {}, {name}: {api_version} has no kind {kind_name:?}", self.count)));
             }
-            if value.pointer("/spec/template/spec/containers").is_some() {
-                (self.take)(Entry::ForeignWorkload(format!("{kind_name} {name}")));
-            }
-            return Ok(());
+            return (self.inspect)(&value).map_err(Fault);
         };
         let fault = |what: String| {
             let place = match (text(value["metadata"].get("namespace")), name) {
@@ -121,6 +130,8 @@ impl Decoder<'_> {
         if let Some(field) = missing_field(&object) {
             return Err(fault(format!("it has no {field}. Is the file cut off, or wrongly indented?")));
         }
+        (self.inspect)(&value).map_err(fault)?;
+        template_digest::note(&mut object, &value);
         let meta = object.meta_mut();
         if meta.name.is_empty() {
             meta.name = format!("{name}{}", self.count).into();

@@ -38,16 +38,17 @@ pub fn is_standard_input(path: &Path) -> bool {
 /// Reads a saved cluster. `progress` counts bytes.
 pub fn read_cluster(paths: &[PathBuf], namespace: &str, progress: &ProgressBar) -> Result<LoadedCluster, Error> {
     let mut saved = Saved::default();
-    read_entries(paths, namespace, progress, &mut |entry| saved.add(entry))?;
+    read_inspected(paths, namespace, progress, &mut |_| Ok(()), &mut |entry| saved.add(entry))?;
     let mut reading = saved.finish();
     reading.cluster.coverage.may_lack_neighbours |= paths.iter().any(|path| is_partial_cluster_dump(path));
     Ok(reading)
 }
 
-pub fn read_entries(
+pub(super) fn read_inspected(
     paths: &[PathBuf],
     namespace: &str,
     progress: &ProgressBar,
+    inspect: decode::Inspect<'_>,
     take: &mut dyn FnMut(Entry),
 ) -> Result<(), Error> {
     let mut files = Vec::new();
@@ -61,9 +62,9 @@ pub fn read_entries(
     progress.set_length(files.iter().map(size_of).sum());
     files.iter().try_for_each(|path| {
         let outcome = match is_standard_input(path) {
-            true => decode::read(progress.wrap_read(io::stdin()), namespace, take),
+            true => decode::read_inspected(progress.wrap_read(io::stdin()), namespace, inspect, take),
             false => (File::open(path).map_err(Fault::from))
-                .and_then(|file| decode::read(progress.wrap_read(file), namespace, take)),
+                .and_then(|file| decode::read_inspected(progress.wrap_read(file), namespace, inspect, take)),
         };
         outcome.map_err(|fault| Error::new(path, fault))
     })

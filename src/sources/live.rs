@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use kube::{Api, api::ListParams};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{LoadedCluster, snapshot::Kinds};
+use super::{LoadedCluster, snapshot::Kinds, template_digest};
 use crate::{
     api::SchedulingDiagnosis,
     cluster::{Access, Cluster},
@@ -142,7 +142,12 @@ impl Lister<'_> {
             self.progress.inc(1);
             let (take, failures) = &mut *sink.borrow_mut();
             match raw.decode(kind) {
-                Ok(object) if object.is_read() => take(object)?,
+                Ok(mut object) if object.is_read() => {
+                    if template_digest::applies_to(kind) {
+                        template_digest::note(&mut object, &serde_json::from_str(raw.json()).unwrap_or_default());
+                    }
+                    take(object)?;
+                }
                 Ok(_) => {}
                 Err(error) => {
                     failures.push(Failure { kind, reason: format!("{}: {error}", raw.key()) });

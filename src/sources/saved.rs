@@ -28,7 +28,6 @@ impl Saved {
             Entry::Object(object) => self.add_object(object),
             Entry::Time(time) => self.newest = self.newest.max(time),
             Entry::Listed(kind) => drop(self.cluster.coverage.set(kind, Access::Whole)),
-            Entry::ForeignWorkload(_) => {}
             Entry::Snapshot(header, kinds) => {
                 self.snapshot = Some(header);
                 for (kind, access) in kinds {
@@ -64,9 +63,12 @@ impl Saved {
         // No kubelet may be newer than its API server.
         cluster.version = recorded.or(self.newest_kubelet).unwrap_or_default();
         cluster.coverage.may_lack_neighbours = snapshot.is_none() && self.pod_namespaces.len() < 2;
+        cluster.coverage.is_format_1 = snapshot.as_ref().is_some_and(Header::is_format_1);
+        let now = snapshot.map_or(newest, |header| header.taken_at.max(newest));
+        cluster.now = now;
         for pod in self.deferred {
             cluster.apply(pod);
         }
-        LoadedCluster { cluster, now: snapshot.map_or(newest, |header| header.taken_at.max(newest)) }
+        LoadedCluster { cluster, now }
     }
 }

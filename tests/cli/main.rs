@@ -3,6 +3,7 @@
 mod answers;
 mod files;
 mod live;
+mod plan;
 mod program;
 mod snapshots;
 mod what_if;

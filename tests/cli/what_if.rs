@@ -99,8 +99,9 @@ fn a_claim_template_takes_the_default_class_and_never_guesses_it() {
 #[test]
 fn what_was_not_judged_is_said() {
     let rollout = merged(web(1), &json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}));
-    what_if(&cluster(), &[rollout], &[]).says(&["Rollout web was left out."]);
-    what_if(&cluster()[..1], &[web(1)], &[]).says(&["1 of 1", "The nodes may be fuller than they look."]);
+    assert!(what_if(&cluster(), &[rollout], &[]).stderr.contains("Rollout web was not judged"));
+    let few_pods = what_if(&cluster()[..1], &[web(1)], &[]);
+    assert!(few_pods.stdout.contains("1 of 1") && few_pods.stderr.contains("the nodes may be fuller than they look"));
     what_if(&cluster(), &[web(2_000_000_000)], &[]).refuses_with(&["Deployment web", "150000"]);
 
     // A failed `helm template` prints nothing, which must not pass for a release that fits.

@@ -2,6 +2,7 @@
 
 mod commands;
 mod kubelet;
+mod living;
 mod steps;
 
 const PODFIT: &str = env!("CARGO_BIN_EXE_podfit");

@@ -21,7 +21,8 @@ fn every_verified_remedy_places_its_pod() {
     stage.add_all(&fixtures());
     let minor = plane.minor_version();
     let mut replayed = BTreeMap::new();
-    for seed in setting("PODFIT_TEST_SEED", 0).. {
+    let first = setting("PODFIT_TEST_SEED", 0);
+    for seed in first..first + wanted {
         let recipe = Recipe { seed, purpose: Purpose::Remedies, minor, nodes: 2 + seed as usize % 5, probes: 12 };
         let cluster = recipe.generate();
         let failures = replay_all(&plane, &cluster, &mut replayed);
@@ -31,6 +32,7 @@ fn every_verified_remedy_places_its_pod() {
             break;
         }
     }
+    assert!(replayed.values().sum::<u64>() >= wanted, "too few remedies are verified: {replayed:?}");
     replayed.iter().for_each(|(action, count)| println!("{action:16} {count:5}"));
     println!("{} remedies replayed, none failed", replayed.values().sum::<u64>());
 }

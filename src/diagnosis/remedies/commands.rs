@@ -1,200 +1,203 @@
-//! A remedy as a shell command that makes the change where the user owns it.
+//! Operations as a shell command that is safe to paste.
 //!
-//! There is a command only if one can make every change but the adding of nodes. Half a fix would mislead.
+//! It evicts and never deletes a pod that runs, waits for what must come first, and stops at the first failure. There
+//! is one only if it can make every change but those to machines. Half a fix would mislead.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::wording::RemedyWriter;
+use super::{Printer, manager::Manager, patch, proof::suits_template};
 use crate::{
-    cluster::Owner,
-    diagnosis::remedies::{Change, Edit, patch},
-    k8s::{Key, Kind, Labels, Pod, PodSpec, Workload},
+    cluster::{Owner, PodInfo},
+    k8s::{Key, Kind, Labels, Pod, Str},
+    simulation::{Edit, Operation, budgets_over, template_owner},
 };
 
-/// The labels that tie a Job to its UID, which a new Job does not have.
-const JOB_UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
+const TIMEOUT: &str = "--timeout=10m";
+/// The labels that tie a Job to its name and UID, which a new Job does not have.
+const JOB_LABELS: [&str; 4] =
+    ["controller-uid", "batch.kubernetes.io/controller-uid", "job-name", "batch.kubernetes.io/job-name"];
+/// The old object still has the name, so the new one is tried under another.
+const UNNAMED: &str = r#"{"metadata":{"name":null,"generateName":"dry-run-","resourceVersion":null,"uid":null}}"#;
 
-impl RemedyWriter<'_> {
-    pub fn command(&self, changes: &[Change]) -> Option<String> {
-        let (mut commands, mut siblings) = (Vec::new(), Vec::new());
-        for change in changes {
-            match change {
-                Change::RuntimeClass { name, from, to } => {
-                    let patch = json!(patch::of_runtime_class(self.cluster.runtime_classes.named(name)?, from, to));
-                    commands.push(patching(Kind::RuntimeClass, &Key::new(&"".into(), name), "json", &patch)?);
-                }
-                Change::Shrink { pod, edits, .. } => {
-                    let pod = pod.to_pod();
-                    if let Some(deployment) = self.deployment_that_only_surges(&pod) {
-                        commands.push(letting_leave(&deployment, 1)?);
-                    }
-                    commands.extend(self.editing(&pod, edits)?);
-                }
-                Change::Sibling { pod, .. } => siblings.push(pod.key()),
-                Change::Evict { pod, .. } => commands.push(deleting(&pod.key())?),
-                Change::Rollout { deployment, .. } => {
-                    commands.push(letting_leave(&Key::new(&self.pod.metadata.namespace, deployment), 1)?);
-                }
-                Change::Uncordon { node } => commands.push(format!("kubectl uncordon {}", quoted_name(node)?)),
-                Change::Pod(_) | Change::Preempt(_) | Change::AddNode { .. } | Change::Resize { .. } => {}
-            }
-        }
-        commands.extend(self.editing_own(changes)?);
-        if !siblings.is_empty() {
-            commands.extend(self.replacing(&siblings)?);
-        }
+impl Printer<'_> {
+    pub(super) fn command(&self, operations: &[Operation]) -> Option<String> {
+        let own_work = operations.iter().filter(|operation| !operation.changes_machines());
+        let command =
+            |operation| self.command_for(operation).filter(|_| Manager::behind(self.cluster, operation).is_none());
+        let commands = own_work.map(command).collect::<Option<Vec<_>>>()?;
         (!commands.is_empty()).then(|| commands.join(" && "))
     }
 
-    /// The pod's Deployment, if its rolling update stops no old pod before a new one is ready.
-    pub(super) fn deployment_that_only_surges(&self, pod: &Pod) -> Option<Key> {
-        let top = self.cluster.workload_of(pod);
-        let deployment = self.cluster.workload(&top).filter(|_| top.known_kind() == Some(Kind::Deployment))?;
-        (deployment.pods_allowed_to_leave() == 0).then_some(top.key)
+    fn command_for(&self, operation: &Operation) -> Option<String> {
+        match operation {
+            Operation::AddNodes { .. } | Operation::ResizeNode { .. } => None,
+            Operation::Uncordon(node) => Some(format!("kubectl uncordon {}", quoted_name(node)?)),
+            Operation::Evict { pods, cordon: None } => self.evicting(pods),
+            Operation::Evict { pods, cordon: Some(node) } => {
+                let node = quoted_name(node)?;
+                let reopening = quoted(&format!("kubectl uncordon {node}"))?;
+                Some(format!("(trap {reopening} EXIT && kubectl cordon {node} && {})", self.evicting(pods)?))
+            }
+            // The pod of a manifest is changed there.
+            Operation::EditTemplate { example, .. }
+                if example.is_hypothetical() && example.spec.node_name.is_empty() =>
+            {
+                None
+            }
+            Operation::EditTemplate { owner, edits, .. } => self.editing_template(owner, edits),
+            Operation::AllowUnavailable { deployment, pods } => {
+                let patch = json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": pods}}}});
+                self.pod
+                    .is_none_or(|pod| !pod.is_hypothetical())
+                    .then(|| patching(Kind::Deployment, &deployment.key, "merge", &patch))?
+            }
+            Operation::Recreate { pods, edits } => for_each(pods, |pod, name| {
+                // The test stops the command if the pod has found a node since.
+                let guard = json!({"op": "test", "path": "/status/phase", "value": "Pending"});
+                replacing(
+                    Kind::Pod,
+                    &pod.metadata.namespace,
+                    name,
+                    [vec![guard], patch::of_recreated_pod(&pod.spec, edits)?].concat(),
+                )
+            }),
+            Operation::DeleteWaiting(pods) => {
+                let pods = pods.iter().map(|key| self.cluster.waiting.get(key).cloned()).collect::<Option<Vec<_>>>()?;
+                for_each(&pods, |pod, name| {
+                    Some(format!(
+                        "{} delete pod --field-selector metadata.name={name},spec.nodeName=",
+                        kubectl_in(&pod.metadata.namespace)?
+                    ))
+                })
+            }
+            Operation::LiftGates(pods) => for_each(pods, |pod, name| {
+                let patch = quoted(&json!(patch::of_spec(&pod.spec, &[Edit::LiftGates], "/spec")?).to_string())?;
+                Some(format!("{} patch pod {name} --type json -p {patch}", kubectl_in(&pod.metadata.namespace)?))
+            }),
+            Operation::EditRuntimeClass { name, from, to } => {
+                let patch = json!(patch::of_runtime_class(self.cluster.runtime_classes.named(name)?, from, to));
+                patching(Kind::RuntimeClass, &Key::new(&Str::default(), name), "json", &patch)
+            }
+        }
     }
 
-    /// Replaces replicas that repel the pod. The scheduler takes five minutes to notice that they are gone, so the
-    /// replicas that wait are then recreated.
-    fn replacing(&self, siblings: &[Key]) -> Option<Vec<String>> {
-        let top = self.cluster.workload_of(self.pod);
-        let workload = self.cluster.workload(&top)?;
+    /// Each pod goes only once the last one's replacement is ready, and its budget has counted that.
+    fn evicting(&self, pods: &[Arc<PodInfo>]) -> Option<String> {
         let mut commands = Vec::new();
-        match top.known_kind()? {
-            Kind::Job | Kind::CronJob => return Some(commands),
-            Kind::Deployment if workload.spec.strategy.r#type == "Recreate" => return Some(commands),
-            // Its ReplicaSet would bring a deleted pod back as it was, so the rollout has to let one more go.
-            Kind::Deployment => {
-                let is_waiting_replica = |other: &&Arc<Pod>| {
-                    other.metadata.namespace == top.key.namespace && self.cluster.workload_of(other) == top
-                };
-                let waiting = self.cluster.waiting.values().filter(is_waiting_replica).count();
-                commands.push(letting_leave(&top.key, waiting + siblings.len())?);
-                for sibling in siblings {
-                    commands.push(kubectl("wait", Kind::Pod, sibling, &["--for=delete", "--timeout=5m"])?);
-                }
+        for pod in pods {
+            let (key, owner) = (pod.key(), template_owner(self.cluster, &pod.to_pod())?);
+            let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": key.name}});
+            let path = quoted(&format!("/api/v1/namespaces/{}/pods/{}/eviction", key.namespace, key.name))?;
+            commands.push(format!("printf %s {} | kubectl create --raw {path} -f -", quoted(&eviction.to_string())?));
+            commands.push(kubectl("wait", Kind::Pod, &key, &["--for=delete", TIMEOUT])?);
+            let ready = self.ready_pods(&owner);
+            if ready > 0 {
+                commands.push(kubectl(
+                    "wait",
+                    owner.known_kind()?,
+                    &owner.key,
+                    &[&format!("--for=jsonpath={{.status.readyReplicas}}={ready}"), TIMEOUT],
+                )?);
             }
-            _ => commands.extend(siblings.iter().map(deleting).collect::<Option<Vec<_>>>()?),
-        }
-        let labels = workload.template()?.metadata.labels.iter().map(|(key, value)| format!("{key}={value}")).join(",");
-        let (namespace, labels) =
-            (quoted_name(&top.key.namespace)?, quoted_name(&labels).filter(|_| !labels.is_empty())?);
-        commands.push(format!("kubectl -n {namespace} delete pod -l {labels} --field-selector spec.nodeName="));
-        Some(commands)
-    }
-
-    fn editing_own(&self, changes: &[Change]) -> Option<Vec<String>> {
-        let is_own = |change: &&Change| matches!(change, Change::Pod(_));
-        let own = changes.iter().filter(is_own).filter_map(Change::edit).collect_vec();
-        let all = changes.iter().filter_map(Change::edit).collect_vec();
-        let (key, spec) = (self.pod.metadata.key(), &self.pod.spec);
-        match all.as_slice() {
-            [] => Some(Vec::new()),
-            _ if self.pod.is_hypothetical() => None,
-            // Gates are the one thing here that can change on a live pod.
-            [Edit::LiftGates] => {
-                Some(vec![patching(Kind::Pod, &key, "json", &json!(patch::of_spec(spec, &all, "/spec")?))?])
+            for budget in budgets_over(self.cluster, &pod.shared).filter(|budget| budget.status.disruptions_allowed > 0)
+            {
+                let restored =
+                    format!("--for=jsonpath={{.status.disruptionsAllowed}}={}", budget.status.disruptions_allowed);
+                commands.push(kubectl(
+                    "wait",
+                    Kind::PodDisruptionBudget,
+                    &budget.metadata.key(),
+                    &[&restored, TIMEOUT],
+                )?);
             }
-            _ if self.pod.metadata.controller().is_none() => self.editing(self.pod, &all),
-            // Its replacement gets the RuntimeClass's new selector.
-            _ if own.is_empty() => Some(vec![deleting(&key)?]),
-            _ => self.editing(self.pod, &own),
         }
+        Some(commands.join(" && "))
     }
 
-    fn editing(&self, pod: &Pod, edits: &[Edit]) -> Option<Vec<String>> {
-        let (key, owners) = (pod.metadata.key(), self.cluster.owners_of(pod));
-        let Some(top) = owners.last() else {
-            return Some(vec![recreating(Kind::Pod, &key, &json!(patch::of_recreated_pod(&pod.spec, edits)?))?]);
-        };
-        let (kind, workload) = (top.known_kind()?, self.cluster.workload(top)?);
-        let template = &workload.template()?.spec;
-        if edits.iter().any(|edit| is_lower_already(template, edit)) {
-            return None;
-        }
-        let of_template = |at| patching(kind, &top.key, "json", &json!(patch::of_spec(template, edits, at)?));
-        // These controllers leave a stuck pod as it is when their template changes.
-        let keeps_pod =
-            matches!(kind, Kind::StatefulSet | Kind::ReplicaSet) || workload.spec.update_strategy.r#type == "OnDelete";
-        match kind {
-            Kind::Job => Some(vec![self.recreating_job(top, edits)?]),
-            Kind::CronJob => Some(vec![
-                of_template("/spec/jobTemplate/spec/template/spec")?,
-                self.recreating_job(owners.first()?, edits)?,
-            ]),
-            _ if keeps_pod => Some(vec![of_template("/spec/template/spec")?, deleting(&key)?]),
-            _ => Some(vec![of_template("/spec/template/spec")?]),
-        }
+    fn ready_pods(&self, owner: &Owner) -> usize {
+        let replicas = self.cluster.placed.replicas_in(&owner.key.namespace);
+        let own = replicas.filter(|(shared, _)| {
+            self.cluster.owners(&shared.namespace, &shared.labels, shared.owner.as_ref()).contains(owner)
+        });
+        own.flat_map(|(_, pods)| pods).filter(|pod| pod.is_ready && pod.deletion_timestamp.is_none()).count()
     }
 
-    /// A Job's template cannot change.
-    fn recreating_job(&self, owner: &Owner, edits: &[Edit]) -> Option<String> {
-        let job: &Workload = self.cluster.workload(owner)?;
-        let template = job.template()?;
-        let mut patch = patch::of_spec(&template.spec, edits, "/spec/template/spec")?;
-        if !job.spec.manual_selector {
+    fn editing_template(&self, owner: &Owner, edits: &[Edit]) -> Option<String> {
+        let (kind, workload) = (owner.known_kind()?, self.cluster.workload(owner)?);
+        let template = workload.template().filter(|template| suits_template(&template.spec, edits))?;
+        let at = if kind == Kind::CronJob { "/spec/jobTemplate/spec/template/spec" } else { "/spec/template/spec" };
+        let mut patch = patch::of_spec(&template.spec, edits, at)?;
+        if kind != Kind::Job {
+            return patching(kind, &owner.key, "json", &json!(patch));
+        }
+        // A Job's template cannot change. The test stops the command if a pod of it has started since.
+        patch.insert(0, json!({"op": "test", "path": "/status/ready", "value": 0}));
+        if !workload.spec.manual_selector {
             let unlabel = |at: &'static str, labels: &Labels| {
-                let present = JOB_UID_LABELS.into_iter().filter(|label| labels.contains_key(*label));
+                let present = JOB_LABELS.into_iter().filter(|label| labels.contains_key(*label));
                 present.map(|label| format!("{at}/metadata/labels/{}", label.replace('/', "~1"))).collect_vec()
             };
             let paths = [
                 vec!["/spec/selector".to_owned()],
-                unlabel("", &job.metadata.labels),
+                unlabel("", &workload.metadata.labels),
                 unlabel("/spec/template", &template.metadata.labels),
             ];
             patch.extend(paths.concat().into_iter().map(|path| json!({"op": "remove", "path": path})));
         }
-        recreating(Kind::Job, &owner.key, &json!(patch))
+        Some(format!("({})", replacing(Kind::Job, &owner.key.namespace, &quoted_name(&owner.key.name)?, patch)?))
     }
 }
 
-/// Then the request was raised at admission, and patching the template would not bring it down.
-fn is_lower_already(template: &PodSpec, edit: &Edit) -> bool {
-    let Edit::Requests { resource, cuts, .. } = edit else { return false };
-    cuts.iter().any(|cut| {
-        let container = template.all_containers().find(|each| Some(&each.name) == cut.container.as_ref());
-        container
-            .and_then(|each| each.resources.requests.get(resource.name()))
-            .is_some_and(|asked| *asked <= cut.request)
-    })
+/// Deletes the object and creates it with the patch, once the server has accepted the new one in a dry run.
+fn replacing(kind: Kind, namespace: &Str, name: &str, patch: Vec<Value>) -> Option<String> {
+    let (get, kind) = (kubectl_in(namespace)?, kind.api().name.to_lowercase());
+    let (patch, local) = (quoted(&json!(patch).to_string())?, "kubectl patch --local -f - -o json");
+    Some(format!(
+        r#"new=$({get} get {kind} {name} -o json | {local} --type json -p {patch}) && printf %s "$new" | {local} --type merge -p '{UNNAMED}' | kubectl create --dry-run=server -f - && printf %s "$new" | kubectl replace --force -f -"#
+    ))
 }
 
-/// A name that begins like a flag cannot be made safe by quoting.
+/// One command for stored pods that all need the same. `command` gets a pod, and the shell's word for its name.
+fn for_each(pods: &[Arc<Pod>], command: impl Fn(&Pod, &str) -> Option<String>) -> Option<String> {
+    let names = pods
+        .iter()
+        .map(|pod| quoted_name(&pod.metadata.name).filter(|_| !pod.is_hypothetical()))
+        .collect::<Option<Vec<_>>>()?;
+    if let ([pod], [name]) = (pods, names.as_slice()) {
+        return command(pod, name)
+            .map(|single| if single.starts_with("new=") { format!("({single})") } else { single });
+    }
+    let body = pods.iter().map(|pod| command(pod, r#""$pod""#)).all_equal_value().ok()??;
+    Some(format!("(for pod in {}; do {body} || exit; done)", names.join(" ")))
+}
+
+fn quoted(word: &str) -> Option<String> {
+    shlex::try_quote(word).ok().filter(|_| !word.contains(char::is_control)).map(String::from)
+}
+
+/// Quoting cannot make safe a name that begins like a flag, or that would add a term to a selector or a path.
 fn quoted_name(name: &str) -> Option<String> {
-    shlex::try_quote(name).ok().filter(|_| !name.starts_with('-') && !name.contains(char::is_control)).map(String::from)
+    quoted(name).filter(|_| !name.starts_with('-') && !name.contains([',', '/', '=']))
+}
+
+fn kubectl_in(namespace: &str) -> Option<String> {
+    Some(if namespace.is_empty() { "kubectl".to_owned() } else { format!("kubectl -n {}", quoted_name(namespace)?) })
 }
 
 fn kubectl(verb: &str, kind: Kind, key: &Key, arguments: &[&str]) -> Option<String> {
-    let namespace =
-        if key.namespace.is_empty() { String::new() } else { format!(" -n {}", quoted_name(&key.namespace)?) };
-    let (kind, name, arguments) =
-        (kind.api().name.to_lowercase(), quoted_name(&key.name)?, shlex::try_join(arguments.iter().copied()).ok()?);
-    Some(format!("kubectl{namespace} {verb} {kind} {name} {arguments}").trim_end().to_owned())
+    let arguments =
+        arguments.iter().map(|argument| if *argument == TIMEOUT { Some(TIMEOUT.to_owned()) } else { quoted(argument) });
+    let (kind, name) = (kind.api().name.to_lowercase(), quoted_name(&key.name)?);
+    Some(format!(
+        "{} {verb} {kind} {name} {}",
+        kubectl_in(&key.namespace)?,
+        arguments.collect::<Option<Vec<_>>>()?.join(" ")
+    ))
 }
 
 fn patching(kind: Kind, key: &Key, style: &str, patch: &Value) -> Option<String> {
     kubectl("patch", kind, key, &["--type", style, "-p", &patch.to_string()])
-}
-
-fn deleting(pod: &Key) -> Option<String> {
-    kubectl("delete", Kind::Pod, pod, &[])
-}
-
-fn letting_leave(deployment: &Key, pods: usize) -> Option<String> {
-    patching(
-        Kind::Deployment,
-        deployment,
-        "merge",
-        &json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": pods}}}}),
-    )
-}
-
-fn recreating(kind: Kind, key: &Key, patch: &Value) -> Option<String> {
-    let (get, patch) = (kubectl("get", kind, key, &["-o", "json"])?, patch.to_string());
-    Some(format!(
-        "{get} | kubectl patch --local -f - -o json --type json -p {} | kubectl replace --force -f -",
-        shlex::try_quote(&patch).ok()?
-    ))
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::Edit;
 use crate::k8s::{PodSpec, Requirement, RuntimeClass};
+use crate::simulation::Edit;
 
 /// For the spec that lies `at` a path in its object. `None` if it lacks something that an edit changes.
 pub fn of_spec(spec: &PodSpec, edits: &[Edit], at: &str) -> Option<Vec<Value>> {

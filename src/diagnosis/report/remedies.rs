@@ -1,116 +1,57 @@
-//! Remedies in their final order, with the steps that a program can replay.
-
-use itertools::Itertools;
-use serde_json::{Value, json};
+//! The remedies that one pod is offered, in their final order.
 
 use super::Report;
 use crate::{
-    api::{self, Step, Target},
+    api::{self, Action},
     diagnosis::{
         finding::Property,
-        remedies::{Change, Edit, Remedy, Size, patch, wording::RemedyWriter},
+        remedies::{Printer, Remedy, Simulated, ranked},
     },
-    k8s::{Key, Kind, Pod, Str},
-    text::{Formatter, Text, public},
+    simulation::Edit,
+    text::{Formatter, Text},
 };
 
 impl Report<'_> {
-    fn writer<'f>(&'f self, formatter: &'f Formatter<'f>) -> RemedyWriter<'f> {
-        RemedyWriter { formatter, cluster: self.cluster, pod: self.pod }
+    pub(super) fn ranked_remedies(&self) -> Vec<Remedy<'_>> {
+        let (forecast, analysis) = (&self.verdict.forecast, self.analysis);
+        let simulated = analysis.found.remedies.iter().map(Remedy::Simulated);
+        let shared = simulated.chain(analysis.findings.advice().map(Remedy::Advice));
+        let own: Vec<_> = self.verdict.findings.advice().chain(forecast.advice()).map(Remedy::Advice).collect();
+        let is_open = |action| forecast.allows(action) && own.iter().all(|advice| advice.action() != action);
+        let vetoes: Vec<_> = analysis.findings.vetoes().chain(self.verdict.findings.vetoes()).collect();
+        ranked(own.iter().copied().chain(shared.filter(|remedy| is_open(remedy.action()))).collect(), &vetoes)
     }
 
-    pub(super) fn description(&self, formatter: &Formatter<'_>, remedy: &Remedy) -> Text {
+    /// How many nodes place all the workload's pods, if nodes alone do.
+    pub(super) fn new_nodes(&self) -> Option<usize> {
+        let mut whole = self.analysis.found.remedies.iter().filter(|remedy| remedy.proof.is_whole());
+        whole.find(|remedy| remedy.action == Action::AddNode).map(Simulated::new_nodes)
+    }
+
+    pub(super) fn description(&self, f: &Formatter<'_>, remedy: Remedy<'_>) -> Text {
         match remedy {
-            Remedy::Replayed { changes, .. } => public(self.writer(formatter).changes(changes)),
-            Remedy::Advice(advice) => advice.description.to(formatter).clone(),
+            Remedy::Simulated(remedy) => self.printer(f).description(&remedy.operations, &remedy.proof),
+            Remedy::Advice(advice) => advice.description.to(f).clone(),
         }
     }
 
-    pub(super) fn ranked_remedies(&self) -> Vec<Remedy> {
-        let forecast = &self.verdict.forecast;
-        let found = self.analysis.remedies.iter().filter(|remedy| forecast.allows(remedy.action())).cloned();
-        let advice = self.verdict.findings.advice().chain(forecast.advice()).cloned().map(Remedy::Advice);
-        advice.chain(found).sorted_by_key(Remedy::penalty).unique_by(Remedy::action).collect()
-    }
-
-    pub(super) fn remedy(&self, formatter: &Formatter<'_>, remedy: &Remedy) -> api::Remedy {
-        let told = api::Remedy {
-            action: remedy.action().to_string(),
-            description: self.description(formatter, remedy).into(),
-            ..Default::default()
-        };
-        let Remedy::Replayed { changes, .. } = remedy else { return told };
-        let formatter = self.writer(formatter);
-        let told = api::Remedy { cost: formatter.cost(changes), ..told };
-        let Some(steps) =
-            changes.iter().all(|change| formatter.may_spell_out(change)).then(|| self.steps(changes)).flatten()
-        else {
-            return told;
-        };
-        api::Remedy {
-            command: formatter.command(changes).unwrap_or_default(),
-            verified: self.scheduler_will_follow(changes),
-            steps,
-            ..told
+    pub(super) fn remedy(&self, f: &Formatter<'_>, remedy: Remedy<'_>) -> api::Remedy {
+        match remedy {
+            Remedy::Simulated(remedy) => self.printer(f).simulated(remedy, self.scheduler_will_follow(remedy)),
+            Remedy::Advice(advice) => advice.to(f),
         }
     }
 
-    /// A replay speaks only for a scheduler that runs, and that has shown no rule of its own.
-    fn scheduler_will_follow(&self, changes: &[Change]) -> bool {
-        let changes_scheduler = changes.iter().any(|change| matches!(change, Change::Pod(Edit::Scheduler(_))));
+    fn printer<'f>(&'f self, f: &'f Formatter<'f>) -> Printer<'f> {
+        Printer { cluster: self.cluster, f, pod: Some(self.pod) }
+    }
+
+    /// A simulation speaks only for a scheduler that runs, and that has shown no rule of its own.
+    fn scheduler_will_follow(&self, remedy: &Simulated) -> bool {
+        let mut edits = remedy.operations.iter().flat_map(|operation| operation.edits());
+        let changes_scheduler = edits.any(|edit| matches!(edit, Edit::Scheduler(_)));
         let found = &self.verdict.findings;
-        let is_doubtful =
-            found.has(Property::SchedulerDeparts) || found.has(Property::SchedulerSilent) && !changes_scheduler;
-        self.analysis.is_provable && !is_doubtful
+        let is_silent = found.has(Property::SchedulerSilent) && !changes_scheduler;
+        self.analysis.is_provable && !is_silent && !found.has(Property::SchedulerDeparts)
     }
-
-    /// The pod's own patch comes last, so that it is recreated in the changed cluster.
-    fn steps(&self, changes: &[Change]) -> Option<Vec<Step>> {
-        let unscoped = |name: &Str| Key::new(&Str::default(), name);
-        let mut steps = Vec::new();
-        for change in changes {
-            steps.push(match change {
-                Change::Pod(_) | Change::Preempt(_) => continue,
-                Change::RuntimeClass { name, from, to } => {
-                    let patch = patch::of_runtime_class(self.cluster.runtime_classes.named(name)?, from, to);
-                    patching(Kind::RuntimeClass, &unscoped(name), &patch)
-                }
-                Change::Shrink { pod, edits, .. } | Change::Sibling { pod, edits } => editing(&pod.to_pod(), edits)?,
-                Change::Evict { pod, .. } | Change::Rollout { old: pod, .. } => step("Delete", Kind::Pod, &pod.key()),
-                Change::AddNode { like, sizes } => sizing("CloneNode", &unscoped(&like.node), sizes),
-                Change::Resize { place, sizes } => sizing("ResizeNode", &unscoped(&place.node), sizes),
-                Change::Uncordon { node } => {
-                    patching(Kind::Node, &unscoped(node), &[json!({"op": "remove", "path": "/spec/unschedulable"})])
-                }
-            });
-        }
-        let edits = changes.iter().filter_map(Change::edit).collect_vec();
-        if !edits.is_empty() {
-            steps.push(editing(self.pod, &edits)?);
-        }
-        Some(steps)
-    }
-}
-
-fn step(op: &str, kind: Kind, key: &Key) -> Step {
-    let target = Target {
-        api_version: kind.api().preferred_api_version(),
-        kind: kind.api().name.to_owned(),
-        namespace: key.namespace.to_string(),
-        name: key.name.to_string(),
-    };
-    Step { op: op.to_owned(), target, ..Step::default() }
-}
-
-fn patching(kind: Kind, key: &Key, patch: &[Value]) -> Step {
-    Step { json_patch: json!(patch).to_string(), ..step("Patch", kind, key) }
-}
-
-fn editing(pod: &Pod, edits: &[Edit]) -> Option<Step> {
-    Some(patching(Kind::Pod, &pod.metadata.key(), &patch::of_recreated_pod(&pod.spec, edits)?))
-}
-
-fn sizing(op: &str, node: &Key, sizes: &[Size]) -> Step {
-    let entry = |size: &Size| (size.resource.name().to_owned(), size.resource.quantity(size.allocatable).to_string());
-    Step { allocatable: sizes.iter().map(entry).collect(), ..step(op, Kind::Node, node) }
 }

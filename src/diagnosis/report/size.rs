@@ -25,7 +25,7 @@ const ALWAYS: [(&str, Cut); 4] = [
 ];
 
 /// What is missed least comes first.
-const WHILE_TOO_LARGE: [(&str, Cut); 9] = [
+const WHILE_TOO_LARGE: [(&str, Cut); 10] = [
     ("nodes", |status| halve(&mut status.nodes, 3)),
     ("nodeSets", |status| halve(&mut status.node_sets, 5)),
     ("findings", |status| halve(&mut status.findings, 4)),
@@ -39,6 +39,7 @@ const WHILE_TOO_LARGE: [(&str, Cut); 9] = [
     }),
     ("findings", |status| halve(&mut status.findings, 0)),
     ("remedies", |status| halve(&mut status.remedies, 0)),
+    ("ruledOut", |status| halve(&mut status.ruled_out, 0)),
 ];
 
 pub fn bound(status: &mut Status) {

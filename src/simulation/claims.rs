@@ -1,7 +1,5 @@
 //! The volume and device claims that controllers make for a pod, and release after it.
 
-use std::collections::BTreeSet;
-
 use smol_str::format_smolstr;
 
 use crate::{cluster::Cluster, k8s::*, scheduler::Mismatch};
@@ -83,12 +81,12 @@ pub fn admit(cluster: &mut Cluster, claim: &mut PersistentVolumeClaim) {
     }
 }
 
-/// Frees the devices of the claims that only these pods used.
-pub fn release_devices(cluster: &mut Cluster, namespace: &Str, pods: &BTreeSet<Str>) {
-    let is_left = |claim: &&ResourceClaim| claim.status.reserved_for.iter().any(|user| pods.contains(&user.name));
-    let left: Vec<_> = cluster.resource_claims.within(namespace).filter(is_left).cloned().collect();
+/// Frees the devices of the claims that only this pod used.
+pub fn release_devices(cluster: &mut Cluster, pod: &Key) {
+    let is_left = |claim: &&ResourceClaim| claim.status.reserved_for.iter().any(|user| user.name == pod.name);
+    let left: Vec<_> = cluster.resource_claims.within(&pod.namespace).filter(is_left).cloned().collect();
     for mut claim in left {
-        claim.status.reserved_for.retain(|user| !pods.contains(&user.name));
+        claim.status.reserved_for.retain(|user| user.name != pod.name);
         if claim.status.reserved_for.is_empty() {
             claim.status.allocation = None;
         }

@@ -1,0 +1,239 @@
+//! What a remedy takes away: money, restarts, side effects, and whoever it harms.
+
+use itertools::Itertools;
+
+use super::{Doubt, Printer, Proof, requests::depth_of};
+use crate::{
+    cluster::{Owner, WorkloadId},
+    k8s::{Kind, Pod},
+    simulation::{Departure, Edit, Operation, Successor, Victim, autoscaler_of, price_of, successor_of},
+    text::{Text, amount_of, counted, own, separated, text, when},
+};
+
+/// Orders remedies of one rank.
+pub fn burden(operation: &Operation) -> i64 {
+    let of_edits =
+        |edits: &[Edit]| {
+            edits
+                .iter()
+                .map(|edit| {
+                    if matches!(edit, Edit::Requests { .. }) { 20 + (30.0 * depth_of(edit).log2()) as i64 } else { 45 }
+                })
+                .sum()
+        };
+    match operation {
+        Operation::AddNodes { like, count, sizes } => {
+            25 + price_of(&like.allocatable).saturating_mul(*count as i64) / 4000 + 10 * sizes.len() as i64
+        }
+        Operation::ResizeNode { .. } => 40,
+        Operation::Uncordon(_) => 15,
+        Operation::Evict { pods, .. } => 20 * pods.len() as i64,
+        Operation::EditTemplate { edits, .. } | Operation::Recreate { edits, .. } => of_edits(edits),
+        Operation::AllowUnavailable { .. } => 5,
+        Operation::DeleteWaiting(_) | Operation::LiftGates(_) | Operation::EditRuntimeClass { .. } => 1,
+    }
+}
+
+impl Printer<'_> {
+    /// The worst comes first.
+    pub fn cost(&self, operations: &[Operation], proof: &Proof) -> Text {
+        let f = self.f;
+        let victims = proof.victims.iter().take(4).map(|victim| self.victim(victim));
+        let budgets = proof
+            .broken_budgets
+            .iter()
+            .take(2)
+            .map(|budget| text!(f, "It takes {} below its minimum.", f.object("PodDisruptionBudget", budget)));
+        let unfinished = proof
+            .unfinished
+            .iter()
+            .take(2)
+            .map(|owner| text!(f, "The rollout of {} then hangs, with old pods left.", f.owner(owner)));
+        let preempted = proof
+            .displaced
+            .iter()
+            .filter(|gone| gone.departure == Departure::Preempted)
+            .map(|gone| &gone.pod)
+            .collect_vec();
+        let preempted = (!preempted.is_empty())
+            .then(|| text!(f, "The scheduler stops {}, or others like them.", f.other_pods(preempted)));
+        let costs = (victims.chain(budgets).chain(unfinished))
+            .chain(proof.doubts.iter().take(3).map(|doubt| self.doubt(doubt)))
+            .chain(self.purchase(operations, proof))
+            .chain(operations.iter().flat_map(|operation| self.costs_of(operation, proof)))
+            .chain(preempted);
+        separated(costs.filter(|cost| !cost.is_empty()).map(|cost| cost.sentence()).unique().take(8), " ")
+    }
+
+    fn victim(&self, Victim { workload, pod, short_by }: &Victim) -> Text {
+        let f = self.f;
+        match (successor_of(self.cluster, &pod.shared), workload) {
+            (Successor::None, _) => text!(f, "Nothing would make {} again: it is gone for good.", f.other_pod(pod)),
+            (_, WorkloadId::Owned(owner)) => text!(
+                f,
+                "It leaves {} short of {}, for which there is no room.",
+                f.owner(owner),
+                counted(*short_by, "pod")
+            ),
+            _ => text!(f, "There is no room for {} elsewhere.", f.other_pod(pod)),
+        }
+    }
+
+    fn doubt(&self, doubt: &Doubt) -> Text {
+        let f = self.f;
+        match doubt {
+            Doubt::BudgetsUnread => "PodDisruptionBudgets were not read, and one may forbid this.".into(),
+            Doubt::StrategyUnknown(owner) => text!(f, "How {} replaces its running pods was not read.", f.owner(owner)),
+            Doubt::SetAgain => "Something sets that value at admission, and would set it again.".into(),
+            Doubt::HeldBack(owner) => {
+                text!(f, "Nothing happens while {} is paused or held by a partition.", f.owner(owner))
+            }
+            Doubt::SlowRetry => {
+                "The scheduler may take five minutes to try again once the pod that repels these has gone.".into()
+            }
+            Doubt::NotReplaced(pod) if successor_of(self.cluster, &pod.shared) == Successor::Retry => {
+                text!(f, "The work of {} so far is lost.", f.other_pod(pod))
+            }
+            Doubt::NotReplaced(pod) => {
+                text!(f, "Only its owner knows whether {} would be made again.", f.other_pod(pod))
+            }
+            Doubt::Stalls => Text::default(),
+            Doubt::GangUnknown => {
+                "A gang is placed only as a whole, and podfit cannot show that this is enough for it.".into()
+            }
+            Doubt::TooLarge => {
+                "The number is an estimate: there was too much to simulate. podfit plan goes further.".into()
+            }
+        }
+    }
+
+    fn purchase(&self, operations: &[Operation], proof: &Proof) -> Option<Text> {
+        let (f, mut nodes, mut is_larger) = (self.f, 0, false);
+        for operation in operations {
+            if let Operation::AddNodes { count, sizes, .. } = operation {
+                (nodes, is_larger) = (nodes + count, is_larger || !sizes.is_empty());
+            }
+        }
+        let machines = match (nodes, is_larger) {
+            (0, _) => return None,
+            (1, false) => "One more machine".into(),
+            (1, true) => "A larger machine".into(),
+            _ => text!(f, "{} {} machines", nodes, if is_larger { "larger" } else { "more" }),
+        };
+        let shared = when(
+            proof.others_placed > 0,
+            text!(f, " The room also goes to {} of other workloads.", counted(proof.others_placed, "waiting pod")),
+        );
+        Some(text!(f, "{} to pay for.{}", machines, shared))
+    }
+
+    fn costs_of(&self, operation: &Operation, proof: &Proof) -> Vec<Text> {
+        let f = self.f;
+        match operation {
+            Operation::AddNodes { .. } | Operation::DeleteWaiting(_) => Vec::new(),
+            Operation::ResizeNode { node, .. } => {
+                let restarted = f.other_pods(node.pods.iter().filter(|pod| !pod.shared.is_daemon));
+                vec![
+                    "A larger machine to pay for.".into(),
+                    when(!restarted.is_empty(), text!(f, "Resizing usually restarts {}.", restarted)),
+                ]
+            }
+            Operation::Uncordon(_) => vec!["Someone cordoned it: check that its maintenance is over.".into()],
+            Operation::Evict { pods, .. } => {
+                let losing = f.other_pods(pods.iter().filter(|pod| pod.shared.has_empty_dir));
+                let tied = f.other_pods(pods.iter().filter(|pod| pod.shared.is_tied_to_node));
+                vec![
+                    when(!proof.does_harm(), "An evicted pod is down until its replacement is ready."),
+                    when(!losing.is_empty(), text!(f, "The data in the emptyDir of {} is lost.", losing)),
+                    when(!tied.is_empty(), text!(f, "Check {}, which uses a hostPath or asks not to be moved.", tied)),
+                ]
+            }
+            Operation::EditTemplate { owner, example, edits } => {
+                let replacing =
+                    when(!example.is_hypothetical() || !example.spec.node_name.is_empty(), self.replacing(owner));
+                edits
+                    .iter()
+                    .flat_map(|edit| [self.cost_of_edit(edit), self.autoscaling(owner, edit)])
+                    .chain([replacing])
+                    .collect()
+            }
+            Operation::AllowUnavailable { pods, .. } => {
+                vec![text!(f, "From now on {} may be down during each rollout.", counted(*pods, "replica"))]
+            }
+            Operation::Recreate { pods, edits } => {
+                let is_stored =
+                    |pod: &std::sync::Arc<Pod>| !pod.is_hypothetical() && pod.metadata.controller().is_none();
+                let recreating = if pods.len() > 1 {
+                    "The pods are deleted and recreated."
+                } else {
+                    "The pod is deleted and recreated."
+                };
+                edits
+                    .iter()
+                    .map(|edit| self.cost_of_edit(edit))
+                    .chain([when(pods.iter().any(is_stored), recreating)])
+                    .collect()
+            }
+            Operation::LiftGates(_) => vec![self.cost_of_edit(&Edit::LiftGates)],
+            Operation::EditRuntimeClass { .. } => {
+                vec!["Every new pod of the RuntimeClass gets the new selector.".into()]
+            }
+        }
+    }
+
+    fn replacing(&self, owner: &Owner) -> Text {
+        let (f, workload) = (self.f, self.cluster.workload(owner));
+        match owner.known_kind() {
+            Some(Kind::CronJob) => text!(f, "Later Jobs of {} get the change too.", f.owner(owner)),
+            Some(Kind::Job) => {
+                text!(f, "The command deletes {} and creates it again, so it starts over.", f.owner(owner))
+            }
+            Some(Kind::ReplicaSet) => Text::default(),
+            _ if workload.is_some_and(|each| each.spec.update_strategy.r#type == "OnDelete") => Text::default(),
+            _ if workload.is_some_and(|each| each.spec.strategy.r#type == "Recreate") => {
+                text!(f, "All pods of {} stop before the new ones start.", f.owner(owner))
+            }
+            _ => text!(f, "Every pod of {} is replaced.", f.owner(owner)),
+        }
+    }
+
+    /// Use is measured as a share of the request.
+    fn autoscaling(&self, owner: &Owner, edit: &Edit) -> Text {
+        let (f, Edit::Requests { resource, .. }) = (self.f, edit) else { return Text::default() };
+        let autoscaler =
+            autoscaler_of(self.cluster, owner).filter(|autoscaler| autoscaler.scales_on_request(resource.name()));
+        f.say(autoscaler.map(|autoscaler| {
+            text!(
+                f,
+                "The same load then looks higher to {}, which adds replicas.",
+                f.object("HorizontalPodAutoscaler", &autoscaler.metadata.key())
+            )
+        }))
+    }
+
+    fn cost_of_edit(&self, edit: &Edit) -> Text {
+        let f = self.f;
+        match edit {
+            Edit::Requests { resource, from, to, cuts, is_typo: false } => {
+                let (verb, less) = (
+                    if cuts.iter().any(|cut| cut.limit.is_some()) { "may use" } else { "is guaranteed" },
+                    amount_of(resource, from - to),
+                );
+                text!(f, "Each pod {} {} less, which it may need.", verb, less)
+            }
+            Edit::Tolerate { replaces: None, .. } => "The taint may be there to keep such pods off.".into(),
+            Edit::Unselect(_) => "Pods may land on nodes that lack what they were selecting.".into(),
+            Edit::SoftenSpread { .. } | Edit::LowerMinDomains { .. } | Edit::SoftenAffinity { is_anti: true, .. } => {
+                "Pods may crowd together, and then fail together.".into()
+            }
+            Edit::SoftenAffinity { .. } => "The pod may land far from the pods that it wants to be near.".into(),
+            Edit::DropHostPort(_) => "Clients of the node's port will no longer reach the pod.".into(),
+            Edit::LiftGates => "The pod skips whatever the gate was waiting for.".into(),
+            Edit::Priority { .. } => "Its pods outrank others from now on, also in later shortages.".into(),
+            Edit::Claim { to, .. } => {
+                text!(f, "The pod gets the data in claim {}: check that it is the right one.", own(to))
+            }
+            _ => Text::default(),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Larger nodes: new ones for a pod that no empty node holds, or the one that the pod is tied to, resized.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Simulated, requests, search::Search};
+use crate::{
+    api::{Action, Cause},
+    cluster::{NodeInfo, Resource},
+    diagnosis::suggestion::Rank,
+    k8s::Pod,
+    scheduler::{Blocker, Filters, Shortage},
+    simulation::{Machine, Operation, Size, is_sound},
+};
+
+const GIBIBYTE: i64 = 1 << 30;
+/// Each is a step of its own, and a diagnosis has room for few.
+const MAX_RESIZED: usize = 12;
+
+impl Search<'_, '_> {
+    pub fn using_larger_nodes(&self) -> Option<Simulated> {
+        let new = self
+            .allows(Action::UseLargerNodes)
+            .then(|| self.buying(Action::UseLargerNodes, &self.larger_machines()))?;
+        new.or_else(|| self.prove(&self.draft(Action::UseLargerNodes, Rank::Spend).after(self.resizes())))
+    }
+
+    /// The closest kinds of node, each with just enough of what it lacks even when empty.
+    pub fn larger_machines(&self) -> Vec<Machine> {
+        let enlarged = |machine: &Machine| {
+            let blockers = self.cx.filters.blockers_on(&machine.template());
+            let sizes =
+                blockers.iter().map(|blocker| size(&machine.like, offered(blocker)?, 1)).collect::<Option<Vec<_>>>()?;
+            (!sizes.is_empty()).then(|| Machine { sizes, like: Arc::clone(&machine.like) })
+        };
+        let larger =
+            self.machines().iter().filter(|_| self.cause == Cause::RequestTooLarge).filter_map(enlarged).collect_vec();
+        let closest = larger.first().map(|machine| machine.like.node_type);
+        larger.into_iter().filter(|machine| Some(machine.like.node_type) == closest).collect()
+    }
+
+    /// For each pod, the closest node on which it lacks only room.
+    pub fn resizes(&self) -> Vec<Operation> {
+        let cluster = &self.subject.cluster;
+        let home_of = |pod: &Pod| {
+            let filters = Filters::pre_filter(cluster, pod);
+            let mut nodes = self
+                .cx
+                .results
+                .nodes()
+                .filter(|node| filters.narrowed_to().is_none_or(|names| names.contains(&node.name)));
+            nodes.find_map(|node| {
+                let is_possible = self.steps.spend(filters.cost()) && is_sound(node) && self.may_copy(node);
+                let blockers =
+                    is_possible.then(|| filters.blockers_on(node)).filter(|blockers| !blockers.is_empty())?;
+                Some((node, blockers.iter().map(|blocker| offered(blocker).cloned()).collect::<Option<Vec<_>>>()?))
+            })
+        };
+        let is_tied = |pod: &Pod| pod.is_daemon() || pod.spec.volumes.iter().any(|volume| volume.affects_scheduling());
+        let (peers, each) = if is_tied(&self.subject.pod) { (MAX_RESIZED, 1) } else { (1, self.subject.peers.len()) };
+        let homes = self
+            .subject
+            .peers
+            .iter()
+            .take(peers)
+            .filter_map(|pod| home_of(pod))
+            .sorted_by_key(|(node, _)| node.position())
+            .collect_vec();
+        let resize = |pods: &[(&NodeInfo, Vec<Shortage>)]| {
+            let (node, count) = (pods.first()?.0, (pods.len() * each) as i64);
+            let lacking = self
+                .cx
+                .filters
+                .requests()
+                .iter()
+                .filter(|(resource, amount)| amount.saturating_mul(count) > node.free(resource));
+            let sizes = lacking
+                .map(|(resource, requested)| size(node, &shortage_on(node, resource, requested), count))
+                .collect::<Option<_>>()?;
+            Some(Operation::ResizeNode { node: Arc::new(node.clone()), sizes })
+        };
+        homes.chunk_by(|a, b| a.0.position() == b.0.position()).filter_map(resize).collect()
+    }
+}
+
+/// A lack of something that the node does have.
+fn offered(blocker: &Blocker) -> Option<&Shortage> {
+    blocker.shortage().filter(|shortage| !shortage.is_not_offered())
+}
+
+fn shortage_on(node: &NodeInfo, resource: Resource, requested: i64) -> Shortage {
+    Shortage {
+        requested,
+        free: node.free(&resource),
+        room: node.room(&resource),
+        allocatable: node.allocatable.get(&resource),
+        resource,
+    }
+}
+
+fn size(node: &NodeInfo, shortage: &Shortage, pods: i64) -> Option<Size> {
+    let resource = &shortage.resource;
+    let (requested, daemons) = (shortage.requested.checked_mul(pods)?, shortage.allocatable - shortage.room);
+    let neighbours = shortage.room.saturating_sub(shortage.free);
+    let needed = requested.checked_add(daemons)?.checked_add(neighbours)?;
+    let step = if resource.is_bytes() && needed >= 8 * GIBIBYTE { GIBIBYTE } else { requests::step(resource, needed) };
+    Some(Size {
+        resource: resource.clone(),
+        allocatable: needed.checked_add(step - 1)? / step * step,
+        requested,
+        daemons,
+        neighbours,
+        reserve: (resource.amount_in(&node.object.status.capacity).unwrap_or(0) - shortage.allocatable).max(0),
+    })
+}

@@ -1,0 +1,85 @@
+//! Who owns an object's source. A patch would be undone by it, or would make Helm's next upgrade fail.
+
+use crate::{
+    cluster::{Cluster, Owner},
+    k8s::{Kind, Meta, Str, annotation},
+    simulation::Operation,
+    text::{Formatter, Text, own, public, text},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Manager {
+    /// The release's name is empty if only a label tells of Helm.
+    Helm {
+        release: Str,
+    },
+    ArgoCd {
+        application: Str,
+    },
+    Flux {
+        kind: &'static str,
+        name: Str,
+    },
+    AddonManager,
+    Operator {
+        kind: Str,
+        name: Str,
+    },
+}
+
+impl Manager {
+    /// GitOps comes first, since the charts that it installs carry Helm's marks too.
+    pub fn of(meta: &Meta) -> Option<Self> {
+        let label = |key: &str| meta.labels.get(key).cloned();
+        let operator =
+            meta.controller().filter(|owner| !Kind::of(&owner.api_version, &owner.kind).is_some_and(Kind::makes_pods));
+        let tracked =
+            meta.annotations.get(annotation::ARGO_TRACKING_ID).and_then(|id| id.split(':').next()).map(Str::new);
+        let release = meta.annotations.get(annotation::HELM_RELEASE).cloned().or_else(|| {
+            label("app.kubernetes.io/managed-by")
+                .filter(|tool| tool == "Helm")
+                .map(|_| label("app.kubernetes.io/instance").unwrap_or_default())
+        });
+        (operator.map(|owner| Self::Operator { kind: owner.kind.clone(), name: owner.name.clone() }))
+            .or_else(|| {
+                tracked.or_else(|| label("argocd.argoproj.io/instance")).map(|application| Self::ArgoCd { application })
+            })
+            .or_else(|| label("helm.toolkit.fluxcd.io/name").map(|name| Self::Flux { kind: "HelmRelease", name }))
+            .or_else(|| {
+                label("kustomize.toolkit.fluxcd.io/name").map(|name| Self::Flux { kind: "Kustomization", name })
+            })
+            .or_else(|| release.map(|release| Self::Helm { release }))
+            .or_else(|| {
+                label("addonmanager.kubernetes.io/mode").filter(|mode| mode == "Reconcile").map(|_| Self::AddonManager)
+            })
+    }
+
+    /// Of the object that the operation edits.
+    pub fn behind(cluster: &Cluster, operation: &Operation) -> Option<Self> {
+        let of_workload = |owner: &Owner| {
+            let meta = &cluster.workload(owner)?.metadata;
+            let above = cluster.owners(&meta.namespace, &meta.labels, meta.controller());
+            Self::of(meta).or_else(|| above.iter().find_map(|each| Self::of(&cluster.workload(each)?.metadata)))
+        };
+        match operation {
+            Operation::EditTemplate { owner, .. } | Operation::AllowUnavailable { deployment: owner, .. } => {
+                of_workload(owner)
+            }
+            Operation::Recreate { pods, .. } => Self::of(&pods.first()?.metadata),
+            Operation::EditRuntimeClass { name, .. } => Self::of(&cluster.runtime_classes.named(name)?.metadata),
+            _ => None,
+        }
+    }
+
+    /// Where the change is made: `the values of Helm release shop`.
+    pub fn source(&self, f: &Formatter<'_>) -> Text {
+        match self {
+            Self::Helm { release } if release.is_empty() => "the values of its Helm release".into(),
+            Self::Helm { release } => text!(f, "the values of Helm release {}", own(release)),
+            Self::ArgoCd { application } => text!(f, "the source of Argo CD application {}", own(application)),
+            Self::Flux { kind, name } => text!(f, "the source of Flux {} {}", *kind, own(name)),
+            Self::AddonManager => "the add-on's settings".into(),
+            Self::Operator { kind, name } => text!(f, "{} {}", public(kind), own(name)),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Making room on a node, by moving or shrinking the pods on it.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use itertools::Itertools;
+
+use super::{
+    Simulated,
+    cures::{Draft, is_sibling},
+    requests,
+    search::{Search, best},
+    subject::editing,
+};
+use crate::{
+    api::Action,
+    cluster::{Cluster, NodeInfo, PodInfo},
+    diagnosis::suggestion::{Rank, Veto},
+    k8s::Pod,
+    scheduler::{Blocker, Filters, NodeLocal, Shortage},
+    simulation::{Fork, Operation, Successor, successor_of, template_owner},
+};
+
+/// On one node, and in one remedy. Past the first number a move is no longer cheap.
+const MAX_EVICTIONS_PER_NODE: usize = 4;
+const MAX_EVICTIONS: usize = 6;
+const NEIGHBOURS_TRIED: usize = 3;
+const NODES_EXAMINED: usize = 8;
+
+impl Search<'_, '_> {
+    pub fn freeing_capacity(&self) -> Option<Simulated> {
+        if !self.allows(Action::FreeCapacity) {
+            return None;
+        }
+        let moved = self.moving();
+        if moved.as_ref().is_some_and(|remedy| remedy.proof.is_whole()) {
+            return moved;
+        }
+        best(moved.into_iter().chain(self.first_whole(self.shrinking().into_iter(), |draft| self.prove(draft))))
+    }
+
+    /// Clears one node after another, each for the first of the pods that then still waits.
+    pub fn moving(&self) -> Option<Simulated> {
+        let (mut draft, mut found, mut evicted) = (self.draft(Action::FreeCapacity, Rank::MoveCheap), Vec::new(), 0);
+        let mut fork = self.trials.first().clone();
+        while let Some(pod) = self.subject.keys.iter().find_map(|key| fork.cluster.waiting.get(key)) {
+            let clearances =
+                self.clearances(&fork, pod).into_iter().filter(|(_, pods, _)| evicted + pods.len() <= MAX_EVICTIONS);
+            let drafts = clearances.map(|(node, pods, rank)| {
+                let rank = if evicted + pods.len() > MAX_EVICTIONS_PER_NODE { rank.max(Rank::MoveDear) } else { rank };
+                (
+                    pods.len(),
+                    Draft { rank: draft.rank.max(rank), ..draft.clone() }
+                        .after([Operation::Evict { pods, cordon: Some(node) }]),
+                )
+            });
+            let proved = drafts.filter_map(|(pods, draft)| Some((pods, self.prove(&self.with_retry(&draft))?, draft)));
+            let mut proved = proved.take_while_inclusive(|(_, remedy, _)| remedy.proof.does_harm()).collect_vec();
+            let Some((pods, remedy, next)) = proved.pop() else { break };
+            let is_done = !remedy.proof.is_partial() || remedy.proof.does_harm();
+            found.extend(proved.into_iter().map(|(_, remedy, _)| remedy).chain([remedy]));
+            (draft, evicted, fork) = (next, evicted + pods, self.trials.first().clone());
+            if is_done || fork.run(&draft.first, &self.steps).is_err() {
+                break;
+            }
+        }
+        // Fewer pods placed is better than anybody harmed.
+        let (harmful, harmless): (Vec<_>, Vec<_>) = found.into_iter().partition(|remedy| remedy.proof.does_harm());
+        best(harmless).or_else(|| best(harmful))
+    }
+
+    /// A pod that another's anti-affinity kept out is not retried when that one goes, so it is recreated.
+    fn with_retry(&self, draft: &Draft) -> Draft {
+        let is_repelled = self.cx.blockers.iter().any(|blocker| matches!(blocker, Blocker::Repelled { .. }));
+        let is_replaced =
+            template_owner(&self.subject.cluster, &self.subject.pod).is_some_and(|owner| owner.kind != "Job");
+        draft.clone().after(
+            (is_repelled && is_replaced).then(|| Operation::DeleteWaiting(self.subject.keys.iter().cloned().collect())),
+        )
+    }
+
+    /// For a few nodes, the pods that would have to leave and how dear that is. The cheapest first.
+    fn clearances(&self, fork: &Fork, pod: &Pod) -> Vec<(crate::k8s::Str, Vec<Arc<PodInfo>>, Rank)> {
+        let (cluster, filters) = (&fork.cluster, Filters::pre_filter(&fork.cluster, pod));
+        let names = match filters.narrowed_to() {
+            Some(names) => names.iter().collect_vec(),
+            None => self
+                .cx
+                .results
+                .nodes_where(|row| row.hardest == self.cause)
+                .map(|node| &node.name)
+                .take(NODES_EXAMINED)
+                .collect(),
+        };
+        let nodes = names.into_iter().filter_map(|name| cluster.nodes.named(name)).filter(|node| !node.is_cordoned);
+        let mut has_elsewhere = foldhash::HashMap::default();
+        let clearances = nodes.filter_map(|node| {
+            let fair = node.pods.iter().filter(|other| self.is_fair_game(other) && fork.may_evict(other));
+            let priced = fair.map(|other| {
+                let has_room = *has_elsewhere
+                    .entry(Arc::as_ptr(&other.shared))
+                    .or_insert_with(|| self.has_room_elsewhere(cluster, other));
+                (other, if has_room { dearness(cluster, other) } else { Rank::LastResort })
+            });
+            let priced = priced.collect_vec();
+            [Rank::MoveCheap, Rank::MoveDear, Rank::DisturbOthers, Rank::LastResort].into_iter().find_map(|rank| {
+                let affordable =
+                    priced.iter().filter(|(_, dearness)| *dearness <= rank).map(|(other, _)| *other).collect_vec();
+                Some((node.name.clone(), self.clearing(&filters, node, affordable)?, rank))
+            })
+        });
+        let sorted = clearances.sorted_by_key(|(_, pods, rank)| (*rank, pods.len())).take(NEIGHBOURS_TRIED);
+        sorted.map(|(node, pods, rank)| (node, pods, rank.min(Rank::DisturbOthers))).collect()
+    }
+
+    /// Takes the pod that frees most of what is missing until the pod fits; of several that free it all, the smallest
+    /// of the pod's own namespace.
+    fn clearing(
+        &self,
+        filters: &Filters<'_>,
+        node: &NodeInfo,
+        mut others: Vec<&Arc<PodInfo>>,
+    ) -> Option<Vec<Arc<PodInfo>>> {
+        let (mut node, mut leaving) = (node.clone(), Vec::new());
+        while leaving.len() <= MAX_EVICTIONS_PER_NODE && self.steps.spend(20 + node.pods.len()) {
+            let blockers = filters.blockers_on(&node);
+            if blockers.is_empty() {
+                return (!leaving.is_empty()).then_some(leaving);
+            }
+            let order = |other: &PodInfo| {
+                (Reverse(help(other, &blockers, 1.0)), self.is_foreign(other), help(other, &blockers, 1e9))
+            };
+            let position = match blockers.iter().find_map(Blocker::holder) {
+                Some(holder) => others.iter().position(|other| *other == holder)?,
+                None => others
+                    .iter()
+                    .position_min_by_key(|other| order(other))
+                    .filter(|best| help(others[*best], &blockers, 1.0) > 0)?,
+            };
+            let next = others.swap_remove(position);
+            node = node.without(|other| other == &**next);
+            leaving.push(Arc::clone(next));
+        }
+        None
+    }
+
+    fn has_room_elsewhere(&self, cluster: &Cluster, other: &PodInfo) -> bool {
+        let local = NodeLocal::of(cluster, &other.to_pod());
+        cluster
+            .nodes
+            .iter()
+            .take_while(|_| self.steps.spend(1))
+            .any(|node| node.name != other.node && local.may_fit(node))
+    }
+
+    /// A sibling's replacement would only wait in this pod's stead, and a pod of higher priority would preempt its way back.
+    fn is_fair_game(&self, other: &PodInfo) -> bool {
+        other.may_be_disturbed()
+            && other.deletion_timestamp.is_none()
+            && other.shared.spec.priority() <= self.subject.pod.spec.priority()
+            && self.subject.cluster.placed.get(&other.key()).is_some_and(|known| known.node == other.node)
+            && !self.vetoes.contains(&&Veto::Disturb(other.key()))
+            && !is_sibling(&self.subject, other)
+    }
+
+    fn is_foreign(&self, other: &PodInfo) -> bool {
+        other.shared.namespace != self.subject.pod.metadata.namespace
+    }
+
+    /// Neighbours that can give up all that is missing, and keep at least half of what they have.
+    fn shrinking(&self) -> Vec<Draft> {
+        let shortages = self.cx.blockers.iter().map(Blocker::shortage).collect::<Option<Vec<_>>>();
+        let (Some(node), Some(shortages)) = (self.cx.closest, shortages.filter(|all| !all.is_empty())) else {
+            return Vec::new();
+        };
+        let cluster = &self.subject.cluster;
+        let held = |other: &PodInfo, shortage: &Shortage| other.shared.requests.get(&shortage.resource);
+        let can_spare = |other: &&Arc<PodInfo>| {
+            shortages.iter().all(|each| !each.resource.is_special() && held(other, each) / 2 >= each.deficit())
+        };
+        let largest = node
+            .pods
+            .iter()
+            .filter(can_spare)
+            .sorted_by_key(|other| (self.is_foreign(other), Reverse(held(other, shortages[0]))));
+        let shrunk = |other: &Arc<PodInfo>| {
+            let pod = Arc::new(other.to_pod());
+            template_owner(cluster, &pod)
+                .filter(|owner| matches!(owner.kind.as_str(), "Deployment" | "StatefulSet"))?;
+            let lower =
+                |each: &&Shortage| requests::lower(cluster, &pod, &each.resource, held(other, each) - each.deficit());
+            let edits = shortages.iter().map(lower).collect::<Option<Vec<_>>>()?;
+            Some(self.draft(Action::FreeCapacity, Rank::DisturbOthers).after(editing(cluster, &pod, &[], &edits)))
+        };
+        largest.filter(|other| self.is_fair_game(other)).filter_map(shrunk).take(NEIGHBOURS_TRIED).collect()
+    }
+}
+
+/// A Deployment's pod is cheap to move. One with an identity or local data is dearer, and one that may not come back
+/// as it was is dearest.
+fn dearness(cluster: &Cluster, pod: &PodInfo) -> Rank {
+    let shared = &pod.shared;
+    let has_data = shared.has_empty_dir || shared.is_tied_to_node || !shared.spec.volumes.is_empty();
+    match successor_of(cluster, shared) {
+        Successor::Replica if !has_data => Rank::MoveCheap,
+        Successor::Replica | Successor::Namesake => Rank::MoveDear,
+        Successor::Retry | Successor::Unknown | Successor::None => Rank::DisturbOthers,
+    }
+}
+
+/// The shares of what is missing that the pod's leaving would free, each up to `most`, in thousandths.
+fn help(other: &PodInfo, blockers: &[Blocker], most: f64) -> i64 {
+    let share = |shortage: &Shortage| {
+        (other.shared.requests.get(&shortage.resource) as f64 / shortage.deficit() as f64).min(most)
+    };
+    let frees_slot = !other.shared.spec.volumes.is_empty()
+        && blockers.iter().any(|blocker| matches!(blocker, Blocker::VolumeLimit { .. }));
+    (1000.0 * (blockers.iter().filter_map(Blocker::shortage).map(share).sum::<f64>() + f64::from(u8::from(frees_slot))))
+        as i64
+}

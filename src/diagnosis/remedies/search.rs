@@ -1,0 +1,369 @@
+//! The search for one workload's remedies: a few drafts of each kind, each simulated. It knows no rule.
+
+use std::cell::OnceCell;
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::{
+    Doubt, Found, Proof, Simulated,
+    cures::{Draft, action_of},
+    subject::Subject,
+};
+use crate::{
+    api::{Action, Cause},
+    cluster::NodeInfo,
+    diagnosis::{
+        AnalysisContext,
+        filter_results::NodeResult,
+        suggestion::{Rank, Suggestion, Veto},
+    },
+    k8s::{Kind, SYSTEM_CRITICAL_PRIORITY, Str},
+    scheduler::{Blocker, Reason, Steps},
+    simulation::{
+        Edit, Machine, Operation, Provisioning, Trials, budgets_over, has_accelerators, machines, template_owner,
+    },
+};
+
+const NODES_TRIED: usize = 4;
+const CLASSES_TRIED: usize = 4;
+/// For choosing how many nodes to add, for proving that, and for all other remedies. Together about half a second.
+const STEPS_TO_PROVISION: usize = 3_000_000;
+const STEPS_TO_PROVE_NODES: usize = 3_000_000;
+const STEPS_FOR_THE_REST: usize = 2_000_000;
+
+pub struct Search<'a, 'c> {
+    pub cx: &'a AnalysisContext<'c>,
+    pub cause: Cause,
+    pub subject: Subject,
+    pub trials: Trials,
+    pub steps: Steps,
+    pub vetoes: Vec<&'a Veto>,
+    suggestions: &'a [Suggestion],
+    machines: OnceCell<Vec<Machine>>,
+}
+
+impl<'a, 'c> Search<'a, 'c> {
+    pub fn new(cx: &'a AnalysisContext<'c>, cause: Cause, suggestions: &'a [Suggestion]) -> Option<Self> {
+        let subject = Subject::of(cx.cluster, cx.pod)?;
+        let vetoes =
+            suggestions.iter().filter_map(|each| if let Suggestion::Veto(veto) = each { Some(veto) } else { None });
+        Some(Self {
+            cx,
+            cause,
+            trials: Trials::new(&subject.cluster),
+            subject,
+            steps: Steps::new(STEPS_FOR_THE_REST),
+            vetoes: vetoes.collect(),
+            suggestions,
+            machines: OnceCell::new(),
+        })
+    }
+
+    pub fn run(self) -> Found {
+        let cause = self.cause;
+        let mut remedies = Vec::from_iter(self.adding_nodes());
+        let nodes_do = remedies.iter().any(|remedy| remedy.proof.is_whole());
+        remedies.extend(self.suggestions.iter().filter_map(|suggestion| self.suggested(suggestion)));
+        let mending = |action, wanted: &dyn Fn(&NodeResult) -> bool| {
+            self.best_on(&self.draft(action, Rank::GiveUp), self.nodes(wanted))
+        };
+        let is_cause = |row: &NodeResult| row.hardest == cause;
+        let outside_selector = || {
+            self.on_nodes_as_they_are(&self.draft(Action::RelaxConstraint, Rank::GiveUp), |row| {
+                row.reasons.are_only(&[Reason::SelectorMismatch])
+            })
+        };
+        remedies.extend(
+            match cause {
+                Cause::NodesFull | Cause::RequestTooLarge => {
+                    let larger = (!nodes_do).then(|| self.using_larger_nodes()).flatten();
+                    vec![larger, self.lowering_requests(nodes_do), outside_selector(), self.raising_priority()]
+                }
+                Cause::NoMatchingNode => vec![mending(Action::RelaxConstraint, &|_| true)],
+                Cause::VolumeTopologyConflict | Cause::ResourceNotOffered => vec![outside_selector()],
+                Cause::UntoleratedTaint => vec![mending(Action::AddToleration, &is_cause)],
+                Cause::NodesCordoned => vec![self.uncordoning(self.cx.results.nodes_where(is_cause))],
+                Cause::HostPortConflict
+                | Cause::PodAntiAffinityConflict
+                | Cause::TopologySpreadUnmet
+                | Cause::PodAffinityUnmet => {
+                    vec![self.best_on(
+                        &self.draft(Action::RelaxConstraint, Rank::GiveUp),
+                        self.nodes(is_cause).chain(self.repellers_node()),
+                    )]
+                }
+                _ => Vec::new(),
+            }
+            .into_iter()
+            .flatten(),
+        );
+        remedies.extend(cause.blocks_suitable_nodes().then(|| self.freeing_capacity()).flatten());
+        Found { remedies, is_cut_short: self.steps.are_spent() }
+    }
+
+    /// With the edits that every remedy needs.
+    pub fn draft(&self, action: Action, rank: Rank) -> Draft {
+        let needed = self
+            .suggestions
+            .iter()
+            .filter_map(|each| if let Suggestion::Prerequisite(edit) = each { Some(edit.clone()) } else { None });
+        Draft::new(action, rank).with_edits(needed)
+    }
+
+    /// The closest node, then the closest of each other pool and set of blockers.
+    pub fn nodes(&self, wanted: impl Fn(&NodeResult) -> bool) -> impl Iterator<Item = &'a NodeInfo> {
+        let (results, mut seen) = (self.cx.results, HashSet::default());
+        let rows = results.rows.iter().filter(move |row| wanted(row)).enumerate();
+        let kinds =
+            rows.filter(move |(rank, row)| seen.insert((row.node_type.pool, row.reasons, row.hardest, *rank.min(&2))));
+        kinds.map(move |(_, row)| results.node(row)).take(NODES_TRIED)
+    }
+
+    /// The kinds of node that may be copied or enlarged, closest first.
+    pub fn machines(&self) -> &[Machine] {
+        self.machines.get_or_init(|| {
+            let pods = self.subject.peers.iter().take(16).map(|pod| &**pod).collect_vec();
+            machines(self.cx.cluster, self.cx.results.nodes().filter(|node| self.may_copy(node)), &pods)
+        })
+    }
+
+    pub fn may_copy(&self, node: &NodeInfo) -> bool {
+        !self.vetoes.iter().any(|veto| matches!(veto, Veto::Copy(nodes) if nodes.binary_search(&node.name).is_ok()))
+    }
+
+    pub fn allows(&self, action: Action) -> bool {
+        !self
+            .vetoes
+            .iter()
+            .any(|veto| matches!(veto, Veto::Action(barred) | Veto::Simulated(barred) if *barred == action))
+    }
+
+    /// Also lets a Deployment stop an old pod first, if its rollout would otherwise hang.
+    pub fn prove(&self, draft: &Draft) -> Option<Simulated> {
+        let operations = draft.operations(&self.subject);
+        let plain = self.simulate(draft, operations.clone(), &self.steps);
+        let cluster = &self.subject.cluster;
+        let only_surging = operations.iter().find_map(|operation| match operation {
+            Operation::EditTemplate { owner, .. } if owner.known_kind() == Some(Kind::Deployment) => {
+                let deployment = cluster.workload(owner).filter(|each| each.spec.strategy.r#type != "Recreate")?;
+                let is_own = template_owner(cluster, &self.subject.pod).as_ref() == Some(owner);
+                let pods = 1 + if is_own { self.subject.peers.len() } else { 0 };
+                (deployment.pods_allowed_to_leave() < pods)
+                    .then(|| Operation::AllowUnavailable { deployment: owner.clone(), pods })
+            }
+            _ => None,
+        });
+        let Some(allowing) = only_surging.filter(|_| !plain.as_ref().is_some_and(|remedy| remedy.proof.is_whole()))
+        else {
+            return plain;
+        };
+        let eased = self.simulate(draft, [allowing].into_iter().chain(operations).collect(), &self.steps);
+        best(plain.into_iter().chain(eased))
+    }
+
+    /// The draft after the cheapest of `machines` that place all its pods.
+    pub fn prove_with(&self, draft: &Draft, machines: &[Machine], search: &Steps, proof: &Steps) -> Option<Simulated> {
+        let after = draft.operations(&self.subject);
+        let is_wanted = |fork: &crate::simulation::Fork, pod: &crate::k8s::Pod| self.subject.wants(&fork.cluster, pod);
+        let nodes = Provisioning {
+            trials: &self.trials,
+            machines,
+            before: &[],
+            after: &after,
+            is_wanted: &is_wanted,
+            steps: search,
+        }
+        .cheapest();
+        (!nodes.is_empty()).then(|| self.simulate(draft, [nodes, after].concat(), proof)).flatten()
+    }
+
+    /// Spending comes with its own steps, since it is the remedy that nearly always exists.
+    pub fn buying(&self, action: Action, machines: &[Machine]) -> Option<Simulated> {
+        let (search, proof) = (Steps::new(STEPS_TO_PROVISION), Steps::new(STEPS_TO_PROVE_NODES));
+        self.prove_with(&self.draft(action, Rank::Spend), machines, &search, &proof)
+    }
+
+    fn simulate(&self, draft: &Draft, operations: Vec<Operation>, steps: &Steps) -> Option<Simulated> {
+        let is_allowed = self.allows(draft.action) && draft.edits.iter().all(|edit| self.allows(action_of(edit)));
+        let mut proof =
+            is_allowed.then(|| Proof::of(&self.subject, &self.trials, &operations, &self.vetoes, steps))??;
+        // A count of nodes is worth giving as an estimate. Anything else that was not simulated is left out.
+        if proof.places.is_none() && draft.rank != Rank::Spend {
+            return None;
+        }
+        let is_recreated = operations.iter().any(|operation| matches!(operation, Operation::DeleteWaiting(_)));
+        let was_repelled = draft.repelling.is_some()
+            || self.cx.blockers.iter().any(|blocker| matches!(blocker, Blocker::Repelled { .. }));
+        let has_own_rule = draft.edits.is_empty()
+            && self.cx.blockers.iter().any(|blocker| matches!(blocker, Blocker::AntiAffinity { .. }));
+        if was_repelled
+            && !has_own_rule
+            && !is_recreated
+            && !proof.displaced.is_empty()
+            && !operations.iter().any(Operation::changes_machines)
+        {
+            proof.doubt(Doubt::SlowRetry);
+        }
+        let buys_accelerators = operations.iter().any(|operation| match operation {
+            Operation::AddNodes { like: node, .. } | Operation::ResizeNode { node, .. } => {
+                has_accelerators(&node.allocatable)
+            }
+            _ => false,
+        });
+        let rank = if buys_accelerators && draft.rank == Rank::Spend { Rank::SpendOnAccelerators } else { draft.rank };
+        Some(Simulated { action: draft.action, rank, operations, proof })
+    }
+
+    fn adding_nodes(&self) -> Option<Simulated> {
+        let may_help = (self.cause.is_about_nodes() || self.cause == Cause::GangDoesNotFit)
+            && self.cx.filters.rejections.is_empty();
+        (may_help && self.allows(Action::AddNode)).then(|| self.buying(Action::AddNode, self.machines())).flatten()
+    }
+
+    fn suggested(&self, suggestion: &Suggestion) -> Option<Simulated> {
+        let cluster = self.cx.cluster;
+        let named = |names: &[Str]| names.iter().filter_map(|name| cluster.nodes.named(name)).take(2).collect_vec();
+        match suggestion {
+            Suggestion::Edits { action, rank, edits, nodes } => {
+                let nodes = if nodes.is_empty() { self.nodes(|_| true).take(2).collect() } else { named(nodes) };
+                self.best_on(&self.draft(*action, *rank).with_edits(edits.clone()), nodes.into_iter())
+            }
+            Suggestion::RuntimeClassSelector { .. } => self.with_nodes_if_needed(&self.opening(suggestion)?),
+            Suggestion::StopOldPodFirst { .. } => self.prove(&self.opening(suggestion)?),
+            Suggestion::Uncordon { node } => self.uncordoning(cluster.nodes.named(node).into_iter()),
+            Suggestion::RelaxFor { node } => {
+                self.best_on(&self.draft(Action::RelaxConstraint, Rank::GiveUp), cluster.nodes.named(node).into_iter())
+            }
+            Suggestion::Advice(_) | Suggestion::Prerequisite(_) | Suggestion::Veto(_) => None,
+        }
+    }
+
+    /// What a suggestion changes, before anything is added to complete it.
+    pub fn opening(&self, suggestion: &Suggestion) -> Option<Draft> {
+        let Subject { cluster, pod, peers, keys, .. } = &self.subject;
+        match suggestion {
+            Suggestion::Edits { action, rank, edits, .. } => Some(self.draft(*action, *rank).with_edits(edits.clone())),
+            Suggestion::RuntimeClassSelector { class, from, to, .. } => {
+                let correction =
+                    Operation::EditRuntimeClass { name: class.clone(), from: from.clone(), to: to.clone() };
+                let renewal = match pod.metadata.controller() {
+                    Some(_) => Operation::DeleteWaiting(keys.iter().cloned().collect()),
+                    None => Operation::Recreate {
+                        pods: peers.clone(),
+                        edits: vec![Edit::Reselect { from: from.clone(), to: to.clone() }],
+                    },
+                };
+                Some(Draft::new(Action::FixSelector, Rank::CorrectMistake).after([correction, renewal]))
+            }
+            Suggestion::StopOldPodFirst { .. } => {
+                let allowing = Operation::AllowUnavailable { deployment: template_owner(cluster, pod)?, pods: 1 };
+                Some(self.draft(Action::ChangeRollout, Rank::MoveCheap).after([allowing]))
+            }
+            _ => None,
+        }
+    }
+
+    /// Completes the draft for each node, and takes the first that does all there is to do, or else the best.
+    pub fn best_on(&self, draft: &Draft, nodes: impl Iterator<Item = &'a NodeInfo>) -> Option<Simulated> {
+        let nodes = nodes.collect_vec();
+        let as_it_is = nodes.iter().map(|node| (NodeInfo::clone(node), false));
+        // Requests are cut only where no number of nodes would help, and then to what an empty one has.
+        let cut = nodes
+            .iter()
+            .filter(|node| self.may_copy(node))
+            .map(|node| node.template_node())
+            .chain(nodes.iter().map(|node| NodeInfo::clone(node)));
+        let drafts = as_it_is
+            .chain(cut.map(|node| (node, true)))
+            .filter_map(|(node, may_cut)| draft.clone().completed(&self.subject, &node, may_cut));
+        self.first_whole(drafts.filter(Draft::lives_up), |draft| self.with_nodes_if_needed(draft))
+    }
+
+    fn on_nodes_as_they_are(&self, draft: &Draft, wanted: impl Fn(&NodeResult) -> bool) -> Option<Simulated> {
+        let drafts = self.nodes(wanted).filter_map(|node| draft.clone().completed(&self.subject, node, false));
+        self.first_whole(drafts, |draft| self.prove(draft))
+    }
+
+    pub fn first_whole(
+        &self,
+        drafts: impl Iterator<Item = Draft>,
+        prove: impl Fn(&Draft) -> Option<Simulated>,
+    ) -> Option<Simulated> {
+        let (mut tried, mut found) = (Vec::new(), Vec::new());
+        for draft in drafts.take_while(|_| !self.steps.are_spent()) {
+            if !tried.contains(&draft) {
+                found.extend(prove(&draft));
+                tried.push(draft);
+            }
+            if found.last().is_some_and(|remedy| remedy.proof.is_whole()) {
+                break;
+            }
+        }
+        best(found)
+    }
+
+    pub fn with_nodes_if_needed(&self, draft: &Draft) -> Option<Simulated> {
+        let alone = self.prove(draft);
+        if alone.as_ref().is_some_and(|remedy| !remedy.proof.is_partial()) || !self.allows(Action::AddNode) {
+            return alone;
+        }
+        // An edit may make other labels matter, and so tell other kinds of node apart.
+        let edited = self.subject.edited(&draft.edits)?;
+        let machines =
+            machines(self.cx.cluster, self.cx.results.nodes().filter(|node| self.may_copy(node)), &[&edited]);
+        let with_nodes = self.prove_with(draft, &machines, &self.steps, &self.steps);
+        // Where nodes alone would do, giving something up as well is no use.
+        let is_needless = |_: &Simulated| {
+            draft.rank >= Rank::GiveUp && self.machines().iter().any(|each| self.cx.filters.fits(&each.template()))
+        };
+        best(alone.into_iter().chain(with_nodes.filter(|remedy| !is_needless(remedy))))
+    }
+
+    /// As few of the cordoned nodes as place all the pods.
+    fn uncordoning(&self, nodes: impl Iterator<Item = &'a NodeInfo>) -> Option<Simulated> {
+        let mut draft = self.draft(Action::Uncordon, Rank::Mend);
+        let drafts = nodes.filter(|node| node.is_cordoned).take(2 * NODES_TRIED).map(|node| {
+            draft.first.push(Operation::Uncordon(node.name.clone()));
+            draft.rank = if self.is_being_drained(node) { Rank::GiveUp } else { draft.rank };
+            draft.clone().completed(&self.subject, &node.uncordoned(), false).unwrap_or_else(|| draft.clone())
+        });
+        self.first_whole(drafts, |draft| self.prove(draft))
+    }
+
+    /// A drain leaves only the pods that a budget holds, or that are on their way out.
+    fn is_being_drained(&self, node: &NodeInfo) -> bool {
+        let mut ordinary = node.pods.iter().filter(|pod| !pod.shared.is_daemon);
+        node.terminating > 0 || ordinary.all(|pod| budgets_over(self.cx.cluster, &pod.shared).next().is_some())
+    }
+
+    /// A rule that closes a whole zone can be lifted only on the node of the pod that has it.
+    fn repellers_node(&self) -> Option<&'a NodeInfo> {
+        self.cx.blockers.iter().find_map(|blocker| match blocker {
+            Blocker::Repelled { holder, .. } => self.cx.cluster.nodes.named(&holder.node),
+            _ => None,
+        })
+    }
+
+    /// The lowest class that would let the pods preempt.
+    fn raising_priority(&self) -> Option<Simulated> {
+        let is_higher = |value| value > self.subject.pod.spec.priority() && value < SYSTEM_CRITICAL_PRIORITY;
+        let classes = self
+            .cx
+            .cluster
+            .priority_classes
+            .iter()
+            .filter(|class| is_higher(class.value) && class.preemption_policy != "Never");
+        let classes =
+            classes.k_smallest_by_key(CLASSES_TRIED, |class| class.value).filter(|_| self.cause == Cause::NodesFull);
+        let draft = |class: &crate::k8s::PriorityClass| {
+            self.draft(Action::RaisePriority, Rank::DisturbOthers)
+                .with_edits([Edit::Priority { class: class.metadata.name.clone() }])
+        };
+        classes.map(draft).find_map(|draft| self.prove(&draft))
+    }
+}
+
+pub fn best(remedies: impl IntoIterator<Item = Simulated>) -> Option<Simulated> {
+    remedies.into_iter().min_by_key(Simulated::standing)
+}

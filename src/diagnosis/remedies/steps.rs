@@ -1,0 +1,77 @@
+//! Operations as steps, which a program can replay on one pod with no controller running.
+
+use serde_json::{Value, json};
+
+use super::{Printer, Proof, patch};
+use crate::{
+    api::{Step, Target},
+    k8s::{Key, Kind, Pod, Str},
+    simulation::{Edit, Operation, Size},
+};
+
+impl Printer<'_> {
+    /// The waiting pod's own patch comes last, so that it is recreated in the changed cluster.
+    pub(super) fn steps(&self, operations: &[Operation], proof: &Proof) -> Option<Vec<Step>> {
+        let unscoped = |name: &Str| Key::new(&Str::default(), name);
+        let (mut steps, mut own): (Vec<Step>, Option<(&Pod, Vec<Edit>)>) = (Vec::new(), None);
+        for operation in operations {
+            match operation {
+                Operation::AddNodes { like, count, sizes } => {
+                    let count = (*count > 1).then_some(*count as i64);
+                    steps.push(Step { count, ..sizing("CloneNode", &unscoped(&like.name), sizes) });
+                }
+                Operation::ResizeNode { node, sizes } => steps.push(sizing("ResizeNode", &unscoped(&node.name), sizes)),
+                Operation::Uncordon(node) => {
+                    steps.push(patching(
+                        Kind::Node,
+                        &unscoped(node),
+                        &[json!({"op": "remove", "path": "/spec/unschedulable"})],
+                    ));
+                }
+                Operation::Evict { pods, .. } => {
+                    steps.extend(pods.iter().map(|pod| step("Delete", Kind::Pod, &pod.key())))
+                }
+                Operation::EditTemplate { example, edits, .. } if !example.spec.node_name.is_empty() => {
+                    steps.push(editing(example, edits)?)
+                }
+                Operation::EditTemplate { example, edits, .. } => own = Some((example, edits.clone())),
+                Operation::Recreate { pods, edits } => own = Some((pods.first()?, edits.clone())),
+                Operation::LiftGates(pods) => own = Some((pods.first()?, vec![Edit::LiftGates])),
+                Operation::EditRuntimeClass { name, from, to } => {
+                    let patch = patch::of_runtime_class(self.cluster.runtime_classes.named(name)?, from, to);
+                    steps.push(patching(Kind::RuntimeClass, &unscoped(name), &patch));
+                    own = self.pod.map(|pod| (pod, vec![Edit::Reselect { from: from.clone(), to: to.clone() }]));
+                }
+                Operation::AllowUnavailable { .. } | Operation::DeleteWaiting(_) => {}
+            }
+        }
+        steps.extend(proof.stopped_first.iter().map(|pod| step("Delete", Kind::Pod, &pod.key())));
+        if let Some((example, edits)) = own {
+            steps.push(editing(self.pod.unwrap_or(example), &edits)?);
+        }
+        Some(steps)
+    }
+}
+
+fn step(op: &str, kind: Kind, key: &Key) -> Step {
+    let target = Target {
+        api_version: kind.api().preferred_api_version(),
+        kind: kind.api().name.to_owned(),
+        namespace: key.namespace.to_string(),
+        name: key.name.to_string(),
+    };
+    Step { op: op.to_owned(), target, ..Step::default() }
+}
+
+fn patching(kind: Kind, key: &Key, patch: &[Value]) -> Step {
+    Step { json_patch: json!(patch).to_string(), ..step("Patch", kind, key) }
+}
+
+fn editing(pod: &Pod, edits: &[Edit]) -> Option<Step> {
+    Some(patching(Kind::Pod, &pod.metadata.key(), &patch::of_recreated_pod(&pod.spec, edits)?))
+}
+
+fn sizing(op: &str, node: &Key, sizes: &[Size]) -> Step {
+    let entry = |size: &Size| (size.resource.name().to_owned(), size.resource.quantity(size.allocatable).to_string());
+    Step { allocatable: sizes.iter().map(entry).collect(), ..step(op, Kind::Node, node) }
+}

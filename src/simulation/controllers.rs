@@ -1,0 +1,260 @@
+//! The workload controllers. Like the real ones, each looks at its pods afresh and makes its next moves.
+
+mod daemon_set;
+mod deployment;
+mod members;
+mod stateful_set;
+
+use std::sync::Arc;
+
+use smol_str::{ToSmolStr, format_smolstr};
+
+use self::members::Member;
+use super::{
+    Departure, Fork, Victim,
+    new_pods::{adopt, from_template, recreated, revise, unique_name},
+};
+use crate::{
+    cluster::{Cluster, Owner},
+    k8s::{Kind, Meta, Object, Pod, Str, Workload, WorkloadSpec, annotation},
+    scheduler::Steps,
+};
+
+/// Making or removing one pod, in steps.
+const STEPS_PER_MOVE: usize = 60;
+
+#[derive(Clone)]
+pub struct Controller {
+    pub workload: Arc<Workload>,
+    /// What a pod of the current template looks like.
+    pub model: Arc<Pod>,
+    last_made: Option<Arc<Pod>>,
+    /// The pod that admission last refused.
+    refused: Option<Arc<Pod>>,
+}
+
+enum Move {
+    Create(Box<Pod>),
+    Remove(Member, Departure),
+}
+
+/// How far a workload has come.
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    pub wanted: usize,
+    /// The placed pods of the current template, and those of earlier ones that have yet to be replaced.
+    pub updated: usize,
+    pub outdated: usize,
+    pub last_made: Option<Pod>,
+    /// The next pod, which waits for a node or is refused at admission.
+    pub next: Option<Pod>,
+}
+
+/// The nearest owner that holds the pod's template and acts on a change to it: a Deployment, not its ReplicaSet.
+pub fn template_owner(cluster: &Cluster, pod: &Pod) -> Option<Owner> {
+    let mut owners = cluster.owners_of(pod).into_iter();
+    let first = owners.next().filter(|owner| owner.known_kind().is_some_and(Kind::makes_pods))?;
+    Some(owners.next().filter(|above| above.known_kind() == Some(Kind::Deployment)).unwrap_or(first))
+}
+
+impl Progress {
+    pub fn is_complete(&self) -> bool {
+        self.updated >= self.wanted && self.outdated == 0
+    }
+}
+
+impl Fork {
+    /// Gives the workload a new template, whose pods look like `model`.
+    pub(super) fn roll_out(&mut self, owner: &Owner, mut model: Pod) {
+        revise(&mut model, owner, self.next_serial());
+        if owner.known_kind() == Some(Kind::Deployment) {
+            self.add_replica_set(owner, &mut model);
+        }
+        self.start_controller(owner, model);
+    }
+
+    /// So that an analysis of the fork finds a rollout as it would in a cluster.
+    fn add_replica_set(&mut self, deployment: &Owner, model: &mut Pod) {
+        let newest = replica_sets(&self.cluster, deployment).filter_map(revision).max().unwrap_or(0);
+        let metadata = Meta {
+            name: format_smolstr!("{}-simulated-{}", deployment.key.name, self.next_serial()),
+            annotations: [(annotation::REVISION.into(), newest.saturating_add(1).to_smolstr())].into_iter().collect(),
+            ..model.metadata.clone()
+        };
+        adopt(model, &Owner::of_kind(Kind::ReplicaSet, metadata.key()));
+        let template = self.cluster.workload(deployment).and_then(|known| known.spec.template.clone());
+        let spec = WorkloadSpec { template, ..WorkloadSpec::default() };
+        self.cluster.apply(Object::ReplicaSet(Box::new(Workload { metadata, spec, ..Workload::default() })));
+    }
+
+    /// `model` is of the current template. A workload that was not read is taken to want the pods that it has.
+    pub(super) fn start_controller(&mut self, owner: &Owner, model: Pod) {
+        let workload = self.cluster.workload(owner).cloned().unwrap_or_else(|| {
+            let members = members::of(&self.cluster, owner, &model);
+            let mut workload = Workload::default();
+            workload.spec.replicas = Some(members.iter().filter(|member| !member.is_terminating()).count() as u32);
+            workload.spec.ordinals.start = members.iter().filter_map(Member::ordinal).min().unwrap_or(0) as u32;
+            workload
+        });
+        self.controllers.insert(
+            owner.clone(),
+            Controller { workload: Arc::new(workload), model: Arc::new(model), last_made: None, refused: None },
+        );
+    }
+
+    /// A pod has come or gone. That moves a StatefulSet to its next pod, and a rollout that is under way.
+    pub(super) fn wake_controller(&mut self, pod: &Pod) {
+        let Some(owner) = template_owner(&self.cluster, pod).filter(|owner| !self.controllers.contains_key(owner))
+        else {
+            return;
+        };
+        let is_moved = match (owner.known_kind(), self.cluster.workload(&owner)) {
+            (Some(Kind::StatefulSet), Some(_)) => true,
+            (Some(Kind::Deployment), Some(deployment)) => !deployment.spec.paused && is_rolling(&self.cluster, &owner),
+            _ => false,
+        };
+        if is_moved && let Some(model) = current_model(&self.cluster, &owner) {
+            self.start_controller(&owner, model);
+        }
+    }
+
+    /// `None` for a workload that no change has set in motion.
+    pub fn progress(&self, owner: &Owner) -> Option<Progress> {
+        let Controller { workload, model, last_made, refused } = self.controllers.get(owner)?;
+        let mut members = members::of(&self.cluster, owner, model);
+        members.retain(|member| !member.is_terminating());
+        let is_due = |member: &&Member| member.is_current || !is_held_back(workload, member);
+        let placed = || members.iter().filter(|member| member.placed().is_some());
+        let outdated = placed().filter(is_due).filter(|member| !member.is_current).count();
+        let waiting = members.iter().filter_map(|member| Some((!member.is_current, member.waiting()?)));
+        let waiting = waiting.min_by_key(|(is_old, pod)| (*is_old, self.made.get(&pod.metadata.key())));
+        let refused = refused.as_deref().filter(|_| waiting.is_none());
+        Some(Progress {
+            wanted: wanted_pods(&self.cluster, owner, workload, model),
+            updated: placed().count() - outdated,
+            outdated,
+            last_made: last_made.as_deref().cloned(),
+            next: waiting.map(|(_, pod)| Pod::clone(pod)).or_else(|| refused.cloned()),
+        })
+    }
+
+    /// The workloads that end with fewer placed pods. One that has all it wants has only shed its surge.
+    pub fn victims(&self) -> Vec<Victim> {
+        let is_whole = |victim: &Victim| {
+            let progress = template_owner(&self.cluster, &victim.pod.to_pod()).and_then(|owner| self.progress(&owner));
+            progress.is_some_and(|progress| progress.updated + progress.outdated >= progress.wanted)
+        };
+        self.history.losses().into_iter().filter(|victim| !is_whole(victim)).collect()
+    }
+
+    /// The workloads that a change has set in motion.
+    pub fn moved_workloads(&self) -> impl Iterator<Item = &Owner> {
+        self.controllers.keys()
+    }
+
+    /// Returns whether any pod was made or removed.
+    pub(super) fn run_controllers(&mut self, steps: &Steps) -> bool {
+        let mut has_acted = false;
+        let mut controllers: Vec<_> = self.controllers.clone().into_iter().collect();
+        controllers.sort_by_key(|(_, controller)| super::new_pods::revision_serial(&controller.model));
+        for (owner, Controller { workload, model, .. }) in controllers {
+            let members = members::of(&self.cluster, &owner, &model);
+            steps.spend(10 + members.len());
+            let moves = match owner.known_kind() {
+                Some(Kind::StatefulSet) => stateful_set::moves(&owner, &workload, &model, members),
+                Some(Kind::DaemonSet) => daemon_set::moves(&self.cluster, &workload, &model, members),
+                kind => deployment::moves(kind == Some(Kind::Deployment), &workload, &model, members, self.order),
+            };
+            let (mut refused, mut last_made) = (None, None);
+            for next in moves.into_iter().take_while(|_| steps.spend(STEPS_PER_MOVE)) {
+                match next {
+                    Move::Remove(member, departure) => self.remove_member(&member, departure),
+                    Move::Create(_) if refused.is_some() => continue,
+                    Move::Create(mut pod) => {
+                        if owner.known_kind() != Some(Kind::StatefulSet) {
+                            pod.metadata.name = unique_name(&owner.key.name, self.next_serial());
+                        }
+                        if self.create(Pod::clone(&pod), &workload.spec.volume_claim_templates).is_err() {
+                            refused = Some(Arc::from(pod));
+                            continue;
+                        }
+                        last_made = self.cluster.waiting.get(&pod.metadata.key()).cloned();
+                    }
+                }
+                has_acted = true;
+            }
+            if let Some(controller) = self.controllers.get_mut(&owner) {
+                (controller.refused, controller.last_made) = (refused, last_made.or(controller.last_made.take()));
+            }
+        }
+        has_acted
+    }
+
+    /// Takes away all pods of a workload.
+    pub(super) fn remove_members(&mut self, owner: &Owner, departure: Departure) {
+        let members = members::of(&self.cluster, owner, &Pod::default());
+        members
+            .iter()
+            .filter(|member| !member.is_terminating())
+            .for_each(|member| self.remove_member(member, departure));
+    }
+
+    fn remove_member(&mut self, member: &Member, departure: Departure) {
+        match member.placed() {
+            Some(pod) => self.terminate(pod, departure),
+            None => drop(self.delete_waiting(&member.key())),
+        }
+    }
+}
+
+fn wanted_pods(cluster: &Cluster, owner: &Owner, workload: &Workload, model: &Pod) -> usize {
+    match owner.known_kind() {
+        Some(Kind::DaemonSet) => daemon_set::nodes(cluster, workload, model, &members::of(cluster, owner, model)).len(),
+        _ => deployment::wanted(workload),
+    }
+}
+
+/// Whether the strategy leaves this old pod alone.
+fn is_held_back(workload: &Workload, member: &Member) -> bool {
+    let strategy = &workload.spec.update_strategy;
+    strategy.r#type == "OnDelete"
+        || member.ordinal().is_some_and(|ordinal| ordinal < strategy.rolling_update.partition as usize)
+}
+
+/// A Deployment's ReplicaSets.
+fn replica_sets<'a>(cluster: &'a Cluster, deployment: &'a Owner) -> impl Iterator<Item = &'a Workload> {
+    let all =
+        cluster.workloads.get(&Kind::ReplicaSet).into_iter().flat_map(|sets| sets.within(&deployment.key.namespace));
+    let named = all.skip_while(|set| set.metadata.name < deployment.key.name);
+    let named = named.take_while(|set| set.metadata.name.starts_with(deployment.key.name.as_str()));
+    named.filter(|set| set.metadata.controller().is_some_and(|owner| owner.name == deployment.key.name))
+}
+
+fn revision(set: &Workload) -> Option<u64> {
+    set.metadata.annotations.get(annotation::REVISION)?.parse().ok()
+}
+
+fn is_rolling(cluster: &Cluster, deployment: &Owner) -> bool {
+    replica_sets(cluster, deployment).filter(|set| set.wanted_pods() > 0).count() > 1
+}
+
+/// A pod of the workload's current template. One that exists also has what webhooks add.
+pub(super) fn current_model(cluster: &Cluster, owner: &Owner) -> Option<Pod> {
+    let workload = cluster.workload(owner);
+    let newest_set = replica_sets(cluster, owner).max_by_key(|set| (revision(set), set.metadata.creation_timestamp));
+    let hash = workload.map(|workload| &workload.status.update_revision).filter(|hash| !hash.is_empty());
+    let is_current = |pod: &Pod| {
+        let is_of = |name: &Str| pod.metadata.controller().is_some_and(|controller| controller.name == *name);
+        newest_set.is_none_or(|set| is_of(&set.metadata.name))
+            && hash.is_none_or(|hash| pod.metadata.labels.get("controller-revision-hash") == Some(hash))
+    };
+    let mut members = members::of(cluster, owner, &Pod::default());
+    // In a rollout that hangs, the pod that waits is the new one.
+    members.sort_by_key(|member| member.waiting().is_none());
+    let example = members.iter().map(Member::to_pod).find(is_current);
+    example.as_ref().map(recreated).or_else(|| {
+        let mut model = from_template(owner, workload.filter(|workload| workload.template().is_some())?);
+        revise(&mut model, owner, 0);
+        Some(model)
+    })
+}

@@ -1,0 +1,127 @@
+//! The kinds of node that can be added, and what they cost.
+//!
+//! The API has no prices, so a machine costs its size, in about the ratio at which clouds sell it.
+
+use std::{
+    collections::hash_map::Entry,
+    hash::{BuildHasher, Hash, Hasher},
+    sync::Arc,
+};
+
+use foldhash::{HashMap, quality::FixedState};
+use itertools::Itertools;
+
+use super::{Operation, Size};
+use crate::{
+    cluster::{CPU, Cluster, MEMORY, NodeInfo, Resource, Resources},
+    k8s::{Condition, HOSTNAME_LABEL, NODE_NAME_FIELD, Pod, Str, TaintPurpose, ZONE_LABEL},
+};
+
+/// In thousandths of a core.
+const PRICE_OF_A_GIBIBYTE: i64 = 135;
+const PRICE_OF_AN_ACCELERATOR: i64 = 64_000;
+const ACCELERATORS: [&str; 7] = ["gpu", "/mig-", "/tpu", "/neuron", "/gaudi", "ascend", "fpga"];
+/// Nodes are told apart by this many of the label keys that the pods go by.
+const MAX_KEYS: usize = 16;
+const MAX_MACHINES: usize = 256;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Machine {
+    pub like: Arc<NodeInfo>,
+    /// Empty for a plain copy.
+    pub sizes: Vec<Size>,
+}
+
+impl Machine {
+    /// One more of it, to try filters on.
+    pub fn template(&self) -> NodeInfo {
+        let sizes = self.sizes.iter().map(|size| (size.resource.clone(), size.allocatable)).collect_vec();
+        self.like.template_node().resized(&sizes)
+    }
+
+    /// Nobody adds a control plane node to run an application, so one is never the cheaper choice.
+    pub fn price(&self) -> i64 {
+        let mut allocatable = self.like.allocatable.clone();
+        self.sizes.iter().for_each(|size| allocatable.set(&size.resource, size.allocatable));
+        let is_control_plane = self.like.labels().contains_key("node-role.kubernetes.io/control-plane");
+        price_of(&allocatable).max(1).saturating_mul(if is_control_plane { 1000 } else { 1 })
+    }
+
+    pub fn added(&self, count: usize) -> Operation {
+        Operation::AddNodes { like: Arc::clone(&self.like), count, sizes: self.sizes.clone() }
+    }
+}
+
+pub fn price_of(resources: &Resources) -> i64 {
+    let price = |(resource, amount): (Resource, i64)| match resource.name() {
+        CPU => amount,
+        MEMORY => (amount >> 20).saturating_mul(PRICE_OF_A_GIBIBYTE) >> 10,
+        _ if is_accelerator(&resource) => amount.saturating_mul(PRICE_OF_AN_ACCELERATOR),
+        _ => 0,
+    };
+    resources.iter().map(price).fold(0, i64::saturating_add)
+}
+
+pub fn has_accelerators(resources: &Resources) -> bool {
+    resources.iter().any(|(resource, _)| is_accelerator(&resource))
+}
+
+pub fn is_accelerator(resource: &Resource) -> bool {
+    resource.is_special() && ACCELERATORS.iter().any(|part| resource.name().contains(part))
+}
+
+/// Whether it is a real machine that has come up healthy, and so shows that another like it will.
+pub fn is_sound(node: &NodeInfo) -> bool {
+    node.taints.iter().all(|(_, purpose)| !matches!(purpose, TaintPurpose::Health | TaintPurpose::Startup))
+        && Condition::find(&node.object.status.conditions, "Ready").is_none_or(Condition::is_true)
+        && !crate::cluster::platforms::is_virtual(&node.object)
+}
+
+/// One sound node of each kind that `pods` can tell apart, from among `nodes` and in their order.
+pub fn machines<'a>(cluster: &Cluster, nodes: impl Iterator<Item = &'a NodeInfo>, pods: &[&Pod]) -> Vec<Machine> {
+    let keys = [Str::new_static(ZONE_LABEL)].into_iter().chain(pods.iter().flat_map(|pod| label_keys(cluster, pod)));
+    let keys = keys.unique().filter(|key| key != HOSTNAME_LABEL && key != NODE_NAME_FIELD);
+    let domains = keys.take(MAX_KEYS).map(|key| cluster.nodes.domains(&key)).collect_vec();
+    let (mut chosen, mut positions): (Vec<&NodeInfo>, HashMap<u64, usize>) = Default::default();
+    for node in nodes {
+        let mut kind = FixedState::default().build_hasher();
+        node.node_type.hash(&mut kind);
+        domains.iter().for_each(|each| each.of(node).hash(&mut kind));
+        node.allocatable.iter().filter(|(resource, _)| resource.is_special()).for_each(|each| each.hash(&mut kind));
+        node.taints
+            .iter()
+            .filter(|(_, purpose)| *purpose == TaintPurpose::Deliberate)
+            .for_each(|(taint, _)| taint.hash(&mut kind));
+        match positions.entry(kind.finish()) {
+            // A node that is being drained may be gone by the time someone looks for it.
+            Entry::Occupied(known) if chosen[*known.get()].is_cordoned && !node.is_cordoned && is_sound(node) => {
+                chosen[*known.get()] = node
+            }
+            Entry::Vacant(new) if chosen.len() < MAX_MACHINES && is_sound(node) => {
+                new.insert(chosen.len());
+                chosen.push(node);
+            }
+            _ => {}
+        }
+    }
+    chosen.into_iter().map(|node| Machine { like: Arc::new(node.clone()), sizes: Vec::new() }).collect()
+}
+
+/// The node labels that the pod's rules and volumes go by.
+fn label_keys(cluster: &Cluster, pod: &Pod) -> Vec<Str> {
+    let (spec, affinity) = (&pod.spec, &pod.spec.affinity);
+    let claims = spec.volumes.iter().filter_map(|volume| volume.claim_name(&pod.metadata.name));
+    let volumes = claims.filter_map(|name| {
+        let claim = cluster.volume_claims.get(&crate::k8s::Key::new(&pod.metadata.namespace, &name))?;
+        cluster.volumes.named(&claim.spec.volume_name)?.spec.node_affinity.required.as_ref()
+    });
+    let terms =
+        affinity.node_affinity.required.iter().chain(volumes).flat_map(|selector| &selector.node_selector_terms);
+    let pod_terms = affinity.pod_affinity.required.iter().chain(&affinity.pod_anti_affinity.required);
+    (spec.node_selector.keys())
+        .chain(terms.flat_map(|term| &term.match_expressions).map(|wanted| &wanted.key))
+        .chain(pod_terms.map(|term| &term.topology_key))
+        .chain(spec.topology_spread_constraints.iter().map(|rule| &rule.topology_key))
+        .cloned()
+        .collect()
+}

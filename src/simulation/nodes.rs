@@ -1,0 +1,136 @@
+//! Nodes that come, grow, close and open.
+
+use std::sync::Arc;
+
+use smol_str::format_smolstr;
+
+use super::{
+    Fork, Size,
+    new_pods::{daemon_selector, from_template, unique_name},
+};
+use crate::{
+    cluster::{NodeInfo, Owner, PodInfo, SharedPodInfo},
+    k8s::{CORDON_TAINT, CsiNode, Kind, Node, Object, Pod, ResourceSlice, Str},
+};
+
+impl Fork {
+    /// Adds copies of `like`, a node as it is in good health, each with its DaemonSet and static pods.
+    pub(super) fn add_nodes(&mut self, like: &NodeInfo, count: usize, sizes: &[Size]) {
+        let daemons = self.daemons_for(like);
+        let drivers = self.cluster.csi_nodes.named(&like.name).cloned();
+        let slices = || self.cluster.resource_slices.iter();
+        let local = slices().filter(|slice| slice.spec.node_name == like.name);
+        let pools: Vec<_> = local.map(|slice| (&slice.spec.driver, &slice.spec.pool.name)).collect();
+        let devices: Vec<_> =
+            slices().filter(|slice| pools.contains(&(&slice.spec.driver, &slice.spec.pool.name))).cloned().collect();
+        for _ in 0..count {
+            // No real name sorts after it, so no node changes its position.
+            let name = format_smolstr!("~new-{:07}", self.next_serial());
+            let mut node = like.copy_named(&name);
+            resize(&mut node, sizes);
+            if let Some(drivers) = &drivers {
+                let copy = CsiNode {
+                    metadata: crate::k8s::Meta { name: name.clone(), ..drivers.metadata.clone() },
+                    ..drivers.clone()
+                };
+                self.cluster.apply(Object::CSINode(Box::new(copy)));
+            }
+            for slice in &devices {
+                self.cluster.apply(Object::ResourceSlice(Box::new(slice_for(slice, &name))));
+            }
+            self.cluster.apply(Object::Node(Box::new(node)));
+            self.start_daemons(&name, &daemons);
+        }
+    }
+
+    /// Applies a Node of a manifest.
+    pub(super) fn put_node(&mut self, node: Node) {
+        let name = node.metadata.name.clone();
+        let is_new = self.cluster.nodes.named(&name).is_none();
+        self.cluster.apply(Object::Node(Box::new(node)));
+        if let Some(node) = self.cluster.nodes.named(&name).filter(|_| is_new) {
+            let daemons = self.daemons_for(node);
+            self.start_daemons(&name, &daemons);
+        }
+        self.queue.forget_positions(&self.cluster);
+    }
+
+    pub(super) fn resize_node(&mut self, name: &str, sizes: &[Size]) {
+        self.change_node(name, |node| resize(node, sizes));
+    }
+
+    pub fn set_cordon(&mut self, name: &str, is_cordoned: bool) {
+        self.change_node(name, |node| {
+            node.spec.unschedulable = is_cordoned;
+            node.spec.taints.retain(|taint| taint.key != CORDON_TAINT);
+            node.spec.taints.extend(is_cordoned.then(|| crate::k8s::Taint::no_schedule(CORDON_TAINT)));
+        });
+    }
+
+    pub(super) fn change_node(&mut self, name: &str, change: impl FnOnce(&mut Node)) {
+        let Some(mut node) = self.cluster.nodes.named(name).map(|node| Node::clone(&node.object)) else { return };
+        change(&mut node);
+        self.cluster.apply(Object::Node(Box::new(node)));
+        self.queue.note_room(self.cluster.nodes.named(name));
+    }
+
+    /// The DaemonSet and static pods that the node has, and those of DaemonSets that have none there for lack of room.
+    /// A DaemonSet that is being rolled out makes its own.
+    fn daemons_for(&self, node: &NodeInfo) -> Vec<Arc<SharedPodInfo>> {
+        let cluster = &self.cluster;
+        let present = node.pods.iter().filter(|pod| pod.shared.is_daemon && pod.deletion_timestamp.is_none());
+        let mut daemons: Vec<_> = present.map(|pod| Arc::clone(&pod.shared)).collect();
+        let template = node.template_node();
+        for set in cluster.workloads_of_kind(Kind::DaemonSet) {
+            let owner = Owner::of_kind(Kind::DaemonSet, set.metadata.key());
+            let is_its = |pod: &Arc<SharedPodInfo>| {
+                pod.namespace == owner.key.namespace && pod.owner.as_ref().is_some_and(|own| own.name == owner.key.name)
+            };
+            if self.controllers.contains_key(&owner) {
+                daemons.retain(|pod| !is_its(pod));
+            } else if !daemons.iter().any(is_its) {
+                let mut pod = from_template(&owner, set);
+                if daemon_selector(&pod.spec)(&template) && cluster.admit(&mut pod).is_ok() {
+                    daemons.push(cluster.placed.intern(SharedPodInfo::of(&pod, cluster.version)));
+                }
+            }
+        }
+        daemons
+    }
+
+    fn start_daemons(&mut self, node: &Str, daemons: &[Arc<SharedPodInfo>]) {
+        for shared in daemons {
+            let has_room =
+                |node: &NodeInfo| shared.requests.iter().all(|(resource, amount)| amount <= node.free(&resource));
+            if self.cluster.nodes.named(node).is_some_and(has_room) {
+                let name = unique_name(shared.owner.as_ref().map_or("static", |owner| &owner.name), self.next_serial());
+                let pod = PodInfo::new(&Pod::default(), Arc::clone(shared));
+                self.cluster.place(Arc::new(PodInfo {
+                    name,
+                    node: node.clone(),
+                    is_ready: true,
+                    is_nominee: false,
+                    ..pod
+                }));
+            }
+        }
+        self.queue.note_room(self.cluster.nodes.named(node));
+    }
+}
+
+/// The same devices on another node, in a pool of that node's own.
+fn slice_for(slice: &ResourceSlice, node: &Str) -> ResourceSlice {
+    let mut copy = slice.clone();
+    copy.metadata.name = format_smolstr!("{}{node}", slice.metadata.name);
+    copy.spec.pool.name = format_smolstr!("{}{node}", slice.spec.pool.name);
+    if !copy.spec.node_name.is_empty() {
+        copy.spec.node_name = node.clone();
+    }
+    copy
+}
+
+fn resize(node: &mut Node, sizes: &[Size]) {
+    for Size { resource, allocatable, .. } in sizes {
+        node.status.allocatable.insert(resource.name().into(), resource.quantity(*allocatable));
+    }
+}

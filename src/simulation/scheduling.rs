@@ -1,0 +1,236 @@
+//! The scheduler's cycle for each waiting pod in turn: filter, score and bind, or else preempt.
+
+use std::{collections::hash_map::Entry, sync::Arc};
+
+use foldhash::HashMap;
+
+use super::{Departure, Fork, binding::Binding, queue::Candidates, scores::Scores};
+use crate::{
+    cluster::{Access, Cluster, Likeness, NodeInfo, PodInfo, SharedPodInfo, WorkloadId},
+    k8s::{Kind, Pod, Str},
+    scheduler::{Filters, Preemption, Steps},
+};
+
+/// The scheduler stops looking once it has this many nodes, or in a large cluster a few more.
+const ENOUGH_NODES: usize = 100;
+/// The same for a long line of pods, where the choice for one of them no longer changes how many fit.
+const ENOUGH_NODES_IN_A_RUSH: usize = 16;
+const RUSH: usize = 500;
+const STEPS_TO_BIND: usize = 60;
+
+/// All that placing a pod needs, kept for its next replica.
+struct Prepared<'a> {
+    filters: Filters<'a>,
+    scores: Scores<'a>,
+    shared: Arc<SharedPodInfo>,
+    workload: WorkloadId,
+    /// How many of this pass's placements it has taken in.
+    seen: usize,
+    has_failed: bool,
+}
+
+enum Attempt {
+    Fits(Binding),
+    Preempts(Preemption),
+    Waits,
+}
+
+impl Fork {
+    /// Returns whether any pod was placed or preempted.
+    pub(super) fn schedule(&mut self, steps: &Steps) -> bool {
+        // With pods unread, the room on a node is unknown.
+        let is_room_known = matches!(self.cluster.coverage.of(Kind::Pod), Access::Whole | Access::NotInFile);
+        let mut has_moved = false;
+        // One pod can be what another's affinity or spread was waiting for.
+        while is_room_known && self.pass(steps) {
+            has_moved = true;
+        }
+        has_moved
+    }
+
+    fn pass(&mut self, steps: &Steps) -> bool {
+        let lines = self.queue.lines(&self.cluster, steps);
+        self.history.is_contested |= lines.len() > 1;
+        let line = self.order.merge(lines, |pod| self.made.get(&pod.metadata.key()).copied().unwrap_or(0));
+        let enough = if line.len() > RUSH { ENOUGH_NODES_IN_A_RUSH } else { ENOUGH_NODES };
+        // Prepared filters read the cluster as it is now, and are told of each later placement.
+        let start = self.cluster.clone();
+        let mut placed: Vec<(Arc<PodInfo>, usize)> = Vec::new();
+        let mut is_start_outdated = false;
+        let mut prepared: HashMap<(Likeness, Option<&Str>), Prepared<'_>> = HashMap::default();
+
+        for (likeness, pod) in line.iter().take_while(|_| steps.spend(1)) {
+            let Some(candidates) = self.queue.candidates(*likeness) else { continue };
+            if candidates.nodes.is_empty() && !candidates.may_preempt {
+                continue;
+            }
+            let search = Search { cluster: &self.cluster, enough, takes_last: self.order.takes_last(), steps };
+            let known = match prepared.entry((*likeness, pod.metadata.controller().map(|owner| &owner.name))) {
+                _ if is_start_outdated || is_individual(pod) => None,
+                Entry::Occupied(known) => Some(known.into_mut()).filter(|known| is_replica(known.filters.pod, pod)),
+                Entry::Vacant(free) => Some(free.insert(Prepared::new(&start, &self.cluster, pod, steps))),
+            };
+            let attempt = match known {
+                Some(known) => {
+                    known.catch_up(&start, &placed, steps);
+                    search.attempt(known, pod, candidates)
+                }
+                None => search.attempt(&mut Prepared::new(&self.cluster, &self.cluster, pod, steps), pod, candidates),
+            };
+            match attempt {
+                Attempt::Waits => {}
+                Attempt::Fits(binding) => {
+                    steps.spend(STEPS_TO_BIND);
+                    placed.push((Arc::clone(&binding.pod), binding.position));
+                    // Prepared filters do not follow devices, which even a pod with no claim can take.
+                    if binding.takes_devices {
+                        prepared.clear();
+                        is_start_outdated = true;
+                    }
+                    self.bind(pod, binding);
+                }
+                // Prepared filters do not follow a departure, so the pass ends here.
+                Attempt::Preempts(preemption) => {
+                    self.preempt(pod, &preemption);
+                    return true;
+                }
+            }
+        }
+        !placed.is_empty()
+    }
+
+    /// The pod is nominated, so the room is its own once the victims have gone.
+    fn preempt(&mut self, pod: &Pod, preemption: &Preemption) {
+        self.history.is_contested = true;
+        for victim in preemption.victims.iter().filter(|victim| victim.deletion_timestamp.is_none()) {
+            self.terminate(victim, Departure::Preempted);
+        }
+        let mut nominee = pod.clone();
+        nominee.status.nominated_node_name = preemption.node.clone();
+        self.cluster.apply(crate::k8s::Object::Pod(Box::new(nominee)));
+    }
+}
+
+/// Its filters depend on its own claims, node or nomination.
+fn is_individual(pod: &Pod) -> bool {
+    pod.is_daemon()
+        || pod.spec.volumes.iter().any(|volume| volume.affects_scheduling())
+        || !pod.spec.resource_claims.is_empty()
+        || !pod.status.nominated_node_name.is_empty()
+}
+
+/// Of two pods with one likeness and owner.
+fn is_replica(first: &Pod, other: &Pod) -> bool {
+    first.metadata.labels == other.metadata.labels
+}
+
+impl<'a> Prepared<'a> {
+    fn new(cluster: &'a Cluster, now: &Cluster, pod: &'a Pod, steps: &Steps) -> Self {
+        let (spec, affinity) = (&pod.spec, &pod.spec.affinity);
+        let rules = spec.topology_spread_constraints.len()
+            + affinity.pod_affinity.required.len()
+            + affinity.pod_anti_affinity.required.len();
+        steps.spend(100 + rules * cluster.nodes.len() / 2);
+        let mut shared = SharedPodInfo::of(pod, cluster.version);
+        if pod.is_daemon() {
+            shared.spec.affinity.node_affinity = Default::default();
+        }
+        Self {
+            filters: Filters::pre_filter(cluster, pod),
+            scores: Scores::new(cluster, pod),
+            shared: now.placed.intern(shared),
+            workload: cluster.workload_id(pod),
+            seen: 0,
+            has_failed: false,
+        }
+    }
+
+    fn catch_up(&mut self, start: &Cluster, placed: &[(Arc<PodInfo>, usize)], steps: &Steps) {
+        let news = placed.get(self.seen..).filter(|_| !self.has_failed).unwrap_or_default();
+        steps.spend(news.len() / 2);
+        for (pod, position) in news {
+            let node = &start.nodes[*position];
+            self.filters.add_pod(pod, node);
+            self.scores.add_pod(pod, node);
+        }
+        self.seen = placed.len();
+    }
+}
+
+struct Search<'a> {
+    cluster: &'a Cluster,
+    enough: usize,
+    takes_last: bool,
+    steps: &'a Steps,
+}
+
+impl Search<'_> {
+    fn attempt(&self, prepared: &mut Prepared<'_>, pod: &Pod, candidates: &mut Candidates) -> Attempt {
+        if prepared.has_failed {
+            return Attempt::Waits;
+        }
+        let filters = &prepared.filters;
+        let nominated = self.cluster.nodes.named(&pod.status.nominated_node_name);
+        let feasible = match (nominated.filter(|node| filters.fits(node)), filters.narrowed_to()) {
+            (Some(node), _) => vec![node],
+            (None, Some(names)) => names
+                .iter()
+                .filter_map(|name| self.cluster.nodes.named(name))
+                .filter(|node| filters.fits(node))
+                .collect(),
+            (None, None) => self.feasible(filters, candidates),
+        };
+        if let Some(node) = prepared.scores.best(&feasible, filters.requests(), self.takes_last) {
+            return Attempt::Fits(Binding::new(filters, pod, node, &prepared.shared, &prepared.workload));
+        }
+        prepared.has_failed = true;
+        // A nominee waits for its victims, and takes no more.
+        let is_awaiting_victims = nominated.is_some_and(|node| node.terminating > 0) || !filters.profile.preempts;
+        let preemption = (candidates.may_preempt && !is_awaiting_victims).then(|| self.preemption(pod, candidates));
+        preemption.flatten().map_or(Attempt::Waits, Attempt::Preempts)
+    }
+
+    /// Drops the candidates that have filled up on the way.
+    fn feasible(&self, filters: &Filters<'_>, candidates: &mut Candidates) -> Vec<&NodeInfo> {
+        let (mut feasible, mut blockers) = (Vec::new(), Vec::new());
+        let mut unvisited = candidates.nodes.len();
+        while unvisited > 0 && feasible.len() < self.enough && self.steps.spend(filters.cost()) {
+            unvisited -= 1;
+            candidates.cursor %= candidates.nodes.len();
+            let node = &self.cluster.nodes[candidates.nodes[candidates.cursor]];
+            if !candidates.local.may_fit(node) {
+                candidates.nodes.remove(candidates.cursor);
+                continue;
+            }
+            candidates.cursor += 1;
+            filters.filter(node, &mut blockers);
+            feasible.extend(blockers.is_empty().then_some(node));
+        }
+        feasible
+    }
+
+    fn preemption(&self, pod: &Pod, candidates: &mut Candidates) -> Option<Preemption> {
+        self.steps.spend(self.cluster.nodes.len() / 8);
+        let priority = pod.spec.priority();
+        let mut nodes: Vec<_> = self.cluster.nodes.iter().filter(|node| node.lowest_priority < priority).collect();
+        if nodes.is_empty() {
+            candidates.may_preempt = false;
+            return None;
+        }
+        let filters = Filters::pre_filter(self.cluster, pod);
+        nodes.retain(|node| {
+            self.steps.spend(4 * filters.cost()) && filters.blockers_on(node).iter().all(is_mended_by_departures)
+        });
+        if self.takes_last {
+            nodes.reverse();
+        }
+        self.steps.spend(200 * nodes.len().min(8));
+        let preemption = filters.preemption(nodes.into_iter());
+        preemption.filter(|choice| choice.victims.iter().any(|victim| victim.deletion_timestamp.is_none()))
+    }
+}
+
+fn is_mended_by_departures(blocker: &crate::scheduler::Blocker) -> bool {
+    use crate::scheduler::Blocker;
+    !matches!(blocker, Blocker::Cordoned | Blocker::Taint(..) | Blocker::Selector(_) | Blocker::VolumeElsewhere { .. })
+}
