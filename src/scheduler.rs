@@ -53,7 +53,7 @@ use self::{
 pub use crate::cluster::Plugin;
 use crate::{
     cluster::{Cluster, NodeInfo, PodInfo, Profile, Resources},
-    k8s::{AllocatedDevice, NodeAllocatableClaimStatus, PersistentVolume, Pod, ResourceClaim, Str},
+    k8s::{NodeAllocatableClaimStatus, PersistentVolume, Pod, ResourceClaim, Str},
 };
 
 pub struct Filters<'a> {
@@ -82,7 +82,6 @@ pub struct Filters<'a> {
 pub struct Reservations<'a> {
     /// By claim. A claim without a volume gets a new one.
     pub volumes: Vec<(Str, Option<&'a PersistentVolume>)>,
-    pub devices: Vec<(Str, AllocatedDevice)>,
     /// As they are to be stored: allocated, and reserved for the pod. One may be new, for its extended resources.
     pub resource_claims: Vec<ResourceClaim>,
     /// For the pod's status: what its devices take of the node's own resources.
@@ -93,7 +92,7 @@ impl<'a> Filters<'a> {
     pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod) -> Self {
         let (profile, budget, mut rejections) = (cluster.profiles.of(&pod.spec), Budget::default(), Vec::new());
         let claims = Claims::resolve(cluster, pod, &budget, &mut rejections);
-        let node_affinity = NodeAffinity::within(&budget, cluster, &pod.spec);
+        let node_affinity = NodeAffinity::within(&budget, cluster.nodes.len(), &pod.spec);
         let local = LocalPlugins::pre_filter(cluster, pod, &budget);
         let choice = NodeChoice { affinity: &node_affinity, tolerations: &local.tolerations };
         let spread = match profile.filters_by(Plugin::PodTopologySpread) {
@@ -184,15 +183,7 @@ impl<'a> Filters<'a> {
 
     pub fn reservations(&self, node: &NodeInfo) -> Reservations<'a> {
         let (resource_claims, node_allocatable) = self.devices.reserve(node);
-        let of_claim = |claim: &ResourceClaim| {
-            let results = claim.status.allocation.iter().flat_map(|allocation| allocation.devices.results.clone());
-            results.map(|device| (claim.metadata.name.clone(), device)).collect::<Vec<_>>()
-        };
-        let is_new = |claim: &&ResourceClaim| {
-            self.cluster.resource_claims.get(&claim.metadata.key()).is_none_or(|old| old.status.allocation.is_none())
-        };
-        let devices = resource_claims.iter().filter(is_new).flat_map(of_claim).collect();
-        Reservations { volumes: self.binding.chosen_volumes(node), devices, resource_claims, node_allocatable }
+        Reservations { volumes: self.binding.chosen_volumes(node), resource_claims, node_allocatable }
     }
 
     fn run(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {

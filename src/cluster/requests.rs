@@ -32,12 +32,6 @@ pub fn requests_with_devices(spec: &PodSpec, claims: &[NodeAllocatableClaimStatu
     finish(spec, containers_total(spec, wanted), claims, amounts(&spec.resources.requests))
 }
 
-impl Resources {
-    pub fn with_devices(spec: &PodSpec, claims: &[NodeAllocatableClaimStatus]) -> Self {
-        requests_with_devices(spec, claims)
-    }
-}
-
 /// The same sum over the limits.
 pub fn limits_of(spec: &PodSpec) -> Resources {
     let mut spec = spec.clone();

@@ -4,7 +4,7 @@ use super::{
     Blocker, ClaimProblem,
     Plugin::{self, NodeVolumeLimits, VolumeBinding, VolumeRestrictions, VolumeZone},
     Uncertainty,
-    budget::{Budget, MOST_BLOCKERS, PodRule, STEP},
+    budget::{Budget, MOST_BLOCKERS, PodRule, STEP, size_of_selector},
 };
 use crate::{
     cluster::{Cluster, Profile},
@@ -40,7 +40,7 @@ impl<'a> Claims<'a> {
             let name = volume.claim_name(&pod.metadata.name);
             match name.and_then(|name| cluster.volume_claims.get(&Key::new(&pod.metadata.namespace, &name))) {
                 // It must choose among the volumes on each node.
-                Some(claim) if !claim.is_bound() => STEP,
+                Some(claim) if !claim.is_bound() => STEP + size_of_selector(claim.spec.selector.as_ref()),
                 _ => 2 * usize::from(volume.affects_scheduling()),
             }
         };

@@ -67,7 +67,7 @@ impl NodeLocal {
     /// The node name of a DaemonSet's pod is left out, so that one value serves for all its pods.
     pub fn of(cluster: &Cluster, pod: &Pod) -> Self {
         let (spec, budget) = (&pod.spec, Budget::default());
-        let mut affinity = NodeAffinity::within(&budget, cluster, spec);
+        let mut affinity = NodeAffinity::within(&budget, cluster.nodes.len(), spec);
         if pod.is_daemon() {
             affinity.forget_node_names();
         }

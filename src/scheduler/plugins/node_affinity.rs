@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    cluster::{Cluster, NodeInfo},
+    cluster::NodeInfo,
     k8s::{NODE_NAME_FIELD, NodeSelector, NodeSelectorTerm, Operator, PodSpec, Requirement, Str},
     scheduler::{
         Unmet,
@@ -21,22 +21,23 @@ pub struct NodeAffinity {
 }
 
 impl NodeAffinity {
+    /// Matches every node if it is too large for any cluster.
     pub fn pre_filter(spec: &PodSpec) -> Self {
+        Self::within(&Budget::default(), 0, spec)
+    }
+
+    fn of_pod(spec: &PodSpec) -> Self {
         let selector =
             spec.node_selector.iter().map(|(key, value)| Arc::new(Requirement::equals(key, value))).collect();
         Self { selector, ..spec.affinity.node_affinity.required.as_ref().map(Self::of_selector).unwrap_or_default() }
     }
 
     /// Matches every node if it is past the budget. Each term counts with the selector, as in [`Self::alternatives`].
-    pub(in crate::scheduler) fn within(budget: &Budget, cluster: &Cluster, spec: &PodSpec) -> Self {
+    pub(in crate::scheduler) fn within(budget: &Budget, nodes: usize, spec: &PodSpec) -> Self {
         let terms = spec.affinity.node_affinity.required.as_ref().map_or(&[][..], |all| &all.node_selector_terms);
         let requirements = terms.iter().flat_map(|term| term.match_expressions.iter().chain(&term.match_fields));
         let size = size_of_requirements(requirements) + spec.node_selector.len() * terms.len().max(1);
-        if budget.affords(PodRule::NodeAffinity, size, cluster.nodes.len()) {
-            Self::pre_filter(spec)
-        } else {
-            Self::default()
-        }
+        if budget.affords(PodRule::NodeAffinity, size, nodes) { Self::of_pod(spec) } else { Self::default() }
     }
 
     pub(in crate::scheduler) fn of_selector(required: &NodeSelector) -> Self {

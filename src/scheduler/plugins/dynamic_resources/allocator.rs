@@ -22,7 +22,9 @@ pub const MAX_REQUESTS: usize = 64;
 /// Each node's search may take the first, and draw up to the second from the third, which is the pod's.
 const STEPS_FOR_EACH_NODE: usize = 200;
 const MAX_STEPS_ON_ONE_NODE: usize = 50_000;
-const SPARE_STEPS: usize = 2_000_000;
+const SPARE_STEPS: usize = 1_000_000;
+/// Alternatives, selectors and constraints. Beyond these, trying each on a device takes a spare step.
+const ORDINARY_TESTS: usize = 64;
 
 pub struct Allocator<'a> {
     pub claims: Vec<&'a ResourceClaim>,
@@ -111,8 +113,8 @@ impl<'a> Allocator<'a> {
             return Err(unknown(uncertainty.clone()));
         }
         let offers = self.matcher.inventory.offers(node);
-        // Trying each alternative on each device is work too, where a pod has very many.
-        let matching = requests().flatten().count().saturating_sub(MAX_DEVICES_PER_CLAIM) * offers.devices.len();
+        let tests: usize = requests().flatten().map(|ask| 1 + ask.spec.selectors.len() + ask.constraints.len()).sum();
+        let matching = tests.saturating_sub(ORDINARY_TESTS) * offers.devices.len();
         if requests().count() > MAX_REQUESTS || (matching > 0 && !self.spare_steps.spend(matching)) {
             return Err(unknown(Uncertainty::SearchTooLong { claim: first.claim.clone() }));
         }

@@ -5,7 +5,7 @@ use super::{
     refusal, resource_claim_name,
 };
 use crate::{
-    cluster::{NodeInfo, Resource, Resources},
+    cluster::{NodeInfo, Resource, requests_with_devices},
     k8s::{Container, NodeAllocatableClaimStatus, NodeResourceMapping, NodeResourceUse, Pod, PodSpec, Quantity, Str},
     scheduler::{Blocker, DeviceProblem, Shortage},
 };
@@ -19,7 +19,7 @@ pub fn filter(pod: &Pod, allocation: &Allocation<'_>, node: &NodeInfo, blockers:
     if let Some(problem) = beyond_pod_level(&pod.spec, &statuses) {
         return blockers.push(refusal(&first.resource_claim_name, problem));
     }
-    let requests = Resources::with_devices(&pod.spec, &statuses);
+    let requests = requests_with_devices(&pod.spec, &statuses);
     let own = requests
         .iter()
         .filter(|(resource, _)| resource.is_bytes() || !(resource.is_special() || resource.is_pod_slots()));
@@ -87,7 +87,7 @@ fn beyond_pod_level(spec: &PodSpec, statuses: &[NodeAllocatableClaimStatus]) -> 
     spec.resources.requests.iter().find_map(|(name, requested)| {
         let parts = PodSpec { resources: Default::default(), overhead: Default::default(), ..spec.clone() };
         let resource = Resource::named(name);
-        let needed = resource.quantity(Resources::with_devices(&parts, statuses).get(&resource));
+        let needed = resource.quantity(requests_with_devices(&parts, statuses).get(&resource));
         (needed > *requested).then(|| DeviceProblem::PodLevelTooSmall {
             resource: name.clone(),
             needed,
