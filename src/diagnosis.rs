@@ -4,6 +4,7 @@
 //! one pod: its age, and what the scheduler and the autoscalers said about it. A [`Report`] tells both to
 //! one audience.
 
+mod agents;
 mod autoscalers;
 mod cause;
 mod context;
@@ -21,6 +22,7 @@ pub mod similar;
 mod suggestion;
 mod summary;
 mod sums;
+mod template;
 #[cfg(test)]
 mod tests;
 mod tolerations;
@@ -42,6 +44,7 @@ use self::{
     sums::Sum,
 };
 pub use self::{
+    autoscalers::limit_on,
     remedies::{PlanOptions, Printer, Proof, Proofs},
     report::Report,
     verdict::{State, Verdict},

@@ -16,6 +16,8 @@ pub enum Cause {
     NodesUnhealthy,
     DeviceClaimUnmet,
     VolumeLimitReached,
+    CsiDriverMissing,
+    NodeFeatureMissing,
     VolumeInUse,
     VolumeClaimUnbound,
     HostPortConflict,
@@ -86,7 +88,12 @@ impl Cause {
 
     /// Whether a suitable new node could end the wait.
     pub fn is_about_nodes(self) -> bool {
-        self.blocks_eligible_nodes() || self.leaves_no_eligible_node() || self == Self::NoNodes
+        match self {
+            Self::NoNodes | Self::GangDoesNotFit => true,
+            // A copy of the node would lack the same.
+            Self::CsiDriverMissing | Self::NodeFeatureMissing => false,
+            _ => self.blocks_eligible_nodes() || self.leaves_no_eligible_node(),
+        }
     }
 
     pub fn is_shortage(self) -> bool {
@@ -102,6 +109,8 @@ impl Cause {
             | Self::NodesUnhealthy
             | Self::DeviceClaimUnmet
             | Self::VolumeLimitReached
+            | Self::CsiDriverMissing
+            | Self::NodeFeatureMissing
             | Self::VolumeInUse
             | Self::VolumeClaimUnbound
             | Self::HostPortConflict

@@ -25,6 +25,29 @@ impl<'a> AnalysisContext<'a> {
         let closest = results.nodes().next();
         let blockers = closest.map(|node| filters.blockers_on(node).split_off(filters.rejections.len()));
         let (cluster, pod) = (filters.cluster, filters.pod);
-        Self { cluster, pod, filters, results, now, closest, blockers: blockers.unwrap_or_default() }
+        Self {
+            cluster,
+            pod,
+            filters,
+            results,
+            now,
+            closest,
+            blockers: blockers.as_deref().map(each_shortage_once).unwrap_or_default(),
+        }
     }
+}
+
+/// Two plugins can be short of one resource: with and without what devices take of it. The larger request stays.
+fn each_shortage_once(blockers: &[Blocker]) -> Vec<Blocker> {
+    let is_outdone = |blocker: &Blocker| {
+        match blocker {
+        Blocker::Resource(own) => blockers.iter().any(|other| {
+            matches!(other, Blocker::ResourceWithDevices(with) if with.resource == own.resource && with.requested > own.requested)
+        }),
+        Blocker::ResourceWithDevices(with) => blockers.iter().any(|other| matches!(other, Blocker::Resource(own) if own == with)),
+        _ => false,
+    }
+    };
+    let has_devices = blockers.iter().any(|blocker| matches!(blocker, Blocker::ResourceWithDevices(_)));
+    blockers.iter().filter(|blocker| !has_devices || !is_outdone(blocker)).cloned().collect()
 }

@@ -1,5 +1,7 @@
 //! What the rules find, and the recorder through which they report it.
 
+use jiff::Timestamp;
+
 use super::suggestion::{Advice, Rank, Suggestion, Veto};
 use crate::{
     api::Action,
@@ -41,6 +43,8 @@ pub enum Property {
     AwaitsOthers,
     /// The scheduler has shown a rule of its own or an error, so no simulation speaks for it.
     SchedulerDeparts,
+    /// The nodes that suit the pod are all kept for the system, and the pod is not of the system.
+    OnlySystemNodes,
     /// No scheduler answers to the pod's `schedulerName`.
     SchedulerSilent,
 }
@@ -60,6 +64,8 @@ pub struct Relief {
     pub finding: Finding,
     /// What to do if it does not come.
     pub fallback: Option<Advice>,
+    /// If it is a node that is starting: when that joined.
+    pub joined: Option<Timestamp>,
 }
 
 impl Findings {
@@ -76,6 +82,10 @@ impl Findings {
         self.suggestions
             .iter()
             .filter_map(|each| if let Suggestion::Advice(advice) = each { Some(advice) } else { None })
+    }
+
+    pub fn forbids(&self, action: Action) -> bool {
+        self.vetoes().any(|veto| *veto == Veto::Action(action))
     }
 
     pub fn vetoes(&self) -> impl Iterator<Item = &Veto> {
@@ -111,9 +121,14 @@ impl<'a> Recorder<'a> {
     }
 
     /// Something is under way that will place the pod. The first rule to say so is heard.
-    pub fn relief(&mut self, code: Code, message: impl Fn(&Formatter<'_>) -> Text, fallback: Option<Advice>) {
+    pub fn relief(
+        &mut self,
+        code: Code,
+        message: impl Fn(&Formatter<'_>) -> Text,
+        fallback: Option<Advice>,
+    ) -> &mut Relief {
         let finding = self.finding(code, message);
-        self.found.relief.get_or_insert(Relief { finding, fallback });
+        self.found.relief.get_or_insert(Relief { finding, fallback, joined: None })
     }
 
     pub fn advise(&mut self, action: Action, rank: Rank, description: impl Fn(&Formatter<'_>) -> Text) {
@@ -130,6 +145,10 @@ impl<'a> Recorder<'a> {
 
     pub fn veto(&mut self, veto: Veto) {
         self.suggest(Suggestion::Veto(veto));
+    }
+
+    pub fn veto_all(&mut self, actions: &[Action]) {
+        actions.iter().for_each(|action| self.veto(Veto::Action(*action)));
     }
 
     pub fn mark(&mut self, property: Property) {

@@ -4,17 +4,18 @@ use jiff::Timestamp;
 
 use super::{
     Analysis,
-    autoscalers::{Evidence, Ignored, Obstacle, Provider, Scaling},
+    autoscalers::{Evidence, Obstacle, Provider, Scaling, advice::advise, wording},
+    rules::system_nodes,
 };
 use crate::{
     api::{Action, AutoscalerState, Cause, Outlook},
     cluster::Cluster,
     diagnosis::{
         finding::{Findings, Property, Recorder},
-        suggestion::{Advice, Rank, Suggestion, Veto},
+        suggestion::{Advice, Rank, Suggestion},
     },
     k8s::Pod,
-    text::{Readers, Words, text},
+    text::{Readers, Words},
 };
 
 #[derive(Debug)]
@@ -31,32 +32,26 @@ pub struct Forecast {
 
 impl Forecast {
     pub(super) fn of(analysis: &Analysis, cluster: &Cluster, pod: &Pod, now: Timestamp) -> Self {
-        let (scaling, cause, relief) =
-            (analysis.scale_up.scaling(cluster, pod, now), analysis.cause, &analysis.findings.relief);
+        let (scaling, cause, found) =
+            (analysis.scale_up.scaling(cluster, pod, now), analysis.cause, &analysis.findings);
         let needs_node = cause.is_about_nodes() && analysis.overview.rejections == Default::default();
+        // A starting node is not for a pod that the autoscaler has refused since.
+        let relief =
+            found.relief.as_ref().filter(|relief| relief.joined.is_none_or(|joined| scaling.refused_at < Some(joined)));
+        let is_stuck = matches!(scaling.evidence, Evidence::NodeStuck { .. });
         let autoscaler = scaling.evidence.state();
-        let is_open =
-            analysis.findings.has(Property::AwaitsOthers) || matches!(cause, Cause::None | Cause::Undetermined);
         let outlook = match () {
             _ if relief.is_some() || (needs_node && autoscaler == AutoscalerState::ScalingUp) => Outlook::Resolving,
-            _ if is_open || (needs_node && scaling.may_surprise) => Outlook::Unknown,
+            _ if found.has(Property::AwaitsOthers) || matches!(cause, Cause::None | Cause::Undetermined) => {
+                Outlook::Unknown
+            }
+            _ if is_stuck || found.forbids(Action::AddNode) => Outlook::NeedsChange,
+            _ if needs_node && scaling.may_surprise => Outlook::Unknown,
             _ if analysis.scale_up.model.is_some() => Outlook::NeedsCapacity,
             _ => Outlook::NeedsChange,
         };
-        // cluster-autoscaler may be out of order, though no node like the ones that the pod is meant for would help.
-        let is_irrelevant = scaling.provider == Some(Provider::ClusterAutoscaler)
-            && matches!(autoscaler, AutoscalerState::Stale | AutoscalerState::NoNodeGroups)
-            && outlook == Outlook::NeedsChange
-            && (cause.leaves_node_eligible() || cause == Cause::UntoleratedTaint);
-        let is_news = match autoscaler {
-            AutoscalerState::NotDetected => false,
-            AutoscalerState::Unknown => scaling.evidence == Evidence::ClusterUnhealthy || scaling.may_surprise,
-            AutoscalerState::NoGroupFits if scaling.provider == Some(Provider::Karpenter) => {
-                cause != Cause::UntoleratedTaint
-            }
-            AutoscalerState::NoGroupFits | AutoscalerState::IgnoresPod => outlook != Outlook::NeedsChange,
-            _ => !is_irrelevant,
-        };
+        let matters = needs_node && matters(&scaling, analysis, outlook);
+
         let (readers, mut out) = (Readers::of(pod), Recorder::new(pod));
         if outlook == Outlook::Resolving {
             out.advise(Action::Wait, Rank::Wait, |_| "Wait: what is under way will place the pod.".into());
@@ -64,16 +59,29 @@ impl Forecast {
                 .iter()
                 .flat_map(|relief| &relief.fallback)
                 .for_each(|each| out.suggest(Suggestion::Advice(each.clone())));
-        } else if cause.is_about_nodes() && !is_irrelevant {
-            advise(&mut out, &scaling);
+        } else if let Some(provider) = scaling.provider.filter(|_| matters) {
+            // The rules may have followed a stuck node to the thing that is broken, which says more.
+            let is_followed = found.advice().any(|advice| advice.rank <= Rank::Mend);
+            if !(is_stuck && is_followed) {
+                advise(&mut out, provider, &scaling.evidence);
+            }
+            if is_stuck {
+                out.veto_all(&[Action::AddNode, Action::UseLargerNodes, Action::AddToleration]);
+            } else if scaling.may_surprise {
+                out.veto_all(&[Action::ProvideMatchingNode]);
+            }
         }
-        let news = [true, false].into_iter().filter(|_| is_news && needs_node);
+        let is_news = matters && is_news(&scaling, cause, outlook, found);
+        if is_news && found.has(Property::OnlySystemNodes) {
+            system_nodes::no_worker(&mut out, |f| wording::headline(f, &scaling.evidence));
+        }
+        let news = [true, false].into_iter().filter(|_| is_news);
         Self {
             outlook,
             autoscaler,
             provider: scaling.provider.map_or("", Provider::name),
-            position: readers.sentence(|f| f.scaling(&scaling)),
-            news: news.map(|with_reason| readers.sentence(|f| f.scaling_in_short(&scaling, with_reason))).collect(),
+            position: readers.sentence(|f| wording::in_full(f, &scaling)),
+            news: news.map(|with_detail| readers.sentence(|f| wording::in_short(f, &scaling, with_detail))).collect(),
             findings: out.finish(),
         }
     }
@@ -85,41 +93,33 @@ impl Forecast {
 
     /// Whether a remedy that the analysis found for all like pods may be offered to this one.
     pub fn allows(&self, action: Action) -> bool {
-        self.outlook != Outlook::Resolving && self.findings.vetoes().all(|veto| *veto != Veto::Action(action))
+        self.outlook != Outlook::Resolving && !self.findings.forbids(action)
     }
 }
 
-fn advise(out: &mut Recorder<'_>, scaling: &Scaling) {
-    let (Some(provider), evidence) = (scaling.provider, &scaling.evidence) else { return };
-    let can_be_fixed = match evidence {
-        Evidence::CouldGrow { group } | Evidence::ShapeUnknown { group } => {
-            return out.advise(Action::Wait, Rank::Wait, |f| {
-                text!(
-                    f,
-                    "See whether {} grows {} within a minute or two. If it does not, its log says why.",
-                    provider.subject(),
-                    f.group(provider.group_noun(), group)
-                )
-            });
+/// Whether a node from this autoscaler has any bearing on the pod.
+fn matters(scaling: &Scaling, analysis: &Analysis, outlook: Outlook) -> bool {
+    let (cause, found) = (analysis.cause, &analysis.findings);
+    // cluster-autoscaler may be out of order, though no node like the ones that the pod is meant for would help.
+    let is_beside_the_point = scaling.provider == Some(Provider::ClusterAutoscaler)
+        && matches!(scaling.evidence.state(), AutoscalerState::Stale | AutoscalerState::NoNodeGroups)
+        && outlook == Outlook::NeedsChange
+        && (cause.leaves_node_eligible() || cause == Cause::UntoleratedTaint && !found.has(Property::OnlySystemNodes));
+    outlook == Outlook::Resolving || !is_beside_the_point && !found.forbids(Action::FixAutoscaler)
+}
+
+fn is_news(scaling: &Scaling, cause: Cause, outlook: Outlook, found: &Findings) -> bool {
+    // Where the pod has to change, that no new node would take it is no more than the cause restated.
+    let adds_to_cause = outlook != Outlook::NeedsChange || found.has(Property::OnlySystemNodes);
+    match &scaling.evidence {
+        Evidence::NotDetected | Evidence::StatusForbidden | Evidence::Initializing => false,
+        Evidence::Unexplained => scaling.may_surprise,
+        Evidence::NoGroupFits(Some(misfit)) if misfit.obstacle == Obstacle::UnnamedTaint => true,
+        // Karpenter is not bound to the nodes that exist, so its refusal does not follow from the cause.
+        Evidence::NoGroupFits(_) if scaling.provider == Some(Provider::Karpenter) => {
+            cause != Cause::UntoleratedTaint || adds_to_cause
         }
-        Evidence::NotAutoscaled { .. } | Evidence::ClusterUnhealthy | Evidence::Ignores(Ignored::Priority { .. }) => {
-            true
-        }
-        Evidence::NoGroupFits(Some((pool, Obstacle::Taint(taint)))) if !taint.is_off_limits() => {
-            return out.advise(Action::AddToleration, Rank::Mend, |f| {
-                text!(f, "Tolerate {}, if the pod belongs in {}.", f.taint(taint), f.group("NodePool", pool))
-            });
-        }
-        Evidence::NoGroupFits(_) => provider == Provider::Karpenter,
-        _ => matches!(
-            evidence.state(),
-            AutoscalerState::Stale
-                | AutoscalerState::NoNodeGroups
-                | AutoscalerState::AtLimit
-                | AutoscalerState::Backoff
-        ),
-    };
-    if can_be_fixed {
-        out.advise(Action::FixAutoscaler, Rank::Mend, |f| f.autoscaler_advice(provider, evidence));
+        Evidence::NoGroupFits(_) | Evidence::NotAutoscaled { .. } | Evidence::Ignores(_) => adds_to_cause,
+        _ => true,
     }
 }

@@ -1,30 +1,62 @@
-//! The advice for a node that a taint marks as sick, starting or leaving. Several rules come upon such nodes.
+//! Nodes that a taint marks as sick, starting or leaving. Several rules come upon them.
 
+use super::autoscalers::START_UP;
 use crate::{
     api::Action,
-    cluster::NodeInfo,
-    diagnosis::{finding::Recorder, suggestion::Rank},
-    k8s::TaintPurpose,
+    cluster::{Cluster, NodeInfo, platforms},
+    diagnosis::{context::AnalysisContext, finding::Recorder, suggestion::Rank},
+    k8s::{KARPENTER_POOL_LABEL, NOT_READY_TAINT, Taint, TaintPurpose, ZONE_LABEL},
     scheduler::Blocker,
     text::{Formatter, Text, text},
 };
 
+/// Whether the taint is one that something lifts once the node is set up, by its name or by its NodePool's word.
+pub fn is_start_up_taint(cluster: &Cluster, node: &NodeInfo, taint: &Taint) -> bool {
+    let pool = node.labels().get(KARPENTER_POOL_LABEL).and_then(|name| cluster.node_pools.named(name));
+    let mut of_pool = pool.into_iter().flat_map(|pool| &pool.spec.template.spec.startup_taints);
+    taint.purpose() == TaintPurpose::Startup || of_pool.any(|each| each.key == taint.key)
+}
+
+/// Whether it has just joined, and has no taint against the pod but those of a node that starts.
+pub fn is_starting(cx: &AnalysisContext<'_>, node: &NodeInfo) -> bool {
+    let is_young = node.object.metadata.creation_timestamp.is_some_and(|made| cx.now.duration_since(made) < START_UP);
+    let mut untolerated = node.taints.iter().map(|(taint, _)| taint).filter(|taint| !cx.pod.spec.tolerates(taint));
+    is_young && untolerated.all(|taint| taint.key == NOT_READY_TAINT || is_start_up_taint(cx.cluster, node, taint))
+}
+
+/// `node n1 in zone b`.
+pub fn node_in_zone(f: &Formatter<'_>, node: &NodeInfo) -> Text {
+    let zone = platforms::zone_of(&node.object).filter(|zone| f.may_name(zone));
+    text!(f, "{}{}", f.node(&node.name), zone.map(|zone| text!(f, " in {}", f.domain(ZONE_LABEL, zone))))
+}
+
 /// Says nothing of any other blocker.
-pub fn advise_repair(out: &mut Recorder<'_>, node: &NodeInfo, blocker: &Blocker) {
-    let Blocker::Taint(_, purpose) = blocker else { return };
-    let description: fn(&Formatter<'_>, Text) -> Text = match purpose {
-        TaintPurpose::Deliberate | TaintPurpose::Cordon => return,
-        TaintPurpose::Startup => |f, node| {
+pub fn advise_repair(cx: &AnalysisContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, blocker: &Blocker) {
+    let Blocker::Taint(taint, purpose) = blocker else { return };
+    let description: fn(&Formatter<'_>, Text) -> Text = match (purpose, taint.key.rsplit('/').next()) {
+        _ if is_starting(cx, node) => return,
+        (TaintPurpose::Deliberate | TaintPurpose::Cordon, _) => return,
+        (TaintPurpose::Startup, _) => |f, node| {
             text!(
                 f,
                 "Find the agent or controller that has not finished setting up {}. It removes the taint itself.",
                 node
             )
         },
-        TaintPurpose::Removal => |f, node| text!(f, "Replace {}, which is on its way out.", node),
-        TaintPurpose::Health => {
+        (TaintPurpose::Removal, _) => |f, node| text!(f, "Replace {}, which is on its way out.", node),
+        (_, Some("disk-pressure")) => |f, node| {
+            text!(
+                f,
+                "Free disk space on {}: unused images, logs and emptyDir volumes. The taint then goes by itself.",
+                node
+            )
+        },
+        (_, Some("memory-pressure" | "pid-pressure")) => {
+            |f, node| text!(f, "Find and limit what exhausts {}. The taint then goes by itself.", node)
+        }
+        (TaintPurpose::Health, _) => {
             |f, node| text!(f, "Repair or replace {}. The taint goes by itself once the node is healthy.", node)
         }
     };
-    out.advise(Action::RepairNode, Rank::Mend, |f| description(f, f.node(&node.name)));
+    out.advise(Action::RepairNode, Rank::Mend, |f| description(f, node_in_zone(f, node)));
 }

@@ -5,6 +5,7 @@
 //! line in [`RULES`].
 
 mod admission;
+mod admitted_selector;
 mod anti_affinity;
 mod blocked;
 mod claims;
@@ -13,11 +14,16 @@ mod device_obstacles;
 mod fractional_memory;
 pub mod gates;
 mod host_ports;
+mod lifelines;
 mod neighbours;
 mod node_health;
+mod node_setup;
 mod node_software;
+mod nodes_down;
+mod on_purpose;
 mod other_blockers;
 mod pod_affinity;
+mod pod_limit;
 mod preemption;
 pub mod profile;
 mod request_origin;
@@ -28,11 +34,13 @@ pub mod scheduler;
 mod selector;
 mod shortage;
 mod spread;
+pub mod system_nodes;
 mod taints;
 mod terminating;
 mod topology_key;
 pub mod uncertainty;
 mod unit_typo;
+mod virtual_nodes;
 mod volume_binding;
 mod volume_place;
 
@@ -44,16 +52,25 @@ use super::{
 /// In the order of their findings. Of those that state the cause, the first leads the summary.
 pub const RULES: &[Rule] = &[
     admission::RULE,
+    on_purpose::RULE,
+    virtual_nodes::RULE,
     blocked::RULE,
+    nodes_down::RULE,
+    node_setup::RULE,
+    resource_not_offered::RULE,
     terminating::RULE,
     rollout::RULE,
     unit_typo::RULE,
+    pod_limit::RULE,
     neighbours::RULE,
+    lifelines::RULE,
     request_origin::RULE,
     shortage::RULE,
     profile::RULE,
+    admitted_selector::RULE,
     selector::RULE,
     taints::RULE,
+    system_nodes::RULE,
     node_health::RULE,
     host_ports::RULE,
     anti_affinity::RULE,
@@ -62,7 +79,6 @@ pub const RULES: &[Rule] = &[
     pod_affinity::RULE,
     claims::RULE,
     volume_binding::RULE,
-    resource_not_offered::RULE,
     device_claims::RULE,
     device_obstacles::RULE,
     node_software::RULE,

@@ -21,6 +21,10 @@ fn typo(typed: &str, meant: &str) -> Option<usize> {
     if typed == meant || typed.len().abs_diff(meant.len()) > 2 || typed.len() > MAX_LENGTH {
         return None;
     }
+    // Members of a series differ in a number. This spares most candidates the costly tests.
+    if !typed.bytes().filter(u8::is_ascii_digit).eq(meant.bytes().filter(u8::is_ascii_digit)) {
+        return None;
+    }
     let plain = |text: &str| text.to_lowercase().replace('_', "-");
     let (typed, meant) = (plain(typed), plain(meant));
     if typed == meant {
@@ -38,12 +42,11 @@ fn typo(typed: &str, meant: &str) -> Option<usize> {
     (is_near && !are_of_one_series(&typed, &meant)).then_some(distance)
 }
 
-/// As `m5.large` and `m6i.large`, or `zone-a` and `zone-b`: they differ in a number, or in a short tag.
+/// As `m5.large` and `c5.large`, or `zone-a` and `zone-b`: they differ in a short tag.
 fn are_of_one_series(a: &str, b: &str) -> bool {
     let is_tag = |part: &str| part.len() <= 1 || part.contains(|c: char| c.is_ascii_digit()) && part.len() <= 8;
-    let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
     let mut parts = a.split(['-', '.']).zip(b.split(['-', '.']));
-    digits(a) != digits(b) || parts.any(|(a, b)| a != b && is_tag(a) && is_tag(b))
+    parts.any(|(a, b)| a != b && is_tag(a) && is_tag(b))
 }
 
 #[cfg(test)]

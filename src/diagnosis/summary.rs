@@ -140,6 +140,8 @@ fn plain_headline(cause: Cause) -> &'static str {
         Cause::NodesUnhealthy => "the nodes are unhealthy",
         Cause::DeviceClaimUnmet => "a device claim cannot be met",
         Cause::VolumeLimitReached => "the nodes can attach no more volumes",
+        Cause::CsiDriverMissing => "the nodes lack its CSI driver",
+        Cause::NodeFeatureMissing => "no kubelet has a feature that it needs",
         Cause::VolumeInUse => "another pod has its volume",
         Cause::VolumeClaimUnbound => "a claim has no volume",
         Cause::HostPortConflict => "its host port is taken",

@@ -35,6 +35,7 @@ lean! {
     pub struct NodeTemplateSpec {
         pub requirements: Vec<Requirement>,
         pub taints: Vec<Taint>,
+        pub startup_taints: Vec<Taint>,
     }
 
     pub struct NodePoolStatus {
@@ -42,7 +43,7 @@ lean! {
         pub conditions: Vec<Condition>,
     }
 
-    /// A NodeClaim, or one of Kueue's Workloads.
+    /// A NodeClaim.
     pub struct Conditioned {
         pub metadata: Meta,
         pub status: Conditions,

@@ -1,10 +1,17 @@
 //! From the pieces of a file to typed objects, with faults that name the object, the field and the value.
 
-use std::{io::Read, mem};
+pub mod clock;
+mod logs;
 
-use jiff::Timestamp;
+use std::{
+    io::{BufReader, Read},
+    mem,
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;
 
+use self::{clock::Moment, logs::WithoutLogs};
 use super::{
     documents::{self, Fault, Fields, Piece},
     snapshot::{self, Header, Kinds},
@@ -12,12 +19,11 @@ use super::{
 };
 use crate::k8s::{Kind, Object, Scope, Workload, drop_nulls};
 
-const CONDITION_TIMES: [&str; 4] = ["lastTransitionTime", "lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"];
-
 pub enum Entry {
     Object(Object),
-    /// A moment that had passed when the input was made.
-    Time(Timestamp),
+    Time(Moment),
+    /// So many container logs were passed over.
+    Logs(usize),
     /// A list of this kind, which shows that it was read even if there is none.
     Listed(Kind),
     /// What a snapshot says of the objects that came before.
@@ -40,11 +46,16 @@ pub fn read_inspected(
 ) -> Result<(), Fault> {
     let mut decoder = Decoder { namespace, inspect, take, item_type: None, untyped: Vec::new(), count: 0 };
     let mut is_empty = true;
-    documents::split(input, |piece| {
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let mut text = WithoutLogs::new(BufReader::with_capacity(64 << 10, text));
+    documents::split(&mut text, |piece| {
         is_empty = false;
         decoder.piece(piece)
     })?;
     decoder.flush_untyped()?;
+    if text.logs > 0 {
+        (decoder.take)(Entry::Logs(text.logs));
+    }
     if is_empty { Err(Fault("it is empty".into())) } else { Ok(()) }
 }
 
@@ -139,9 +150,7 @@ impl Decoder<'_> {
         if meta.namespace.is_empty() && kind.api().scope == Scope::Namespace {
             meta.namespace = self.namespace.into();
         }
-        if let Some(time) = newest_time(&object, &value) {
-            (self.take)(Entry::Time(time));
-        }
+        clock::moments(&object, &value).for_each(|moment| (self.take)(Entry::Time(moment)));
         (self.take)(Entry::Object(object));
         Ok(())
     }
@@ -182,12 +191,4 @@ fn missing_field(object: &Object) -> Option<&'static str> {
         Object::Pod(pod) if pod.spec.containers.is_empty() => Some("spec.containers"),
         _ => object.as_workload().is_some_and(lacks_containers).then_some("pod template with containers"),
     }
-}
-
-/// Never a `deletionTimestamp`, which lies ahead. The conditions are the file's, since the model keeps few of them.
-fn newest_time(object: &Object, value: &Value) -> Option<Timestamp> {
-    let conditions = value["status"]["conditions"].as_array().into_iter().flatten();
-    let times = conditions.flat_map(|condition| CONDITION_TIMES.map(|field| condition[field].as_str()));
-    let reported = if let Object::Event(event) = object { event.time() } else { None };
-    times.filter_map(|time| time?.parse().ok()).chain(object.meta().creation_timestamp).chain(reported).max()
 }

@@ -1,5 +1,7 @@
 //! Files, folders and standard input.
 
+mod bundle;
+
 use std::{
     fs::{self, File},
     io,
@@ -7,6 +9,7 @@ use std::{
 };
 
 use indicatif::ProgressBar;
+use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::{
@@ -14,7 +17,9 @@ use super::{
     limits::{INPUT_TOO_LARGE, MAX_INPUT_BYTES},
     saved::Saved,
 };
+use crate::text::{counted, printable};
 
+const FILES_NAMED: usize = 8;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 
 #[derive(Debug, thiserror::Error)]
@@ -37,11 +42,39 @@ pub fn is_standard_input(path: &Path) -> bool {
 
 /// Reads a saved cluster. `progress` counts bytes.
 pub fn read_cluster(paths: &[PathBuf], namespace: &str, progress: &ProgressBar) -> Result<LoadedCluster, Error> {
+    read_saved(paths, namespace, progress).map(|(loaded, _)| loaded)
+}
+
+/// Reads a saved cluster, and says what it passed over. `progress` counts bytes.
+pub fn read_saved(
+    paths: &[PathBuf],
+    namespace: &str,
+    progress: &ProgressBar,
+) -> Result<(LoadedCluster, Vec<String>), Error> {
+    let (mut files, mut strangers) = (Vec::new(), Vec::new());
+    for path in paths {
+        let mut found = files_at(path)?;
+        if path.is_dir() {
+            let taken = bundle::take_strangers(path, &mut found);
+            strangers.extend(taken.iter().map(|file| file.strip_prefix(path).unwrap_or(file).display().to_string()));
+        }
+        files.extend(found);
+    }
     let mut saved = Saved::default();
-    read_inspected(paths, namespace, progress, &mut |_| Ok(()), &mut |entry| saved.add(entry))?;
+    read_inspected(&files, namespace, progress, &mut |_| Ok(()), &mut |entry| saved.add(entry))?;
+    let passed_over = passed_over(saved.logs, &strangers);
     let mut reading = saved.finish();
     reading.cluster.coverage.may_lack_neighbours |= paths.iter().any(|path| is_partial_cluster_dump(path));
-    Ok(reading)
+    Ok((reading, passed_over))
+}
+
+fn passed_over(logs: usize, files: &[String]) -> Vec<String> {
+    let more = (files.len() > FILES_NAMED).then(|| format!("and {} more", files.len() - FILES_NAMED));
+    let names = files.iter().take(FILES_NAMED).chain(&more).map(|name| printable(name)).join(", ");
+    let logs = (logs > 0).then(|| format!("passed over {} in the dump", counted(logs, "container log")));
+    logs.into_iter()
+        .chain((!files.is_empty()).then(|| format!("passed over the bundle's other files: {names}")))
+        .collect()
 }
 
 pub(super) fn read_inspected(

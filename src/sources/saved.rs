@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
-
-use super::{Entry, LoadedCluster, snapshot::Header};
+use super::{Entry, LoadedCluster, decode::clock::Clock, snapshot::Header};
 use crate::{
     cluster::{Access, Cluster, SharedPodInfo, Version},
     k8s::{Object, Str},
@@ -13,10 +11,12 @@ use crate::{
 #[derive(Default)]
 pub struct Saved {
     cluster: Cluster,
-    newest: Timestamp,
+    clock: Clock,
+    /// The container logs that were passed over, which show the output of `kubectl cluster-info dump`.
+    pub logs: usize,
     snapshot: Option<Header>,
     newest_kubelet: Option<Version>,
-    /// At most two: it only matters whether there is more than one.
+    /// At most three: it only matters whether there are as few as a partial input has.
     pod_namespaces: BTreeSet<Str>,
     /// The few pods that count differently from version to version. They wait until the version is known.
     deferred: Vec<Object>,
@@ -26,7 +26,8 @@ impl Saved {
     pub fn add(&mut self, entry: Entry) {
         match entry {
             Entry::Object(object) => self.add_object(object),
-            Entry::Time(time) => self.newest = self.newest.max(time),
+            Entry::Time(moment) => self.clock.add(moment),
+            Entry::Logs(count) => self.logs += count,
             Entry::Listed(kind) => drop(self.cluster.coverage.set(kind, Access::Whole)),
             Entry::Snapshot(header, kinds) => {
                 self.snapshot = Some(header);
@@ -45,7 +46,7 @@ impl Saved {
                 self.newest_kubelet = self.newest_kubelet.max(node.status.node_info.kubelet_version.parse().ok());
             }
             Object::Pod(pod) => {
-                if self.pod_namespaces.len() < 2 && !(pod.is_hypothetical() && pod.spec.node_name.is_empty()) {
+                if self.pod_namespaces.len() < 3 && !(pod.is_hypothetical() && pod.spec.node_name.is_empty()) {
                     self.pod_namespaces.insert(pod.metadata.namespace.clone());
                 }
                 if !pod.spec.node_name.is_empty() && SharedPodInfo::depends_on_version(pod) {
@@ -58,13 +59,15 @@ impl Saved {
     }
 
     pub fn finish(self) -> LoadedCluster {
-        let Self { mut cluster, newest, snapshot, .. } = self;
+        let Self { mut cluster, clock, snapshot, .. } = self;
         let recorded = snapshot.as_ref().and_then(|header| header.kubernetes.parse().ok());
         // No kubelet may be newer than its API server.
         cluster.version = recorded.or(self.newest_kubelet).unwrap_or_default();
-        cluster.coverage.may_lack_neighbours = snapshot.is_none() && self.pod_namespaces.len() < 2;
+        // Without `--all-namespaces`, a dump has kube-system and one other namespace.
+        let partial = if self.logs > 0 { 2 } else { 1 };
+        cluster.coverage.may_lack_neighbours = snapshot.is_none() && self.pod_namespaces.len() <= partial;
         cluster.coverage.is_format_1 = snapshot.as_ref().is_some_and(Header::is_format_1);
-        let now = snapshot.map_or(newest, |header| header.taken_at.max(newest));
+        let now = clock.now(snapshot.map(|header| header.taken_at));
         cluster.now = now;
         for pod in self.deferred {
             cluster.apply(pod);

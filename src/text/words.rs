@@ -30,6 +30,11 @@ impl<'a> Readers<'a> {
         }
     }
 
+    /// For what is about no pod.
+    pub fn of_cluster() -> Self {
+        Self { operator: Formatter::new("", Audience::Operator), tenant: Formatter::new("", Audience::Tenant) }
+    }
+
     pub fn words(&self, say: impl Fn(&Formatter<'_>) -> Text) -> Words {
         Words { operator: say(&self.operator), tenant: say(&self.tenant) }
     }

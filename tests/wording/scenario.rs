@@ -22,7 +22,10 @@ const YESTERDAY: &str = "2026-03-08T08:00:00Z";
 const SHORTHAND: [&str; 11] =
     ["node", "pod", "event", "size", "ns", "requests", "at", "said", "about", "labels", "owner"];
 /// With its API version, and whether it has a namespace.
-const KINDS: [(&str, &str, bool); 28] = [
+const KINDS: &[(&str, &str, bool)] = &[
+    ("Service", "v1", true),
+    ("Event", "v1", true),
+    ("DeviceTaintRule", "resource.k8s.io/v1", false),
     ("Node", "v1", false),
     ("Pod", "v1", true),
     ("Namespace", "v1", false),

@@ -1,22 +1,27 @@
 //! cluster-autoscaler: its groups matched to nodes, judged by fit first and by its own excuses second.
 
-use std::sync::Arc;
-
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Evidence, Ignored, Obstacle, Provider, Scaling, TemplateNode, is_within, passed_over,
+    evidence::{Evidence, Ignored, Misfit, Obstacle, Provider, Scaling},
+    group_names::{holds, is_excluded_by_name, is_named_after, pool_name},
     status::{Group, Status},
+    template_nodes::TemplateNode,
+    timing::{COMBINED_PREFIX, START_UP, is_within, passed_over, silent_since},
 };
 use crate::{
     api::AutoscalerState,
-    cluster::{Cluster, NodeInfo, POOL_LABELS},
+    cluster::{
+        Cluster,
+        platforms::{self, LaunchFault},
+    },
     diagnosis::{
-        AnalysisContext,
+        context::AnalysisContext,
         filter_results::cause_of,
         scheduler_message::{Said, counted_items},
     },
-    k8s::{Event, HOSTNAME_LABEL, Kind, NODE_NAME_FIELD, Operator, Pod, Requirement, Str, annotation},
+    k8s::{Condition, Event, Kind, Pod, Requirement, Str, annotation},
     scheduler::Blocker,
 };
 
@@ -32,6 +37,10 @@ pub struct Groups {
     /// A pool that would take the pod, and that no group stands for.
     unmanaged: Option<Str>,
     flags: Vec<Str>,
+    /// The groups whose scale-up cannot be waited for, and why.
+    doomed: Vec<(Str, Evidence)>,
+    /// GKE creates pools to suit a pod, so the groups that exist do not bound the next node.
+    creates_groups: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -45,7 +54,7 @@ enum Fit {
 impl Groups {
     pub fn of(cx: &AnalysisContext<'_>, template_nodes: &[TemplateNode]) -> Option<Self> {
         let cluster = cx.cluster;
-        let status = cluster.autoscaler_statuses.iter().filter_map(Status::read).max_by_key(|status| status.updated)?;
+        let status = Status::newest(cluster)?;
         let node = |template_node: &TemplateNode| &cluster.nodes[template_node.position];
         let strays: Vec<_> = template_nodes
             .iter()
@@ -78,13 +87,37 @@ impl Groups {
             .map(|template_node| node(template_node).pool.clone());
         let flags = cluster.placed.autoscalers().filter_map(|(shared, _)| shared.spec.autoscaler_flags()).flatten();
         let flags: std::collections::BTreeSet<_> = flags.cloned().collect();
-        Some(Self { status, fits, unmanaged, flags: flags.into_iter().collect() })
+        let doomed = status.groups.iter().filter_map(|group| Some((group.name.clone(), doom(cx, group)?))).collect();
+        let creates_groups = status.groups.iter().any(|group| platforms::is_auto_provisioned(&group.name))
+            || template_nodes
+                .iter()
+                .map(node)
+                .any(|node| platforms::is_autopilot(&node.name) || platforms::is_auto_provisioned(&node.pool));
+        Some(Self { status, fits, unmanaged, flags: flags.into_iter().collect(), doomed, creates_groups })
+    }
+
+    pub fn is_any(&self) -> bool {
+        self.creates_groups || !self.status.groups.is_empty()
     }
 
     pub fn named_by(&self, wanted: &Requirement) -> Option<Str> {
         let named =
             self.status.groups.iter().find(|group| wanted.values.iter().any(|value| is_named_after(group, value)));
         named.map(|group| group.name.clone())
+    }
+
+    /// A group at zero whose name suggests the hardware.
+    pub fn empty_with_device(&self, resource: &str) -> Option<Str> {
+        let is_its = |(group, fit): &(&Group, &Fit)| {
+            **fit == Fit::Unknown
+                && group.registered == 0
+                && platforms::suggests_device(pool_name(&group.name), resource)
+        };
+        self.each().find(is_its).map(|(group, _)| group.name.clone())
+    }
+
+    fn doom(&self, group: &Group) -> Option<Evidence> {
+        self.doomed.iter().find(|(name, _)| *name == group.name).map(|(_, evidence)| evidence.clone())
     }
 
     fn priority_cutoff(&self) -> i32 {
@@ -104,13 +137,19 @@ impl Groups {
         }
         let ignored = ignored(pod, self.priority_cutoff(), now);
         if let Some(group) = self.growing_for(event, ignored.is_none(), now) {
-            return Evidence::ScalingUp {
-                group: group.name.clone(),
-                from: Some(group.registered),
-                to: Some(group.target),
-            };
+            let sizes = Some((group.registered, group.target));
+            return self.doom(group).unwrap_or(Evidence::ScalingUp { group: group.name.clone(), sizes });
+        }
+        let unlisted = triggered(event, now).filter(|name| status.groups.iter().all(|group| group.name != *name));
+        if let Some(group) = unlisted {
+            return Evidence::ScalingUp { group, sizes: None };
+        }
+        if let Some(failure) = event.filter(|event| event.reason == "FailedScaleUp") {
+            let group = self.hopes(event).first().map(|(group, _)| group.name.clone());
+            return Evidence::backoff(group.unwrap_or_default(), &failure.message);
         }
         match ignored {
+            None if self.creates_groups && event.is_none() && self.hopes(event).is_empty() => Evidence::MayCreateGroup,
             _ if status.is_initializing => Evidence::Initializing,
             _ if status.groups.is_empty() => Evidence::NoGroups {
                 flags: self.flags.iter().filter(|flag| flag.starts_with("--node")).cloned().collect(),
@@ -141,6 +180,14 @@ impl Groups {
         certain.chain(self.each().filter(|(group, fit)| **fit == Fit::Unknown && !is_refused(group))).collect()
     }
 
+    /// For a group at zero, the event is the only evidence of a taint. It must blame more taints than podfit can see.
+    fn tainted_at_zero(&self, event: Option<&Event>) -> Option<Misfit> {
+        let is_tainted = |fit: &&Fit| matches!(fit, Fit::No(Some(Blocker::Taint(..))));
+        let (group, _) = self.each().filter(|(_, fit)| **fit == Fit::Unknown).exactly_one().ok()?;
+        (Excuses::of(event).taints > self.fits.iter().filter(is_tainted).count())
+            .then(|| Misfit::new(&group.name, Obstacle::UnnamedTaint))
+    }
+
     fn why_no_node(&self, event: Option<&Event>) -> Evidence {
         let hopes = self.hopes(event);
         let Some((best, best_fit)) = hopes.first() else {
@@ -151,9 +198,9 @@ impl Groups {
             let closest = obstacles.min_by_key(|(_, blocker)| cause_of(blocker));
             return match self.unmanaged.clone() {
                 Some(pool) => Evidence::NotAutoscaled { pool },
-                None => Evidence::NoGroupFits(
-                    closest.map(|(group, blocker)| (group.name.clone(), Obstacle::OnNewNode(blocker.clone()))),
-                ),
+                None => Evidence::NoGroupFits(self.tainted_at_zero(event).or_else(|| {
+                    closest.map(|(group, blocker)| Misfit::new(&group.name, Obstacle::OnNewNode(blocker.clone())))
+                })),
             };
         };
         let peers = || hopes.iter().filter(|(_, fit)| fit == best_fit).map(|(group, _)| *group);
@@ -161,12 +208,10 @@ impl Groups {
         match (free, peers().find(|group| group.is_failing())) {
             _ if self.status.is_cluster_unhealthy => Evidence::ClusterUnhealthy,
             (Some(_), _) if Excuses::of(event).has_cluster_limit => Evidence::AtOtherLimit,
-            (Some(group), _) if event.is_some_and(|event| event.reason == "FailedScaleUp") => {
-                Evidence::Backoff { group: group.name.clone(), error: group.error.clone() }
-            }
+            (Some(group), _) if let Some(doom) = self.doom(group) => doom,
             (Some(group), _) if **best_fit == Fit::Yes => Evidence::CouldGrow { group: group.name.clone() },
             (Some(group), _) => Evidence::ShapeUnknown { group: group.name.clone() },
-            (None, Some(group)) => Evidence::Backoff { group: group.name.clone(), error: group.error.clone() },
+            (None, Some(group)) => Evidence::backoff(group.name.clone(), &group.error),
             (None, None) => Evidence::AtMaximum { group: best.name.clone(), size: best.max },
         }
     }
@@ -176,6 +221,7 @@ impl Groups {
 #[derive(Default)]
 struct Excuses {
     has_misfit: bool,
+    taints: usize,
     has_backoff: bool,
     has_group_limit: bool,
     has_cluster_limit: bool,
@@ -183,14 +229,16 @@ struct Excuses {
 
 impl Excuses {
     fn of(event: Option<&Event>) -> Self {
-        let Some((_, list)) =
-            event.filter(|event| event.reason == "NotTriggerScaleUp").and_then(|event| event.message.split_once(": "))
+        let Some((_, list)) = event
+            .filter(|event| event.reason == "NotTriggerScaleUp")
+            .and_then(|event| event.message.trim_start_matches(COMBINED_PREFIX).split_once(": "))
         else {
             return Self::default();
         };
         let is_misfit = |(_, text): &(usize, &str)| !matches!(Said::read(text), Some(Said::Foreign(_)));
         Self {
             has_misfit: counted_items(list).iter().any(is_misfit),
+            taints: counted_items(list).iter().filter(|(_, text)| text.contains("taint")).map(|(count, _)| count).sum(),
             has_backoff: list.contains("in backoff") || list.contains("not ready for scale-up"),
             has_group_limit: list.contains("max node group size"),
             has_cluster_limit: ["max cluster ", "exceeded quota", "max total nodes", "node count limit"]
@@ -207,8 +255,17 @@ pub fn judge(groups: Option<&Groups>, cluster: &Cluster, pod: &Pod, now: Timesta
             let evidence = groups.evidence(pod, event, now);
             let is_free_unknown =
                 |(group, fit): &(&Group, &Fit)| **fit == Fit::Unknown && !group.is_failing() && !group.is_at_maximum();
-            let is_deciding = evidence.state() >= AutoscalerState::AtLimit;
-            (evidence, is_deciding && groups.hopes(event).iter().any(is_free_unknown))
+            let is_deciding = !matches!(evidence, Evidence::Backoff { .. } | Evidence::NodeStuck { .. } if event.is_some_and(|event| event.reason != "NotTriggerScaleUp"))
+                && matches!(
+                    evidence.state(),
+                    AutoscalerState::AtLimit
+                        | AutoscalerState::Backoff
+                        | AutoscalerState::Unknown
+                        | AutoscalerState::ScalingUp
+                );
+            let may_surprise =
+                evidence == Evidence::MayCreateGroup || is_deciding && groups.hopes(event).iter().any(is_free_unknown);
+            (evidence, may_surprise)
         }
         None if event.is_some()
             || cluster.placed.autoscalers().any(|(shared, _)| shared.spec.autoscaler_flags().is_some()) =>
@@ -219,28 +276,60 @@ pub fn judge(groups: Option<&Groups>, cluster: &Cluster, pod: &Pod, now: Timesta
         }
         None => return None,
     };
-    Some(Scaling {
-        provider: Some(Provider::ClusterAutoscaler),
-        evidence,
-        said: event.map(|event| event.message.clone()),
-        may_surprise,
+    let is_awaited =
+        matches!(evidence, Evidence::CouldGrow { .. } | Evidence::ShapeUnknown { .. } | Evidence::MayCreateGroup);
+    Some(match silent_since(cluster, pod, event, now).filter(|_| is_awaited) {
+        Some(since) => Scaling::new(Provider::ClusterAutoscaler, Evidence::Overdue { since }, event, false),
+        None => Scaling::new(Provider::ClusterAutoscaler, evidence, event, may_surprise),
     })
+}
+
+/// The group that a recent event says it is growing.
+fn triggered(event: Option<&Event>, now: Timestamp) -> Option<Str> {
+    let event = event.filter(|event| event.reason == "TriggeredScaleUp" && is_within(event, now, 15))?;
+    Some(event.message.split_once('{').and_then(|(_, rest)| rest.split(' ').next()).unwrap_or_default().into())
+}
+
+/// After a backoff the status shows no trace of a timeout, and a node that never gets ready counts as on its way.
+fn doom(cx: &AnalysisContext<'_>, group: &Group) -> Option<Evidence> {
+    let events = cx.cluster.autoscaler_statuses.iter().flat_map(|map| cx.cluster.events.named(&map.metadata.key()));
+    let timeouts = events.filter(|event| event.reason == "ScaleUpTimedOut" && is_within(event, cx.now, 60));
+    let timeouts = timeouts.filter(|event| event.message.split(' ').any(|word| word == group.name)).collect_vec();
+    if !group.is_growing() && timeouts.len() < 2 {
+        return None;
+    }
+    let unready = cx.cluster.nodes.iter().filter(|node| holds(group, node)).filter_map(|node| {
+        let ready = Condition::find(&node.object.status.conditions, "Ready").filter(|ready| !ready.is_true())?;
+        Some((node.object.metadata.creation_timestamp?, node, ready))
+    });
+    match unready.max_by_key(|(joined, ..)| *joined) {
+        Some((joined, ..)) if cx.now.duration_since(joined) < START_UP => None,
+        _ if let [_, .., last] = timeouts.as_slice() => Some(Evidence::Backoff {
+            group: group.name.clone(),
+            fault: LaunchFault::NeverJoins,
+            error: last.message.clone(),
+        }),
+        Some((since, node, ready)) if group.registered >= group.target => Some(Evidence::NodeStuck {
+            group: group.name.clone(),
+            name: node.name.clone(),
+            since,
+            why: ready.message.clone(),
+        }),
+        _ => None,
+    }
 }
 
 /// Without its status, a limit that it blames may belong to a group that would never take the pod.
 fn by_event_alone(pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
     let excuses = Excuses::of(event);
-    let triggered = event.filter(|event| event.reason == "TriggeredScaleUp" && is_within(event, now, 15));
-    if let Some(event) = triggered {
-        let group = event.message.split_once('{').and_then(|(_, rest)| rest.split(' ').next()).unwrap_or_default();
-        return Evidence::ScalingUp { group: group.into(), from: None, to: None };
+    if let Some(group) = triggered(event, now) {
+        return Evidence::ScalingUp { group, sizes: None };
     }
-    let has_failed = event.is_some_and(|event| event.reason == "FailedScaleUp");
+    let failure = event.filter(|event| event.reason == "FailedScaleUp");
     match (ignored(pod, DEFAULT_PRIORITY_CUTOFF, now), excuses) {
         (Some(why), _) => Evidence::Ignores(why),
-        (_, excuses) if has_failed || excuses.has_backoff => {
-            Evidence::Backoff { group: Str::default(), error: Str::default() }
-        }
+        _ if let Some(failure) = failure => Evidence::backoff(Str::default(), &failure.message),
+        (_, excuses) if excuses.has_backoff => Evidence::backoff(Str::default(), ""),
         (_, excuses) if excuses.has_group_limit || excuses.has_cluster_limit => Evidence::AtOtherLimit,
         (_, excuses) if excuses.has_misfit => Evidence::NoGroupFits(None),
         _ => Evidence::Unexplained,
@@ -255,64 +344,4 @@ fn ignored(pod: &Pod, cutoff: i32, now: Timestamp) -> Option<Ignored> {
         .or((priority < cutoff).then_some(Ignored::Priority { priority, cutoff }))
         .or(is_delayed.then_some(Ignored::Delayed))
         .or(meta.annotations.contains_key(annotation::PROVISIONING_REQUEST).then_some(Ignored::ProvisioningRequest))
-}
-
-/// Whether the node is one of the group's, by each platform's way of naming groups.
-fn holds(group: &Group, node: &NodeInfo) -> bool {
-    let last = group.name.rsplit('/').next().unwrap_or_default();
-    if group.name.contains("/instanceGroups/") {
-        return last.strip_suffix("grp").is_some_and(|prefix| node.name.starts_with(prefix));
-    }
-    let is_set_of_deployment = group.name.starts_with("MachineDeployment/")
-        && node.pool.rsplit_once('-').is_some_and(|(deployment, _)| deployment == last);
-    let has_id = ["doks.digitalocean.com/node-pool-id", "k8s.scaleway.com/pool"]
-        .iter()
-        .any(|label| node.labels().get(*label) == Some(&group.name));
-    is_set_of_deployment || has_id || (!node.pool.is_empty() && pool_name(&group.name) == node.pool)
-}
-
-/// The pool inside a group's name, where the platform puts it at a known place.
-pub fn pool_name(group: &str) -> &str {
-    let name = group.rsplit('/').next().unwrap_or_default();
-    // `eks-<pool>-<uuid>`, `eksctl-<cluster>-nodegroup-<pool>-NodeGroup-<id>` and `aks-<pool>-<number>-vmss`.
-    let eks = || name.strip_prefix("eks-")?.rsplitn(6, '-').nth(5);
-    let eksctl = || Some(name.split_once("-nodegroup-")?.1.rsplit_once("-NodeGroup-")?.0);
-    let aks = || Some(name.strip_prefix("aks-")?.strip_suffix("-vmss")?.rsplit_once('-')?.0);
-    eks().or_else(eksctl).or_else(aks).unwrap_or(name)
-}
-
-fn is_named_after(group: &Group, pool: &str) -> bool {
-    pool_name(&group.name) == pool
-        || (group.name.contains("/instanceGroups/") && group.name.contains(&format!("-{pool}-")))
-}
-
-/// Whether the pod asks for one node, or for a pool that this group is known not to be.
-fn is_excluded_by_name(cx: &AnalysisContext<'_>, group: &Group) -> bool {
-    let is_name_readable = pool_name(&group.name) != group.name.rsplit('/').next().unwrap_or_default();
-    let excludes = |wanted: &Arc<Requirement>| {
-        let is_other_pool = is_name_readable
-            && POOL_LABELS.contains(&wanted.key.as_str())
-            && !wanted.accepts(Some(&pool_name(&group.name).into()));
-        is_other_pool
-            || (wanted.operator == Operator::In && [HOSTNAME_LABEL, NODE_NAME_FIELD].contains(&wanted.key.as_str()))
-    };
-    cx.filters.node_affinity.alternatives().iter().all(|all| all.iter().any(excludes))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn finds_the_pool_in_each_platforms_group_name() {
-        for (name, pool) in [
-            ("eks-web-spot-1ac7e0b2-55d1-9f03-7be4-0c2d9a61f3e8", "web-spot"),
-            ("eksctl-prod-nodegroup-ng-1-NodeGroup-1A2B3C", "ng-1"),
-            ("aks-user-12345678-vmss", "user"),
-            ("MachineSet/openshift-machine-api/prod-worker-a", "prod-worker-a"),
-            ("workers", "workers"),
-        ] {
-            assert_eq!(pool_name(name), pool);
-        }
-    }
 }

@@ -1,133 +1,111 @@
-//! Karpenter. Its instance catalogue is not in the API, so the best that podfit can find by itself is "no known
-//! obstacle", and Karpenter's own event overrules that.
+//! Karpenter's position on a pod, from its NodeClaims and its events. Its own word overrules "no known obstacle".
 
-use jiff::Timestamp;
+use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{Evidence, Obstacle, Provider, Scaling, is_within, passed_over};
+use super::{
+    evidence::{Evidence, Ignored, Misfit, Obstacle, Provider, Scaling},
+    node_pools::{Pool, Pools},
+    timing::{START_UP, is_within, passed_over, silent_since},
+};
 use crate::{
     api::AutoscalerState,
-    cluster::{Access, CPU, Cluster, MEMORY, Resource},
-    diagnosis::{AnalysisContext, volume_places::volume_places},
-    k8s::Quantity,
-    k8s::{
-        BETA_REGION_LABEL, BETA_ZONE_LABEL, Condition, Conditioned, Event, HOSTNAME_LABEL, INSTANCE_TYPE_LABEL,
-        KARPENTER_POOL_LABEL, Kind, NodePool, Operator, Pod, REGION_LABEL, Requirement, Str, ZONE_LABEL,
-    },
+    cluster::{Access, Cluster, platforms::LaunchFault},
+    k8s::{Condition, Conditioned, Event, KARPENTER_POOL_LABEL, Kind, Pod, Str},
 };
 
-/// Labels that a pool need not define, since the instance type decides them.
-const WELL_KNOWN: [&str; 11] = [
-    "karpenter.sh/",
-    "karpenter.k8s.aws/",
-    "karpenter.azure.com/",
-    "eks.amazonaws.com/instance-",
-    "eks.amazonaws.com/compute-type",
-    "topology.kubernetes.io/",
-    "topology.k8s.aws/",
-    "topology.ebs.csi.",
-    "node.kubernetes.io/",
-    "kubernetes.io/arch",
-    "kubernetes.io/os",
-];
+/// After this Karpenter deletes a claim that has no node, and makes another.
+const REGISTRATION: SignedDuration = SignedDuration::from_mins(15);
 
-#[derive(Debug, Default)]
-pub struct Pools {
-    is_present: bool,
-    /// A pool that is not ready, and why.
-    unready: Option<(Str, Str)>,
-    ready: Vec<Pool>,
+pub fn judge(pools: &Pools, cluster: &Cluster, pod: &Pod, now: Timestamp) -> Option<Scaling> {
+    let event = cluster.events.newest(Kind::Pod, &pod.metadata, Event::is_from_karpenter);
+    if !pools.is_present && event.is_none() {
+        return None;
+    }
+    let evidence = event
+        .and_then(|event| nomination(cluster, event, now))
+        .unwrap_or_else(|| why_no_claim(pools, cluster, pod, event, now));
+    let may_surprise = evidence.state() == AutoscalerState::Unknown;
+    Some(Scaling::new(Provider::Karpenter, evidence, event, may_surprise))
 }
 
-#[derive(Debug)]
-struct Pool {
-    name: Str,
-    obstacle: Option<Obstacle>,
-    /// The limit with the least room left, and whether that room is surely too little.
-    tightest: Option<(Evidence, bool)>,
-    failure: Option<Str>,
-}
-
-impl Pools {
-    pub fn of(cx: &AnalysisContext<'_>) -> Self {
-        let cluster = cx.cluster;
-        let is_running = cluster.placed.autoscalers().any(|(shared, _)| shared.spec.runs_karpenter());
-        let mut pools = Self { is_present: is_running || !cluster.node_pools.is_empty(), ..Self::default() };
-        // A pool with a fixed number of replicas never grows for a pod.
-        for pool in
-            cluster.node_pools.iter().filter(|pool| pool.spec.replicas.is_none() && !pool.metadata.is_terminating())
-        {
-            let name = pool.metadata.name.clone();
-            match Condition::find(&pool.status.conditions, "Ready") {
-                Some(ready) if ready.is_true() => pools.ready.push(Pool {
-                    obstacle: obstacle(cx, pool),
-                    tightest: tightest_limit(cx, pool),
-                    failure: claims_of(cluster, &pool.metadata.name)
-                        .find_map(launch_failure)
-                        .or_else(|| capacity_failure(cx, &name)),
-                    name,
-                }),
-                unready => pools.unready = Some((name, unready.map(quoted).unwrap_or_default())),
+fn why_no_claim(pools: &Pools, cluster: &Cluster, pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
+    let has_claims = pod.spec.all_containers().any(|container| !container.resources.claims.is_empty());
+    let ignored = passed_over(pod)
+        .or(has_claims.then_some(Ignored::DeviceClaims))
+        .or(pools.are_refused.then_some(Ignored::RefusesItsNodes));
+    if let Some(why) = ignored {
+        return Evidence::Ignores(why);
+    }
+    let refusal = event.filter(|event| event.reason == "FailedScheduling").map(|event| event.message.as_str());
+    let Some(closest) = pools.all.first() else {
+        return match refusal {
+            _ if pools.is_present && *cluster.coverage.of(Kind::NodePool) == Access::Whole => {
+                Evidence::NoReadyPool(None)
             }
-        }
-        pools
-    }
-
-    pub fn judge(&self, cluster: &Cluster, pod: &Pod, now: Timestamp) -> Option<Scaling> {
-        let event = cluster.events.newest(Kind::Pod, &pod.metadata, Event::is_from_karpenter);
-        if !self.is_present && event.is_none() {
-            return None;
-        }
-        let evidence = self.evidence(cluster, pod, event, now);
-        let may_surprise = evidence.state() == AutoscalerState::Unknown;
-        Some(Scaling {
-            provider: Some(Provider::Karpenter),
-            evidence,
-            said: event.map(|event| event.message.clone()),
-            may_surprise,
-        })
-    }
-
-    fn evidence(&self, cluster: &Cluster, pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
-        if let Some(evidence) = event.and_then(|event| nomination(cluster, event, now)) {
-            return evidence;
-        }
-        if self.is_present && self.ready.is_empty() && *cluster.coverage.of(Kind::NodePool) == Access::Whole {
-            return Evidence::NoReadyPool { pool: self.unready.clone() };
-        }
-        if let Some(why) = passed_over(pod) {
-            return Evidence::Ignores(why);
-        }
-        let suited: Vec<_> = self.ready.iter().filter(|pool| pool.obstacle.is_none()).collect();
-        if suited.is_empty() && !self.ready.is_empty() {
-            let obstacles = self.ready.iter().filter_map(|pool| Some((pool.name.clone(), pool.obstacle.clone()?)));
-            // A pool that the pod does not select, or does not tolerate, is less likely the one it was meant for.
-            return Evidence::NoGroupFits(obstacles.min_by_key(|(_, obstacle)| {
-                (matches!(obstacle, Obstacle::Requirement(_)), matches!(obstacle, Obstacle::Taint(_)))
-            }));
-        }
-        let refusal = event.filter(|event| event.reason == "FailedScheduling").map(|event| event.message.as_str());
-        let is_limited = |pool: &&Pool| match refusal {
-            Some(message) => message.split("; ").any(|part| blames_limit(part) && names(part, &pool.name)),
-            None => pool.tightest.as_ref().is_some_and(|(_, is_certain)| *is_certain),
-        };
-        let is_open = |pool: &&&Pool| refusal.is_none() && !is_limited(pool) && pool.failure.is_none();
-        if let Some(pool) = suited.iter().find(is_open) {
-            return Evidence::ShapeUnknown { group: pool.name.clone() };
-        }
-        let failed = suited
-            .iter()
-            .find_map(|pool| Some(Evidence::Backoff { group: pool.name.clone(), error: pool.failure.clone()? }));
-        let limited = suited
-            .iter()
-            .copied()
-            .find(is_limited)
-            .map(|pool| pool.tightest.clone().map_or(Evidence::AtOtherLimit, |(limit, _)| limit));
-        failed.or(limited).unwrap_or(match refusal {
-            Some(message) if self.ready.is_empty() && blames_limit(message) => Evidence::AtOtherLimit,
+            Some(message) if blames_limit(message) => Evidence::AtOtherLimit,
             Some(_) => Evidence::NoGroupFits(None),
             None => Evidence::Unexplained,
-        })
+        };
+    };
+    // A pool that is there for the pod's device says more than one that merely has no known obstacle.
+    let hopes = pools
+        .all
+        .iter()
+        .filter(|pool| pool.obstacle.is_none() && (pool.has_device || !closest.has_device || refusal.is_none()));
+    let positions = hopes.map(|pool| (pool, position(pool, cluster, refusal, now))).collect_vec();
+    let silence = silent_since(cluster, pod, event, now);
+    if let Some((pool, _)) = positions.iter().find(|(_, held)| held.is_none()) {
+        let is_at_work = claims_of(cluster, &pool.name).any(|claim| !is_true(claim, "Initialized"));
+        let is_old = pool.since.is_some_and(|since| now.duration_since(since) >= START_UP);
+        match (silence.filter(|_| is_old && !is_at_work), refusal) {
+            (Some(since), _) => return Evidence::Silent { since },
+            (None, None) => return Evidence::ShapeUnknown { group: pool.name.clone() },
+            (None, Some(_)) => {}
+        }
     }
+    if let Some(held) = positions.iter().filter_map(|(_, held)| held.clone()).rev().max_by_key(Evidence::state) {
+        return held;
+    }
+    let pool = positions.first().map_or(closest, |(pool, _)| pool);
+    let limit = pool.tightest.clone().filter(|(_, is_passed)| *is_passed).map(|(limit, _)| limit);
+    let obstacle = pool.obstacle.clone().or_else(|| obstacle_in(refusal?, &pool.name));
+    Evidence::NoGroupFits(obstacle.map(|obstacle| Misfit { group: pool.name.clone(), obstacle, limit }))
+}
+
+/// What holds back a pool that suits the pod, if anything is known to.
+fn position(pool: &Pool, cluster: &Cluster, refusal: Option<&str>, now: Timestamp) -> Option<Evidence> {
+    let name = || pool.name.clone();
+    if let Some(why) = &pool.unready {
+        return Some(Evidence::NoReadyPool(Some((name(), why.clone()))));
+    }
+    if let Some(replicas) = pool.replicas {
+        return Some(Evidence::StaticPool { pool: name(), replicas });
+    }
+    if let Some(error) =
+        claims_of(cluster, &pool.name).find_map(launch_failure).or_else(|| capacity_failure(cluster, &pool.name, now))
+    {
+        return Some(Evidence::backoff(name(), &error));
+    }
+    // Where a limit leaves only the small types, the refusal has no word of it.
+    let is_blamed =
+        refusal.is_some_and(|message| message.split("; ").any(|part| blames_limit(part) && names(part, &pool.name)));
+    let by_requests = pool.tightest.clone().filter(|(_, is_passed)| *is_passed || is_blamed).map(|(limit, _)| limit);
+    let limit = pool.passed.clone().filter(|_| refusal.is_some() || by_requests.is_some()).or(by_requests);
+    (limit.map(|limit| Evidence::AtPoolLimit { pool: name(), limit }))
+        .or(is_blamed.then_some(Evidence::AtOtherLimit))
+        .or_else(|| registration_failure(cluster, &pool.name).filter(|_| refusal.is_none()))
+}
+
+fn obstacle_in(refusal: &str, pool: &str) -> Option<Obstacle> {
+    let part = refusal.split("; ").find(|part| names(part, pool)).unwrap_or(refusal);
+    let known = [
+        ("filtered out all", Obstacle::NoType),
+        ("offering", Obstacle::NoOffering),
+        ("enough resources", Obstacle::NoLargeType),
+        ("satisfied resources", Obstacle::NoLargeType),
+    ];
+    known.into_iter().find(|(sign, _)| part.contains(sign)).map(|(_, obstacle)| obstacle)
 }
 
 fn blames_limit(part: &str) -> bool {
@@ -135,35 +113,66 @@ fn blames_limit(part: &str) -> bool {
 }
 
 fn names(part: &str, pool: &str) -> bool {
-    part.split(['"', '=', ')']).any(|word| word == pool)
+    part.split(['"', '=', ')', '[', ']']).any(|word| word == pool)
 }
 
 fn quoted(condition: &Condition) -> Str {
-    itertools::join([&condition.reason, &condition.message].into_iter().filter(|part| !part.is_empty()), ": ").into()
+    [&condition.reason, &condition.message].into_iter().filter(|part| !part.is_empty()).join(": ").into()
 }
 
-/// The NodeClaim that Karpenter made for the pod, unless it is gone.
+fn is_true(claim: &Conditioned, r#type: &str) -> bool {
+    Condition::find(&claim.status.conditions, r#type).is_some_and(Condition::is_true)
+}
+
+/// How the NodeClaim that Karpenter made for the pod is getting on, unless it is gone or done.
 fn nomination(cluster: &Cluster, event: &Event, now: Timestamp) -> Option<Evidence> {
     let name = Str::new(event.message.split_once("nodeclaim/")?.1.split(',').next()?.trim());
-    let Some(claim) = cluster.node_claims.named(&name) else {
-        let is_unread = *cluster.coverage.of(Kind::NodeClaim) != Access::Whole;
-        let pool = name.rsplit_once('-').map_or(name.as_str(), |(pool, _)| pool);
-        return (is_unread && is_within(event, now, 15)).then(|| Evidence::ScalingUp {
-            group: pool.into(),
-            from: None,
-            to: None,
-        });
+    let prefix = Str::new(name.rsplit_once('-').map_or(name.as_str(), |(pool, _)| pool));
+    // For two minutes the event can name a claim that has been replaced.
+    let is_successor = |claim: &&Conditioned| {
+        is_within(event, now, 3) && claim.metadata.creation_timestamp > event.time() && !is_true(claim, "Initialized")
     };
-    let group = claim.metadata.labels.get(KARPENTER_POOL_LABEL).unwrap_or(&name).clone();
-    let has_arrived = Condition::find(&claim.status.conditions, "Initialized").is_some_and(Condition::is_true);
-    match launch_failure(claim) {
-        Some(error) => Some(Evidence::Backoff { group, error }),
-        None => (!has_arrived).then_some(Evidence::ScalingUp { group, from: None, to: None }),
-    }
+    let Some(claim) = cluster.node_claims.named(&name).or_else(|| claims_of(cluster, &prefix).find(is_successor))
+    else {
+        let is_unread =
+            *cluster.coverage.of(Kind::NodeClaim) != Access::Whole && capacity_failure(cluster, &prefix, now).is_none();
+        let coming = registration_failure(cluster, &prefix)
+            .unwrap_or(Evidence::ScalingUp { group: prefix.clone(), sizes: None });
+        return (is_unread && is_within(event, now, 15)).then_some(coming);
+    };
+    let group = claim.metadata.labels.get(KARPENTER_POOL_LABEL).unwrap_or(&prefix).clone();
+    let condition = |r#type| Condition::find(&claim.status.conditions, r#type);
+    let made = claim.metadata.creation_timestamp;
+    let joined = condition("Registered").filter(|each| each.is_true()).map(|each| each.last_transition_time.or(made));
+    let older_than = |time: Option<Timestamp>, age| time.filter(|time| now.duration_since(*time) >= age);
+    let failure = match joined {
+        _ if is_true(claim, "Initialized") => return None,
+        _ if let Some(error) = launch_failure(claim) => Some(Evidence::backoff(group.clone(), &error)),
+        // Initialisation has no timeout: Karpenter counts such a node as room for ever.
+        Some(joined) => older_than(joined, START_UP).map(|since| {
+            let why = condition("Initialized").map(|each| each.message.clone()).unwrap_or_default();
+            Evidence::NodeStuck { group: group.clone(), name: claim.metadata.name.clone(), since, why }
+        }),
+        None => registration_failure(cluster, &group).or_else(|| {
+            let error = condition("Registered").map(quoted).unwrap_or_default();
+            older_than(made, REGISTRATION).map(|_| Evidence::Backoff {
+                group: group.clone(),
+                fault: LaunchFault::NeverJoins,
+                error,
+            })
+        }),
+    };
+    Some(failure.unwrap_or(Evidence::ScalingUp { group, sizes: None }))
 }
 
 fn claims_of<'a>(cluster: &'a Cluster, pool: &'a Str) -> impl Iterator<Item = &'a Conditioned> {
     cluster.node_claims.iter().filter(move |claim| claim.metadata.labels.get(KARPENTER_POOL_LABEL) == Some(pool))
+}
+
+/// A claim that never registers is replaced at once, so the current one always looks young. This sign lasts.
+fn registration_failure(cluster: &Cluster, pool: &Str) -> Option<Evidence> {
+    let health = Condition::find(&cluster.node_pools.named(pool)?.status.conditions, "NodeRegistrationHealthy")?;
+    (health.status == "False").then(|| Evidence::backoff(pool.clone(), &quoted(health)))
 }
 
 /// A failure mostly has the status Unknown, so the reason is what tells it from a launch under way.
@@ -173,101 +182,14 @@ fn launch_failure(claim: &Conditioned) -> Option<Str> {
         .then(|| quoted(launched))
 }
 
-/// When the cloud has no capacity the claim is deleted at once, and only its event is left.
-fn capacity_failure(cx: &AnalysisContext<'_>, pool: &str) -> Option<Str> {
+/// When the cloud has no capacity the claim is deleted at once, and only its event is left. A later launch outdates it.
+fn capacity_failure(cluster: &Cluster, pool: &Str, now: Timestamp) -> Option<Str> {
     let is_of_pool =
         |event: &Event| event.involved_object.name.rsplit_once('-').is_some_and(|(prefix, _)| prefix == pool);
-    let mut events = cx.cluster.events.iter().filter(|event| event.reason == "InsufficientCapacityError");
-    events.find(|event| is_of_pool(event) && is_within(event, cx.now, 3)).map(|event| event.message.clone())
-}
-
-fn tightest_limit(cx: &AnalysisContext<'_>, pool: &NodePool) -> Option<(Evidence, bool)> {
-    let limits = pool.spec.limits.iter().filter_map(|(name, limit)| {
-        let (resource, used) = (Resource::named(name), pool.status.resources.get(name).copied().unwrap_or_default());
-        let requested = cx.filters.requests().get(&resource);
-        let needed = resource.quantity(requested.max(1));
-        // A node need not have a resource that the pod does not ask for.
-        let applies = requested > 0 || [CPU, MEMORY, "nodes"].contains(&name.as_str());
-        let share =
-            (used.plus(needed).millis() as f64 / limit.max(&Quantity::from_millis(1)).millis() as f64 * 1e6) as i64;
-        let evidence =
-            Evidence::AtPoolLimit { pool: pool.metadata.name.clone(), resource: name.clone(), used, limit: *limit };
-        applies.then(|| ((used.plus(needed) > *limit, share), evidence))
-    });
-    limits.max_by_key(|(tightness, _)| *tightness).map(|((is_certain, _), evidence)| (evidence, is_certain))
-}
-
-fn requirements(pool: &NodePool) -> impl Iterator<Item = Requirement> {
-    let template = &pool.spec.template;
-    let labels = template.metadata.labels.iter().map(|(key, value)| Requirement::equals(key, value));
-    let own_name = Requirement::equals(&KARPENTER_POOL_LABEL.into(), &pool.metadata.name);
-    labels.chain([own_name]).chain(template.spec.requirements.iter().cloned())
-}
-
-fn current_key(key: &str) -> &str {
-    match key {
-        "beta.kubernetes.io/arch" => "kubernetes.io/arch",
-        "beta.kubernetes.io/os" => "kubernetes.io/os",
-        "beta.kubernetes.io/instance-type" => INSTANCE_TYPE_LABEL,
-        BETA_ZONE_LABEL => ZONE_LABEL,
-        BETA_REGION_LABEL => REGION_LABEL,
-        current => current,
-    }
-}
-
-/// Whether some node of the pool could meet the requirement. `None` if the pool does not define the label.
-fn overlaps(pool: &NodePool, wanted: &Requirement) -> Option<bool> {
-    let defined: Vec<_> =
-        requirements(pool).filter(|each| current_key(&each.key) == current_key(&wanted.key)).collect();
-    let all = || defined.iter().chain([wanted]);
-    // If any value suits all, then so does a listed one, one beside a bound, one that nobody lists, or none.
-    let bounds =
-        all().filter_map(Requirement::bound).flat_map(|bound| [bound.saturating_sub(1), bound.saturating_add(1)]);
-    let mut values = all()
-        .flat_map(|each| each.values.iter().cloned())
-        .chain(bounds.map(|n| n.to_string().into()))
-        .chain(["?".into()]);
-    let suits = |value: Option<&Str>| all().all(|each| each.accepts(value));
-    (!defined.is_empty()).then(|| suits(None) || values.any(|value| suits(Some(&value))))
-}
-
-pub fn pool_that_offers(cluster: &Cluster, wanted: &Requirement) -> Option<Str> {
-    cluster.node_pools.iter().find(|pool| overlaps(pool, wanted) == Some(true)).map(|pool| pool.metadata.name.clone())
-}
-
-fn obstacle(cx: &AnalysisContext<'_>, pool: &NodePool) -> Option<Obstacle> {
-    let is_unmet = |wanted: &&Requirement| {
-        let is_open =
-            || wanted.accepts(None) || WELL_KNOWN.iter().any(|prefix| current_key(&wanted.key).starts_with(prefix));
-        (wanted.key == HOSTNAME_LABEL && wanted.operator == Operator::In)
-            || !overlaps(pool, wanted).unwrap_or_else(is_open)
-    };
-    let (alternatives, volumes) = (cx.filters.node_affinity.alternatives(), volume_places(cx));
-    // The keys of CSI drivers are mapped to zones by each provider, so only the standard ones are judged.
-    let zones = volumes
-        .iter()
-        .flat_map(|(_, place)| place)
-        .filter(|each| [ZONE_LABEL, HOSTNAME_LABEL].contains(&current_key(&each.key)));
-    let unmet: Option<Vec<_>> = alternatives.iter().map(|all| all.iter().map(|each| &**each).find(is_unmet)).collect();
-    let unmet = unmet.and_then(|each| each.first().copied()).or_else(|| zones.into_iter().find(is_unmet));
-    let untolerated =
-        pool.spec.template.spec.taints.iter().find(|taint| taint.blocks() && !cx.pod.spec.tolerates(taint));
-    (unmet.map(|wanted| Obstacle::Requirement(wanted.clone())))
-        .or_else(|| untolerated.map(|taint| Obstacle::Taint(taint.clone())))
-        .or_else(|| too_small(cx, pool, CPU, "/instance-cpu", 1000))
-        .or_else(|| too_small(cx, pool, MEMORY, "/instance-memory", 1 << 20))
-}
-
-/// Requirements on the instance's size bound the next node, which existing nodes do not.
-fn too_small(cx: &AnalysisContext<'_>, pool: &NodePool, resource: &str, label: &str, unit: i64) -> Option<Obstacle> {
-    let bounds = requirements(pool).filter(|each| each.key.ends_with(label)).filter_map(|each| match each.operator {
-        Operator::Lt => each.bound().map(|bound| bound.saturating_sub(1)),
-        Operator::Lte => each.bound(),
-        Operator::In => each.values.iter().filter_map(|value| value.parse().ok()).max(),
-        _ => None,
-    });
-    let (resource, largest) = (Resource::named(resource), bounds.min()?.saturating_mul(unit));
-    let requested = cx.filters.requests().get(&resource);
-    // A node keeps some of its capacity for itself, so an equal request does not fit either.
-    (requested >= largest).then_some(Obstacle::TooSmall { resource, requested, largest })
+    let events = cluster.events.iter().filter(|event| event.reason == "InsufficientCapacityError");
+    let event =
+        events.filter(|event| is_of_pool(event) && is_within(event, now, 10)).max_by_key(|event| event.time())?;
+    let is_later = |claim: &Conditioned| is_true(claim, "Launched") && claim.metadata.creation_timestamp > event.time();
+    let error = event.message.split_once("fleet error(s), ").map_or(event.message.as_str(), |(_, error)| error);
+    (!claims_of(cluster, pool).any(is_later)).then(|| error.into())
 }

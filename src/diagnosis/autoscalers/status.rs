@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::k8s::{StatusMap, Str, annotation};
+use crate::{
+    cluster::Cluster,
+    k8s::{StatusMap, Str, annotation},
+};
 
 const LEGACY_PREFIX: &str = "Cluster-autoscaler status at";
 
@@ -41,8 +44,12 @@ impl Group {
 }
 
 impl Status {
+    pub fn newest(cluster: &Cluster) -> Option<Self> {
+        cluster.autoscaler_statuses.iter().filter_map(Self::read).max_by_key(|status| status.updated)
+    }
+
     /// `None` if the text is in neither format.
-    pub fn read(map: &StatusMap) -> Option<Self> {
+    fn read(map: &StatusMap) -> Option<Self> {
         let text = map.data.status.as_str();
         let mut status = text.strip_prefix(LEGACY_PREFIX).map_or_else(|| from_yaml(text), from_legacy)?;
         let annotated = map.metadata.annotations.get(annotation::AUTOSCALER_UPDATED).and_then(|time| go_time(time));

@@ -1,9 +1,14 @@
-//! What an autoscaler will do for the pod.
+//! What an autoscaler will do for the pod, in words.
 
+use super::{
+    evidence::{Evidence, Ignored, Misfit, Obstacle, Provider, Scaling},
+    group_names::pool_name,
+};
 use crate::{
-    diagnosis::autoscalers::{Evidence, Ignored, Obstacle, Provider, Scaling, pool_name},
+    api::AutoscalerState,
+    cluster::platforms::LaunchFault,
     k8s::Str,
-    text::{Formatter, Text, amount, amount_of, listed, public, text, when},
+    text::{Formatter, Text, amount, amount_of, clock, counted, listed, public, text, when},
 };
 
 impl Provider {
@@ -29,145 +34,169 @@ impl Provider {
     }
 }
 
-impl Formatter<'_> {
-    /// The position in full, with the autoscaler's own words.
-    pub fn scaling(&self, scaling: &Scaling) -> Text {
-        let said = scaling.said.as_ref().map(|said| self.quote(said)).filter(|quote| !quote.is_empty());
-        let said = said.map(|quote| text!(self, " Its last event says{}.", quote));
-        text!(self, "{}{}.{}", self.gist(scaling, |name| name), self.detail(scaling), said)
-    }
+/// The position in full, with the autoscaler's own words.
+pub fn in_full(f: &Formatter<'_>, scaling: &Scaling) -> Text {
+    let detail = detail(f, scaling, |name| name);
+    let said =
+        scaling.said.as_ref().map(|said| f.quote(said)).filter(|quote| !quote.is_empty() && !detail.contains(&**quote));
+    text!(
+        f,
+        "{}{}.{}",
+        gist(f, scaling, |name| name),
+        detail,
+        said.map(|quote| text!(f, " Its last event says{}.", quote))
+    )
+}
 
-    /// The position in a few words, for the summary.
-    pub fn scaling_in_short(&self, scaling: &Scaling, with_reason: bool) -> Text {
-        let reason = match &scaling.evidence {
-            Evidence::NoGroupFits(Some((_, Obstacle::OnNewNode(_)))) => Text::default(),
-            Evidence::Backoff { error, .. } if !error.is_empty() => self.detail(scaling),
-            Evidence::Backoff { .. } | Evidence::AtOtherLimit => {
-                self.quote(scaling.said.as_deref().unwrap_or_default())
-            }
-            _ => self.detail(scaling),
-        };
-        text!(self, "{}{}.", self.gist(scaling, pool_name), when(with_reason, reason))
-    }
+/// The position as one sentence or two, for the summary.
+pub fn in_short(f: &Formatter<'_>, scaling: &Scaling, with_detail: bool) -> Text {
+    let detail = match &scaling.evidence {
+        Evidence::NoGroupFits(Some(Misfit { obstacle: Obstacle::OnNewNode(_), .. })) => Text::default(),
+        Evidence::AtOtherLimit => f.quote(scaling.said.as_deref().unwrap_or_default()),
+        _ => detail(f, scaling, pool_name),
+    };
+    text!(f, "{}{}.", gist(f, scaling, pool_name), when(with_detail, detail))
+}
 
-    fn gist(&self, scaling: &Scaling, shorten: fn(&str) -> &str) -> Text {
-        let provider = scaling.provider.unwrap_or(Provider::ClusterAutoscaler);
-        let (who, noun) = (provider.subject(), provider.group_noun());
-        let named = |name: &Str| {
-            if self.may_name(name) && !name.is_empty() {
-                text!(self, "{} {}", noun, public(shorten(name)))
-            } else {
-                text!(self, "a {}", noun)
-            }
-        };
-        match &scaling.evidence {
-            Evidence::NotDetected => "there is no sign of cluster-autoscaler or Karpenter".into(),
-            Evidence::StatusForbidden => {
-                "there is no sign of an autoscaler, but podfit may not read its status ConfigMap".into()
-            }
-            Evidence::StaleSince(time) => {
-                text!(
-                    self,
-                    "{} has not updated its status since {}",
-                    who,
-                    public(time.strftime("%F %H:%M UTC").to_string())
-                )
-            }
-            Evidence::ScalingUp { group, .. } => text!(self, "{} is adding a node to {}", who, named(group)),
-            Evidence::NoGroups { .. } => text!(self, "{} manages no node group, so no node will come", who),
-            Evidence::NoReadyPool { .. } => text!(self, "{} has no ready NodePool, so no node will come", who),
-            Evidence::Ignores(why) => text!(self, "{} ignores {}", who, ignored(self, why)),
-            Evidence::NoGroupFits(_) => text!(self, "{} has no {} whose nodes would take it", who, noun),
-            Evidence::NotAutoscaled { pool } => {
-                text!(self, "{} does not manage {}, which would take the pod", who, self.group("pool", pool))
-            }
-            Evidence::Backoff { group, .. } => text!(self, "{} has failed to grow {}", who, named(group)),
-            Evidence::AtMaximum { group, size } => {
-                text!(self, "{} has {} at its maximum of {}", who, named(group), size)
-            }
-            Evidence::AtPoolLimit { pool, resource, used, limit } => {
-                text!(
-                    self,
-                    "{} is held by the {} limit of {}: {} of {} used",
-                    who,
-                    public(resource),
-                    named(pool),
-                    used,
-                    limit
-                )
-            }
-            Evidence::AtOtherLimit => text!(self, "{} is at one of its limits", who),
-            Evidence::Initializing => text!(self, "{} is still initializing", who),
-            Evidence::ClusterUnhealthy => text!(self, "{} has stopped, because too many nodes are unready", who),
-            Evidence::CouldGrow { group } => {
-                text!(self, "{} could grow {}, which would take the pod, but has not yet", who, named(group))
-            }
-            Evidence::ShapeUnknown { group } => {
-                text!(self, "{} may bring a suitable node from {}; podfit cannot see its size", who, named(group))
-            }
-            Evidence::Unexplained => text!(self, "{} has given no reason that podfit can check", who),
+/// For a pod whose wait is all about the autoscaler.
+pub fn headline(f: &Formatter<'_>, evidence: &Evidence) -> Text {
+    match evidence {
+        Evidence::ScalingUp { group, .. } => text!(f, "a node is coming in {}", f.group("pool", pool_name(group))),
+        Evidence::Backoff { group, .. } => text!(f, "{} fails to grow", f.group("pool", pool_name(group))),
+        Evidence::NodeStuck { .. } => "its new node has not come up".into(),
+        _ => match evidence.state() {
+            AutoscalerState::Stale => "no worker node, and the autoscaler is silent",
+            AutoscalerState::NoNodeGroups => "no worker node, and no pool is ready",
+            AutoscalerState::NoGroupFits => "no worker node, and no pool would take it",
+            AutoscalerState::AtLimit => "no worker node, and the autoscaler is at a limit",
+            _ => "no worker node yet",
         }
+        .into(),
     }
+}
 
-    fn detail(&self, scaling: &Scaling) -> Text {
-        let noun = scaling.provider.unwrap_or(Provider::ClusterAutoscaler).group_noun();
-        match &scaling.evidence {
-            Evidence::ScalingUp { from: Some(from), to: Some(to), .. } if to > from => {
-                text!(self, " (from {} to {} nodes)", from, to)
-            }
-            Evidence::NoGroups { flags } if !flags.is_empty() && !self.is_redacted() => {
-                text!(self, ". It finds nothing with {}", listed(flags.iter().map(public)))
-            }
-            Evidence::NoReadyPool { pool: Some((pool, why)) } => {
-                text!(self, ": {} is not ready{}", self.group(noun, pool), self.quote(why))
-            }
-            Evidence::NoGroupFits(Some((group, obstacle))) => {
-                text!(self, ". In {}: {}", self.group(noun, group), self.obstacle(obstacle))
-            }
-            Evidence::Backoff { error, .. } => self.quote(error),
-            _ => Text::default(),
+fn gist(f: &Formatter<'_>, scaling: &Scaling, shorten: fn(&str) -> &str) -> Text {
+    let provider = scaling.provider.unwrap_or(Provider::ClusterAutoscaler);
+    let (who, kind) = (provider.subject(), provider.group_noun());
+    let named = |name: &Str| f.group(kind, shorten(name));
+    match &scaling.evidence {
+        Evidence::NotDetected => "there is no sign of cluster-autoscaler or Karpenter".into(),
+        Evidence::StatusForbidden => {
+            "there is no sign of an autoscaler, but podfit may not read its status ConfigMap".into()
         }
+        Evidence::StaleSince(time) => {
+            text!(f, "{} has not updated its status since {}", who, public(time.strftime("%F %H:%M UTC").to_string()))
+        }
+        Evidence::Silent { since } | Evidence::Overdue { since } => {
+            text!(f, "{} could bring a node, but has said nothing since {}", who, clock(*since))
+        }
+        Evidence::ScalingUp { group, .. } if group.contains("-temporary-mig-") => {
+            "GKE is creating a node pool for it".into()
+        }
+        Evidence::ScalingUp { group, .. } => text!(f, "{} is adding a node to {}", who, named(group)),
+        Evidence::NoGroups { .. } => text!(f, "{} manages no node group, so no node will come", who),
+        Evidence::NoReadyPool(None) => text!(f, "{} has no NodePool, so no node will come", who),
+        Evidence::NoReadyPool(Some((pool, _))) => text!(f, "{} would suit, but is not ready", named(pool)),
+        Evidence::Ignores(why) => text!(f, "{} ignores {}", who, ignored(f, why)),
+        Evidence::NoGroupFits(Some(Misfit {
+            group, obstacle: Obstacle::Taint(_) | Obstacle::UnnamedTaint, ..
+        })) => {
+            text!(f, "{} has a taint that the pod does not tolerate", named(group))
+        }
+        Evidence::NoGroupFits(_) => text!(f, "{} has no {} whose nodes would take it", who, kind),
+        Evidence::NotAutoscaled { pool } => {
+            text!(f, "{} does not manage {}, which would take the pod", who, f.group("pool", pool))
+        }
+        Evidence::Backoff { group, fault, .. } => match fault {
+            LaunchFault::NeverJoins => text!(f, "the new machines of {} never join the cluster", named(group)),
+            LaunchFault::Quota => text!(f, "{} cannot grow {}: a cloud quota is used up", who, named(group)),
+            LaunchFault::Addresses => text!(f, "{} cannot grow {}: its subnet has no free address", who, named(group)),
+            LaunchFault::Permission => text!(f, "{} cannot grow {}: it lacks a permission", who, named(group)),
+            LaunchFault::Capacity => text!(f, "{} cannot grow {}: the cloud has no capacity", who, named(group)),
+            LaunchFault::Other => text!(f, "{} has failed to grow {}", who, named(group)),
+        },
+        Evidence::NodeStuck { group, name, since, .. } => {
+            text!(
+                f,
+                "the new node of {}{} joined at {} and has not come up",
+                named(group),
+                f.aside(name),
+                clock(*since)
+            )
+        }
+        Evidence::AtMaximum { group, size } => {
+            text!(f, "{} has {} at its maximum of {}", who, named(group), counted(*size, "node"))
+        }
+        Evidence::AtPoolLimit { pool, limit } => {
+            text!(
+                f,
+                "{} is held by the {} limit of {}: {} of {} used",
+                who,
+                public(&limit.resource),
+                named(pool),
+                limit.used,
+                limit.limit
+            )
+        }
+        Evidence::StaticPool { pool, replicas } => {
+            text!(f, "{} is static, with {}, and never grows for a pod", named(pool), counted(*replicas, "replica"))
+        }
+        Evidence::AtOtherLimit => text!(f, "{} is at one of its limits", who),
+        Evidence::Initializing => text!(f, "{} is still initializing", who),
+        Evidence::ClusterUnhealthy => text!(f, "{} has stopped, because too many nodes are unready", who),
+        Evidence::CouldGrow { group } => {
+            text!(f, "{} could grow {}, which would take the pod, but has not yet", who, named(group))
+        }
+        Evidence::ShapeUnknown { group } => {
+            text!(f, "{} may bring a suitable node from {}; podfit cannot see its size", who, named(group))
+        }
+        Evidence::MayCreateGroup => "GKE creates node pools to suit, and has not spoken yet".into(),
+        Evidence::Unexplained => text!(f, "{} has given no reason that podfit can check", who),
     }
+}
 
-    fn obstacle(&self, obstacle: &Obstacle) -> Text {
-        match obstacle {
-            Obstacle::OnNewNode(blocker) => self.blocker(blocker),
-            Obstacle::Taint(taint) => text!(self, "{} is not tolerated", self.taint(taint)),
-            Obstacle::Requirement(wanted) => text!(self, "no node could have {}", self.requirement(wanted)),
-            Obstacle::TooSmall { resource, requested, largest } => {
-                text!(
-                    self,
-                    "the pod needs {}, and instances may have {}",
-                    amount_of(resource, *requested),
-                    amount(resource, *largest)
-                )
-            }
+fn detail(f: &Formatter<'_>, scaling: &Scaling, shorten: fn(&str) -> &str) -> Text {
+    let kind = scaling.provider.unwrap_or(Provider::ClusterAutoscaler).group_noun();
+    match &scaling.evidence {
+        Evidence::ScalingUp { sizes: Some((from, to)), .. } if to > from => {
+            text!(f, " (from {} to {} nodes)", from, to)
         }
+        Evidence::NoGroups { flags } if !flags.is_empty() && !f.is_redacted() => {
+            text!(f, ". It finds nothing with {}", listed(flags.iter().map(|flag| f.word(flag))))
+        }
+        Evidence::NoReadyPool(Some((_, Some(why)))) => text!(f, ": {}", f.condition(why)),
+        Evidence::NoGroupFits(Some(Misfit { obstacle: Obstacle::Taint(taint), .. })) => {
+            when(f.may_name_taint(taint), text!(f, ": {}", f.taint(taint)))
+        }
+        Evidence::NoGroupFits(Some(Misfit { group, obstacle, .. })) => {
+            f.say(in_the_way(f, obstacle).map(|what| text!(f, ". In {}: {}", f.group(kind, shorten(group)), what)))
+        }
+        Evidence::Backoff { error, .. } | Evidence::NodeStuck { why: error, .. } => {
+            f.say(f.verbatim(error).map(|error| text!(f, ". It reports: \"{}\"", error)))
+        }
+        _ => Text::default(),
     }
+}
 
-    pub fn autoscaler_advice(&self, provider: Provider, evidence: &Evidence) -> Text {
-        let group = |name| self.group(provider.group_noun(), name);
-        match evidence {
-            Evidence::StaleSince(_) => "Check that cluster-autoscaler is running, and that its cloud credentials work.".into(),
-            Evidence::NoGroups { .. } => {
-                "Give the node groups the tags that the autoscaler's --node-group-auto-discovery flag names, or correct the flag. Check its region too.".into()
-            }
-            Evidence::NoReadyPool { pool: None } => "Create a NodePool.".into(),
-            Evidence::NoReadyPool { pool: Some((pool, _)) } => text!(self, "Make {} ready: look at its conditions and its node class.", group(pool)),
-            Evidence::Ignores(_) => "Raise the pod's priority to the autoscaler's cutoff, if it should bring up nodes.".into(),
-            Evidence::NoGroupFits(_) => "Widen a NodePool's requirements, or add a NodePool that suits the pod.".into(),
-            Evidence::NotAutoscaled { pool } => text!(self, "Put {} under the autoscaler.", self.group("pool", pool)),
-            Evidence::Backoff { group: name, .. } => {
-                text!(self, "Find out from the cloud why {} cannot grow (quota, capacity, addresses), or allow other machine types or zones.", group(name))
-            }
-            Evidence::AtMaximum { group: name, size } => text!(self, "Raise the maximum size of {} above {}.", group(name), size),
-            Evidence::AtPoolLimit { pool, resource, limit, .. } => {
-                text!(self, "Raise spec.limits.{} of {} above {}, by at least one whole node.", public(resource), group(pool), limit)
-            }
-            Evidence::ClusterUnhealthy => "Repair or remove the unready nodes, so that the autoscaler resumes.".into(),
-            _ => text!(self, "Raise the limit that {}'s event on the pod names.", provider.subject()),
+fn in_the_way(f: &Formatter<'_>, obstacle: &Obstacle) -> Option<Text> {
+    Some(match obstacle {
+        Obstacle::Taint(_) | Obstacle::UnnamedTaint => return None,
+        Obstacle::OnNewNode(blocker) => f.blocker(blocker),
+        Obstacle::Requirement(wanted) => text!(f, "no node could have {}", f.requirement(wanted)),
+        Obstacle::TooSmall { resource, requested, daemons, largest } => {
+            let daemons = when(*daemons > 0, text!(f, ", DaemonSets {}", amount(resource, *daemons)));
+            text!(
+                f,
+                "the pod needs {}{}, and its largest machine has {}",
+                amount_of(resource, *requested),
+                daemons,
+                amount(resource, *largest)
+            )
         }
-    }
+        Obstacle::NoLargeType => "no instance type is large enough".into(),
+        Obstacle::NoType => "its requirements leave no instance type".into(),
+        Obstacle::NoOffering => "the cloud has no offering of its instance types".into(),
+    })
 }
 
 fn ignored(f: &Formatter<'_>, why: &Ignored) -> Text {
@@ -180,5 +209,7 @@ fn ignored(f: &Formatter<'_>, why: &Ignored) -> Text {
         Ignored::Nominated => "a pod that has been promised a node".into(),
         Ignored::Delayed => "the pod until its pod-scale-up-delay is over".into(),
         Ignored::ProvisioningRequest => "a pod that consumes a ProvisioningRequest".into(),
+        Ignored::DeviceClaims => "pods with device claims".into(),
+        Ignored::RefusesItsNodes => "the pod, whose selector rules out its nodes".into(),
     }
 }

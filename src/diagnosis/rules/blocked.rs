@@ -89,6 +89,6 @@ fn headline(f: &Formatter<'_>, blocker: &Blocker, count: usize) -> Text {
         Blocker::SpreadLabelMissing { key, .. } => text!(f, "nodes lack the label {}", key),
         Blocker::AntiAffinity { key, .. } => text!(f, "its anti-affinity leaves no free {}", f.scope(key)),
         Blocker::Repelled { .. } => "another pod's anti-affinity keeps it out".into(),
-        _ => Text::default(),
+        _ => f.driver_headline(blocker),
     }
 }

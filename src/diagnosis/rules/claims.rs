@@ -10,14 +10,16 @@ use crate::{
         similar,
         suggestion::{Rank, Suggestion},
     },
-    k8s::Str,
+    k8s::{Key, Str},
     scheduler::{Blocker, ClaimProblem},
     simulation::Edit,
     text::{Formatter, Text, listed, own, public, text},
 };
 
-pub const RULE: Rule =
-    Rule { codes: &[SIMILAR_CLAIM, CLAIM_IN_OTHER_NAMESPACE, SIMILAR_STORAGE_CLASS, STORAGE_CLASSES], detect };
+pub const RULE: Rule = Rule {
+    codes: &[CLAIM_MISBOUND, SIMILAR_CLAIM, CLAIM_IN_OTHER_NAMESPACE, SIMILAR_STORAGE_CLASS, STORAGE_CLASSES],
+    detect,
+};
 
 const SIMILAR_CLAIM: Code =
     Code { name: "SimilarClaim", meaning: "The claim that a missing one was probably meant to be" };
@@ -28,6 +30,10 @@ const SIMILAR_STORAGE_CLASS: Code =
 const STORAGE_CLASSES: Code =
     Code { name: "StorageClasses", meaning: "The storage classes that exist, and the default" };
 
+const CLAIM_MISBOUND: Code =
+    Code { name: "ClaimMisbound", meaning: "A claim is Lost, but its volume exists and names another claim or UID" };
+/// Each pod of a large StatefulSet may miss a claim of its own, and search all the others.
+const CLAIMS_SEARCHED: usize = 256;
 const NAMES_SHOWN: usize = 6;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
@@ -47,6 +53,9 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
                 edits.extend(namesake(cx, out, claim));
                 None
             }
+            ClaimProblem::Lost { volume } if misbound(cx, out, claim, volume, cx.deciding() == Some(blocker)) => {
+                continue;
+            }
             ClaimProblem::NoClass => classes(cx, out, None),
             ClaimProblem::ClassMissing { class } => classes(cx, out, Some(class)),
             _ => None,
@@ -65,14 +74,44 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     }
 }
 
+/// A claim that is restored from a backup gets a new UID, and its volume still names the old one.
+fn misbound(cx: &RuleContext<'_>, out: &mut Recorder<'_>, claim: &Str, volume: &Str, is_cause: bool) -> bool {
+    let Some(holder) = cx.cluster.volumes.named(volume).and_then(|volume| volume.spec.claim_ref.as_ref()) else {
+        return false;
+    };
+    let is_restored = holder.namespace == cx.pod.metadata.namespace && holder.name == *claim;
+    let whom = if is_restored { "an earlier claim of that name, by its UID" } else { "another claim" };
+    let finding = out.add(CLAIM_MISBOUND, |f| {
+        text!(
+            f,
+            "Claim {} is Lost, but volume {} and its data are there: the volume's claimRef names {}.",
+            own(claim),
+            own(volume),
+            whom
+        )
+    });
+    if is_cause {
+        finding.headline(|f| text!(f, "claim {} is Lost, but its volume is there", own(claim)));
+        out.advise(Action::FixStorage, Rank::Mend, |f| match is_restored {
+            true => text!(f, "Set the reclaim policy of volume {} to Retain, then remove uid and resourceVersion from its claimRef. It binds to claim {} again.", own(volume), own(claim)),
+            false => text!(f, "Find out which claim volume {} belongs to before you touch its claimRef, or give claim {} another volume.", own(volume), own(claim)),
+        });
+    }
+    true
+}
+
 fn namesake(cx: &RuleContext<'_>, out: &mut Recorder<'_>, claim: &Str) -> Option<Edit> {
     let claims = &cx.cluster.volume_claims;
-    let at_home = claims.within(&cx.pod.metadata.namespace).map(|each| &each.metadata.name);
+    let at_home = claims.within(&cx.pod.metadata.namespace).take(CLAIMS_SEARCHED).map(|each| &each.metadata.name);
     if let Some(meant) = similar::closest(claim, at_home) {
         out.clue(SIMILAR_CLAIM, |f| text!(f, "Probably claim {} was meant.", own(meant)));
         return Some(Edit::Claim { from: claim.clone(), to: meant.clone() });
     }
-    let elsewhere = claims.iter().find(|each| each.metadata.name == *claim)?.metadata.key();
+    let namespaces = cx.cluster.namespaces.iter().map(|each| &each.metadata.name).chain(cx.cluster.placed.namespaces());
+    let among_first = || claims.iter().take(CLAIMS_SEARCHED).find(|each| each.metadata.name == *claim);
+    let mut looked_up =
+        namespaces.take(CLAIMS_SEARCHED).filter_map(|namespace| claims.get(&Key::new(namespace, claim)));
+    let elsewhere = looked_up.next().or_else(among_first)?.metadata.key();
     out.clue(CLAIM_IN_OTHER_NAMESPACE, |f| {
         text!(f, "A pod can use only its own namespace's claims, so {} does not count.", f.object("claim", &elsewhere))
     });

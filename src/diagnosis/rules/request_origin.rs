@@ -1,23 +1,38 @@
-//! Which containers make up a request, and who put it there if the user did not.
+//! Which containers make up a request, and who put it there if the user did not. The remedy goes to that author.
 
 use crate::{
+    api::Action,
     cluster::{Part, Resource, parts_of},
     diagnosis::{
         finding::{Code, Recorder, Weight},
         rule::{Rule, RuleContext},
+        suggestion::{Rank, Veto},
+        template::{Origin, origin},
     },
+    k8s::{Pod, Quantity, annotation},
     scheduler::Shortage,
     text::{Formatter, Text, amount_of, listed, noun, own, public, text},
 };
 
 pub const RULE: Rule = Rule {
-    codes: &[REQUEST_PARTS, INJECTED_CONTAINER, REQUEST_FROM_LIMIT, DIFFERS_FROM_TEMPLATE, LIMIT_RANGE_DEFAULT],
+    codes: &[
+        REQUEST_PARTS,
+        SET_BY_VERTICAL_AUTOSCALER,
+        INJECTED_CONTAINER,
+        REQUEST_FROM_LIMIT,
+        DIFFERS_FROM_TEMPLATE,
+        LIMIT_RANGE_DEFAULT,
+    ],
     detect,
 };
 
 const REQUEST_PARTS: Code = Code {
     name: "RequestParts",
     meaning: "What the pod's request is made of: containers, sidecars, an init container, overhead",
+};
+const SET_BY_VERTICAL_AUTOSCALER: Code = Code {
+    name: "SetByVerticalAutoscaler",
+    meaning: "A VerticalPodAutoscaler set the request, and would set it again",
 };
 const INJECTED_CONTAINER: Code =
     Code { name: "InjectedContainer", meaning: "A container that the template lacks was added at admission" };
@@ -31,7 +46,7 @@ const LIMIT_RANGE_DEFAULT: Code =
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     for (_, shortage) in cx.shortages() {
         parts(cx, out, shortage);
-        authors(cx, out, &shortage.resource);
+        authors(cx, out, shortage);
     }
 }
 
@@ -56,22 +71,42 @@ fn parts(cx: &RuleContext<'_>, out: &mut Recorder<'_>, shortage: &Shortage) {
     .weight(is_surprising.then_some(Weight::AddsNumbers));
 }
 
-fn authors(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resource) {
-    let owner = cx.cluster.owners_of(cx.pod).into_iter().next();
-    let template = owner.as_ref().and_then(|owner| cx.cluster.workload(owner)?.template());
+fn authors(cx: &RuleContext<'_>, out: &mut Recorder<'_>, shortage: &Shortage) {
+    let (resource, origin) = (&shortage.resource, origin(cx));
     let default = cx.cluster.limit_ranges.within(&cx.pod.metadata.namespace).find_map(|range| {
         let default = range.for_containers().find_map(|limits| limits.default_request.get(resource.name()))?;
         Some((&range.metadata.name, *default))
     });
+    // A request that no node could hold is a mistake of its author's. One that merely finds no room is not.
+    let rank = if shortage.is_too_large() { Rank::Mend } else { Rank::GiveUp };
     let mut defaulted = Vec::new();
     for container in cx.pod.spec.all_containers() {
         let Some(actual) = container.resources.requests.get(resource.name()).copied() else { continue };
-        let written = template.map(|template| template.spec.all_containers().find(|each| each.name == container.name));
+        let written =
+            origin.as_ref().map(|origin| origin.spec.all_containers().find(|each| each.name == container.name));
         let asked = written.flatten().and_then(|written| written.resources.requests.get(resource.name())).copied();
         let limit = written.flatten().and_then(|written| written.resources.limits.get(resource.name())).copied();
         let (name, what) = (own(&container.name), noun(resource));
-        match (written, &owner) {
+        match (written, &origin) {
             _ if asked == Some(actual) => {}
+            _ if let Some(scaler) = vertical_autoscaler(cx.pod, resource) => {
+                out.clue(SET_BY_VERTICAL_AUTOSCALER, |f| {
+                    let asked = asked.map(|asked| text!(f, "; the template says {}", asked));
+                    text!(
+                        f,
+                        "VerticalPodAutoscaler {} set container {} to {} {}{}.",
+                        own(scaler),
+                        name,
+                        actual,
+                        what,
+                        asked
+                    )
+                });
+                out.advise(Action::FixConfiguration, rank, |f| {
+                    text!(f, "Cap {} with maxAllowed in VerticalPodAutoscaler {}, then recreate the pod. The template's request has no say.", what, own(scaler))
+                });
+                set_again(out, resource);
+            }
             (Some(None), _) => {
                 out.clue(INJECTED_CONTAINER, |f| {
                     text!(
@@ -82,6 +117,11 @@ fn authors(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resource) {
                         what
                     )
                 });
+                if resource.amount(actual) > shortage.deficit() {
+                    out.advise(Action::FixConfiguration, rank, |f| {
+                        text!(f, "Lower the {} request of container {} where it is injected: in its webhook's settings, or by its annotation on the pod.", what, name)
+                    });
+                }
             }
             _ if asked.is_none() && limit == Some(actual) && resource.is_special() => {}
             _ if asked.is_none() && limit == Some(actual) => {
@@ -96,24 +136,93 @@ fn authors(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resource) {
                 });
             }
             _ if asked.is_none() && default.is_some_and(|(_, default)| default == actual) => defaulted.push(name),
-            (Some(_), Some(owner)) => {
-                out.clue(DIFFERS_FROM_TEMPLATE, |f| {
-                    text!(f, "Container {} requests {} {}, but the template of {} says {}: a webhook or a vertical autoscaler changed it at admission, or the template has changed since.", name, actual, what, f.owner(owner), asked.map_or("nothing".into(), Text::from))
-                });
-            }
+            (Some(_), Some(origin)) => differs(out, origin, &name, resource, (actual, asked), rank),
             _ => {}
         }
     }
     if let Some((range, default)) = default.filter(|_| !defaulted.is_empty()) {
+        let (containers, what) = (listed(defaulted), noun(resource));
         out.clue(LIMIT_RANGE_DEFAULT, |f| {
             text!(
                 f,
                 "The request of {} {} in container {} is the default of LimitRange {}.",
                 default,
-                noun(resource),
-                listed(defaulted.clone()),
+                what,
+                containers,
+                own(range)
+            )
+        });
+        out.advise(Action::FixConfiguration, rank, |f| {
+            text!(
+                f,
+                "Give container {} a {} request of its own, or lower the default in LimitRange {}.",
+                containers,
+                what,
                 own(range)
             )
         });
     }
+}
+
+fn differs(
+    out: &mut Recorder<'_>,
+    origin: &Origin<'_>,
+    name: &Text,
+    resource: &Resource,
+    (actual, asked): (Quantity, Option<Quantity>),
+    rank: Rank,
+) {
+    let why = if origin.may_be_newer {
+        "the template has changed since, or a webhook changed it"
+    } else {
+        "a webhook changed it at admission"
+    };
+    let says = asked.map_or("nothing".into(), Text::from);
+    out.clue(DIFFERS_FROM_TEMPLATE, |f| {
+        text!(
+            f,
+            "Container {} requests {} {}, but the template of {} says {}: {}.",
+            name,
+            actual,
+            noun(resource),
+            f.owner(&origin.owner),
+            says,
+            why
+        )
+    })
+    .brief(|f| text!(f, "The template says {}: {}.", says, why));
+    if asked.is_some_and(|asked| asked > actual) {
+        return;
+    }
+    if origin.may_be_newer {
+        out.advise(Action::LowerRequests, Rank::CorrectMistake, |f| {
+            text!(
+                f,
+                "Delete the waiting pod, so that {} makes it again from its present template.",
+                f.owner(&origin.owner)
+            )
+        });
+    } else {
+        out.advise(Action::FixConfiguration, rank, |f| {
+            text!(
+                f,
+                "Find the mutating webhook or policy that sets the {} request of container {}, and lower it there.",
+                noun(resource),
+                name
+            )
+        });
+    }
+    set_again(out, resource);
+}
+
+fn set_again(out: &mut Recorder<'_>, resource: &Resource) {
+    out.veto(Veto::SetAgain(resource.clone()));
+    out.veto(Veto::Simulated(Action::LowerRequests));
+}
+
+/// Its admission controller notes `Pod resources updated by NAME: container 0: memory request`.
+fn vertical_autoscaler<'p>(pod: &'p Pod, resource: &Resource) -> Option<&'p str> {
+    let (name, changes) =
+        pod.metadata.annotations.get(annotation::VPA_UPDATES)?.split_once(" by ")?.1.split_once(':')?;
+    changes.contains(resource.name()).then_some(name)
 }

@@ -1,148 +1,287 @@
-//! Why no node offers an extended resource or a size of huge pages.
+//! Why a node does not offer an extended resource or a size of huge pages, followed to the thing that is broken.
 
 use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::{PodInfo, Resource},
+    cluster::{Access, NodeInfo, Resource, platforms},
     diagnosis::{
-        finding::{Code, Recorder},
+        agents::{Agent, AgentState, mentions},
+        autoscalers::pool_name,
+        filter_results::NodeResult,
+        finding::{Code, Recorder, Weight},
         rule::{Rule, RuleContext},
         similar,
         suggestion::Rank,
+        template::origin,
+        tolerations::untolerated_on,
     },
-    k8s::{Key, Kind, OwnerReference, Str, Workload},
-    scheduler::Blocker,
+    k8s::{Container, INSTANCE_TYPE_LABEL, Kind, Str},
+    scheduler::{Blocker, Shortage},
     text::{Formatter, Text, amount_of, counted, listed, nodes_that, public, text, when},
 };
 
-pub const RULE: Rule = Rule { codes: &[NOT_OFFERED, SIMILAR_RESOURCES, HUGE_PAGES_UNRESERVED, DEVICE_PLUGIN], detect };
+pub const RULE: Rule = Rule {
+    codes: &[
+        NOT_OFFERED,
+        RESOURCE_FROM_ADMISSION,
+        SIBLING_LACKS_RESOURCE,
+        DEVICES_UNHEALTHY,
+        RESOURCE_PUBLISHER,
+        RESOURCE_OF_EMPTY_GROUP,
+        SIMILAR_RESOURCES,
+        HUGE_PAGES_UNRESERVED,
+        DEVICE_PLUGIN,
+        LABELLER_MISSING,
+    ],
+    detect,
+};
 
 const NOT_OFFERED: Code =
     Code { name: "NotOffered", meaning: "No node that the pod may use allocates a resource that it requests" };
+const RESOURCE_FROM_ADMISSION: Code =
+    Code { name: "ResourceFromAdmission", meaning: "The request for the resource is not in the template" };
+const SIBLING_LACKS_RESOURCE: Code =
+    Code { name: "SiblingLacksResource", meaning: "A node has none of a resource that others of its kind offer" };
+const DEVICES_UNHEALTHY: Code =
+    Code { name: "DevicesUnhealthy", meaning: "The resource is in a node's capacity, and none of it is allocatable" };
+const RESOURCE_PUBLISHER: Code =
+    Code { name: "ResourcePublisher", meaning: "A controller publishes the resource, with no device plugin" };
+const RESOURCE_OF_EMPTY_GROUP: Code = Code {
+    name: "ResourceOfEmptyGroup",
+    meaning: "A node group or NodePool at zero seems to be there for the resource",
+};
 const SIMILAR_RESOURCES: Code =
     Code { name: "SimilarResources", meaning: "The resources of that family which the nodes do offer" };
 const HUGE_PAGES_UNRESERVED: Code =
     Code { name: "HugePagesUnreserved", meaning: "Huge pages must be reserved before the kubelet starts" };
 const DEVICE_PLUGIN: Code =
-    Code { name: "DevicePlugin", meaning: "Where the resource's device plugin is, and whether it runs" };
+    Code { name: "DevicePlugin", meaning: "What has become of the resource's device plugin on the node" };
+const LABELLER_MISSING: Code = Code {
+    name: "LabellerMissing",
+    meaning: "The agent that should label the node for the device plugin does not run there",
+};
 
 const NAMES_SHOWN: usize = 4;
-
-enum Plugin<'a> {
-    NotFound,
-    NotOnNodes(Key),
-    Unscheduled(Key),
-    Failing(&'a PodInfo),
-    Running(&'a PodInfo),
-}
+const NODES_EXAMINED: usize = 64;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
-    let (Cause::ResourceNotOffered, Some(Blocker::Resource(shortage))) = (cx.cause, cx.deciding()) else { return };
-    let (resource, wanted) = (&shortage.resource, amount_of(&shortage.resource, shortage.requested));
-    let elsewhere = cx.cluster.nodes.iter().filter(|node| node.allocatable.get(resource) > 0).count();
+    let is_lacking = |row: &NodeResult| row.hardest == Cause::ResourceNotOffered;
+    let Some(first) = cx.results.nodes_where(is_lacking).next().filter(|_| cx.cause.is_about_nodes()) else { return };
+    let blockers = cx.filters.blockers_on(first);
+    let Some(shortage) = blockers.iter().filter_map(Blocker::shortage).find(|each| each.is_not_offered()) else {
+        return;
+    };
+    let resource = &shortage.resource;
+    let offering = cx.cluster.nodes.iter().filter(|node| node.allocatable.get(resource) > 0).collect_vec();
+    let kinds = offering.iter().copied().unique_by(|node| kind_of(node)).take(NODES_EXAMINED).collect_vec();
+    let sibling_of = |node: &NodeInfo| {
+        kinds.iter().copied().find(|other| kind_of(other) == kind_of(node) && kind_of(node) != ("", ""))
+    };
+    let should_have =
+        |node: &NodeInfo| sibling_of(node).is_some() || capacity(node, resource) > 0 || looks_equipped(node, resource);
+    let lacking = cx.results.nodes_where(is_lacking).filter(|node| node.allocatable.get(resource) == 0);
+    let suspect = lacking.unique_by(|node| kind_of(node)).take(NODES_EXAMINED).find(|node| should_have(node));
+    let node = suspect.unwrap_or(first);
+
+    // That the system's nodes offer it is of no use to the pod.
+    let is_kept = |node: &&NodeInfo| untolerated_on(cx, node).iter().any(|taint| taint.is_off_limits());
+    if cx.cause == Cause::ResourceNotOffered || cx.cause == Cause::UntoleratedTaint && kinds.iter().all(is_kept) {
+        state_cause(cx, out, shortage, offering.len());
+    } else if sibling_of(node).is_some() || capacity(node, resource) > 0 {
+        out.clue(SIBLING_LACKS_RESOURCE, |f| {
+            text!(f, "{} offers no {}, though it should have some.", f.node(&node.name), resource)
+        });
+    } else {
+        return;
+    }
+    let is_injected = from_admission(cx, out, resource);
+    let fix = |out: &mut Recorder<'_>, advice: &dyn Fn(&Formatter<'_>) -> Text| {
+        out.advise(Action::FixDevices, Rank::Mend, advice)
+    };
+
+    if let Some(class) = resource.name().strip_prefix("deviceclass.resource.kubernetes.io/") {
+        fix(out, &|f| match cx.cluster.device_classes.named(&class.into()) {
+            None => text!(
+                f,
+                "Install the driver that provides DeviceClass {}, or correct the name in the request.",
+                public(class)
+            ),
+            Some(_) => text!(
+                f,
+                "Ask for DeviceClass {} through a ResourceClaim: a request can name a class only from Kubernetes 1.36.",
+                public(class)
+            ),
+        });
+    } else if let Some(managed) = platforms::managed_resource(resource.name()) {
+        let machine = node.labels().get(INSTANCE_TYPE_LABEL);
+        out.clue(RESOURCE_PUBLISHER, |f| text!(f, "It is published by {}.", managed.publisher));
+        fix(out, &|f| {
+            text!(
+                f,
+                "{}{}",
+                managed.advice,
+                machine.filter(|name| f.may_name(name)).map(|name| text!(f, " The node's type is {}.", name))
+            )
+        });
+    } else if resource.is_huge_pages() {
+        similar_resources(cx, out, resource, offering.is_empty());
+        out.add(HUGE_PAGES_UNRESERVED, |f| {
+            text!(f, "A node offers {} only if the pages are reserved before its kubelet starts.", resource)
+        });
+        fix(out, &|f| {
+            text!(f, "Reserve {} on the nodes and restart their kubelets, or request a size that they have.", resource)
+        });
+    } else if let count @ 1.. = capacity(node, resource) {
+        out.clue(DEVICES_UNHEALTHY, |f| {
+            text!(
+                f,
+                "{} has {} in its capacity, but none is allocatable: they are unhealthy.",
+                f.node(&node.name),
+                count
+            )
+        });
+        if !plugin(cx, out, node, resource, None, Agent::is_broken) {
+            fix(out, &|f| {
+                text!(
+                    f,
+                    "Find out why the devices of {} are unhealthy: read the device plugin's log and the kernel's, then reset or replace the node.",
+                    f.node(&node.name)
+                )
+            });
+        }
+    } else if similar_resources(cx, out, resource, offering.is_empty()) {
+        fix(out, &|f| {
+            text!(
+                f,
+                "Request a resource that the nodes do offer, or set their device plugin up to publish {}.",
+                resource
+            )
+        });
+    } else if let Some(group) = cx.scale_up.empty_group_with(resource.name()).filter(|_| suspect.is_none()) {
+        out.add(RESOURCE_OF_EMPTY_GROUP, |f| {
+            text!(f, "{} seems to be there for it, and has no node now.", f.group("pool", pool_name(&group)))
+        });
+    } else if !offering.is_empty() && suspect.is_none() {
+        fix(out, &|f| {
+            text!(f, "Let the pod go to the nodes that offer {}, or add such nodes where it may run.", resource)
+        });
+    } else if !plugin(cx, out, node, resource, sibling_of(node), |_| true) {
+        no_plugin(cx, out, resource, is_injected);
+    }
+}
+
+fn kind_of(node: &NodeInfo) -> (&str, &str) {
+    (&node.pool, node.labels().get(INSTANCE_TYPE_LABEL).map_or("", Str::as_str))
+}
+
+fn capacity(node: &NodeInfo, resource: &Resource) -> i64 {
+    resource.amount_in(&node.object.status.capacity).unwrap_or(0)
+}
+
+fn looks_equipped(node: &NodeInfo, resource: &Resource) -> bool {
+    let (pool, machine) = kind_of(node);
+    let keys = node.labels().keys().chain(node.taints.iter().map(|(taint, _)| &taint.key)).map(Str::as_str);
+    keys.chain([pool, machine]).any(|word| platforms::suggests_device(word, resource.name()))
+}
+
+fn state_cause(
+    cx: &RuleContext<'_>,
+    out: &mut Recorder<'_>,
+    Shortage { resource, requested, .. }: &Shortage,
+    elsewhere: usize,
+) {
+    let (wanted, nodes) =
+        (amount_of(resource, *requested), counted(cx.results.count(Cause::ResourceNotOffered), "node"));
     out.add(NOT_OFFERED, |f| match elsewhere {
         0 => text!(f, "Needs {}, and no node offers any.", wanted),
         _ => text!(
             f,
             "Needs {}, which is not offered by the {} that the pod may use; {} it.",
             wanted,
-            counted(cx.results.count(cx.cause), "node"),
+            nodes,
             nodes_that(elsewhere, "elsewhere offers", "elsewhere offer")
         ),
     })
+    .brief(|f| text!(f, "Needs {}, which its nodes do not offer.", wanted))
     .headline(|f| text!(f, "no {}node offers {}", when(elsewhere > 0, "eligible "), resource));
+}
 
+fn from_admission(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resource) -> bool {
+    let has_it = |container: &Container| {
+        [&container.resources.requests, &container.resources.limits]
+            .iter()
+            .any(|list| list.contains_key(resource.name()))
+    };
+    let Some(origin) = origin(cx).filter(|origin| !origin.may_be_newer && !origin.spec.all_containers().any(has_it))
+    else {
+        return false;
+    };
+    out.add(RESOURCE_FROM_ADMISSION, |f| {
+        text!(f, "The request is not in the template of {}: a webhook added it at admission.", f.owner(&origin.owner))
+    })
+    .weight(Some(Weight::ShowsWayOut));
+    true
+}
+
+/// One that the pod requests as well is no substitute.
+fn similar_resources(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resource, is_nowhere: bool) -> bool {
     let family = |name: &str| name.split(['/', '-']).next().map(str::to_owned);
-    let offered = cx.results.nodes().flat_map(|node| node.allocatable.iter()).filter(|(each, _)| each.is_special());
-    let offered = offered.map(|(each, _)| each).unique().map(|each| Str::new(each.name())).sorted();
+    let offered = cx.cluster.nodes.iter().flat_map(|node| node.allocatable.iter()).map(|(each, _)| each);
+    let offered = offered.filter(|each| is_nowhere && each.is_special() && cx.filters.requests().get(each) == 0);
     let is_alike =
         |name: &Str| family(name) == family(resource.name()) || similar::closest(resource.name(), [name]).is_some();
-    let offered = offered.filter(|name| elsewhere == 0 && is_alike(name)).take(NAMES_SHOWN).collect_vec();
+    let offered =
+        offered.unique().map(|each| Str::new(each.name())).filter(is_alike).k_smallest(NAMES_SHOWN).collect_vec();
     if !offered.is_empty() {
         out.clue(SIMILAR_RESOURCES, |f| text!(f, "The nodes do offer {}.", listed(offered.iter().map(public))));
     }
-    let mut plugin = None;
-    if elsewhere == 0 && resource.is_huge_pages() {
-        out.add(HUGE_PAGES_UNRESERVED, |f| {
-            text!(f, "A node offers {} only if the pages are reserved before its kubelet starts.", resource)
+    !offered.is_empty()
+}
+
+/// Nothing links a resource to its plugin, so this goes by name, or else by what differs from a sibling that offers it.
+fn plugin<'a>(
+    cx: &RuleContext<'a>,
+    out: &mut Recorder<'_>,
+    node: &'a NodeInfo,
+    resource: &Resource,
+    sibling: Option<&'a NodeInfo>,
+    wanted: fn(&Agent<'a>) -> bool,
+) -> bool {
+    let words = [platforms::vendor_words(resource.name()), resource.name().split('/').skip(1).collect()].concat();
+    let named = Agent::on_node(cx.cluster, node, &words, |set| mentions(set, "plugin") && !mentions(set, "csi"));
+    let Some(plugin) = named.or_else(|| Agent::missing_beside(cx.cluster, node, sibling?)).filter(wanted) else {
+        return false;
+    };
+    let (labeller, is_running) = (plugin.labeller(cx.cluster, node), matches!(plugin.state, AgentState::Running));
+    if let Some(labeller) = &labeller {
+        out.clue(LABELLER_MISSING, |f| {
+            text!(f, "The device plugin waits for a label from {}, which {}.", labeller.name(f), labeller.plight(f))
         });
-    } else if elsewhere == 0 && offered.is_empty() {
-        let plugin = plugin.insert(find_plugin(cx, resource));
-        out.clue(DEVICE_PLUGIN, |f| state(f, resource, plugin));
     }
-    out.advise(Action::FixDevices, Rank::Mend, |f| match plugin {
-        _ if resource.is_huge_pages() => {
-            text!(f, "Reserve {} on the nodes and restart their kubelets, or request a size that they have.", resource)
-        }
-        _ if !offered.is_empty() => text!(
-            f,
-            "Request a resource that the nodes do offer, or set their device plugin up to publish {}.",
-            resource
-        ),
-        None => text!(f, "Let the pod go to the nodes that offer {}, or add such nodes where it may run.", resource),
-        Some(Plugin::NotFound) => {
-            text!(f, "Install the device plugin for {}, on nodes that have the hardware.", resource)
-        }
-        Some(Plugin::Running(_)) => text!(
+    let but = when(is_running, " but offers nothing: the node lacks the hardware or the driver");
+    out.clue(DEVICE_PLUGIN, |f| text!(f, "Its device plugin, {}, {}{}.", plugin.name(f), plugin.plight(f), but))
+        .brief(|f| text!(f, "Its device plugin {}{}.", plugin.plight(f), but));
+    out.advise(Action::FixDevices, Rank::Mend, |f| match &labeller {
+        Some(labeller) => text!(f, "{} It then labels the node, and the device plugin follows.", labeller.cure(f)),
+        None if is_running => text!(
             f,
             "Read the device plugin's log, and check that the nodes have the hardware and driver for {}.",
             resource
         ),
-        Some(_) => text!(f, "Get the device plugin for {} running on the nodes that have the hardware.", resource),
+        None => text!(f, "{} It is the device plugin for {}.", plugin.cure(f), resource),
     });
+    true
 }
 
-fn state(f: &Formatter<'_>, resource: &Resource, plugin: &Plugin<'_>) -> Text {
-    match plugin {
-        Plugin::NotFound => text!(f, "No DaemonSet looks like a device plugin for {}.", resource),
-        Plugin::NotOnNodes(set) => text!(
-            f,
-            "Its device plugin, {}, has no pod on these nodes: check its selector and tolerations.",
-            f.object("DaemonSet", set)
-        ),
-        Plugin::Unscheduled(pod) => text!(f, "Its device plugin, {}, is itself unscheduled.", f.object("pod", pod)),
-        Plugin::Failing(pod) => {
-            let waiting = pod.trouble.as_ref().and_then(|trouble| trouble.waiting.as_ref());
-            let why = waiting.map(|(_, why)| text!(f, " ({}{})", public(&why.reason), f.quote(&why.message)));
-            text!(f, "Its device plugin, {}, is not running{}.", f.other_pod(pod), why)
-        }
-        Plugin::Running(pod) => text!(
-            f,
-            "Its device plugin, {}, runs but offers nothing: the node lacks the hardware or the driver.",
-            f.other_pod(pod)
-        ),
+fn no_plugin(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resource, is_injected: bool) {
+    let is_known = matches!(cx.cluster.coverage.of(Kind::DaemonSet), Access::Whole | Access::NotInFile);
+    if is_known {
+        out.clue(DEVICE_PLUGIN, |f| text!(f, "No DaemonSet looks like a device plugin for {}.", resource));
     }
-}
-
-/// Nothing links a resource to its plugin, so this goes by name: the vendor's or the device's, and "plugin".
-fn find_plugin<'a>(cx: &RuleContext<'a>, resource: &Resource) -> Plugin<'a> {
-    let cluster = cx.cluster;
-    let (domain, device) = resource.name().split_once('/').unwrap_or_default();
-    let vendor = domain.rsplit('.').nth(1).unwrap_or(domain);
-    let names = |set: &Workload| {
-        let images = set.template().into_iter().flat_map(|template| &template.spec.containers).map(|each| &each.image);
-        images.chain([&set.metadata.name]).join(" ")
-    };
-    let plugins = || cluster.workloads_of_kind(Kind::DaemonSet).filter(|set| names(set).contains("plugin"));
-    let Some(set) =
-        plugins().find(|set| names(set).contains(vendor)).or_else(|| plugins().find(|set| names(set).contains(device)))
-    else {
-        return Plugin::NotFound;
-    };
-    let is_its = |namespace: &Str, owner: Option<&OwnerReference>| {
-        *namespace == set.metadata.namespace
-            && owner.is_some_and(|owner| owner.kind == "DaemonSet" && owner.name == set.metadata.name)
-    };
-    let pods = cx.results.nodes_where(|row| row.hardest == Cause::ResourceNotOffered).flat_map(|node| &node.pods);
-    let is_healthy = |pod: &PodInfo| pod.trouble.is_none();
-    let placed =
-        pods.filter(|pod| is_its(&pod.shared.namespace, pod.shared.owner.as_ref())).min_by_key(|pod| is_healthy(pod));
-    let waiting = cluster.waiting.values().find(|pod| is_its(&pod.metadata.namespace, pod.metadata.controller()));
-    match (placed, waiting) {
-        (Some(pod), _) if !is_healthy(pod) => Plugin::Failing(pod),
-        (_, Some(pod)) => Plugin::Unscheduled(pod.metadata.key()),
-        (Some(pod), None) => Plugin::Running(pod),
-        (None, None) => Plugin::NotOnNodes(set.metadata.key()),
-    }
+    out.advise(Action::FixDevices, Rank::Mend, |f| match () {
+        _ if is_injected => text!(f, "Find the webhook that adds {}. What it belongs to must also publish that on the nodes, or leave the pod alone.", resource),
+        _ if is_known && platforms::suggests_device("gpu", resource.name()) => text!(f, "Install the device plugin for {}, on nodes that have the hardware.", resource),
+        _ => text!(f, "Get {} published on the nodes: by its device plugin, its operator, or a patch of their status.", resource),
+    });
 }

@@ -28,7 +28,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         if let Some(node) = roomy.next().map(|row| cx.results.node(row))
             && let Some(blocker) = cx.filters.blockers_on(node).into_iter().rev().max_by_key(cause_of)
         {
-            with_room(out, node, &blocker, 1 + roomy.count());
+            with_room(cx, out, node, &blocker, 1 + roomy.count());
         }
     }
     if cx.cause.is_shortage() && !cx.pod.is_daemon() {
@@ -41,7 +41,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     }
 }
 
-fn with_room(out: &mut Recorder<'_>, node: &NodeInfo, blocker: &Blocker, count: usize) {
+fn with_room(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, blocker: &Blocker, count: usize) {
     out.add(ROOM_ELSEWHERE, |f| {
         let others = when(count > 1, text!(f, "{} other nodes, such as ", count));
         let node = if f.may_name(&node.name) { f.node(&node.name) } else { "another node".into() };
@@ -53,5 +53,5 @@ fn with_room(out: &mut Recorder<'_>, node: &NodeInfo, blocker: &Blocker, count: 
         Reason::Cordoned => Suggestion::Uncordon { node: node.name.clone() },
         _ => Suggestion::RelaxFor { node: node.name.clone() },
     });
-    advise_repair(out, node, blocker);
+    advise_repair(cx, out, node, blocker);
 }

@@ -6,14 +6,17 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
+    cluster::platforms,
     diagnosis::{
+        agents::Agent,
+        autoscalers::pool_name,
         finding::{Code, Recorder},
         rule::{Rule, RuleContext},
         similar,
-        suggestion::{Rank, Suggestion},
+        suggestion::{Rank, Suggestion, Veto},
     },
-    k8s::{NODE_NAME_FIELD, Operator, Requirement, Str},
-    scheduler::NodeAffinity,
+    k8s::{KARPENTER_POOL_LABEL, NODE_NAME_FIELD, Operator, Requirement, Str},
+    scheduler::{Blocker, NodeAffinity, Reason},
     simulation::Edit,
     text::{Text, counted, listed, nodes_that, public, text},
 };
@@ -24,6 +27,7 @@ pub const RULE: Rule = Rule {
         MATCH_ONLY_APART,
         NO_USABLE_TERM,
         NAMES_EMPTY_GROUP,
+        LABEL_NOT_SET,
         NEAR_MISS,
         SELECTOR_FROM_RUNTIME_CLASS,
     ],
@@ -40,6 +44,8 @@ const NO_USABLE_TERM: Code =
     Code { name: "NoUsableTerm", meaning: "Every term of the required node affinity is empty or malformed" };
 const NAMES_EMPTY_GROUP: Code =
     Code { name: "NamesEmptyGroup", meaning: "The selector suits a node group or NodePool that has no such node now" };
+const LABEL_NOT_SET: Code =
+    Code { name: "LabelNotSet", meaning: "The agent that should set the selected label does not run" };
 const NEAR_MISS: Code = Code { name: "NearMiss", meaning: "The label that the selector was probably meant to name" };
 const SELECTOR_FROM_RUNTIME_CLASS: Code =
     Code { name: "SelectorFromRuntimeClass", meaning: "The requirement comes from the pod's RuntimeClass" };
@@ -49,7 +55,8 @@ const MAX_REQUIREMENTS: usize = 32;
 const VALUES_SHOWN: usize = 6;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
-    if cx.cause != Cause::NoMatchingNode {
+    // Otherwise the affinity that the scheduler's profile adds is the cause.
+    if cx.cause != Cause::NoMatchingNode || !cx.blockers.iter().any(|each| matches!(each, Blocker::Selector(_))) {
         return;
     }
     let Some(parts) = closest_alternative(cx) else {
@@ -78,11 +85,22 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
                 text!(
                     f,
                     "The selector is no typo: it suits {}, which has no such node now.",
-                    f.group("node group", &group)
+                    f.group("pool", pool_name(&group))
                 )
             });
+            out.veto(Veto::Simulated(Action::RelaxConstraint));
+        } else if let Some(agent) = broken_labeller(cx, wanted) {
+            is_explained = true;
+            out.clue(LABEL_NOT_SET, |f| {
+                text!(f, "That label comes from {}, which {}.", agent.name(f), agent.plight(f))
+            });
+            out.advise(Action::RepairNode, Rank::Mend, |f| {
+                text!(f, "{} It then labels the nodes that qualify.", agent.cure(f))
+            });
+        } else if let Some(meant) = near_miss(cx, out, wanted) {
+            corrections.push((Requirement::clone(wanted), meant));
         } else {
-            corrections.extend(near_miss(cx, out, wanted).map(|meant| (Requirement::clone(wanted), meant)));
+            is_explained |= near_miss_of_empty_pool(cx, out, wanted);
         }
         if let Some(class) = class_that_selects(cx, &wanted.key) {
             out.add(SELECTOR_FROM_RUNTIME_CLASS, |f| {
@@ -152,6 +170,37 @@ fn near_miss(cx: &RuleContext<'_>, out: &mut Recorder<'_>, typed: &Requirement) 
         false => text!(f, "Probably {} is mistyped: {} nearly that label.", f.requirement(typed), have),
     });
     Some(meant)
+}
+
+/// No node shows such a pool's labels, and no simulation can prove the correction.
+fn near_miss_of_empty_pool(cx: &RuleContext<'_>, out: &mut Recorder<'_>, typed: &Requirement) -> bool {
+    let found = cx.cluster.node_pools.iter().find_map(|pool| {
+        let mut labels = pool.spec.template.metadata.labels.clone();
+        labels.insert(KARPENTER_POOL_LABEL.into(), pool.metadata.name.clone());
+        Some((&pool.metadata.name, similar::label_meant(typed, &labels)?))
+    });
+    let Some((pool, meant)) = found else { return false };
+    out.clue(NEAR_MISS, |f| match f.may_name_requirement(&meant) {
+        true => text!(
+            f,
+            "Probably {} was meant, which {} gives its nodes.",
+            f.requirement(&meant),
+            f.group("NodePool", pool)
+        ),
+        false => text!(f, "Probably {} is mistyped: a NodePool has nearly that label.", f.requirement(typed)),
+    });
+    out.advise(Action::FixSelector, Rank::CorrectMistake, |f| match f.may_name_requirement(&meant) {
+        true => text!(f, "Change the selector {} to {}.", f.requirement(typed), f.requirement(&meant)),
+        false => text!(f, "Check the spelling of the selector {}.", f.requirement(typed)),
+    });
+    out.veto_all(&[Action::FixAutoscaler]);
+    true
+}
+
+fn broken_labeller<'a>(cx: &RuleContext<'a>, wanted: &Requirement) -> Option<Agent<'a>> {
+    let words = platforms::agent_of(&wanted.key).filter(|_| cx.cluster.nodes.domains(&wanted.key).values.is_empty())?;
+    let open = cx.results.distinct(|row| !row.reasons.has(Reason::UntoleratedTaint)).take(MAX_REQUIREMENTS);
+    open.filter_map(|node| Agent::on_node(cx.cluster, node, words, |_| true)).find(Agent::is_broken)
 }
 
 fn class_that_selects<'a>(cx: &RuleContext<'a>, key: &Str) -> Option<&'a Str> {

@@ -11,7 +11,7 @@ use crate::{
         rule::{Rule, RuleContext},
     },
     scheduler::{Blocker, Reason, Shortage},
-    text::{Formatter, Text, against, amount, amount_of, listed, nodes_that, noun, text},
+    text::{Formatter, Text, against, amount, amount_of, listed, nodes_that, noun, text, when},
 };
 
 pub const RULE: Rule = Rule {
@@ -55,7 +55,13 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if let Some(crowded) = cx.filters.with_nominees(node) {
         out.clue(ROOM_PROMISED, |f| {
             let nominees = f.other_pods(crowded.pods.iter().filter(|pod| pod.is_nominee));
-            text!(f, "Room on {} is promised to {}, after a preemption.", f.that_node(&node.name), nominees)
+            text!(
+                f,
+                "Room on {} is promised to {}{}.",
+                f.that_node(&node.name),
+                nominees,
+                when(!cx.cluster.version.nominates_while_binding(), ", after a preemption")
+            )
         });
     }
 }

@@ -36,7 +36,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     // These keep the rule, and correct only which nodes or domains it counts.
     let mut edits = Vec::new();
 
-    let wanted = cx.pod.spec.topology_spread_constraints.get(constraint).and_then(|rule| rule.min_domains).unwrap_or(1);
+    let wanted = spread.rule(constraint).and_then(|rule| rule.min_domains).unwrap_or(1);
     if let Some(present) = i32::try_from(domains).ok().filter(|present| *present < wanted) {
         out.clue(TOO_FEW_DOMAINS, |f| {
             text!(
@@ -56,7 +56,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         Some((node, others.max_by_key(cause_of)?))
     });
     if let Some((node, blocker)) = blocked.min_by_key(|(_, blocker)| cause_of(blocker)) {
-        unusable(out, key, node, &blocker);
+        unusable(cx, out, key, node, &blocker);
         edits.extend(matches!(blocker, Blocker::Taint(..)).then(|| Edit::HonorTaints { key: key.clone() }));
     }
 
@@ -67,7 +67,8 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         let counts = counts.iter().map(|(domain, count)| text!(f, "{} in {}", count, domain));
         text!(f, "Matching pods by {}{}: {}.", f.scope(key), more, listed(counts))
     });
-    if !edits.is_empty() {
+    // A default constraint is the scheduler's, not the pod's.
+    if !edits.is_empty() && !spread.is_default() {
         let is_rule_kept = edits.iter().all(|edit| matches!(edit, Edit::HonorTaints { .. }));
         let rank = if is_rule_kept { Rank::MoveCheap } else { Rank::GiveUp };
         out.suggest(Suggestion::Edits { action: Action::RelaxConstraint, rank, edits, nodes: Vec::new() });
@@ -75,7 +76,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
 }
 
 /// Spread is best mended by making the domain that holds the minimum down usable.
-fn unusable(out: &mut Recorder<'_>, key: &Str, node: &NodeInfo, blocker: &Blocker) {
+fn unusable(cx: &RuleContext<'_>, out: &mut Recorder<'_>, key: &Str, node: &NodeInfo, blocker: &Blocker) {
     let domain = node.labels().get(key).cloned().unwrap_or_default();
     let hint = when(matches!(blocker, Blocker::Taint(..)), " Tainted nodes count unless nodeTaintsPolicy is Honor.");
     out.clue(EMPTY_DOMAIN_UNUSABLE, |f| {
@@ -90,5 +91,5 @@ fn unusable(out: &mut Recorder<'_>, key: &Str, node: &NodeInfo, blocker: &Blocke
     if blocker.reason() == Reason::Cordoned {
         out.suggest(Suggestion::Uncordon { node: node.name.clone() });
     }
-    advise_repair(out, node, blocker);
+    advise_repair(cx, out, node, blocker);
 }

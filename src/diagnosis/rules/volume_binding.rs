@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::Access,
+    cluster::{Access, platforms},
     diagnosis::{
+        agents::{Agent, mentions},
         cause::Basis,
         filter_results::NodeResult,
         finding::{Code, Property, Recorder, Weight},
@@ -13,7 +14,7 @@ use crate::{
         suggestion::Rank,
         volume_places::{place_in_words, place_of},
     },
-    k8s::{Event, Kind, PersistentVolume, PersistentVolumeClaim, StorageClass, Str},
+    k8s::{Event, Kind, PersistentVolume, PersistentVolumeClaim, StorageClass, Str, Workload},
     scheduler::{Blocker, ClaimProblem, Mismatch, NoVolume, is_reachable},
     text::{Formatter, Text, listed, own, public, text, when},
 };
@@ -24,6 +25,7 @@ pub const RULE: Rule = Rule {
         ALLOWED_TOPOLOGIES,
         CLAIM_EVENT,
         PROVISIONER,
+        PROVISIONER_DOWN,
         VOLUME_WANTED_TWICE,
         VOLUME_OUT_OF_REACH,
         VOLUME_UNSUITED,
@@ -40,6 +42,8 @@ const ALLOWED_TOPOLOGIES: Code = Code { name: "AllowedTopologies", meaning: "Whe
 const CLAIM_EVENT: Code = Code { name: "ClaimEvent", meaning: "The claim's last event, a failure before any other" };
 const PROVISIONER: Code =
     Code { name: "Provisioner", meaning: "Who provisions the class, and whether that driver is registered" };
+const PROVISIONER_DOWN: Code =
+    Code { name: "ProvisionerDown", meaning: "The controller behind the class has no working pod" };
 const VOLUME_WANTED_TWICE: Code =
     Code { name: "VolumeWantedTwice", meaning: "A volume suits the claim, and goes to another of the pod's" };
 const VOLUME_OUT_OF_REACH: Code =
@@ -81,10 +85,25 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             }
         }
     }
+    if let Some(name) = provisioner
+        && let Some(agent) = broken_provisioner(cx, name)
+    {
+        has_failed = true;
+        out.clue(PROVISIONER_DOWN, |f| text!(f, "Its storage system is down: {} {}.", agent.name(f), agent.plight(f)));
+        out.advise(Action::FixStorage, Rank::Mend, |f| {
+            text!(f, "{} It provisions for {}.", agent.cure(f), public(name))
+        });
+    }
     if provisioner.is_some() && !has_failed && matches!(cx.basis, Basis::Provisioning { .. } | Basis::Rejection(_)) {
         out.mark(Property::AwaitsOthers);
     }
     conclude(cx, out, provisioner);
+}
+
+fn broken_provisioner<'a>(cx: &RuleContext<'a>, name: &str) -> Option<Agent<'a>> {
+    let words = [platforms::vendor_words(name), name.split('/').skip(1).collect()].concat();
+    let provisions = |each: &Workload| ["csi", "provisioner"].iter().any(|word| mentions(each, word));
+    Agent::broken_controller(cx.cluster, &words, provisions)
 }
 
 fn conclude(cx: &RuleContext<'_>, out: &mut Recorder<'_>, provisioner: Option<&Str>) {
@@ -154,6 +173,7 @@ fn last_event<'a>(cx: &RuleContext<'a>, out: &mut Recorder<'_>, claim: &Persiste
         text!(f, "The last event of claim {} is {}{}.", own(&claim.metadata.name), public(&event.reason), quote)
     };
     out.add(CLAIM_EVENT, |f| message(f, f.quote(&event.message)))
+        .brief(|f| message(f, Text::default()))
         .weight(event.reason.contains("Failed").then_some(Weight::ExplainsCause));
     Some(event)
 }

@@ -1,0 +1,191 @@
+//! An autoscaler's position on one pod.
+
+use jiff::Timestamp;
+
+use crate::{
+    api::AutoscalerState,
+    cluster::{Resource, platforms::LaunchFault},
+    k8s::{Condition, Event, Quantity, Requirement, Str, Taint},
+    scheduler::Blocker,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provider {
+    ClusterAutoscaler,
+    Karpenter,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scaling {
+    pub provider: Option<Provider>,
+    pub evidence: Evidence,
+    /// Its newest event on the pod.
+    pub said: Option<Str>,
+    /// When cluster-autoscaler last refused the pod, if that is its newest word.
+    pub refused_at: Option<Timestamp>,
+    /// A group of unknown shape, or Karpenter, might yet bring a node that takes the pod.
+    pub may_surprise: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Evidence {
+    NotDetected,
+    StatusForbidden,
+    StaleSince(Timestamp),
+    /// Karpenter has a pool that suits, and has said nothing.
+    Silent {
+        since: Timestamp,
+    },
+    /// `sizes` are the group's, now and as it is to be.
+    ScalingUp {
+        group: Str,
+        sizes: Option<(i64, i64)>,
+    },
+    NoGroups {
+        flags: Vec<Str>,
+    },
+    /// With the pool that would suit, and the condition that keeps it from being ready.
+    NoReadyPool(Option<(Str, Option<Condition>)>),
+    Ignores(Ignored),
+    /// With the group that comes closest, where that is known.
+    NoGroupFits(Option<Misfit>),
+    /// The pool that would take the pod is not among the autoscaler's groups.
+    NotAutoscaled {
+        pool: Str,
+    },
+    Backoff {
+        group: Str,
+        fault: LaunchFault,
+        error: Str,
+    },
+    /// The node that came for the pod has joined, and is of no use. `name` is its own or its NodeClaim's.
+    NodeStuck {
+        group: Str,
+        name: Str,
+        since: Timestamp,
+        why: Str,
+    },
+    AtMaximum {
+        group: Str,
+        size: i64,
+    },
+    AtPoolLimit {
+        pool: Str,
+        limit: Limit,
+    },
+    StaticPool {
+        pool: Str,
+        replicas: i64,
+    },
+    AtOtherLimit,
+    Initializing,
+    ClusterUnhealthy,
+    CouldGrow {
+        group: Str,
+    },
+    ShapeUnknown {
+        group: Str,
+    },
+    MayCreateGroup,
+    /// cluster-autoscaler runs, could bring a node, and has had its time.
+    Overdue {
+        since: Timestamp,
+    },
+    Unexplained,
+}
+
+/// One entry of a NodePool's `spec.limits`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limit {
+    pub resource: Str,
+    pub used: Quantity,
+    pub limit: Quantity,
+    /// What the limit must be to hold the new nodes, where their size is known.
+    pub needed: Option<Quantity>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Misfit {
+    pub group: Str,
+    pub obstacle: Obstacle,
+    /// It would hold the pod back even without the obstacle.
+    pub limit: Option<Limit>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ignored {
+    DaemonSet,
+    Priority { priority: i32, cutoff: i32 },
+    NotRefused,
+    Nominated,
+    Delayed,
+    ProvisioningRequest,
+    DeviceClaims,
+    RefusesItsNodes,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Obstacle {
+    OnNewNode(Blocker),
+    Taint(Taint),
+    Requirement(Requirement),
+    /// `daemons` is what DaemonSets would take of `largest`.
+    TooSmall {
+        resource: Resource,
+        requested: i64,
+        daemons: i64,
+        largest: i64,
+    },
+    // These are known from the autoscaler's event alone.
+    UnnamedTaint,
+    NoLargeType,
+    NoType,
+    NoOffering,
+}
+
+impl Scaling {
+    pub fn new(provider: Provider, evidence: Evidence, event: Option<&Event>, may_surprise: bool) -> Self {
+        let refused_at = event.filter(|event| event.reason == "NotTriggerScaleUp").and_then(Event::time);
+        Self {
+            provider: Some(provider),
+            evidence,
+            said: event.map(|event| event.message.clone()),
+            refused_at,
+            may_surprise,
+        }
+    }
+}
+
+impl Misfit {
+    pub fn new(group: &Str, obstacle: Obstacle) -> Self {
+        Self { group: group.clone(), obstacle, limit: None }
+    }
+}
+
+impl Evidence {
+    pub fn backoff(group: Str, error: &str) -> Self {
+        Self::Backoff { group, fault: LaunchFault::of(error), error: error.into() }
+    }
+
+    pub fn state(&self) -> AutoscalerState {
+        match self {
+            Self::NotDetected | Self::StatusForbidden => AutoscalerState::NotDetected,
+            Self::StaleSince(_) | Self::Silent { .. } => AutoscalerState::Stale,
+            Self::ScalingUp { .. } => AutoscalerState::ScalingUp,
+            Self::NoGroups { .. } | Self::NoReadyPool(_) => AutoscalerState::NoNodeGroups,
+            Self::Ignores(_) => AutoscalerState::IgnoresPod,
+            Self::NoGroupFits(_) | Self::NotAutoscaled { .. } => AutoscalerState::NoGroupFits,
+            Self::Backoff { .. } | Self::NodeStuck { .. } => AutoscalerState::Backoff,
+            Self::AtMaximum { .. } | Self::AtPoolLimit { .. } | Self::StaticPool { .. } | Self::AtOtherLimit => {
+                AutoscalerState::AtLimit
+            }
+            Self::Initializing
+            | Self::ClusterUnhealthy
+            | Self::CouldGrow { .. }
+            | Self::ShapeUnknown { .. }
+            | Self::MayCreateGroup
+            | Self::Overdue { .. }
+            | Self::Unexplained => AutoscalerState::Unknown,
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Nodes that would take the pod and have stopped reporting, with their zone.
+
+use itertools::Itertools;
+
+use crate::{
+    api::Action,
+    cluster::{NodeInfo, platforms},
+    diagnosis::{
+        finding::{Code, Recorder},
+        repair::node_in_zone,
+        rule::{Rule, RuleContext},
+        suggestion::{Rank, Veto},
+    },
+    k8s::{Condition, ZONE_LABEL},
+    scheduler::Reason,
+    text::{Formatter, all, clock, counted, text},
+};
+
+pub const RULE: Rule = Rule { codes: &[NODES_DOWN], detect };
+
+const NODES_DOWN: Code =
+    Code { name: "NodesDown", meaning: "Nodes that would take the pod have stopped reporting, with their zone" };
+
+const NODES_EXAMINED: usize = 16;
+
+fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
+    if !cx.cause.blocks_suitable_nodes() {
+        return;
+    }
+    let unhealthy = cx.results.unranked_nodes_where(|row| row.is_eligible() && row.reasons.has(Reason::NodeUnhealthy));
+    let down = unhealthy.filter(|node| silence(node).is_some()).collect_vec();
+    // Its own pods will be evicted, and the spread counts will follow.
+    let would_take = |node: &&&NodeInfo| {
+        let blockers = cx.filters.blockers_on(&node.without(|pod| !pod.shared.is_daemon));
+        blockers.iter().all(|blocker| matches!(blocker.reason(), Reason::NodeUnhealthy | Reason::SpreadSkew))
+    };
+    let Some(node) = down.iter().take(NODES_EXAMINED).find(would_take) else { return };
+    let zone = platforms::zone_of(&node.object);
+    let in_zone = cx.cluster.nodes.iter().filter(|other| platforms::zone_of(&other.object) == zone).collect_vec();
+    let zone_down = zone.filter(|_| in_zone.iter().all(|other| silence(other).is_some()));
+    let since = silence(node).and_then(|ready| ready.last_transition_time);
+
+    let which = |f: &Formatter<'_>| match (zone_down, in_zone.len()) {
+        (Some(zone), 1) => text!(f, "the only node of {}", f.domain(ZONE_LABEL, zone)),
+        (Some(zone), count) => text!(f, "{} nodes of {}", all(count), f.domain(ZONE_LABEL, zone)),
+        (None, _) if down.len() > 1 && f.may_name(&node.name) => {
+            text!(f, "{} nodes, such as {},", down.len(), node_in_zone(f, node))
+        }
+        (None, _) if down.len() > 1 => counted(down.len(), "node"),
+        (None, _) => node_in_zone(f, node),
+    };
+    out.clue(NODES_DOWN, |f| {
+        text!(f, "{} stopped reporting{}.", which(f), since.map(|since| text!(f, " at {}", clock(since))))
+    })
+    .brief(|f| text!(f, "{} stopped reporting.", which(f)));
+    out.advise(Action::RepairNode, Rank::Mend, |f| match zone_down {
+        Some(_) => text!(
+            f,
+            "Bring back {}. Check the zone's status at your provider first: a new node there may not come up either.",
+            which(f)
+        ),
+        None => {
+            text!(f, "Repair or replace {}. The taint goes by itself once the node is healthy.", node_in_zone(f, node))
+        }
+    });
+    if zone_down.is_some() {
+        out.veto(Veto::Copy(in_zone.iter().map(|node| node.name.clone()).collect()));
+    }
+}
+
+/// The Ready condition of a node whose kubelet has stopped reporting.
+fn silence(node: &NodeInfo) -> Option<&Condition> {
+    Condition::find(&node.object.status.conditions, "Ready").filter(|ready| ready.status == "Unknown")
+}

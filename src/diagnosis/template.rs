@@ -1,0 +1,20 @@
+//! The template that a pod was made from, to tell what admission did to it.
+
+use crate::{cluster::Owner, diagnosis::context::AnalysisContext, k8s::PodSpec};
+
+pub struct Origin<'a> {
+    pub owner: Owner,
+    pub spec: &'a PodSpec,
+    /// The template has changed since, so a difference need not be admission's doing.
+    pub may_be_newer: bool,
+}
+
+pub fn origin<'a>(cx: &AnalysisContext<'a>) -> Option<Origin<'a>> {
+    let owner = cx.cluster.owners_of(cx.pod).into_iter().next()?;
+    let workload = cx.cluster.workload(&owner)?;
+    let (revision, current) =
+        (cx.pod.metadata.labels.get("controller-revision-hash"), &workload.status.update_revision);
+    // A StatefulSet leaves a pod that waits as it is. The others replace it, or cannot change.
+    let may_be_newer = owner.kind == "StatefulSet" && revision.is_some_and(|own| own != current);
+    Some(Origin { owner, spec: &workload.template()?.spec, may_be_newer })
+}

@@ -1,0 +1,86 @@
+//! When a file was made. Files do not say, so it is the newest time in them, unless that is from a clock that runs fast.
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use crate::k8s::{Condition, Object, Str};
+
+const CONDITION_TIMES: [&str; 4] = ["lastTransitionTime", "lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"];
+/// Each kubelet reports this often, so the heartbeats of sound clocks lie no further apart.
+const HEARTBEAT_PERIOD: SignedDuration = SignedDuration::from_mins(5);
+/// Some programs write the greatest time that they can for "never".
+const NEVER: Timestamp = Timestamp::constant(253_370_764_800, 0);
+
+/// A moment that had passed when the input was made, by whose clock.
+pub enum Moment {
+    ControlPlane(Timestamp),
+    Kubelet {
+        node: Str,
+        time: Timestamp,
+    },
+    /// Of a node that is ready.
+    Heartbeat {
+        node: Str,
+        time: Timestamp,
+    },
+}
+
+#[derive(Default)]
+pub struct Clock {
+    control_plane: Timestamp,
+    kubelets: HashMap<Str, Timestamp>,
+    heartbeats: HashMap<Str, Timestamp>,
+}
+
+/// Never a `deletionTimestamp`, which lies ahead. The conditions are the file's, since the model keeps few of them.
+pub fn moments(object: &Object, value: &Value) -> impl Iterator<Item = Moment> + use<> {
+    let newest = |fields: &[&str]| {
+        let conditions = value["status"]["conditions"].as_array().into_iter().flatten();
+        let times = conditions.flat_map(|condition| fields.iter().filter_map(|field| condition[field].as_str()));
+        times.filter_map(|time| time.parse::<Timestamp>().ok()).filter(|time| *time < NEVER).max()
+    };
+    let (mut reported, mut heartbeat) = (newest(&CONDITION_TIMES), None);
+    let node = match object {
+        Object::Node(node) if Condition::find(&node.status.conditions, "Ready").is_some_and(Condition::is_true) => {
+            heartbeat =
+                newest(&["lastHeartbeatTime"]).map(|time| Moment::Heartbeat { node: node.metadata.name.clone(), time });
+            node.metadata.name.clone()
+        }
+        Object::Pod(pod) => pod.spec.node_name.clone(),
+        Object::Event(event) => {
+            reported = event.time();
+            ["source", "deprecatedSource"]
+                .iter()
+                .find_map(|field| value[field]["host"].as_str())
+                .unwrap_or_default()
+                .into()
+        }
+        _ => Str::default(),
+    };
+    let reported =
+        reported.map(|time| if node.is_empty() { Moment::ControlPlane(time) } else { Moment::Kubelet { node, time } });
+    [object.meta().creation_timestamp.map(Moment::ControlPlane), reported, heartbeat].into_iter().flatten()
+}
+
+impl Clock {
+    pub fn add(&mut self, moment: Moment) {
+        let (newest, time) = match moment {
+            Moment::ControlPlane(time) => (&mut self.control_plane, time),
+            Moment::Kubelet { node, time } => (self.kubelets.entry(node).or_default(), time),
+            Moment::Heartbeat { node, time } => (self.heartbeats.entry(node).or_default(), time),
+        };
+        *newest = time.max(*newest);
+    }
+
+    /// `taken_at` is what a snapshot says of itself.
+    pub fn now(&self, taken_at: Option<Timestamp>) -> Timestamp {
+        let without = |left_out: Option<&Str>| {
+            let others = self.kubelets.iter().filter(|(node, _)| Some(*node) != left_out);
+            others.map(|(_, time)| *time).fold(self.control_plane, Timestamp::max)
+        };
+        let foremost = self.heartbeats.iter().max_by_key(|(_, time)| **time).filter(|_| self.heartbeats.len() > 1);
+        let fast = foremost.filter(|(node, time)| time.duration_since(without(Some(node))) > HEARTBEAT_PERIOD);
+        taken_at.map_or_else(|| without(fast.map(|(node, _)| node)), |taken_at| taken_at.max(self.control_plane))
+    }
+}
