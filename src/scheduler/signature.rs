@@ -58,7 +58,10 @@ fn is_selected_on(cluster: &Cluster, pod: &Pod, key: &str) -> bool {
     let nominated = cluster.waiting.nominated().filter_map(|key| Some(&cluster.waiting.get(key)?.spec));
     let repelling =
         placed.chain(nominated).chain([&pod.spec]).flat_map(|spec| &spec.affinity.pod_anti_affinity.required);
-    repelling.chain(&pod.spec.affinity.pod_affinity.required).any(term_reads)
+    let has_defaults = !cluster.profiles.of(&pod.spec).default_constraints.is_empty();
+    let mut services = cluster.services.within(&pod.metadata.namespace).take_while(|_| has_defaults);
+    services.any(|service| service.spec.selector.contains_key(key))
+        || repelling.chain(&pod.spec.affinity.pod_affinity.required).any(term_reads)
         || pod.spec.topology_spread_constraints.iter().any(|rule| reads(&rule.label_selector, &rule.match_label_keys))
 }
 

@@ -132,7 +132,7 @@ impl Formatter<'_> {
                 "has the name of the pod's ephemeral volume, but belongs to something else".into()
             }
             ClaimProblem::Lost { volume } => {
-                text!(f, "is bound to {}, which no longer exists", self.group("volume", volume))
+                text!(f, "is Lost: it is no longer bound to {}", self.group("volume", volume))
             }
             ClaimProblem::Deleting => "is being deleted".into(),
             ClaimProblem::NoClass => "is not bound, and has no storage class to provision it".into(),

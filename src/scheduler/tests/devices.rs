@@ -83,6 +83,15 @@ fn rules_that_differ_in_1_37() {
 }
 
 #[test]
+fn a_slice_with_both_counters_and_devices_stays_on_its_node() {
+    let counters = "counters: {slices: {value: 1}}";
+    let both = format!(
+        "sharedCounters: [{{name: g, {counters}}}], devices: [{{name: d, consumesCounters: [{{counterSet: g, {counters}}}]}}]"
+    );
+    check("1.34", CLASS, &[("as in the alpha", &[slice("s", 1, &both), claim("", "")].join(", "), USES, ONLY_A)]);
+}
+
+#[test]
 fn a_partition_that_does_not_fit_names_its_counter() {
     let cluster =
         cluster_of("1.36", &[CLASS.into(), partitions(["", ""]), claim("", ""), held("device: large")].join(", "));

@@ -67,6 +67,11 @@ fn pool_of(slice: &ResourceSliceSpec) -> PoolId<'_> {
     (&slice.driver, &slice.pool.name)
 }
 
+/// Up to 1.34 a slice could have both counters and devices.
+fn has_only_counters(slice: &ResourceSliceSpec) -> bool {
+    slice.devices.is_empty() && !slice.shared_counters.is_empty()
+}
+
 impl<'a> Inventory<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
         let slices: Vec<_> =
@@ -79,8 +84,8 @@ impl<'a> Inventory<'a> {
             let nodes: Vec<_> =
                 if slice.per_device_node_selection { named.unique().collect() } else { vec![&slice.node_name] };
             if nodes.iter().any(|node| node.is_empty()) {
-                others.extend(slice.shared_counters.is_empty().then_some(position));
-            } else if slice.shared_counters.is_empty() {
+                others.extend((!has_only_counters(slice)).then_some(position));
+            } else if !has_only_counters(slice) {
                 nodes.into_iter().for_each(|node| by_node.entry(node.as_str()).or_default().push(position));
             }
         }
@@ -183,7 +188,7 @@ impl<'a> Inventory<'a> {
 
     fn broken_everywhere(&self) -> &[BrokenPool] {
         self.broken_everywhere.get_or_init(|| {
-            let ids = self.slices.iter().filter(|slice| !slice.shared_counters.is_empty()).map(|slice| pool_of(slice));
+            let ids = self.slices.iter().filter(|slice| has_only_counters(slice)).map(|slice| pool_of(slice));
             let broken = |id: PoolId<'a>| {
                 Some(BrokenPool { fault: self.judge(id, &[], false)?.1.err()?, driver: id.0.into(), pool: id.1.into() })
             };
@@ -201,7 +206,7 @@ impl<'a> Pool<'a> {
             self.newest.clear();
         }
         self.newest.extend((highest <= Some(slice.pool.generation)).then_some(slice));
-        self.of_counters.extend((!slice.shared_counters.is_empty()).then_some(slice));
+        self.of_counters.extend(has_only_counters(slice).then_some(slice));
     }
 }
 
