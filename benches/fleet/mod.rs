@@ -1,4 +1,4 @@
-//! The cluster that both benchmarks use, as objects. No two nodes hold the same mix of pods.
+//! The cluster that the benchmarks use, as objects. No two nodes hold the same mix of pods.
 
 use serde_json::{Value, json};
 use testbed::objects::{self, merged, name, namespace, new_namespace, owned_by, reference};
@@ -109,7 +109,7 @@ pub fn replica(replica_set: &Value, index: usize) -> Value {
     owned_by(replica_set, merged(pod, &replica_set["spec"]["template"]))
 }
 
-fn anti_affinity(app: &str) -> Value {
+pub fn anti_affinity(app: &str) -> Value {
     let term = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": app}}});
     json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})
 }

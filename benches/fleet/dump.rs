@@ -1,0 +1,36 @@
+//! A cluster as a file in memory, for the benchmarks that need no server.
+
+use podfit::Snapshot;
+use serde_json::{Value, json};
+use testbed::objects::merged;
+
+use crate::fleet::{self, Fleet};
+
+/// The objects as JSON values one after another.
+#[derive(Clone, Default)]
+pub struct Dump(Vec<u8>);
+
+impl Dump {
+    pub fn of_fleet(nodes: usize) -> Self {
+        let (mut dump, fleet) = (Self::default(), Fleet::new(nodes));
+        for object in (0..nodes).map(fleet::node).chain(fleet.namespaces()) {
+            dump.store(object);
+        }
+        for workload in 0..fleet.workloads() {
+            for pod in fleet.pods(workload, |object| dump.store(object)) {
+                dump.store(pod);
+            }
+        }
+        dump
+    }
+
+    pub fn store(&mut self, object: Value) -> Value {
+        let stored = merged(object, &json!({"metadata": {"uid": self.0.len().to_string()}}));
+        serde_json::to_writer(&mut self.0, &stored).expect("writing to memory");
+        stored
+    }
+
+    pub fn read(&self) -> Snapshot {
+        Snapshot::read(self.0.as_slice()).expect("a readable dump")
+    }
+}
