@@ -39,7 +39,7 @@ impl Actions {
         let helped = forecast
             .workloads
             .iter()
-            .filter_map(|(workload, lacking)| Some((workload, lacking.options.as_ref()?)))
+            .filter_map(|(workload, lacking)| Some((workload, lacking.reason.options.as_ref()?)))
             .collect_vec();
         let mut moved = BTreeSet::new();
         let mut best = Self::with(forecast, &helped, &moved);
@@ -84,7 +84,7 @@ impl Actions {
         let is_wanted = |fork: &Fork, pod: &Pod| {
             let known = || forecast.workloads.get(&forecast.workload_of(fork, pod));
             forecast.counts(fork, pod)
-                && known().is_none_or(|lacking| lacking.options.as_ref().is_some_and(|options| options.may_add_nodes))
+                && known().is_none_or(|lacking| lacking.reason.options.as_ref().is_some_and(|options| options.may_add_nodes))
         };
         let nodes = Provisioning {
             trials: &forecast.trials,

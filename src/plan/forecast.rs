@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Change;
 use crate::{
-    api::{Cause, Outlook},
+    api::{Cause, Outlook, WorkloadCause},
     cluster::{Access, Cluster, Owner, WorkloadId},
     diagnosis::{Analysis, PlanOptions, Report},
     explainer::{TooMuchWork, release_warnings},
@@ -43,10 +43,15 @@ pub struct Lacking {
     pub pods: usize,
     /// Whether the change adds to them.
     pub is_new: bool,
+    pub reason: Reason,
+}
+
+pub struct Reason {
     pub cause: String,
     pub summary: String,
     /// `None` if no action is to be taken for it.
     pub options: Option<PlanOptions>,
+    pub scheduler_departs: bool,
 }
 
 /// Some of one workload's pods, and why they have no node.
@@ -174,35 +179,36 @@ impl<'a> Forecast<'a> {
         let may_move = self.change.is_none() && shortfalls.len() <= MAX_WORKLOADS_TO_MOVE_FOR;
         let lacking = |(workload, shortfall): (WorkloadId, Shortfall)| {
             let is_new = !self.change.is_none() && self.is_new(&workload, &shortfall);
-            let (cause, summary, options) = match shortfall.is_on_silent_node {
-                true => ("PredecessorStuck".to_owned(), not_replaced(&shortfall.example), None),
+            let reason = match shortfall.is_on_silent_node {
+                true => not_replaced(&shortfall.example),
                 false => diagnose(&fork.cluster, &shortfall.example, now, may_move),
             };
             let owner = fork.cluster.workload_of(&shortfall.example);
             (
                 workload,
-                Lacking { owner, example: shortfall.example, pods: shortfall.pods, is_new, cause, summary, options },
+                Lacking { owner, example: shortfall.example, pods: shortfall.pods, is_new, reason },
             )
         };
         shortfalls.into_iter().map(lacking).collect()
     }
 }
 
-/// The cause and the summary. A pod whose node is on its way needs no other, and one that fits needs none.
-fn diagnose(cluster: &Cluster, pod: &Pod, now: Timestamp, may_move: bool) -> (String, String, Option<PlanOptions>) {
+/// A pod whose node is on its way needs no other, and one that fits needs none.
+fn diagnose(cluster: &Cluster, pod: &Pod, now: Timestamp, may_move: bool) -> Reason {
     let (analysis, options) = Analysis::for_plan(cluster, pod, now, may_move);
     let verdict = analysis.verdict(cluster, pod, now, true);
     let report = Report { cluster, pod, analysis: &analysis, verdict: &verdict, audience: Audience::Operator };
     let is_to_be_helped = verdict.state.outlook != Outlook::Resolving
         && verdict.state.cause != Cause::Undetermined
         && (!analysis.fits() || options.correction.is_some());
-    (verdict.state.cause.to_string(), report.summary().into(), is_to_be_helped.then_some(options))
+    Reason { cause: verdict.state.cause.to_string(), summary: report.summary(), options: is_to_be_helped.then_some(options), scheduler_departs: report.scheduler_departs() }
 }
 
-fn not_replaced(pod: &Pod) -> String {
+fn not_replaced(pod: &Pod) -> Reason {
     let f = Formatter::new(&pod.metadata.namespace, Audience::Operator);
     let pod = f.object("pod", &pod.metadata.key());
-    text!(f, "A StatefulSet does not replace {} while its node is silent. Once the machine is surely off, the taint node.kubernetes.io/out-of-service lets it go.", pod).into()
+    let summary = text!(f, "A StatefulSet does not replace {} while its node is silent. Once the machine is surely off, the taint node.kubernetes.io/out-of-service lets it go.", pod).into();
+    Reason { cause: WorkloadCause::PredecessorStuck.to_string(), summary, options: None, scheduler_departs: false }
 }
 
 /// The pods that fit and have long waited all the same. The simulated scheduler would place them, and the real one does not.

@@ -22,8 +22,8 @@ pub fn plan(forecast: &Forecast<'_>, actions: &Actions) -> Plan {
         workload_ref: Some(workload_ref(&lacking.owner)),
         waiting: lacking.pods as i64,
         placed: actions.placed.get(workload).copied().unwrap_or(0) as i64,
-        cause: lacking.cause.clone(),
-        summary: lacking.summary.clone(),
+        cause: lacking.reason.cause.clone(),
+        summary: lacking.reason.summary.clone(),
     });
     let workloads = workloads.collect_vec();
     let pods = PlannedPods {
@@ -186,7 +186,10 @@ fn doubts(f: &Formatter<'_>, forecast: &Forecast<'_>) -> Vec<(&'static str, Text
     let coverage = &forecast.base.coverage;
     let lacks_budgets = !forecast.change.drained.is_empty() && coverage.lack(Kind::PodDisruptionBudget, "").is_some();
     let is_outdated = coverage.is_format_1 && !forecast.change.is_none();
+    let has_own_rules = forecast.workloads.values().any(|lacking| lacking.reason.options.is_some() && lacking.reason.scheduler_departs)
+        || (forecast.base.version.is_newer_than_known() && !forecast.change.is_none());
     let doubts = [
+        (has_own_rules, "SchedulerUnknown", text!(f, "The scheduler may have rules that podfit does not know.")),
         (lacks_budgets, "BudgetsUnread", text!(f, "PodDisruptionBudgets were not read, so an eviction may hang.")),
         (
             is_outdated,

@@ -50,8 +50,12 @@ impl Report<'_> {
     fn scheduler_will_follow(&self, remedy: &Simulated) -> bool {
         let mut edits = remedy.operations.iter().flat_map(|operation| operation.edits());
         let changes_scheduler = edits.any(|edit| matches!(edit, Edit::Scheduler(_)));
-        let found = &self.verdict.findings;
-        let is_silent = found.has(Property::SchedulerSilent) && !changes_scheduler;
-        self.analysis.is_provable && !is_silent && !found.has(Property::SchedulerDeparts)
+        let is_silent = self.verdict.findings.has(Property::SchedulerSilent) && !changes_scheduler;
+        self.analysis.is_provable && !is_silent && !self.scheduler_departs()
+    }
+
+    /// Whether the scheduler may have a rule for this pod that podfit does not know.
+    pub fn scheduler_departs(&self) -> bool {
+        [&self.analysis.findings, &self.verdict.findings].iter().any(|found| found.has(Property::SchedulerDeparts))
     }
 }
