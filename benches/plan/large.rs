@@ -42,7 +42,8 @@ fn add_waiting(dump: &mut Dump, shape: usize, replicas: usize) {
         spec["affinity"] = fleet::anti_affinity(&app);
     }
     let replica_set = fleet::deploy(PENDING_NAMESPACE, &app, replicas, &spec, |object| dump.store(object));
-    let refusal = json!({"status": {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}});
+    let refusal =
+        json!({"status": {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}});
     for index in 0..replicas {
         dump.store(merged(fleet::replica(&replica_set, index), &refusal));
     }
@@ -53,7 +54,8 @@ fn time_plan(what: &str, snapshot: &Snapshot, lost: &[&str]) -> Value {
     let printed = snapshot.plan(lost).expect("a plan");
     let (took, plan) = (started.elapsed(), serde_json::from_str::<Value>(&printed).expect("JSON"));
     let steps = objects::items(&plan["actions"]).iter().flat_map(|action| objects::items(&action["steps"]));
-    let nodes: u64 = steps.filter(|step| step["op"] == "CloneNode").map(|step| step["count"].as_u64().unwrap_or(1)).sum();
+    let nodes: u64 =
+        steps.filter(|step| step["op"] == "CloneNode").map(|step| step["count"].as_u64().unwrap_or(1)).sum();
     println!("  {what}: {took:.1?}; {nodes} new nodes, verified {}, pods {}", plan["verified"], plan["pods"]);
     plan
 }

@@ -30,7 +30,12 @@ impl Scene {
         for workload in 0..random.usize(2..=4) {
             let pool = random.usize(..POOLS);
             let requests = pools[pool].map(|allocatable| allocatable * random.i64(10..=70) / 100);
-            let pod = Pod { workload, requests, pool: (random.u8(..4) == 0).then_some(pool), repels_siblings: random.u8(..5) == 0 };
+            let pod = Pod {
+                workload,
+                requests,
+                pool: (random.u8(..4) == 0).then_some(pool),
+                repels_siblings: random.u8(..5) == 0,
+            };
             pods.extend(std::iter::repeat_n(pod, random.usize(1..=3)));
         }
         Self { pools, pods }
@@ -41,7 +46,10 @@ impl Scene {
         let quantities = |[cpu, memory]: Size| (format!("{cpu}m"), format!("{memory}Mi"));
         for (pool, size) in self.pools.iter().enumerate() {
             let (name, (cpu, memory)) = (pool.to_string(), quantities(*size));
-            dump.store(merged(objects::node(&name, &cpu, &memory), &json!({"metadata": {"labels": {POOL_LABEL: name}}})));
+            dump.store(merged(
+                objects::node(&name, &cpu, &memory),
+                &json!({"metadata": {"labels": {POOL_LABEL: name}}}),
+            ));
             dump.store(objects::running_on(&name, objects::pod("other", &format!("filler-{pool}"), &cpu, &memory)));
         }
         for replicas in self.pods.chunk_by(|a, b| a.workload == b.workload) {
@@ -54,7 +62,8 @@ impl Scene {
             if pod.repels_siblings {
                 spec["affinity"] = fleet::anti_affinity(&app);
             }
-            let replica_set = fleet::deploy(PENDING_NAMESPACE, &app, replicas.len(), &spec, |object| dump.store(object));
+            let replica_set =
+                fleet::deploy(PENDING_NAMESPACE, &app, replicas.len(), &spec, |object| dump.store(object));
             for index in 0..replicas.len() {
                 dump.store(fleet::replica(&replica_set, index));
             }

@@ -58,6 +58,10 @@ impl Source {
         self.namespace.is_some()
     }
 
+    pub fn is_live(&self) -> bool {
+        self.filename.is_empty()
+    }
+
     pub fn check_standard_input(&self, manifests: &[PathBuf]) -> Result<(), Error> {
         match self.filename.iter().chain(manifests).filter(|path| files::is_standard_input(path)).count() {
             0 | 1 => Ok(()),
@@ -66,7 +70,7 @@ impl Source {
     }
 
     pub fn read(&self, connection: &Connection, wants_stored: bool) -> Result<Input, Error> {
-        if self.filename.is_empty() { block_on(self.read_cluster(connection, wants_stored)) } else { self.read_files() }
+        if self.is_live() { block_on(self.read_cluster(connection, wants_stored)) } else { self.read_files() }
     }
 
     async fn read_cluster(&self, connection: &Connection, wants_stored: bool) -> Result<Input, Error> {
@@ -88,7 +92,8 @@ impl Source {
 
     fn read_files(&self) -> Result<Input, Error> {
         let home = self.namespace.as_deref().unwrap_or("default");
-        let loaded = files::read_cluster(&self.filename, home, &progress::of_files())?;
+        let (loaded, passed_over) = files::read_saved(&self.filename, home, &progress::of_files())?;
+        tell(&render::warnings(passed_over));
         let namespace = self.namespace.as_ref().filter(|_| !self.all_namespaces).map(Str::new);
         Ok(Input { loaded, home: home.into(), namespace, stored: Vec::new() })
     }

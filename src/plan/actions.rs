@@ -84,7 +84,8 @@ impl Actions {
         let is_wanted = |fork: &Fork, pod: &Pod| {
             let known = || forecast.workloads.get(&forecast.workload_of(fork, pod));
             forecast.counts(fork, pod)
-                && known().is_none_or(|lacking| lacking.reason.options.as_ref().is_some_and(|options| options.may_add_nodes))
+                && known()
+                    .is_none_or(|lacking| lacking.reason.options.as_ref().is_some_and(|options| options.may_add_nodes))
         };
         let nodes = Provisioning {
             trials: &forecast.trials,

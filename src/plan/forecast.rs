@@ -184,10 +184,7 @@ impl<'a> Forecast<'a> {
                 false => diagnose(&fork.cluster, &shortfall.example, now, may_move),
             };
             let owner = fork.cluster.workload_of(&shortfall.example);
-            (
-                workload,
-                Lacking { owner, example: shortfall.example, pods: shortfall.pods, is_new, reason },
-            )
+            (workload, Lacking { owner, example: shortfall.example, pods: shortfall.pods, is_new, reason })
         };
         shortfalls.into_iter().map(lacking).collect()
     }
@@ -201,7 +198,12 @@ fn diagnose(cluster: &Cluster, pod: &Pod, now: Timestamp, may_move: bool) -> Rea
     let is_to_be_helped = verdict.state.outlook != Outlook::Resolving
         && verdict.state.cause != Cause::Undetermined
         && (!analysis.fits() || options.correction.is_some());
-    Reason { cause: verdict.state.cause.to_string(), summary: report.summary(), options: is_to_be_helped.then_some(options), scheduler_departs: report.scheduler_departs() }
+    Reason {
+        cause: verdict.state.cause.to_string(),
+        summary: report.summary(),
+        options: is_to_be_helped.then_some(options),
+        scheduler_departs: report.scheduler_departs(),
+    }
 }
 
 fn not_replaced(pod: &Pod) -> Reason {

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::{actions::Actions, forecast::Forecast, pools};
 use crate::{
-    api::{Action, BlockedEviction, Note, Plan, PlannedPods, PlannedWorkload, Remedy},
+    api::{BlockedEviction, Note, Plan, PlannedPods, PlannedWorkload, Remedy},
     cluster::PodInfo,
-    diagnosis::{Printer, Proof},
+    diagnosis::{Printer, Proof, limit_on},
     explainer::workload_ref,
     k8s::{Kind, Str},
     simulation::{Departure, Displaced, EvictionBlocked, Operation, Successor, successor_of},
@@ -55,7 +55,10 @@ pub fn plan(forecast: &Forecast<'_>, actions: &Actions) -> Plan {
 
 /// A limit that the new nodes would pass is raised first. What the actions do together is told with the last.
 fn remedies(f: &Formatter<'_>, forecast: &Forecast<'_>, actions: &Actions, placed: i64) -> Vec<Remedy> {
-    let limits = std::iter::empty();
+    let added = actions.operations().filter_map(|each| {
+        if let Operation::AddNodes { like, count, .. } = each { Some((&**like, *count)) } else { None }
+    });
+    let limits = limit_on(forecast.base, &added.collect_vec()).into_iter().map(|advice| advice.to(f));
     let (printer, harmless) = (Printer { cluster: &forecast.end.cluster, f, pod: None }, Proof::default());
     let printed = actions.list.iter().enumerate().map(|(position, (action, operations))| {
         let proof =
@@ -186,8 +189,9 @@ fn doubts(f: &Formatter<'_>, forecast: &Forecast<'_>) -> Vec<(&'static str, Text
     let coverage = &forecast.base.coverage;
     let lacks_budgets = !forecast.change.drained.is_empty() && coverage.lack(Kind::PodDisruptionBudget, "").is_some();
     let is_outdated = coverage.is_format_1 && !forecast.change.is_none();
-    let has_own_rules = forecast.workloads.values().any(|lacking| lacking.reason.options.is_some() && lacking.reason.scheduler_departs)
-        || (forecast.base.version.is_newer_than_known() && !forecast.change.is_none());
+    let has_own_rules =
+        forecast.workloads.values().any(|lacking| lacking.reason.options.is_some() && lacking.reason.scheduler_departs)
+            || (forecast.base.version.is_newer_than_known() && !forecast.change.is_none());
     let doubts = [
         (has_own_rules, "SchedulerUnknown", text!(f, "The scheduler may have rules that podfit does not know.")),
         (lacks_budgets, "BudgetsUnread", text!(f, "PodDisruptionBudgets were not read, so an eviction may hang.")),

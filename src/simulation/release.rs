@@ -231,6 +231,8 @@ impl Fork {
 
 /// What an autoscaler said before a change is no evidence of what it will do after it.
 pub(super) fn forget_autoscaler_events(cluster: &mut Cluster) {
+    // Or the silence that is left would show that the autoscaler has stopped.
+    cluster.coverage.set(Kind::Event, crate::cluster::Access::NotInFile);
     let said = cluster.events.iter().filter(|event| event.is_from_karpenter() || event.is_from_cluster_autoscaler());
     let said: Vec<Key> = said
         .filter(|event| !matches!(event.reason.as_str(), "Nominated" | "TriggeredScaleUp"))

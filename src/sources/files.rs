@@ -40,11 +40,6 @@ pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// Reads a saved cluster. `progress` counts bytes.
-pub fn read_cluster(paths: &[PathBuf], namespace: &str, progress: &ProgressBar) -> Result<LoadedCluster, Error> {
-    read_saved(paths, namespace, progress).map(|(loaded, _)| loaded)
-}
-
 /// Reads a saved cluster, and says what it passed over. `progress` counts bytes.
 pub fn read_saved(
     paths: &[PathBuf],
