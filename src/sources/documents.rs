@@ -17,13 +17,14 @@ use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Seq
 use serde_json::{Map, Value};
 
 use super::{
-    limits::{Metered, describe, describe_yaml, yaml_options},
+    limits::{FLOW_TOO_LARGE, Metered, SMALL_YAML_BYTES, describe, describe_yaml, note_whole_object, yaml_options},
     values::Bounded,
 };
 
 const PIECES_IN_FLIGHT: usize = 64;
 /// The parsers recurse once for each level of nesting, with large frames in a debug build.
 const PARSER_STACK_BYTES: usize = 64 << 20;
+const BUFFER_BYTES: usize = 64 << 10;
 /// Enough to tell JSON from YAML.
 const HEAD_BYTES: u64 = 1024;
 
@@ -52,7 +53,6 @@ impl From<io::Error> for Fault {
 
 thread_local! {
     static PIECES: OnceCell<SyncSender<Piece>> = const { OnceCell::new() };
-    static BYTES_SINCE_PIECE: Cell<usize> = const { Cell::new(0) };
 }
 
 pub fn split(input: impl Read + Send, mut take: impl FnMut(Piece) -> Result<(), Fault>) -> Result<(), Fault> {
@@ -65,7 +65,7 @@ pub fn split(input: impl Read + Send, mut take: impl FnMut(Piece) -> Result<(), 
         let (sender, pieces) = mpsc::sync_channel(PIECES_IN_FLIGHT);
         let parser = thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, move || {
             PIECES.with(|pieces| drop(pieces.set(sender)));
-            BYTES_SINCE_PIECE.with(|bytes| parse(Metered::new(text, bytes), is_json))
+            if is_json { parse_json(Metered(text)) } else { parse_yaml(Metered(text)) }
         })?;
         pieces.into_iter().try_for_each(&mut take)?;
         parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -89,22 +89,35 @@ fn output_for_people(opening: &str) -> Option<Fault> {
     Some(Fault(format!("line 1 is {line:?}: this is {what}. Save the objects with kubectl get -o yaml or -o json")))
 }
 
-fn parse(text: impl Read, is_json: bool) -> Result<(), Fault> {
-    let mut text = BufReader::with_capacity(64 << 10, text);
-    if is_json {
-        let mut documents = serde_json::Deserializer::from_reader(text).into_iter::<Document>();
-        documents.try_for_each(|document| document.map(drop)).map_err(|error| match error.is_eof() {
-            true => Fault(format!("it is cut off: the JSON ends early, at line {}", error.line())),
-            false => Fault(describe(&error)),
-        })
-    } else {
-        let mut documents = serde_saphyr::read_with_options::<_, Document>(&mut text, yaml_options());
-        documents.try_for_each(|document| document.map(drop)).map_err(|error| Fault(describe_yaml(&error)))
+fn parse_json(text: impl Read) -> Result<(), Fault> {
+    let text = BufReader::with_capacity(BUFFER_BYTES, text);
+    let mut documents = serde_json::Deserializer::from_reader(text).into_iter::<Document>();
+    documents.try_for_each(|document| document.map(drop)).map_err(|error| match error.is_eof() {
+        true => Fault(format!("it is cut off: the JSON ends early, at line {}", error.line())),
+        false => Fault(describe(&error)),
+    })
+}
+
+fn parse_yaml(mut text: impl Read) -> Result<(), Fault> {
+    let mut head = Vec::new();
+    let is_small = text.by_ref().take(SMALL_YAML_BYTES as u64 + 1).read_to_end(&mut head)? <= SMALL_YAML_BYTES;
+    if !is_small && ends_in_flow_document(&String::from_utf8_lossy(&head)) {
+        return Err(Fault(FLOW_TOO_LARGE.to_owned()));
     }
+    let mut text = BufReader::with_capacity(BUFFER_BYTES, head.as_slice().chain(text));
+    let mut documents = serde_saphyr::read_with_options::<_, Document>(&mut text, yaml_options(is_small));
+    documents.try_for_each(|document| document.map(drop)).map_err(|error| Fault(describe_yaml(&error, is_small)))
+}
+
+/// Whether most of this is one document in flow style, which the parser reads several times more slowly.
+fn ends_in_flow_document(head: &str) -> bool {
+    let last = head.rsplit("\n---").next().filter(|last| last.len() > head.len() / 2).unwrap_or_default();
+    let mut lines = last.trim_start_matches("---").lines().map(str::trim_start);
+    lines.find(|line| !line.is_empty() && !line.starts_with('#')).is_some_and(|line| line.starts_with(['{', '[']))
 }
 
 fn emit<E: de::Error>(piece: Piece) -> Result<(), E> {
-    BYTES_SINCE_PIECE.set(0);
+    note_whole_object();
     let is_sent = PIECES.with(|pieces| pieces.get().is_some_and(|pieces| pieces.send(piece).is_ok()));
     if is_sent { Ok(()) } else { Err(E::custom("the reader has stopped")) }
 }
@@ -183,8 +196,56 @@ impl<'de> Visitor<'de> for Items {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<(), A::Error> {
         while let Some(item) = elements.next_element_seed(Bounded(&Cell::new(0)))? {
+            // An item without a kind is kept until its list has ended, and there may be millions of these.
+            if ["apiVersion", "kind", "metadata"].iter().all(|field| item.get(field).is_none()) {
+                let start: String = item.to_string().chars().take(40).collect();
+                return Err(de::Error::custom(format!(
+                    "an item has no kind, so it is cut off or not from Kubernetes: {start}"
+                )));
+            }
             emit(Piece::Item(item))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(text: &str) -> String {
+        split(text.as_bytes(), |_| Ok(())).unwrap_err().0
+    }
+
+    #[test]
+    fn aliases_of_a_long_text_are_refused_wherever_they_stand() {
+        let (anchor, aliases) = (format!("text: &a {}\n", "x".repeat(200_000)), "*a,".repeat(20_000));
+        let in_items = format!("{anchor}items:\n{}", "- {metadata: {name: *a}}\n".repeat(20_000));
+        let in_documents = format!("{anchor}list: [{}]\n---\n", "*a,".repeat(140)).repeat(3);
+        for text in
+            [in_items, in_documents, format!("{anchor}? [{aliases}]\n: x"), format!("{anchor}<<: {{a: [{aliases}]}}")]
+        {
+            assert!(refusal(&text).contains("aliases stand for more than 48 MiB"), "{}", refusal(&text));
+        }
+        let padded = format!("{anchor}? [{aliases}]\n: x\n#{}", " ".repeat(SMALL_YAML_BYTES));
+        assert!(refusal(&padded).contains("64 KiB of anchors"), "{}", refusal(&padded));
+    }
+
+    #[test]
+    fn flow_style_is_read_only_while_it_is_small() {
+        let list = |count| format!("# saved\n---\n{{\n  items: [{}]}}", "{kind: Node},".repeat(count));
+        assert!(split(list(10).as_bytes(), |_| Ok(())).is_ok());
+        assert!(refusal(&list(400_000)).contains("flow style"));
+    }
+
+    #[test]
+    fn a_list_of_what_is_no_object_is_refused_at_its_first_item() {
+        assert!(refusal("[a, {{{").contains("not from Kubernetes"));
+    }
+
+    #[test]
+    fn small_maps_count_for_the_room_that_they_take() {
+        let text = format!(r#"{{"kind": "Report", "rows": [{}{{}}]}}"#, "{},".repeat(70_000));
+        assert!(refusal(&text).contains("32 MiB"));
     }
 }

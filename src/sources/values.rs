@@ -5,7 +5,10 @@ use std::{cell::Cell, fmt};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::limits::{MAX_OBJECT_BYTES, OBJECT_TOO_LARGE};
+use super::limits::{MAX_OBJECT_BYTES, OBJECT_TOO_LARGE, note_text};
+
+/// A map allocates room for eleven entries at a time, and is decoded into a struct of about this size.
+const MAP_BYTES: usize = 512;
 
 /// Counts the bytes of what has been built so far.
 #[derive(Clone, Copy)]
@@ -15,6 +18,10 @@ impl Bounded<'_> {
     fn spend<E: de::Error>(self, more: usize) -> Result<(), E> {
         self.0.update(|bytes| bytes + more);
         if self.0.get() > MAX_OBJECT_BYTES { Err(E::custom(OBJECT_TOO_LARGE)) } else { Ok(()) }
+    }
+
+    fn spend_on_text<E: de::Error>(self, text: &str) -> Result<(), E> {
+        self.spend(text.len()).and_then(|()| note_text(text.len()).map_err(E::custom))
     }
 }
 
@@ -59,7 +66,7 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
-        self.spend(text.len()).map(|()| text.into())
+        self.spend_on_text(text).map(|()| text.into())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Value, A::Error> {
@@ -67,9 +74,10 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        self.spend(MAP_BYTES)?;
         let mut fields = Map::new();
         while let Some(key) = entries.next_key::<String>()? {
-            self.spend(key.len())?;
+            self.spend_on_text(&key)?;
             fields.insert(key, entries.next_value_seed(self)?);
         }
         Ok(fields.into())
