@@ -1,84 +1,80 @@
-//! The controller: it keeps a diagnosis and an event on every pod that waits.
+//! The controller: it keeps a diagnosis on every pod that waits, and on every workload that lacks pods.
 //!
 //! ```text
-//! watch ─▶ state ─▶ queue ─▶ reconcile ─▶ writer
-//!            └─▶ sweep ─┘      ▲    └─▶ limiter ─┐
-//!                              └─────────────────┘
+//! watch ─▶ state ─▶ worker ─▶ outbox ─▶ writer
+//!   └───── what is stored ──────▲
 //! ```
 //!
-//! Watches watch_status one [`State`]. A change to a waiting pod queues its workload at once, and a change that may reach
-//! every pod starts a paced sweep. A reconcile judges the workload's pods, plans the most urgent write, and makes it
-//! when the limiter gives the workload its turn. Every replica watches, and only a synced leader judges or writes.
+//! Watches feed one model. The worker, on a thread of its own, analyses a copy of it and says what each diagnosis
+//! should be. The outbox compares that with what is stored, and the writer makes up the difference. Watches, writes,
+//! probes and the Lease share the other thread, where nothing takes long. Every replica watches, and only a synced
+//! leader analyses or writes.
 //!
-//! All of it runs on one thread, so no step may take long: the Lease is renewed in between.
+//! kube-runtime lends its backoff and its work queue. Its `Controller` is left out: it reconciles an object of one
+//! kind while that exists, and a workload here may be of any kind, or of none. It also keeps each object whole; see
+//! [`watch`] for what that costs.
 
-mod backlog;
 mod backoff;
+mod context;
+mod draft;
 mod emitted_event;
 mod failure;
 mod lease;
-mod limiter;
+mod link;
 mod logging;
 mod metrics;
 mod options;
-mod pending_pod;
-mod queue;
-mod reconcile;
+mod outbox;
+mod output;
+mod scrape;
 mod server;
 mod state;
 mod stored;
-mod sweep;
+mod upkeep;
 mod watch;
 mod watch_status;
-mod workload_state;
-mod write_plan;
+mod worker;
 mod writer;
 
-use std::{io, net::SocketAddr, sync::Arc};
+use std::{io, sync::Arc};
 
+use futures::channel::mpsc::unbounded;
 use parking_lot::Mutex;
 use tokio::{net::TcpListener, sync::Notify, task::JoinSet};
 use tracing::info;
 
 pub use self::options::Options;
-use self::{lease::Election, metrics::Metrics, queue::Queue, state::State, watch_status::Source};
-use crate::sources::client::{self, Connection, Server};
+use self::{
+    context::Context, lease::Election, link::Link, metrics::Metrics, outbox::Outbox, state::State, watch_status::Source,
+};
+use crate::sources::client::{self, Connection};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Cluster(#[from] client::Error),
     #[error("cannot listen on {address}: {reason}. Choose another address with --listen")]
-    Listen { address: SocketAddr, reason: io::Error },
-    #[error("cannot wait for signals: {0}")]
-    Signals(io::Error),
+    Listen { address: String, reason: io::Error },
+    #[error("cannot start: {0}")]
+    Start(#[from] io::Error),
     #[error("the controller stopped by itself, which is a bug in podfit: {0}")]
     Stopped(String),
-}
-
-/// What the controller's tasks share.
-struct Context {
-    options: Options,
-    client: kube::Client,
-    metrics: Metrics,
-    /// Never held across an `await`.
-    state: Mutex<State>,
-    /// One watch has found the API server again, so the others need not sit out their backoff.
-    server_is_back: Notify,
 }
 
 /// Runs until the process is told to stop.
 pub async fn run(options: Options, connection: &Connection) -> Result<(), Error> {
     logging::start(options.log_format);
-    let Server { client, version, .. } = connection.connect().await?;
-    let stop = stop_signal().map_err(Error::Signals)?;
-    let address = options.listen;
-    let listener = TcpListener::bind(address).await.map_err(|reason| Error::Listen { address, reason })?;
-    info!(podfit = env!("CARGO_PKG_VERSION"), kubernetes = %version, %address, "starting");
+    let link = Link::open(connection).await?;
+    let stop = stop_signal()?;
+    let listener = TcpListener::bind(&options.listen.candidates[..]).await;
+    let listener = listener.map_err(|reason| Error::Listen { address: options.listen.text.clone(), reason })?;
+    info!(podfit = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "starting");
 
-    let (queue, requests) = Queue::new();
-    let state = Mutex::new(State::new(&options, version, queue));
-    let context = Arc::new(Context { options, client, metrics: Metrics::new(), state, server_is_back: Notify::new() });
+    let (postpone, postponed) = unbounded();
+    let mut state = State::new(&options, Outbox::new(&options, postpone));
+    state.cluster.profiles = connection.scheduler_config.clone().unwrap_or_default();
+    let state = Mutex::new(state);
+    let context = Arc::new(Context { options, link, metrics: Metrics::new(), state, server_is_back: Notify::new() });
     let election = context.options.leader_elect.then(|| Election::new(&context));
 
     let mut tasks = JoinSet::new();
@@ -86,10 +82,10 @@ pub async fn run(options: Options, connection: &Connection) -> Result<(), Error>
         tasks.spawn(watch::follow(Arc::clone(&context), source));
     }
     tasks.spawn(server::serve(Arc::clone(&context), listener));
-    tasks.spawn(sweep::run(Arc::clone(&context)));
-    tasks.spawn(sweep::keep_house(Arc::clone(&context)));
-    tasks.spawn(limiter::grant_turns(Arc::clone(&context)));
-    tasks.spawn(reconcile::run(Arc::clone(&context), requests));
+    tasks.spawn(upkeep::run(Arc::clone(&context)));
+    tasks.spawn(worker::start(Arc::clone(&context))?);
+    tasks.spawn(writer::run(Arc::clone(&context)));
+    tasks.spawn(writer::resume(Arc::clone(&context), postponed));
     tasks.extend(election.clone().map(Election::campaign));
 
     let outcome = tokio::select! {
@@ -100,7 +96,7 @@ pub async fn run(options: Options, connection: &Connection) -> Result<(), Error>
     };
     // Writing ends before the Lease is given up.
     tasks.shutdown().await;
-    if let Some(election) = election {
+    if let Some(mut election) = election {
         election.resign().await;
     }
     info!("stopped");

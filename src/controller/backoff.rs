@@ -1,60 +1,79 @@
-//! A wait that doubles each time.
+//! kube-runtime's backoff, with podfit's lengths and a memory of when the current wait ends.
 
 use std::time::Duration;
 
+use backon::ExponentialBuilder;
+use kube::runtime::{
+    utils::{Backoff as _, ResetTimerBackoff},
+    watcher::ExponentialBackoff,
+};
 use tokio::time::Instant;
 
-#[derive(Clone, Debug)]
+/// After this long without a wait, the next is the shortest again.
+const CALM: Duration = Duration::from_secs(180);
+
 pub struct Backoff {
-    shortest: Duration,
-    longest: Duration,
-    /// When the last wait began, and how long it is.
-    last: Option<(Instant, Duration)>,
+    lengths: ResetTimerBackoff<ExponentialBackoff>,
+    end: Option<Instant>,
 }
 
 impl Backoff {
-    pub const RETRY: Self = Self::new(Duration::from_millis(500), Duration::from_secs(30));
-    pub const DRIFT: Self = Self::new(Duration::from_secs(1), Duration::from_secs(60));
-
-    const fn new(shortest: Duration, longest: Duration) -> Self {
-        Self { shortest, longest, last: None }
+    /// For what all else waits on, so that it recovers soon after an outage. Jitter makes a wait up to twice as long.
+    pub fn eager() -> Self {
+        Self::of(doubling(Duration::from_millis(500), Duration::from_secs(2)).with_jitter())
     }
 
-    /// Begins the next wait, and returns its end. After a long calm that is the shortest again.
-    pub fn begin(&mut self, now: Instant) -> Instant {
-        let recent = self.last.filter(|(began, _)| now < *began + 3 * self.longest);
-        let length = recent.map_or(self.shortest, |(_, length)| (2 * length).min(self.longest));
-        self.last = Some((now, length));
-        now + length
+    /// For what may fail for good, such as the list of an API that is not installed.
+    pub fn patient() -> Self {
+        Self::of(doubling(Duration::from_millis(500), Duration::from_secs(20)).with_jitter())
+    }
+
+    /// Between updates in which only numbers move.
+    pub fn drift() -> Self {
+        Self::of(doubling(Duration::from_secs(1), Duration::from_secs(60)))
+    }
+
+    fn of(lengths: ExponentialBuilder) -> Self {
+        Self { lengths: ResetTimerBackoff::new(lengths.into(), CALM), end: None }
+    }
+
+    /// Begins the next wait, on top of what the server has asked for, and returns its end.
+    pub fn begin(&mut self, retry_after: Duration) -> Instant {
+        *self.end.insert(Instant::now() + retry_after + self.lengths.next().unwrap_or(CALM))
     }
 
     /// The end of the wait, while it lasts.
     pub fn holds_until(&self, now: Instant) -> Option<Instant> {
-        self.last.map(|(began, length)| began + length).filter(|end| *end > now)
-    }
-
-    pub fn has_begun(&self) -> bool {
-        self.last.is_some()
+        self.end.filter(|end| *end > now)
     }
 
     pub fn reset(&mut self) {
-        self.last = None;
+        self.lengths.reset();
+        self.end = None;
     }
+}
+
+fn doubling(shortest: Duration, longest: Duration) -> ExponentialBuilder {
+    ExponentialBuilder::new().with_min_delay(shortest).with_max_delay(longest).without_max_times()
 }
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
 
     #[test]
-    fn waits_double_up_to_the_longest_and_start_over_after_a_calm() {
-        let (mut backoff, mut now) = (Backoff::DRIFT, Instant::now());
-        let mut wait_after = |calm| {
-            let began = now + Duration::from_secs(calm);
-            now = backoff.begin(began);
-            (now - began).as_secs()
-        };
-        assert_eq!([0; 8].map(&mut wait_after), [1, 2, 4, 8, 16, 32, 60, 60]);
-        assert_eq!([30, 600].map(&mut wait_after), [60, 1]);
+    fn a_long_outage_leaves_short_and_uneven_waits() {
+        let mut backoff = Backoff::eager();
+        let waits: Vec<_> = backoff.lengths.by_ref().skip(2).take(50).collect();
+        assert!(waits.iter().all(|wait| (2..=4).contains(&wait.as_secs())) && !waits.iter().all_equal(), "{waits:?}");
+        assert!(Instant::now() + Duration::from_secs(30) < backoff.begin(Duration::from_secs(30)));
+    }
+
+    #[test]
+    fn drift_doubles_up_to_a_minute() {
+        let waits: Vec<_> = Backoff::drift().lengths.take(8).map(|wait| wait.as_secs()).collect();
+        assert_eq!(waits, [1, 2, 4, 8, 16, 32, 60, 60]);
     }
 }

@@ -44,8 +44,8 @@ impl EmittedEvent {
         Self { serial: last.map_or(1, |last| last.serial.saturating_add(1)), state }
     }
 
-    /// The same emitted_event gets the same name, so the server refuses it a second time.
-    pub fn to_event(&self, pod: &Pod, note: String, now: Timestamp) -> Event {
+    /// The same event gets the same name, so the server refuses it a second time.
+    pub fn to_event(&self, pod: &Pod, note: &str, now: Timestamp) -> Event {
         let (pod, record) = (&pod.metadata, format!("{}-{}", self.serial, self.state));
         Event {
             metadata: ObjectMeta {
@@ -65,7 +65,7 @@ impl EmittedEvent {
             type_: Some("Warning".to_owned()),
             action: Some("Diagnose".to_owned()),
             reason: Some(DIAGNOSED_REASON.to_owned()),
-            note: Some(note),
+            note: Some(note.to_owned()),
             event_time: Some(MicroTime(now)),
             reporting_controller: Some(REPORTER.to_owned()),
             reporting_instance: Some(REPORTER.to_owned()),

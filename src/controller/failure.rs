@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     cluster::Access,
-    sources::client::{access_after, describe},
+    sources::client::{access_after, describe, no_answer, retry_after},
 };
 
 #[derive(Debug)]
@@ -14,11 +14,13 @@ pub struct Failure {
     /// What it would mean for a list.
     pub access: Access,
     pub message: String,
-    has_timed_out: bool,
+    /// Zero unless the server has asked for a pause.
+    pub retry_after: Duration,
+    pub has_timed_out: bool,
 }
 
 /// A metric label.
-#[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantArray)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Reason {
     Timeout,
@@ -34,11 +36,17 @@ pub enum Reason {
 impl Failure {
     /// kube sets no limit on how long an answer may take.
     pub async fn within<T>(limit: Duration, request: impl Future<Output = kube::Result<T>>) -> Result<T, Self> {
-        tokio::time::timeout(limit, request).await.map_err(|_| Self::timeout())?.map_err(Self::from)
+        tokio::time::timeout(limit, request).await.map_err(|_| Self::timeout(limit))?.map_err(Self::from)
     }
 
-    pub fn timeout() -> Self {
-        Self { code: None, access: Access::Failing, message: "no answer in time".to_owned(), has_timed_out: true }
+    pub fn timeout(limit: Duration) -> Self {
+        Self {
+            code: None,
+            access: Access::Failing,
+            message: no_answer(limit),
+            retry_after: Duration::ZERO,
+            has_timed_out: true,
+        }
     }
 
     pub fn reason(&self) -> Reason {
@@ -58,6 +66,12 @@ impl Failure {
 impl From<kube::Error> for Failure {
     fn from(error: kube::Error) -> Self {
         let code = if let kube::Error::Api(status) = &error { Some(status.code) } else { None };
-        Self { code, access: access_after(&error), message: describe(&error), has_timed_out: false }
+        Self {
+            code,
+            access: access_after(&error),
+            message: describe(&error),
+            retry_after: retry_after(&error),
+            has_timed_out: false,
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! Leader election on a Lease.
 //!
 //! Every update is a compare-and-swap. No replica trusts another's clock: a Lease has expired once it has been seen
-//! unchanged for its duration, and the leader stops writing well before anyone can have seen that.
+//! unchanged for its duration, and the leader stops writing before anyone can have seen that.
+//!
+//! With the default duration of 15 s, the leader renews every 2 s in a single request, waits 6 s for the answer, and may
+//! write for 12 s from sending it. That outlasts whatever client-go's defaults do.
 
 use std::{
     hash::{BuildHasher, RandomState},
@@ -15,24 +18,20 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::MicroTime,
 };
 use kube::{Api, api::PostParams};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 use tracing::{info, warn};
 
-use super::{Context, failure::Failure, metrics::Operation, state::Leadership};
+use super::{context::Context, failure::Failure, metrics::Operation};
 
 const NAME: &str = "podfit";
-const DURATION_SECONDS: u8 = 15;
-/// How long a renewal entitles the leader to write, from when it was sent.
-const RENEW_DEADLINE: Duration = Duration::from_secs(10);
-const RENEWAL_PERIOD: Duration = Duration::from_secs(2);
-const STANDBY_PERIOD: Duration = Duration::from_secs(1);
-const TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub struct Election {
     context: Arc<Context>,
-    leases: Api<Lease>,
     identity: String,
+    duration: Duration,
+    /// The Lease as this replica last wrote it, while nothing suggests that it has changed.
+    held: Option<Lease>,
     /// The Lease as it last changed, and when that was seen.
     observed: Option<(LeaseSpec, Instant)>,
 }
@@ -41,72 +40,89 @@ impl Election {
     pub fn new(context: &Arc<Context>) -> Self {
         // A restarted container keeps its host name, and is still a new candidate.
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| NAME.to_owned());
-        Self {
-            context: Arc::clone(context),
-            leases: Api::default_namespaced(context.client.clone()),
-            identity: format!("{host}_{:016x}", RandomState::new().hash_one(NAME)),
-            observed: None,
-        }
+        let identity = format!("{host}_{:016x}", RandomState::new().hash_one(NAME));
+        let duration = context.options.lease_duration;
+        Self { context: Arc::clone(context), identity, duration, held: None, observed: None }
     }
 
     pub async fn campaign(mut self) {
-        let mut is_failing = false;
+        let (mut is_failing, mut was_leader) = (false, false);
         loop {
             let began = Instant::now();
-            let outcome = self.try_to_hold().await;
+            let outcome = self.take_part().await;
+            let is_leader = self.context.state.lock().is_leader();
+            let mut next = began + self.duration / 15 * if is_leader { 2 } else { 1 };
             if let Err(failure) = &outcome {
                 self.context.metrics.errors(Operation::Lease, failure.reason()).inc();
                 if !is_failing {
                     warn!(reason = failure.message, "cannot get, create or update the Lease {NAME}");
                 }
+                self.context.link.mend(failure).await;
+                next = next.max(Instant::now() + failure.retry_after);
             }
-            is_failing = outcome.is_err();
-            self.conclude(outcome.ok(), began);
-            sleep(if self.context.state.lock().is_leader() { RENEWAL_PERIOD } else { STANDBY_PERIOD }).await;
+            if was_leader && !is_leader {
+                warn!("no longer leading");
+            }
+            (is_failing, was_leader) = (outcome.is_err(), is_leader);
+            sleep_until(next).await;
         }
     }
 
-    /// `holds` is `None` if the attempt failed, which leaves the leadership to run out.
-    fn conclude(&self, holds: Option<bool>, began: Instant) {
-        let mut state = self.context.state.lock();
-        if holds == Some(true) {
-            state.lead_until(began + RENEW_DEADLINE);
-        } else if matches!(state.leadership, Leadership::Until(_)) && (holds == Some(false) || !state.is_leader()) {
-            warn!("no longer leading");
-            state.leadership = Leadership::Standby;
+    /// Lets a standby take over without waiting for the Lease to expire.
+    pub async fn resign(&mut self) {
+        self.held = None;
+        self.context.state.lock().stand_by();
+        if let Err(failure) = async { self.release(self.read().await?).await }.await {
+            warn!(reason = failure.message, "cannot release the Lease, which will expire instead");
         }
     }
 
-    async fn try_to_hold(&mut self) -> Result<bool, Failure> {
-        let mut lease = Failure::within(TIMEOUT, self.leases.get_opt(NAME)).await?.unwrap_or_default();
-        let spec = lease.spec.get_or_insert_default();
-        let now = Some(MicroTime(Timestamp::now()));
+    async fn take_part(&mut self) -> Result<(), Failure> {
+        // A replica that could not write leaves the Lease to one that can, and need not even ask for it.
+        let (is_synced, unsynced_for, is_leader) = {
+            let state = self.context.state.lock();
+            (state.is_synced(), state.unsynced_for(), state.is_leader())
+        };
+        if unsynced_for >= self.duration || !self.context.state.lock().knows_version() {
+            if is_leader {
+                warn!("giving up the Lease, as the watches have failed for {:?}", self.duration);
+                self.resign().await;
+            }
+            return Ok(());
+        }
+        let mut lease = match self.held.take() {
+            Some(lease) => lease,
+            None => self.read().await?,
+        };
+        let (spec, now) = (lease.spec.get_or_insert_default(), Some(MicroTime(Timestamp::now())));
         if !self.is_holder(spec) {
-            // A replica that could not write yet leaves the Lease to one that can.
-            if !self.is_vacant(spec) || !self.context.state.lock().is_synced() {
-                return Ok(false);
+            self.context.state.lock().stand_by();
+            if !self.is_vacant(spec) || !is_synced {
+                return Ok(());
             }
             spec.holder_identity = Some(self.identity.clone());
             spec.acquire_time = now.clone();
             spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
         }
-        spec.lease_duration_seconds = Some(DURATION_SECONDS.into());
+        spec.lease_duration_seconds = self.duration.as_secs().try_into().ok();
         spec.renew_time = now;
+        let sent = Instant::now();
         match self.save(lease).await {
-            Err(Failure { code: Some(409), .. }) => Ok(false),
-            outcome => outcome.map(|_| true),
+            Ok(saved) => {
+                self.held = Some(saved);
+                self.context.state.lock().lead_until(sent + self.duration * 4 / 5);
+                Ok(())
+            }
+            // The next attempt reads who has changed it.
+            Err(Failure { code: Some(409), .. }) => Ok(()),
+            Err(failure) => Err(failure),
         }
     }
 
-    /// Lets a standby take over without waiting for the Lease to expire.
-    pub async fn resign(self) {
-        let Ok(Some(mut lease)) = Failure::within(TIMEOUT, self.leases.get_opt(NAME)).await else { return };
-        let Some(spec) = lease.spec.as_mut().filter(|spec| self.is_holder(spec)) else { return };
+    async fn release(&self, mut lease: Lease) -> Result<(), Failure> {
+        let Some(spec) = lease.spec.as_mut().filter(|spec| self.is_holder(spec)) else { return Ok(()) };
         spec.holder_identity = None;
-        match self.save(lease).await {
-            Ok(_) => info!("released the Lease"),
-            Err(failure) => warn!(reason = failure.message, "cannot release the Lease, which will expire instead"),
-        }
+        self.save(lease).await.map(|_| info!("released the Lease"))
     }
 
     fn is_holder(&self, spec: &LeaseSpec) -> bool {
@@ -116,16 +132,29 @@ impl Election {
     fn is_vacant(&mut self, spec: &LeaseSpec) -> bool {
         self.observed.take_if(|(last, _)| last != spec);
         let (_, since) = self.observed.get_or_insert_with(|| (spec.clone(), Instant::now()));
-        let is_released = spec.holder_identity.as_ref().is_none_or(String::is_empty);
-        is_released || since.elapsed() >= Duration::from_secs(DURATION_SECONDS.into())
+        let promised = spec.lease_duration_seconds.and_then(|seconds| seconds.try_into().ok()).map(Duration::from_secs);
+        spec.holder_identity.as_ref().is_none_or(String::is_empty)
+            || since.elapsed() >= promised.unwrap_or(self.duration)
+    }
+
+    async fn read(&self) -> Result<Lease, Failure> {
+        Ok(self.in_time(self.leases().get_opt(NAME)).await?.unwrap_or_default())
     }
 
     async fn save(&self, mut lease: Lease) -> Result<Lease, Failure> {
         let post = PostParams::default();
         if lease.metadata.resource_version.is_some() {
-            return Failure::within(TIMEOUT, self.leases.replace(NAME, &post, &lease)).await;
+            return self.in_time(self.leases().replace(NAME, &post, &lease)).await;
         }
         lease.metadata.name = Some(NAME.to_owned());
-        Failure::within(TIMEOUT, self.leases.create(&post, &lease)).await
+        self.in_time(self.leases().create(&post, &lease)).await
+    }
+
+    fn leases(&self) -> Api<Lease> {
+        Api::default_namespaced(self.context.link.client())
+    }
+
+    async fn in_time<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
+        Failure::within(self.duration * 2 / 5, request).await
     }
 }

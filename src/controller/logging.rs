@@ -1,7 +1,12 @@
 //! The log, on standard error.
 
-use std::io::{IsTerminal, stderr};
+use std::{
+    collections::BTreeSet,
+    io::{IsTerminal, stderr},
+};
 
+use parking_lot::Mutex;
+use tracing::{debug, error};
 use tracing_subscriber::EnvFilter;
 
 /// kube logs every failed attempt, and whole responses that it cannot parse. podfit reports each failure once itself.
@@ -19,6 +24,20 @@ pub fn start(format: LogFormat) {
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(stderr);
     match format {
         LogFormat::Text => log.with_ansi(stderr().is_terminal()).init(),
-        LogFormat::Json => log.json().flatten_event(true).init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
     }
+    log_panics();
+}
+
+/// An analysis that panics does so again at each change to the cluster, so each place is reported once.
+fn log_panics() {
+    let reported = Mutex::new(BTreeSet::new());
+    std::panic::set_hook(Box::new(move |panic| {
+        let (place, reason) = (panic.location().map(ToString::to_string), panic.payload_as_str());
+        if reported.lock().insert(place.clone()) {
+            error!(place, reason, "a bug in podfit. Please report it, with the output of podfit snapshot");
+        } else {
+            debug!(place, reason, "the same bug again");
+        }
+    }));
 }

@@ -1,18 +1,17 @@
 //! The flags of `podfit controller`.
 
-use std::{net::SocketAddr, num::NonZeroU32, time::Duration};
-
-use jiff::SignedDuration;
+use std::{
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    num::NonZeroU32,
+    time::Duration,
+};
 
 use super::logging::LogFormat;
 use crate::{
-    diagnosis::Audience,
     k8s::Key,
-    sources::client::{DEFAULT_AUTOSCALER_STATUS, parse_key},
+    sources::client::{DEFAULT_AUTOSCALER_STATUS, parse_duration, parse_key},
+    text::Audience,
 };
-
-/// Far beyond any use, and near enough for every clock to add.
-const LONGEST_WAIT: Duration = Duration::from_hours(24 * 365);
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
@@ -22,24 +21,33 @@ pub struct Options {
     /// How long a pod must have fitted before the scheduler is blamed
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub(super) settle: Duration,
-    /// Where to serve /healthz, /readyz and /metrics
-    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:8080")]
-    pub(super) listen: SocketAddr,
+    /// Where to serve /healthz, /readyz and /metrics. With only :PORT, on every IPv4 and IPv6 address
+    #[arg(long, value_name = "ADDRESS", default_value = ":8080", value_parser = parse_listen)]
+    pub(super) listen: Listen,
     /// Write only while holding the Lease `podfit` in the client's own namespace
     #[arg(long)]
     pub(super) leader_elect: bool,
+    /// How long a standby waits for a leader that has stopped renewing the Lease
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = parse_period)]
+    pub(super) lease_duration: Duration,
+    /// How often the server is asked to end each watch. One that outlasts this in silence is taken for dead
+    #[arg(long, value_name = "DURATION", default_value = "25s", value_parser = parse_period)]
+    pub(super) watch_timeout: Duration,
     /// Leave other tenants' objects, and the node details that a pod does not mention, out of diagnoses
     #[arg(long)]
     redact: bool,
     /// Do not redact events
     #[arg(long)]
     full_events: bool,
-    /// The most diagnoses for one workload. Its further pods are counted, and get an event
+    /// The most SchedulingDiagnoses for one workload. Its further pods are counted, and get an event
     #[arg(long, value_name = "COUNT", default_value_t = 20)]
     pub(super) max_per_workload: usize,
-    /// The most diagnoses in the cluster
+    /// The most SchedulingDiagnoses in the cluster
     #[arg(long, value_name = "COUNT", default_value_t = 2000)]
     pub(super) max_diagnoses: u32,
+    /// The most WorkloadDiagnoses in the cluster
+    #[arg(long, value_name = "COUNT", default_value_t = 1000)]
+    pub(super) max_workload_diagnoses: u32,
     /// The most writes in a second, diagnoses and events together
     #[arg(long, value_name = "COUNT", default_value = "50")]
     pub(super) write_qps: NonZeroU32,
@@ -49,6 +57,13 @@ pub struct Options {
     /// How to write the log. RUST_LOG sets its level
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub(super) log_format: LogFormat,
+}
+
+#[derive(Clone, Debug)]
+pub struct Listen {
+    pub text: String,
+    /// The first that can be bound is used.
+    pub candidates: Vec<SocketAddr>,
 }
 
 impl Options {
@@ -61,7 +76,42 @@ impl Options {
     }
 }
 
-fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse::<SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
-    duration.filter(|duration| *duration <= LONGEST_WAIT).ok_or("expected a duration such as 0s, 500ms, 30s or 1h30m")
+/// On Linux a socket for every IPv6 address takes IPv4 too, but a node may have IPv6 switched off.
+fn parse_listen(text: &str) -> Result<Listen, &'static str> {
+    let candidates = match text.strip_prefix(':').map(str::parse::<u16>) {
+        Some(Ok(port)) => vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()],
+        _ => vec![text.parse().map_err(|_| "expected an address such as :8080, 127.0.0.1:8080 or [::1]:8080")?],
+    };
+    Ok(Listen { text: text.to_owned(), candidates })
+}
+
+/// The API takes both in whole seconds, and a watch's only up to 290.
+fn parse_period(text: &str) -> Result<Duration, &'static str> {
+    let is_valid = |period: &Duration| period.subsec_nanos() == 0 && (1..=290).contains(&period.as_secs());
+    parse_duration(text).ok().filter(is_valid).ok_or("expected whole seconds from 1s to 290s")
+}
+
+#[cfg(test)]
+impl Options {
+    pub(super) fn with(flags: &[&str]) -> Self {
+        use clap::{Args, Command, FromArgMatches};
+
+        let command = Self::augment_args(Command::new("controller")).no_binary_name(true);
+        Self::from_arg_matches(&command.get_matches_from(flags)).unwrap()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn a_bare_port_means_both_address_families() {
+        let candidates = |flags| Options::with(flags).listen.candidates.iter().join(" ");
+        assert_eq!(candidates(&[]), "[::]:8080 0.0.0.0:8080");
+        assert_eq!(candidates(&["--listen=[::1]:80"]), "[::1]:80");
+        assert!(["8080", ":http", "::1"].iter().all(|text| parse_listen(text).is_err()));
+    }
 }

@@ -7,13 +7,13 @@ use http::{StatusCode, header::CONTENT_TYPE};
 use tokio::net::TcpListener;
 use tracing::error;
 
-use super::Context;
+use super::{context::Context, scrape::exposition};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub async fn serve(context: Arc<Context>, listener: TcpListener) {
     let routes = Router::new()
-        // An answer shows that the controller's one thread is not stuck. A restart would not cure the API server.
+        // An answer shows that the thread of the watches is not stuck. A restart would not cure the API server.
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics));
@@ -32,6 +32,6 @@ async fn readiness(State(context): State<Arc<Context>>) -> impl IntoResponse {
 }
 
 async fn metrics(State(context): State<Arc<Context>>) -> Result<impl IntoResponse, StatusCode> {
-    let text = context.metrics.exposition(&context.state.lock()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+    let text = exposition(&context.metrics, &context.state.lock()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
     Ok(([(CONTENT_TYPE, OPEN_METRICS)], text))
 }

@@ -1,52 +1,48 @@
-//! All that the controller knows, and what each piece of news sets in motion.
+//! All that the controller's two threads share, and what each piece of news sets in motion.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use tokio::{sync::Notify, time::Instant};
+use parking_lot::Condvar;
+use tokio::time::Instant;
 use tracing::info;
 
 use super::{
-    Options,
-    backlog::Backlog,
-    emitted_event::EmittedEvent,
-    limiter::Limiter,
-    pending_pod::Revision,
-    queue::Queue,
-    stored::{ResourceVersion, Stored},
-    watch_status::{Listed, Source, WatchStatus, WatchStatuses},
-    write_plan::Room,
+    metrics::Census,
+    options::Options,
+    outbox::{Outbox, Write},
+    output::Output,
+    watch_status::{Source, WatchStatus, WatchStatuses},
 };
 use crate::{
-    cluster::{Access, Change, Cluster, Owner, Reach, Version},
+    cluster::{Access, Change, Cluster, Reach, Version},
     k8s::{DIAGNOSED_REASON, Key, Object, Str},
 };
+
+/// Counts the changes to the model that may reach any pod.
+pub type Revision = u64;
 
 pub struct State {
     pub cluster: Cluster,
     pub revision: Revision,
-    pub backlog: Backlog,
-    pub limiter: Limiter,
     pub watches: WatchStatuses,
-    pub leadership: Leadership,
-    /// The sweep that is due, if any. One that reaches nobody only plans again.
+    pub outbox: Outbox,
+    pub census: Census,
+    /// Counts the times that this replica has stopped leading. What it concluded before may since have been overruled.
+    pub term: u64,
+    /// The pods that have changed or been reported on since the worker last looked. `None` if any may have.
+    pub changed_pods: Option<BTreeSet<Key>>,
+    /// The sweep that is due, if any. One that reaches nobody only shares the caps out again.
     pub sweep: Option<Reach>,
-    pub sweep_is_due: Arc<Notify>,
-    /// Diagnoses on their way to the server, which count towards the cap.
-    pub creations: usize,
-    /// The workloads that lack a first diagnosis.
-    pub claimants: BTreeSet<Owner>,
-    /// How far the watch on diagnoses has come.
-    pub watched_version: ResourceVersion,
-    queue: Queue,
-    is_synced: bool,
-    last_room: Option<Room>,
-    min_pending: Duration,
-    max_diagnoses: u32,
+    /// Wakes the worker.
+    pub has_news: Arc<Condvar>,
+    leadership: Leadership,
+    knows_version: bool,
+    unsynced_since: Option<Instant>,
 }
 
 /// The right to write.
-#[derive(Clone, Copy)]
-pub enum Leadership {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Leadership {
     /// There is no election.
     Unlimited,
     Until(Instant),
@@ -54,29 +50,29 @@ pub enum Leadership {
 }
 
 impl State {
-    pub fn new(options: &Options, version: Version, queue: Queue) -> Self {
+    pub fn new(options: &Options, outbox: Outbox) -> Self {
         Self {
-            cluster: Cluster { version, ..Cluster::default() },
+            cluster: Cluster::default(),
             revision: 0,
-            backlog: Backlog::default(),
-            limiter: Limiter::default(),
             watches: WatchStatuses::new(),
-            leadership: if options.leader_elect { Leadership::Standby } else { Leadership::Unlimited },
+            outbox,
+            census: Census::default(),
+            term: 0,
+            changed_pods: None,
             sweep: None,
-            sweep_is_due: Arc::default(),
-            creations: 0,
-            claimants: BTreeSet::new(),
-            watched_version: 0,
-            queue,
-            is_synced: false,
-            last_room: None,
-            min_pending: options.min_pending,
-            max_diagnoses: options.max_diagnoses,
+            has_news: Arc::default(),
+            leadership: if options.leader_elect { Leadership::Standby } else { Leadership::Unlimited },
+            knows_version: false,
+            unsynced_since: Some(Instant::now()),
         }
     }
 
     pub fn is_synced(&self) -> bool {
-        self.is_synced
+        self.unsynced_since.is_none()
+    }
+
+    pub fn unsynced_for(&self) -> Duration {
+        self.unsynced_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     pub fn is_leader(&self) -> bool {
@@ -88,30 +84,53 @@ impl State {
     }
 
     pub fn may_write(&self) -> bool {
-        self.is_synced && self.is_leader()
+        self.is_synced() && self.is_leader()
     }
 
     pub fn lead_until(&mut self, end: Instant) {
-        if !self.is_leader() {
+        let was_leader = self.is_leader();
+        self.leadership = Leadership::Until(end);
+        if !was_leader {
             info!("leading");
-            self.backlog.forget_evaluations();
+            self.resume();
+        }
+    }
+
+    /// The Lease is not this replica's.
+    pub fn stand_by(&mut self) {
+        if std::mem::replace(&mut self.leadership, Leadership::Standby) != Leadership::Standby {
+            (self.term, self.changed_pods, self.census) = (self.term + 1, None, Census::default());
+            self.change_outbox(Outbox::forget_wanted);
+        }
+    }
+
+    pub fn knows_version(&self) -> bool {
+        self.knows_version
+    }
+
+    pub fn set_version(&mut self, version: Version) {
+        if !self.knows_version || self.cluster.version != version {
+            info!(kubernetes = %version, "connected");
+            (self.knows_version, self.cluster.version) = (true, version);
             self.reconsider(Reach::Structure);
         }
-        self.leadership = Leadership::Until(end);
     }
 
     pub fn update_watch(&mut self, source: Source, update: impl FnOnce(&mut WatchStatus)) {
         update(self.watches.of(source));
-        let was_synced = std::mem::replace(&mut self.is_synced, self.watches.are_synced());
-        if self.is_synced && !was_synced {
+        self.outbox.has_work.notify_one();
+        if !self.watches.are_synced() {
+            self.unsynced_since.get_or_insert_with(Instant::now);
+        } else if self.unsynced_since.take().is_some() {
             info!(nodes = self.cluster.nodes.len(), pending = self.cluster.waiting.len(), "synced");
-            self.refile_pods();
-            self.reconsider(Reach::Structure);
+            self.resume();
         }
     }
 
-    /// Ends a list: what it has not named is gone.
-    pub fn conclude_list(&mut self, source: Source, listed: &Listed, access: Access) {
+    /// Ends a list: what it has not named is gone. With any `access` but `Whole`, that is everything.
+    pub fn conclude_list(&mut self, source: Source, access: Access) {
+        let listed = self.watches.of(source).listed.take().filter(|_| access == Access::Whole).unwrap_or_default();
+        let is_out_of_reach = access != Access::Whole;
         let unlisted = match source {
             Source::Model(kind) => {
                 if self.cluster.coverage.set(kind, access) {
@@ -119,27 +138,24 @@ impl State {
                 }
                 self.cluster.unlisted(kind, |key| listed.contains(key))
             }
-            Source::Diagnoses => self.backlog.stored_keys().filter(|key| !listed.contains(key)).cloned().collect(),
+            Source::Stored(output) => {
+                self.outbox.stored_keys(output).filter(|key| !listed.contains(key)).cloned().collect()
+            }
         };
         unlisted.iter().for_each(|key| self.remove(source, key));
-        self.update_watch(source, |watch_status| (watch_status.has_answered, watch_status.listed) = (true, None));
+        self.update_watch(source, |status| (status.has_answered, status.is_out_of_reach) = (true, is_out_of_reach));
     }
 
-    pub fn apply(&mut self, object: Object) {
-        let Object::Event(mut event) = object else {
-            let change = self.cluster.apply(object);
-            return self.follow(change);
-        };
+    pub fn apply(&mut self, mut object: Object) {
         // podfit's own event changes no verdict, and only its annotation is ever read.
-        let is_own = event.reason == DIAGNOSED_REASON;
-        if is_own {
+        if let Object::Event(event) = &mut object
+            && event.reason == DIAGNOSED_REASON
+        {
             event.message = Str::default();
-        }
-        let change = self.cluster.apply(Object::Event(event));
-        if !is_own {
+            self.cluster.apply(object);
+        } else {
+            let change = self.cluster.apply(object);
             self.follow(change);
-        } else if let Some(pending) = change.pod.and_then(|key| self.backlog.entry(&key)?.pending.as_mut()) {
-            pending.note_event(EmittedEvent::on_record(&self.cluster, &pending.pod));
         }
     }
 
@@ -149,64 +165,48 @@ impl State {
                 let change = self.cluster.remove(kind, key);
                 self.follow(change);
             }
-            Source::Diagnoses => self.set_stored(key, None),
+            Source::Stored(output) => self.change_outbox(|outbox| outbox.set_stored(&output.at(key), None)),
         }
     }
 
-    pub fn stored_version(&mut self, key: &Key) -> Option<ResourceVersion> {
-        Some(self.backlog.entry(key)?.stored.as_ref()?.version)
+    /// Wakes the worker if the change leaves it something to decide.
+    pub fn change_outbox(&mut self, change: impl FnOnce(&mut Outbox)) {
+        change(&mut self.outbox);
+        if self.outbox.has_undecided() || self.leadership == Leadership::Standby {
+            self.has_news.notify_one();
+        }
     }
 
-    pub fn set_stored(&mut self, key: &Key, stored: Option<Stored>) {
-        for owner in self.backlog.set_stored(key, stored) {
-            self.attend_to(&owner);
-        }
-        self.share_room();
-    }
-
-    /// Queues the workload, or lets go of it if nothing of it is left.
-    pub fn attend_to(&mut self, owner: &Owner) {
-        if self.may_write() && self.backlog.groups.contains_key(owner) {
-            self.queue.push(owner);
-        } else {
-            self.queue.forget(owner);
-            self.limiter.withdraw(owner);
-            self.claimants.remove(owner);
-            self.share_room();
-        }
+    /// Without a current view of what is stored, a write could undo a newer one.
+    pub fn next_write(&mut self) -> Result<Write, Option<Instant>> {
+        let may_write = self.may_write();
+        let is_open =
+            |output| may_write && (output == Output::Event || self.watches.is_current(Source::Stored(output)));
+        self.outbox.next_write(is_open)
     }
 
     /// Has every waiting pod judged again.
     pub fn reconsider(&mut self, reach: Reach) {
         self.revision += u64::from(reach != Reach::Nobody);
-        self.sweep = self.sweep.max(Some(reach));
-        self.sweep_is_due.notify_one();
-    }
-
-    pub fn refile_pods(&mut self) {
-        for key in self.backlog.misfiled(&self.cluster) {
-            self.follow(Change { pod: Some(key), reach: Reach::Nobody });
+        if self.sweep.replace(self.sweep.map_or(reach, |due| due.max(reach))).is_none() {
+            self.has_news.notify_one();
         }
     }
 
-    pub fn room(&self) -> Room {
-        let free = i64::from(self.max_diagnoses) - (self.backlog.diagnoses() + self.creations) as i64;
-        Room { free, spare: free - self.claimants.len() as i64 }
-    }
-
-    /// Near the cap, one workload's gain or loss changes what the others may do.
-    pub fn share_room(&mut self) {
-        let room = self.room();
-        let last = self.last_room.replace(room).unwrap_or(room);
-        if last != room && last.spare.min(room.spare) <= 0 {
-            self.reconsider(Reach::Nobody);
-        }
+    fn resume(&mut self) {
+        self.reconsider(Reach::Structure);
+        self.has_news.notify_one();
+        self.outbox.has_work.notify_one();
     }
 
     fn follow(&mut self, change: Change) {
-        if let Some(key) = &change.pod {
-            for owner in self.backlog.update_pod(&self.cluster, key, self.min_pending) {
-                self.attend_to(&owner);
+        if let Some(key) = change.pod {
+            // Nobody takes them off the list of a replica that may not write.
+            let may_write = self.may_write();
+            self.changed_pods.take_if(|_| !may_write);
+            if let Some(changed) = &mut self.changed_pods {
+                changed.insert(key);
+                self.has_news.notify_one();
             }
         }
         if change.reach != Reach::Nobody {

@@ -4,72 +4,91 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
 use jiff::Timestamp;
-use kube::{Resource, api::ObjectMeta};
+use serde_json::{Value, json};
 
+use super::output::Output;
 use crate::{
-    api::{CAUSE_LABEL, SchedulingDiagnosis, Status},
+    api::{CAUSE_LABEL, STAGE_LABEL},
     k8s::Str,
-    sources::client::Raw,
 };
+
+const OWN_LABELS: [&str; 2] = [CAUSE_LABEL, STAGE_LABEL];
+const OWNER_UID: &str = "/metadata/ownerReferences/0/uid";
+const OUTCOME: [&str; 4] = ["/spec/podRef/uid", "/status/stage", "/status/cause", "/status/outlook"];
+const NEWS: [&str; 4] = [OWNER_UID, "/status/scheduler/agreement", "/status/autoscaler/state", "/status/incident/id"];
 
 #[derive(Clone, Debug)]
 pub struct Stored {
     pub uid: Str,
     pub version: ResourceVersion,
+    /// Of a pod's diagnosis.
     pub pod_uid: Str,
-    pub transition: Option<Timestamp>,
+    /// The value of [`Output::date_field`].
+    pub date: Option<Timestamp>,
     pub digest: Digest,
+    /// The labels, annotations and finalizers that others have added, which an update must not drop.
+    pub foreign: Option<Box<Value>>,
 }
 
 /// Orders the states of one resource. Kubernetes has always made it a number, and promises to since 1.35.
 pub type ResourceVersion = u128;
 
 /// Hashes of ever larger parts of a diagnosis. They are compared only within one process.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Digest {
     /// What `lastTransitionTime` dates.
     pub outcome: u64,
     /// What is written at once when it changes.
     pub news: u64,
-    /// All that podfit decides, but for `lastTransitionTime`.
+    /// All that podfit decides, but for the date.
     pub whole: u64,
 }
 
 impl Stored {
-    /// One that cannot be decoded matches nothing, and so gets replaced or deleted.
-    pub fn read(raw: &Raw) -> Self {
-        match serde_json::from_str::<SchedulingDiagnosis>(raw.json()) {
-            Ok(mut diagnosis) => {
-                let transition = diagnosis.status.as_mut().and_then(|status| status.last_transition_time.take());
-                let (pod_uid, digest) = (diagnosis.spec.pod_ref.uid.as_str().into(), Digest::of(&diagnosis));
-                Self::new(&diagnosis.metadata, pod_uid, transition.map(|time| time.0), digest)
-            }
-            Err(_) => Self::new(raw.meta(), Str::default(), None, Digest::default()),
+    /// Takes any JSON. What is no diagnosis matches none, and so gets replaced or deleted.
+    pub fn read(output: Output, json: &str) -> Self {
+        let mut object: Value = serde_json::from_str(json).unwrap_or_default();
+        let date = take_date(output, &mut object);
+        let metadata = &object["metadata"];
+        Self {
+            uid: metadata["uid"].as_str().unwrap_or_default().into(),
+            version: version_of(metadata["resourceVersion"].as_str()),
+            pod_uid: object["spec"]["podRef"]["uid"].as_str().unwrap_or_default().into(),
+            date,
+            digest: Digest::of(&object),
+            foreign: foreign_metadata(metadata).map(Box::new),
         }
-    }
-
-    pub fn new(metadata: &ObjectMeta, pod_uid: Str, transition: Option<Timestamp>, digest: Digest) -> Self {
-        let uid = metadata.uid.as_deref().unwrap_or_default().into();
-        Self { uid, version: version_of(metadata), pod_uid, transition, digest }
     }
 }
 
 impl Digest {
-    /// The diagnosis must lack its `lastTransitionTime`.
-    pub fn of(diagnosis: &SchedulingDiagnosis) -> Self {
-        let (metadata, blank) = (&diagnosis.metadata, Status::default());
-        let status = diagnosis.status.as_ref().unwrap_or(&blank);
-        let outcome = hash((&diagnosis.spec.pod_ref.uid, &status.cause, &status.outlook));
-        let agreement = status.scheduler.as_ref().map(|scheduler| &scheduler.agreement);
-        let autoscaler = status.autoscaler.as_ref().map(|autoscaler| &autoscaler.state);
-        let label = metadata.labels.as_ref().and_then(|labels| labels.get(CAUSE_LABEL));
-        let whole = serde_json::to_vec(&(label, &metadata.owner_references, &diagnosis.spec, status));
-        Self { outcome, news: hash((outcome, agreement, autoscaler)), whole: hash(whole.unwrap_or_default()) }
+    /// The diagnosis must lack its date.
+    pub fn of(object: &Value) -> Self {
+        let metadata = &object["metadata"];
+        let outcome = hash(OUTCOME.map(|path| object.pointer(path)));
+        let labels = OWN_LABELS.map(|label| &metadata["labels"][label]);
+        Self {
+            outcome,
+            news: hash((outcome, NEWS.map(|path| object.pointer(path)))),
+            whole: hash((labels, &metadata["ownerReferences"], &object["spec"], &object["status"])),
+        }
     }
 }
 
-pub fn version_of(metadata: &ObjectMeta) -> ResourceVersion {
-    metadata.resource_version.as_ref().and_then(|version| version.parse().ok()).unwrap_or_default()
+pub fn take_date(output: Output, object: &mut Value) -> Option<Timestamp> {
+    object.get_mut("status")?.as_object_mut()?.remove(output.date_field())?.as_str()?.parse().ok()
+}
+
+fn foreign_metadata(metadata: &Value) -> Option<Value> {
+    let mut labels = metadata["labels"].as_object().cloned().unwrap_or_default();
+    labels.retain(|label, _| !OWN_LABELS.contains(&label.as_str()));
+    let (annotations, finalizers) = (&metadata["annotations"], &metadata["finalizers"]);
+    let has_any = !(labels.is_empty() && annotations.is_null() && finalizers.is_null());
+    has_any.then(|| json!({"labels": labels, "annotations": annotations, "finalizers": finalizers}))
+}
+
+pub fn version_of(text: Option<&str>) -> ResourceVersion {
+    text.and_then(|version| version.parse().ok()).unwrap_or_default()
 }
 
 pub fn hash(value: impl Hash) -> u64 {

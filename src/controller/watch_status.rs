@@ -3,12 +3,10 @@
 use std::{collections::BTreeMap, fmt, time::Duration};
 
 use foldhash::HashSet;
-use kube::{Resource, api::ApiResource};
 use tokio::time::Instant;
 
-use super::stored::hash;
+use super::{output::Output, stored::hash};
 use crate::{
-    api::SchedulingDiagnosis,
     k8s::{Key, Kind},
     sources::client::Listing,
 };
@@ -16,32 +14,32 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     Model(Kind),
-    Diagnoses,
+    Stored(Output),
 }
 
 impl Source {
     pub fn all() -> impl Iterator<Item = Self> {
-        Kind::ALL.iter().copied().map(Self::Model).chain([Self::Diagnoses])
+        Kind::ALL.iter().copied().map(Self::Model).chain(Output::DIAGNOSES.map(Self::Stored))
     }
 
     /// Without any other, only the answers that depend on it are lost.
     pub fn is_required(self) -> bool {
-        matches!(self, Self::Diagnoses | Self::Model(Kind::Pod | Kind::Node))
+        matches!(self, Self::Stored(Output::SchedulingDiagnosis) | Self::Model(Kind::Pod | Kind::Node))
     }
 
-    pub fn kind(self) -> &'static str {
+    /// A metric label. Kinds of one name in several groups are told apart.
+    pub fn kind(self) -> String {
         match self {
-            Self::Model(kind) => kind.api().name,
-            Self::Diagnoses => "SchedulingDiagnosis",
+            Self::Model(kind) => format!("{kind:?}"),
+            Self::Stored(output) => output.resource().kind,
         }
     }
 
     pub fn listings(self, client: &kube::Client, autoscaler_status: &Key) -> Vec<Listing> {
         match self {
             Self::Model(kind) => Listing::of(client, kind, None, autoscaler_status),
-            Self::Diagnoses => {
-                let resource = ApiResource::erase::<SchedulingDiagnosis>(&());
-                vec![Listing { api: kube::Api::all_with(client.clone(), &resource), fields: None }]
+            Self::Stored(output) => {
+                vec![Listing { api: kube::Api::all_with(client.clone(), &output.resource()), fields: None }]
             }
         }
     }
@@ -52,7 +50,7 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (plural, group) = match self {
             Self::Model(kind) => (kind.api().plural.into(), kind.api().group.into()),
-            Self::Diagnoses => (SchedulingDiagnosis::plural(&()), SchedulingDiagnosis::group(&())),
+            Self::Stored(output) => (output.resource().plural, output.resource().group),
         };
         write!(f, "{plural}{}{group}", if group.is_empty() { "" } else { "." })
     }
@@ -62,10 +60,18 @@ impl fmt::Display for Source {
 pub struct WatchStatus {
     /// It has been listed, or found to be out of reach.
     pub has_answered: bool,
+    /// It is known to be absent or forbidden.
+    pub is_out_of_reach: bool,
     pub failing_since: Option<Instant>,
     /// While a list is under way, the objects that it has named. A list updates the model in place, and whatever it
     /// has not named by its end is gone, so no second copy is ever held.
     pub listed: Option<Listed>,
+}
+
+impl WatchStatus {
+    fn is_current(&self) -> bool {
+        self.has_answered && !self.is_out_of_reach && self.failing_since.is_none() && self.listed.is_none()
+    }
 }
 
 /// Hashes take a sixth of the room of the names.
@@ -94,16 +100,16 @@ impl WatchStatuses {
     }
 
     pub fn are_synced(&self) -> bool {
-        let is_current =
-            |watch_status: &WatchStatus| watch_status.failing_since.is_none() && watch_status.listed.is_none();
-        self.0.iter().all(|(source, watch_status)| {
-            watch_status.has_answered && (!source.is_required() || is_current(watch_status))
-        })
+        self.0.iter().all(|(source, status)| status.has_answered && (!source.is_required() || status.is_current()))
+    }
+
+    pub fn is_current(&self, source: Source) -> bool {
+        self.0.get(&source).is_some_and(WatchStatus::is_current)
     }
 
     pub fn staleness(&self) -> impl Iterator<Item = (Source, Duration)> {
-        self.0.iter().map(|(source, watch_status)| {
-            (*source, watch_status.failing_since.map_or(Duration::ZERO, |since| since.elapsed()))
-        })
+        self.0
+            .iter()
+            .map(|(source, status)| (*source, status.failing_since.map_or(Duration::ZERO, |since| since.elapsed())))
     }
 }

@@ -1,6 +1,6 @@
 //! From kubectl's flags and the kubeconfig to a client.
 
-use std::{net::IpAddr, path::PathBuf, time::Duration};
+use std::{net::IpAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use http::{HeaderValue, Uri, header::USER_AGENT};
 use jiff::SignedDuration;
@@ -12,6 +12,7 @@ use kube::{
 use tower::util::MapResultLayer;
 
 use super::errors::{Error, keep_retry_after};
+use crate::{cluster::Profiles, sources::scheduler_config};
 
 /// Far beyond any use, and near enough for every clock to add.
 const LONGEST_DURATION: Duration = Duration::from_hours(24 * 365);
@@ -55,6 +56,9 @@ pub struct Connection {
     /// How many objects to list at a time. 0 lists each kind at once
     #[arg(long, global = true, value_name = "COUNT", default_value_t = 10_000)]
     pub chunk_size: u32,
+    /// kube-scheduler's KubeSchedulerConfiguration, if it is not the default
+    #[arg(long, global = true, value_name = "FILE", value_parser = scheduler_config::read)]
+    pub scheduler_config: Option<Arc<Profiles>>,
 }
 
 impl Connection {

@@ -31,38 +31,37 @@ pub enum Error {
 
 impl Error {
     pub(super) fn of_credentials(error: &kube::Error) -> Self {
-        match error {
-            // kube's own message quotes the plugin's environment and output, where a token may stand.
-            kube::Error::Auth(AuthError::AuthExecRun { out, .. }) => {
-                let complaint = String::from_utf8_lossy(&out.stderr);
-                Self::Credentials(
-                    format!("its exec plugin ended with {} {}", out.status, complaint.trim()).trim_end().to_owned(),
-                )
-            }
-            kube::Error::Auth(AuthError::AuthExecStart(reason)) => {
-                Self::Credentials(format!("its exec plugin did not start: {reason}"))
-            }
-            kube::Error::Auth(AuthError::Oidc(_)) => {
-                Self::Credentials(format!("its OIDC token could not be refreshed: {}", describe(error)))
-            }
+        match describe(error) {
             // kube does not export rustls's error, so only its words tell.
-            _ if describe(error).contains("UnsupportedCertVersion") => Self::OldCertificate,
-            _ => Self::Credentials(describe(error)),
+            reason if reason.contains("UnsupportedCertVersion") => Self::OldCertificate,
+            reason => Self::Credentials(reason),
         }
     }
 }
 
 pub(super) fn is_about_credentials(error: &kube::Error) -> bool {
-    matches!(error, kube::Error::Auth(_)) || matches!(error, kube::Error::Api(status) if status.code == 401)
+    causes(error).any(|cause| cause.is::<AuthError>())
+        || matches!(error, kube::Error::Api(status) if status.code == 401)
 }
 
 /// The server's own words, or else the innermost cause. The layers between say only which library passed it on.
 pub fn describe(error: &kube::Error) -> String {
-    if let kube::Error::Api(status) = error {
-        return status.message.clone();
+    let innermost = causes(error).last().map(ToString::to_string).unwrap_or_default();
+    match (error, causes(error).find_map(|cause| cause.downcast_ref())) {
+        (kube::Error::Api(status), _) => status.message.clone(),
+        // kube's own message quotes the plugin's environment and output, where a token may stand.
+        (_, Some(AuthError::AuthExecRun { out, .. })) => {
+            let said = format!("the exec plugin ended with {}. {}", out.status, String::from_utf8_lossy(&out.stderr));
+            said.trim_end_matches(['.', ' ', '\n']).to_owned()
+        }
+        (_, Some(AuthError::AuthExecStart(_))) => format!("the exec plugin did not start: {innermost}"),
+        (_, Some(AuthError::Oidc(_))) => format!("the OIDC token could not be refreshed: {innermost}"),
+        _ => innermost,
     }
-    let causes = std::iter::successors(Some(error as &dyn StdError), |error| (*error).source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+fn causes(error: &kube::Error) -> impl Iterator<Item = &(dyn StdError + 'static)> {
+    std::iter::successors(Some(error as &dyn StdError), |error| (*error).source())
 }
 
 pub fn no_answer(limit: Duration) -> String {

@@ -1,0 +1,62 @@
+//! The kinds of object that the controller writes.
+
+use k8s_openapi::api::events::v1::Event;
+use kube::api::ApiResource;
+
+use crate::{
+    api::{SchedulingDiagnosis, WorkloadDiagnosis},
+    k8s::Key,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Output {
+    SchedulingDiagnosis,
+    WorkloadDiagnosis,
+    Event,
+}
+
+/// A diagnosis, or the next event on a pod.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Target {
+    pub output: Output,
+    pub key: Key,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Verb {
+    Create,
+    Update,
+    Delete,
+}
+
+impl Output {
+    /// The ones that are watched and kept up to date.
+    pub const DIAGNOSES: [Self; 2] = [Self::SchedulingDiagnosis, Self::WorkloadDiagnosis];
+
+    pub fn resource(self) -> ApiResource {
+        match self {
+            Self::SchedulingDiagnosis => ApiResource::erase::<SchedulingDiagnosis>(&()),
+            Self::WorkloadDiagnosis => ApiResource::erase::<WorkloadDiagnosis>(&()),
+            Self::Event => ApiResource::erase::<Event>(&()),
+        }
+    }
+
+    /// In metrics and in the log.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::SchedulingDiagnosis => "diagnosis",
+            Self::WorkloadDiagnosis => "workload_diagnosis",
+            Self::Event => "event",
+        }
+    }
+
+    /// The field of a diagnosis's status that depends on what was stored before.
+    pub fn date_field(self) -> &'static str {
+        if self == Self::WorkloadDiagnosis { "since" } else { "lastTransitionTime" }
+    }
+
+    pub fn at(self, key: &Key) -> Target {
+        Target { output: self, key: key.clone() }
+    }
+}

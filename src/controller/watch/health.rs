@@ -1,0 +1,110 @@
+//! What a watch's failures mean: when to try again, what to log, and whether the source is out of reach.
+
+use tokio::time::{Instant, sleep, sleep_until};
+use tracing::{info, warn};
+
+use crate::{
+    cluster::Access,
+    controller::{backoff::Backoff, context::Context, failure::Failure, metrics::Operation, watch_status::Source},
+};
+
+/// A server that has just started refuses what it is about to allow, so one failure settles nothing.
+const FAILURES_TO_BELIEVE: u32 = 3;
+
+pub struct Health<'a> {
+    context: &'a Context,
+    source: Source,
+    backoff: Backoff,
+    /// What the model has been told.
+    access: Option<Access>,
+    /// What the last failures point to, and how many in a row did.
+    trouble: Option<(Access, u32)>,
+}
+
+impl<'a> Health<'a> {
+    pub fn new(context: &'a Context, source: Source) -> Self {
+        let is_awaited = source.is_required() || matches!(source, Source::Stored(_));
+        let backoff = if is_awaited { Backoff::eager() } else { Backoff::patient() };
+        Self { context, source, backoff, access: None, trouble: None }
+    }
+
+    pub fn is_listed(&self) -> bool {
+        self.access == Some(Access::Whole)
+    }
+
+    pub fn is_troubled(&self) -> bool {
+        self.trouble.is_some()
+    }
+
+    pub fn conclude(&mut self, access: Access) {
+        self.context.state.lock().conclude_list(self.source, access.clone());
+        self.access = Some(access);
+    }
+
+    pub fn recover(&mut self) {
+        let Some((trouble, _)) = self.trouble.take() else { return };
+        info!(resource = %self.source, "watching");
+        self.backoff.reset();
+        self.context.state.lock().update_watch(self.source, |status| status.failing_since = None);
+        if trouble == Access::Failing || self.source.is_required() {
+            self.context.server_is_back.notify_waiters();
+        }
+    }
+
+    pub async fn back_off(&mut self, failure: &Failure) {
+        self.note(failure);
+        self.context.link.mend(failure).await;
+        let end = self.backoff.begin(failure.retry_after);
+        let is_back = self.context.server_is_back.notified();
+        sleep(failure.retry_after).await;
+        tokio::select! {
+            () = sleep_until(end) => {}
+            () = is_back => self.backoff.reset(),
+        }
+    }
+
+    fn note(&mut self, failure: &Failure) {
+        let (source, access) = (self.source, &failure.access);
+        let earlier = self.trouble.take().filter(|(last, _)| last == access).map_or(0, |(_, count)| count);
+        self.trouble = Some((access.clone(), earlier.saturating_add(1)));
+        let is_absent_option =
+            *access == Access::NotServed && !source.is_required() && matches!(source, Source::Model(_));
+        if !is_absent_option {
+            self.context.metrics.errors(Operation::Watch, failure.reason()).inc();
+            // An outage hits every watch, and the required ones are enough to tell of it.
+            let is_told = self.access.as_ref() == Some(access) || (*access == Access::Failing && !source.is_required());
+            if earlier == 0 && !is_told {
+                warn!(reason = failure.message, "{}", complaint(source, access));
+            }
+        }
+
+        let is_believed = earlier + 1 >= FAILURES_TO_BELIEVE || (self.access.is_none() && *access != Access::Failing);
+        // Through an outage, an old view is better than none.
+        let keeps_old_view = *access == Access::Failing && self.access.is_some();
+        if is_believed && !keeps_old_view && !source.is_required() {
+            self.conclude(access.clone());
+        }
+        // What is known to be absent or forbidden is not held, and so cannot be stale.
+        let is_stale = !matches!(self.access, Some(Access::NotServed | Access::Forbidden));
+        self.context.state.lock().update_watch(source, |status| {
+            status.failing_since = is_stale.then(|| status.failing_since.unwrap_or_else(Instant::now));
+        });
+    }
+}
+
+fn complaint(source: Source, access: &Access) -> String {
+    let cost = match source {
+        _ if source.is_required() => "Nothing is written",
+        Source::Stored(_) => "None is written",
+        Source::Model(_) => "Answers do without them, or are Undetermined,",
+    };
+    match access {
+        Access::NotServed if matches!(source, Source::Stored(_)) => {
+            format!(
+                "{source} is not installed. {cost} until you install the chart, or run: podfit crd | kubectl apply -f -"
+            )
+        }
+        Access::Forbidden => format!("may not read {source}. {cost} until podfit's role allows list and watch"),
+        _ => format!("cannot read {source}. {cost} until the API server answers"),
+    }
+}
