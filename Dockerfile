@@ -1,23 +1,25 @@
-# From source:                 docker build -t localhost/podfit:0.1.0 .
-# From a static dist/podfit:   docker build -t localhost/podfit:0.1.0 --build-arg BINARY=prebuilt .
+# From source:                 docker build -t localhost/podfit:0.2.0 .
+# From a static dist/podfit:   docker build -t localhost/podfit:0.2.0 --build-arg BINARY=prebuilt .
+#
+# It builds for the platform that it runs on, amd64 or arm64. Some builders run every stage, used or not, so no stage
+# may need a file that only the other way has.
 ARG BINARY=source
 
 FROM docker.io/library/rust:1.95-bookworm AS source
 WORKDIR /src
 COPY . .
-RUN cargo rustc --release --locked --bin podfit -- -C target-feature=+crt-static \
-    && cp target/release/podfit /podfit
+RUN scripts/release.sh binary
 
 FROM scratch AS prebuilt
-COPY dist/podfit /podfit
+COPY . /src
 
 FROM ${BINARY} AS binary
 
 FROM scratch
 LABEL org.opencontainers.image.title="podfit" \
-      org.opencontainers.image.description="Says why a Kubernetes pod is not scheduled" \
+      org.opencontainers.image.description="Says why a Kubernetes workload lacks its pods" \
       org.opencontainers.image.licenses="Apache-2.0"
-COPY --from=binary /podfit /podfit
+COPY --from=binary /src/dist/podfit /podfit
 # Numeric, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532
 EXPOSE 8080

@@ -81,6 +81,11 @@ spec:
                   diagnosis of their own.
                 format: int64
                 type: integer
+              answer:
+                description: >-
+                  The cause, the summary and the best remedy, for people. kubectl describe sorts
+                  fields by name, and so shows it first.
+                type: string
               autoscaler:
                 description: Whether an autoscaler will bring a node.
                 nullable: true
@@ -235,7 +240,7 @@ spec:
                   type: object
                 type: array
               outlook:
-                description: "What it takes to place the pod: Resolving (wait), Unknown, NeedsCapacity (one more node) or NeedsChange."
+                description: "What it takes to place the pod: Resolving (wait), Unknown, NeedsCapacity (more nodes) or NeedsChange."
                 type: string
               pendingSince:
                 description: When the pod was created.
@@ -364,7 +369,9 @@ spec:
                 description: The answer in at most 240 characters, with the deciding numbers.
                 type: string
               truncated:
-                description: The names of the lists that were cut to keep this object under 16 KiB.
+                description: >-
+                  The names of the lists that were cut to keep this object under 16 KiB, or
+                  because the search for remedies ran out of steps.
                 items:
                   type: string
                 type: array

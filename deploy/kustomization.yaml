@@ -1,5 +1,4 @@
-# The chart with its default values. An overlay should set `images`, and must not set `namespace`:
-# that would move the Role for cluster-autoscaler's status out of kube-system.
+# The chart with its default values. An overlay should set `images`.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -6,22 +6,22 @@ metadata:
   name: podfit
   namespace: podfit-system
   labels:
-    app.kubernetes.io/name: podfit
     app.kubernetes.io/instance: podfit
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: 0.2.0
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: podfit
   labels:
-    app.kubernetes.io/name: podfit
     app.kubernetes.io/instance: podfit
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: 0.2.0
 rules:
   # The only things podfit writes.
   - apiGroups: [podfit.dev]
-    resources: [schedulingdiagnoses]
+    resources: [schedulingdiagnoses, workloaddiagnoses]
     verbs: [list, watch, create, update, delete]
   - apiGroups: [events.k8s.io]
     resources: [events]
@@ -31,7 +31,7 @@ rules:
     resources: [pods, nodes]
     verbs: [list, watch]
   - apiGroups: [""]
-    resources: [events, namespaces, limitranges, resourcequotas, persistentvolumeclaims, persistentvolumes]
+    resources: [events, namespaces, limitranges, resourcequotas, persistentvolumeclaims, persistentvolumes, services]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets, daemonsets]
@@ -42,11 +42,14 @@ rules:
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
+    resources: [priorityclasses, podgroups, workloads]
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
@@ -55,14 +58,87 @@ rules:
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list, watch]
   - apiGroups: [karpenter.sh]
     resources: [nodepools, nodeclaims]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [workloads]
+    resources: [workloads, localqueues, clusterqueues, cohorts, resourceflavors, admissionchecks, workloadpriorityclasses]
     verbs: [list, watch]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups, queues]
+    verbs: [list, watch]
+  # By name, and not through a Role in kube-system, which GKE Autopilot refuses.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: ["cluster-autoscaler-status"]
+    verbs: [list, watch]
+---
+# Bound to nobody: bind it to a CI job that runs podfit plan, status or explain. It shows every pod's spec.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podfit-plan
+  labels:
+    app.kubernetes.io/instance: podfit
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: 0.2.0
+rules:
+  # Without these there is no diagnosis. Every rule below is optional.
+  - apiGroups: [""]
+    resources: [pods, nodes]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [events, namespaces, limitranges, resourcequotas, persistentvolumeclaims, persistentvolumes, services]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [list]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses, podgroups, workloads]
+    verbs: [list]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [list]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools, nodeclaims]
+    verbs: [list]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads, localqueues, clusterqueues, cohorts, resourceflavors, admissionchecks, workloadpriorityclasses]
+    verbs: [list]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups, queues]
+    verbs: [list]
+  # By name, and not through a Role in kube-system, which GKE Autopilot refuses.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: ["cluster-autoscaler-status"]
+    verbs: [list]
 ---
 # Bound to nobody: bind it to those who may read diagnoses.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -70,12 +146,12 @@ kind: ClusterRole
 metadata:
   name: podfit-view
   labels:
-    app.kubernetes.io/name: podfit
     app.kubernetes.io/instance: podfit
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [podfit.dev]
-    resources: [schedulingdiagnoses]
+    resources: [schedulingdiagnoses, workloaddiagnoses]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -83,9 +159,9 @@ kind: ClusterRoleBinding
 metadata:
   name: podfit
   labels:
-    app.kubernetes.io/name: podfit
     app.kubernetes.io/instance: podfit
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -98,27 +174,12 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: podfit-autoscaler-status
-  namespace: kube-system
-  labels:
-    app.kubernetes.io/name: podfit
-    app.kubernetes.io/instance: podfit
-    app.kubernetes.io/version: "0.1.0"
-rules:
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: ["cluster-autoscaler-status"]
-    verbs: [list, watch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
   name: podfit-lease
   namespace: podfit-system
   labels:
-    app.kubernetes.io/name: podfit
     app.kubernetes.io/instance: podfit
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: 0.2.0
 rules:
   # RBAC cannot limit a create by name.
   - apiGroups: [coordination.k8s.io]
@@ -132,30 +193,12 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: podfit-autoscaler-status
-  namespace: kube-system
-  labels:
-    app.kubernetes.io/name: podfit
-    app.kubernetes.io/instance: podfit
-    app.kubernetes.io/version: "0.1.0"
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: podfit-autoscaler-status
-subjects:
-  - kind: ServiceAccount
-    name: podfit
-    namespace: podfit-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
   name: podfit-lease
   namespace: podfit-system
   labels:
-    app.kubernetes.io/name: podfit
     app.kubernetes.io/instance: podfit
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -171,9 +214,9 @@ metadata:
   name: podfit
   namespace: podfit-system
   labels:
-    app.kubernetes.io/name: podfit
     app.kubernetes.io/instance: podfit
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     app.kubernetes.io/name: podfit
@@ -189,11 +232,16 @@ metadata:
   name: podfit
   namespace: podfit-system
   labels:
-    app.kubernetes.io/name: podfit
     app.kubernetes.io/instance: podfit
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 1
+  strategy:
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 1
+    type: RollingUpdate
   selector:
     matchLabels:
       app.kubernetes.io/name: podfit
@@ -203,7 +251,7 @@ spec:
       labels:
         app.kubernetes.io/instance: podfit
         app.kubernetes.io/name: podfit
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: podfit
       enableServiceLinks: false
@@ -215,17 +263,18 @@ spec:
           type: RuntimeDefault
       containers:
         - name: podfit
-          image: "localhost/podfit:0.1.0"
+          image: "localhost/podfit:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - controller
             - --leader-elect
-            - --listen=0.0.0.0:8080
+            - --listen=:8080
             - --autoscaler-status=kube-system/cluster-autoscaler-status
             - --min-pending=5s
             - --settle=30s
             - --max-per-workload=20
             - --max-diagnoses=2000
+            - --max-workload-diagnoses=1000
             - --write-qps=50
             - --log-format=json
           env:

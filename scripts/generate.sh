@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates crds/, the chart's copy of the CRD and deploy/ from the Rust types and the chart.
+# Regenerates crds/, the chart's copy of the CRDs and deploy/ from the Rust types and the chart.
 # Needs helm on PATH. PODFIT names a built binary; without it, cargo builds one.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -11,9 +11,11 @@ if [[ -n ${PODFIT:-} ]]; then
 else
   crd=$(cargo run --quiet -- crd)
 fi
-for file in crds/schedulingdiagnoses.yaml charts/podfit/files/crd.yaml deploy/crd.yaml; do
+for file in charts/podfit/files/crd.yaml deploy/crd.yaml; do
   printf '%s\n' "$notice" "$crd" >"$file"
 done
+printf '%s\n' "$notice" "${crd%%$'\n---\n'*}" >crds/schedulingdiagnoses.yaml
+printf '%s\n' "$notice" "${crd#*$'\n---\n'}" >crds/workloaddiagnoses.yaml
 
 # Helm's versions differ in the blank lines they leave.
 manifests=$(helm template podfit charts/podfit --namespace podfit-system --kube-version 1.29.0 --set crds.enabled=false |

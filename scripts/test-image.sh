@@ -4,9 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-cargo rustc --release --locked --bin podfit -- -C target-feature=+crt-static
-install -D "${CARGO_TARGET_DIR:-target}/release/podfit" dist/podfit
+scripts/release.sh binary
 
 version=$(dist/podfit --version)
 podman build --tag "localhost/podfit:${version##* }" --build-arg BINARY=prebuilt .
-cargo test --locked --test image -- --ignored --nocapture
+cargo test --locked --test controller image:: -- --ignored --nocapture

@@ -1,3 +1,6 @@
+# For a parent chart's `condition: podfit.enabled`. The chart itself does not read it.
+enabled: true
+
 image:
   # No image is published. This is the name of a local build; set it to wherever you pushed yours.
   repository: localhost/podfit
@@ -6,19 +9,28 @@ image:
   # sha256:..., used in place of the tag.
   digest: ""
   pullPolicy: IfNotPresent
+# As a subchart, those in global.imagePullSecrets are added.
 imagePullSecrets: []
 
 # One replica leads and writes. Others keep a full model, to take over within seconds.
 replicas: 1
+# The old pod goes first, since a full cluster has no room for both.
+strategy:
+  type: RollingUpdate
+  rollingUpdate:
+    maxSurge: 0
+    maxUnavailable: 1
 
 controller:
-  # How long a pod waits before it gets a diagnosis.
+  # How long a pod or a workload waits before it gets a diagnosis.
   minPending: 5s
   # How long a pod must have fitted before the scheduler is blamed.
   settle: 30s
   # Past either cap, pods are counted and get an event but no diagnosis of their own.
   maxPerWorkload: 20
   maxDiagnoses: 2000
+  # Past this, workloads are counted and logged but get no WorkloadDiagnosis.
+  maxWorkloadDiagnoses: 1000
   writeQps: 50
   # Leave other tenants' objects, and node names, labels and taints, out of diagnoses.
   redact: false
@@ -29,14 +41,23 @@ controller:
   # A RUST_LOG filter.
   logLevel: info
 
-# Where cluster-autoscaler writes its status. This is the only ConfigMap that podfit may read.
+# More flags for `podfit controller`, and more variables, such as HTTPS_PROXY.
+extraArgs: []
+extraEnv: []
+
+# Your KubeSchedulerConfiguration, if it is not the default: as an object, or with --set-file.
+# Left unset, since Helm would not let a file replace an object.
+# schedulerConfig:
+#   profiles: [{schedulerName: default-scheduler}]
+
+# Where cluster-autoscaler writes its status. podfit may read no ConfigMap of another name.
 autoscalerStatus:
   namespace: kube-system
   name: cluster-autoscaler-status
 
 crds:
   enabled: true
-  # Leave the CRD, and so every diagnosis, in place on uninstall.
+  # Leave the two CRDs, and so every diagnosis, in place on uninstall.
   keep: true
 
 rbac:
@@ -63,6 +84,7 @@ resources:
 priorityClassName: ""
 priorityClass:
   create: false
+  # A class cannot be changed, so its name ends in its value.
   value: 1000000
   # PreemptLowerPriority lets podfit evict a workload to make room for itself. Never only puts it first in the queue.
   preemptionPolicy: PreemptLowerPriority
@@ -74,6 +96,8 @@ affinity: {}
 # When empty, several replicas prefer different nodes.
 topologySpreadConstraints: []
 
+# On every object of the chart, and on the pods.
+commonLabels: {}
 podLabels: {}
 podAnnotations: {}
 
@@ -98,8 +122,10 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  # How long pods must wait for one cause before PodfitPodsPending fires.
+  # How long a cause must last before PodfitPodsPending or PodfitWorkloadsBlocked fires.
   pendingFor: 30m
+  # How long an incident must last before PodfitIncident fires.
+  incidentFor: 10m
   # Where your people can read docs/operations.md. Each alert then links to its section.
   runbookUrl: ""
 

@@ -19,8 +19,30 @@ app.kubernetes.io/instance: {{ .Release.Name }}
 
 {{/* Helm adds its own managed-by label on install. Leaving it out here keeps it out of deploy/. */}}
 {{- define "podfit.labels" -}}
-{{ include "podfit.selectorLabels" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{ include "podfit.labelsWith" (list . dict) }}
+{{- end }}
+
+{{/* Takes the root context and more labels. The chart's own win, since selectors go by them. */}}
+{{- define "podfit.labelsWith" -}}
+{{- $root := first . -}}
+{{- $own := set (include "podfit.selectorLabels" $root | fromYaml) "app.kubernetes.io/version" $root.Chart.AppVersion -}}
+{{ merge $own (last . | default dict) ($root.Values.commonLabels | default dict) | toYaml }}
+{{- end }}
+
+{{/* A PriorityClass cannot be changed, so new settings make a new one. */}}
+{{- define "podfit.priorityClassName" -}}
+{{- with .Values.priorityClass -}}
+{{ include "podfit.fullname" $ }}-{{ int .value }}{{ if eq .preemptionPolicy "Never" }}-never{{ end }}
+{{- end -}}
+{{- end }}
+
+{{- define "podfit.schedulerConfig" -}}
+{{- if kindIs "string" .Values.schedulerConfig -}}
+{{ .Values.schedulerConfig }}
+{{- else -}}
+{{- $type := dict "apiVersion" "kubescheduler.config.k8s.io/v1" "kind" "KubeSchedulerConfiguration" -}}
+{{ merge (deepCopy .Values.schedulerConfig) $type | toYaml }}
+{{- end -}}
 {{- end }}
 
 {{- define "podfit.image" -}}

@@ -5,10 +5,7 @@ metadata:
   name: {{ include "podfit.fullname" . }}-dashboard
   namespace: {{ .Release.Namespace }}
   labels:
-    {{- include "podfit.labels" . | nindent 4 }}
-    {{- with .Values.dashboard.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+    {{- include "podfit.labelsWith" (list . .Values.dashboard.labels) | nindent 4 }}
 data:
   podfit.json: |
     {{- .Files.Get "files/dashboard.json" | trim | nindent 4 }}

@@ -3,7 +3,22 @@
 {{- end }}
 {{- if and .Values.rbac.aggregateToView .Values.controller.fullEvents }}
 {{- fail "controller.fullEvents would show tenants what rbac.aggregateToView redacts. Turn one off." }}
-{{- end -}}
+{{- end }}
+{{- range .Values.extraEnv }}
+{{- if eq .name "RUST_LOG" }}
+{{- fail "Set controller.logLevel in place of RUST_LOG in extraEnv." }}
+{{- end }}
+{{- end }}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+{{- if .Values.schedulerConfig }}
+{{- $_ := set $annotations "checksum/scheduler-config" (include "podfit.schedulerConfig" . | sha256sum) }}
+{{- end }}
+{{- $pullSecrets := .Values.imagePullSecrets | default list }}
+{{- range (.Values.global).imagePullSecrets }}
+{{- $pullSecrets = append $pullSecrets (kindIs "string" . | ternary (dict "name" .) .) }}
+{{- end }}
+{{- /* helm upgrade --reuse-values leaves out the values that are new to a release, hence the defaults here. */}}
+{{- $strategy := .Values.strategy | default (dict "rollingUpdate" (dict "maxSurge" 0 "maxUnavailable" 1)) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -13,24 +28,30 @@ metadata:
     {{- include "podfit.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
+  strategy:
+    {{- eq (get $strategy "type") "Recreate" | ternary (pick $strategy "type") $strategy | toYaml | nindent 4 }}
   selector:
     matchLabels:
       {{- include "podfit.selectorLabels" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- merge (include "podfit.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+        {{- include "podfit.labelsWith" (list . .Values.podLabels) | nindent 8 }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: {{ include "podfit.serviceAccountName" . }}
       enableServiceLinks: false
-      {{- with ternary (include "podfit.fullname" .) .Values.priorityClassName .Values.priorityClass.create }}
+      {{- with ternary (include "podfit.priorityClassName" .) .Values.priorityClassName .Values.priorityClass.create }}
       priorityClassName: {{ . }}
       {{- end }}
-      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- with uniq $pullSecrets }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- range $field := list "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- with get $.Values $field }}
       {{ $field }}:
         {{- toYaml . | nindent 8 }}
@@ -55,13 +76,14 @@ spec:
             - controller
             {{- /* Also with one replica: a rollout runs two for a while. */}}
             - --leader-elect
-            - --listen=0.0.0.0:8080
+            - --listen=:8080
             - --autoscaler-status={{ .Values.autoscalerStatus.namespace }}/{{ .Values.autoscalerStatus.name }}
             {{- with .Values.controller }}
             - --min-pending={{ .minPending }}
             - --settle={{ .settle }}
             - --max-per-workload={{ int .maxPerWorkload }}
             - --max-diagnoses={{ int .maxDiagnoses }}
+            - --max-workload-diagnoses={{ int (.maxWorkloadDiagnoses | default 1000) }}
             - --write-qps={{ int .writeQps }}
             - --log-format={{ .logFormat }}
             {{- if or .redact $.Values.rbac.aggregateToView }}
@@ -71,9 +93,18 @@ spec:
             - --full-events
             {{- end }}
             {{- end }}
+            {{- if .Values.schedulerConfig }}
+            - --scheduler-config=/etc/podfit/config.yaml
+            {{- end }}
+            {{- with .Values.extraArgs }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           env:
             - name: RUST_LOG
               value: {{ .Values.controller.logLevel | quote }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - name: http
               containerPort: 8080
@@ -95,3 +126,13 @@ spec:
           securityContext:
             {{- toYaml .Values.securityContext | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
+      {{- if .Values.schedulerConfig }}
+          volumeMounts:
+            - name: scheduler-config
+              mountPath: /etc/podfit
+              readOnly: true
+      volumes:
+        - name: scheduler-config
+          configMap:
+            name: {{ include "podfit.fullname" . }}-scheduler-config
+      {{- end }}

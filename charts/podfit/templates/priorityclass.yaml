@@ -2,7 +2,7 @@
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
-  name: {{ include "podfit.fullname" . }}
+  name: {{ include "podfit.priorityClassName" . }}
   labels:
     {{- include "podfit.labels" . | nindent 4 }}
 description: Keeps podfit running when the cluster is full.

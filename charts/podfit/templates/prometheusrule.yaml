@@ -6,10 +6,7 @@ metadata:
   name: {{ include "podfit.fullname" . }}
   namespace: {{ .Release.Namespace }}
   labels:
-    {{- include "podfit.labels" . | nindent 4 }}
-    {{- with .Values.prometheusRule.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+    {{- include "podfit.labelsWith" (list . .Values.prometheusRule.labels) | nindent 4 }}
 spec:
   groups:
     - name: podfit
@@ -62,4 +59,27 @@ spec:
           annotations:
             summary: {{ `Namespace {{ $labels.namespace }} has {{ $value }} pod(s) waiting on {{ $labels.cause }}.` }}
             {{- include "podfit.runbook" (list . "PodfitPodsPending") }}
+        - alert: PodfitWorkloadsBlocked
+          expr: max by (namespace, stage, cause) (sum without (outlook) (podfit_blocked_workloads{ {{- $job }}, stage!="Scheduling", outlook!="Resolving", cause!~"QuotaInUse|BehindOthers"})) > 0
+          for: {{ .Values.prometheusRule.pendingFor }}
+          labels:
+            severity: info
+          annotations:
+            summary: {{ `Namespace {{ $labels.namespace }} has {{ $value }} workload(s) held at {{ $labels.stage }} by {{ $labels.cause }}.` }}
+            {{- include "podfit.runbook" (list . "PodfitWorkloadsBlocked") }}
+        - alert: PodfitIncident
+          expr: max by (incident) (sum without (outlook) (podfit_incident_workloads{ {{- $job }}, outlook!="Resolving"})) > 0
+          for: {{ .Values.prometheusRule.incidentFor | default "10m" }}
+          labels:
+            severity: warning
+          annotations:
+            summary: {{ `{{ $value }} workload(s) lack pods because of {{ $labels.incident }}.` | quote }}
+            {{- include "podfit.runbook" (list . "PodfitIncident") }}
+        - alert: PodfitAnalysisFailing
+          expr: sum(increase(podfit_errors_total{ {{- $job }}, operation="analysis"}[10m])) > 0
+          labels:
+            severity: info
+          annotations:
+            summary: A bug in podfit has left a pod or a workload without its diagnosis.
+            {{- include "podfit.runbook" (list . "PodfitAnalysisFailing") }}
 {{- end }}

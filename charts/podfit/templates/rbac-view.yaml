@@ -13,6 +13,6 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [podfit.dev]
-    resources: [schedulingdiagnoses]
+    resources: [schedulingdiagnoses, workloaddiagnoses]
     verbs: [get, list, watch]
 {{- end }}

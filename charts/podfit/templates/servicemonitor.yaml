@@ -5,10 +5,7 @@ metadata:
   name: {{ include "podfit.fullname" . }}
   namespace: {{ .Release.Namespace }}
   labels:
-    {{- include "podfit.labels" . | nindent 4 }}
-    {{- with .Values.serviceMonitor.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+    {{- include "podfit.labelsWith" (list . .Values.serviceMonitor.labels) | nindent 4 }}
 spec:
   selector:
     matchLabels:
