@@ -53,9 +53,20 @@ fn it_is_a_kubectl_plugin(plane: &ControlPlane) {
 
 fn lists_are_read_to_their_last_page(plane: &ControlPlane, stage: &mut Stage<'_>) {
     let gated = json!({"spec": {"schedulingGates": [{"name": "example.com/hold"}]}});
-    let pods: Vec<_> = (0..510).map(|number| merged(pod("default", &format!("p{number}"), "0", "0"), &gated)).collect();
+    let pods: Vec<_> = (0..25).map(|number| merged(pod("default", &format!("p{number}"), "0", "0"), &gated)).collect();
     stage.add_all(&pods);
-    assert_eq!(plane.explain(PODFIT, &[]).len(), pods.len());
+    let lists = || {
+        let metrics = plane.kubectl(&["get", "--raw", "/metrics"]);
+        let is_list = |line: &&str| {
+            line.starts_with("apiserver_request_total")
+                && line.contains(r#"resource="pods",scope="cluster""#)
+                && line.contains(r#"verb="LIST""#)
+        };
+        metrics.lines().filter(is_list).filter_map(|line| line.rsplit(' ').next()?.parse::<usize>().ok()).sum::<usize>()
+    };
+    let before = lists();
+    assert_eq!(plane.explain(PODFIT, &["--chunk-size", "10"]).len(), pods.len());
+    assert!(lists() >= before + 3, "the pods came in fewer than three pages");
     plane.request("DELETE", "/api/v1/namespaces/default/pods", None);
 }
 

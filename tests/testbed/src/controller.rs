@@ -47,7 +47,9 @@ impl ControlPlane {
         let chart = project_root().join("charts/podfit").display().to_string();
         let install = ["upgrade", "--install", RELEASE, &chart, "--namespace", NAMESPACE, "--create-namespace"];
         self.helm(&[&install, helm_flags].concat());
-        wait_for("podfit's resource", || self.serves("podfit.dev/v1alpha1", "SchedulingDiagnosis").then_some(()));
+        for kind in ["SchedulingDiagnosis", "WorkloadDiagnosis"] {
+            wait_for(kind, || self.serves("podfit.dev/v1alpha1", kind).then_some(()));
+        }
         self.kubeconfig_for(RELEASE, &self.token_for(NAMESPACE, RELEASE), NAMESPACE)
     }
 

@@ -17,6 +17,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::incident::Incident;
+use crate::markers::MARKER;
 use crate::objects::{items, merged, text};
 
 const FIELDS: [(&str, &str); 7] = [
@@ -34,8 +35,9 @@ const LARGEST_DIAGNOSIS: usize = 16 * 1024;
 type WordRule<'a> = &'a dyn Fn(&str) -> bool;
 
 impl Incident {
-    /// Every way in which the diagnosis falls short.
+    /// Every way in which the diagnosis falls short. Markers on foreign names make no difference.
     pub fn faults(&self, diagnosis: &Value) -> Vec<String> {
+        let diagnosis = &diagnosis.to_string().replace(&format!("-{MARKER}"), "").parse::<Value>().expect("JSON");
         let (expect, status) = (&self.data["expect"], &diagnosis["status"]);
         let mut faults = Vec::new();
         for (what, found, wanted) in values(expect, diagnosis) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::incident::Incident;
 use crate::objects::{items, name, namespace, text};
 
-const MARKER: &str = "hush";
+pub(crate) const MARKER: &str = "hush";
 const FOREIGN_CLUSTER_KINDS: [&str; 5] = ["Node", "Namespace", "PersistentVolume", "NodePool", "ResourceSlice"];
 /// These have a meaning that a marker would destroy.
 const FIXED_WORDS: [&str; 4] = ["", "true", "kube-system", "cluster-autoscaler-status"];

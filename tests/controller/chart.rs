@@ -1,44 +1,39 @@
-//! The chart, the Kustomize base and the CRD files.
-
-pub mod support;
+//! The chart, the generated files and a release, as they are rendered.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
+use crate::support::proxy::Request;
+use crate::support::{BINARY, Detour};
 use serde_json::{Value, json};
-use support::proxy::Request;
-use support::{BINARY, Detour};
-use testbed::objects::{items, merged, name, new_namespace, reference, text};
-use testbed::{ControlPlane, project_root, wait_for};
+use testbed::objects::{items, name, text};
+use testbed::{ControlPlane, project_root};
 
-const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/podfit");
-const EVERY_BUILT_IN_KIND: &str =
-    "replicas=2,priorityClass.create=true,dashboard.enabled=true,networkPolicy.enabled=true";
+pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/podfit");
+pub const EVERY_BUILT_IN_KIND: &str = "replicas=2,priorityClass.create=true,dashboard.enabled=true,networkPolicy.enabled=true,schedulerConfig.profiles[0].schedulerName=own";
 
-fn documents(yaml: &str) -> Vec<Value> {
+pub fn documents(yaml: &str) -> Vec<Value> {
     serde_saphyr::from_multiple(yaml).expect("valid YAML")
 }
 
-fn render(plane: &ControlPlane, values: &str) -> Vec<Value> {
+pub fn render(plane: &ControlPlane, values: &str) -> Vec<Value> {
     documents(&plane.helm(&["template", "podfit", CHART, "--namespace", "podfit-system", "--set", values]))
 }
 
-fn of_kind<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
+pub fn of_kind<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
     objects.iter().find(|object| object["kind"] == kind).unwrap_or_else(|| panic!("no {kind} was rendered"))
 }
 
-fn pod_spec(objects: &[Value]) -> &Value {
+pub fn pod_spec(objects: &[Value]) -> &Value {
     &of_kind(objects, "Deployment")["spec"]["template"]["spec"]
 }
 
-fn copy(plane: &ControlPlane, folder: &str) -> String {
+pub fn copy(plane: &ControlPlane, folder: &str) -> String {
     plane.run("cp", &["-R", &project_root().join(folder).to_string_lossy(), &plane.folder().to_string_lossy()]);
     plane.folder().join(folder).display().to_string()
 }
 
-/// These only render. They share one control plane for the tools that come with it.
+/// These share one control plane for the tools that come with it.
 #[test]
 fn the_chart_renders_as_promised() {
     let plane = ControlPlane::start();
@@ -48,15 +43,22 @@ fn the_chart_renders_as_promised() {
     the_rights_are_those_that_podfit_needs_and_no_more(&plane);
     tenants_get_only_redacted_diagnoses(&plane);
     values_reach_the_pod(&plane);
+    it_serves_as_a_subchart(&plane);
+    crate::release::a_release_has_archives_a_chart_and_a_krew_manifest(&plane);
+    crate::installing::kustomize_installs_a_restricted_pod_whose_arguments_work(&plane);
 }
 
 fn generated_files_match_the_types_and_the_chart(plane: &ControlPlane) {
     let [scripts, ..] = ["scripts", "charts", "crds", "deploy"].map(|folder| copy(plane, folder));
     let generated = plane.command(format!("{scripts}/generate.sh")).env("PODFIT", BINARY).status();
     assert!(generated.expect("the script starts").success());
-    for file in
-        ["crds/schedulingdiagnoses.yaml", "charts/podfit/files/crd.yaml", "deploy/crd.yaml", "deploy/podfit.yaml"]
-    {
+    for file in [
+        "crds/schedulingdiagnoses.yaml",
+        "crds/workloaddiagnoses.yaml",
+        "charts/podfit/files/crd.yaml",
+        "deploy/crd.yaml",
+        "deploy/podfit.yaml",
+    ] {
         let [committed, fresh] = [project_root(), plane.folder()].map(|root| fs::read(root.join(file)).expect(file));
         assert!(committed == fresh, "{file} is out of date: run scripts/generate.sh");
     }
@@ -76,6 +78,7 @@ fn mistaken_values_are_rejected(plane: &ControlPlane) {
         ("replicaCount=2", "replicaCount"),
         ("controller.setle=1s", "setle"),
         ("controller.settle=soon", "settle"),
+        ("extraEnv[0].name=RUST_LOG", "controller.logLevel"),
         ("image.digest=latest", "digest"),
         ("priorityClass.create=true,priorityClassName=high", "not both"),
         ("rbac.aggregateToView=true,controller.fullEvents=true", "Turn one off"),
@@ -85,7 +88,6 @@ fn mistaken_values_are_rejected(plane: &ControlPlane) {
         let complaint = String::from_utf8_lossy(&output.stderr);
         assert!(!output.status.success() && complaint.contains(expected), "{values}: {complaint}");
     }
-    render(plane, "global.usedByAParentChart=true");
 }
 
 /// Comparing with the whole list also rules out Secrets, wildcards, and writes to pods or nodes.
@@ -98,8 +100,9 @@ fn the_rights_are_those_that_podfit_needs_and_no_more(plane: &ControlPlane) {
         need("", resource, "list watch");
     }
     need("", "podfit.dev/schedulingdiagnoses", "list watch create update delete");
+    need("", "podfit.dev/workloaddiagnoses", "list watch create update delete");
     need("", "events.k8s.io/events", "create");
-    need("kube-system", "/configmaps/cluster-autoscaler-status", "list watch");
+    need("", "/configmaps/cluster-autoscaler-status", "list watch");
     need("podfit-system", "coordination.k8s.io/leases", "create");
     need("podfit-system", "coordination.k8s.io/leases/podfit", "get update");
 
@@ -118,6 +121,12 @@ fn the_rights_are_those_that_podfit_needs_and_no_more(plane: &ControlPlane) {
         }
     }
     assert_eq!(granted, needed);
+    assert!(
+        objects.iter().all(|object| object["metadata"]["namespace"] != "kube-system"),
+        "GKE Autopilot refuses that"
+    );
+    let for_ci = objects.iter().find(|role| name(role) == "podfit-plan").expect("the role for CI");
+    assert!(items(&for_ci["rules"]).iter().all(|rule| rule["verbs"] == json!(["list"])));
 }
 
 /// What the controller asks to list when it may do anything, each as `group/plural`.
@@ -152,91 +161,40 @@ fn values_reach_the_pod(plane: &ControlPlane) {
     let placed = [&spec["imagePullSecrets"][0]["name"], &spec["tolerations"][0]["key"], &spec["nodeSelector"]["pool"]];
     assert_eq!(placed, ["pull", "infra", "infra"]);
     assert_eq!(spec["priorityClassName"], "high");
+
+    let extras = "commonLabels.team=infra,extraArgs={--chunk-size=500},extraEnv[0].name=NO_PROXY,extraEnv[0].value=a";
+    let objects = render(
+        plane,
+        &format!("{EVERY_BUILT_IN_KIND},{extras},serviceMonitor.enabled=true,prometheusRule.enabled=true"),
+    );
+    let template = &of_kind(&objects, "Deployment")["spec"]["template"];
+    assert!(objects.iter().chain([template]).all(|object| object["metadata"]["labels"]["team"] == "infra"));
+    let container = &template["spec"]["containers"][0];
+    let last_two = json!(["--scheduler-config=/etc/podfit/config.yaml", "--chunk-size=500"]);
+    assert!(items(&container["args"]).ends_with(items(&last_two)), "{container}");
+    assert_eq!(container["env"][1], json!({"name": "NO_PROXY", "value": "a"}));
+
+    let config_of = |objects: &[Value]| {
+        let volume = &pod_spec(objects)["volumes"][0]["configMap"]["name"];
+        text(&objects.iter().find(|object| name(object) == volume).expect("the ConfigMap")["data"]["config.yaml"])
+            .to_owned()
+    };
+    let file = plane.write_file("scheduler.yaml", &config_of(&objects)).display().to_string();
+    plane.run(BINARY, &["--scheduler-config", &file, "crd"]);
+    let from_file =
+        documents(&plane.helm(&["template", "podfit", CHART, "--set-file", &format!("schedulerConfig={file}")]));
+    assert_eq!(config_of(&from_file), config_of(&objects));
 }
 
-#[test]
-fn helm_installs_upgrades_and_uninstalls() {
-    release_lifecycle(&ControlPlane::start(), Path::new("helm"));
-}
-
-#[test]
-#[ignore = "needs PODFIT_TEST_HELM3, the path of Helm 3; .ci/run provides it"]
-fn helm_3_installs_upgrades_and_uninstalls() {
-    let helm = std::env::var("PODFIT_TEST_HELM3").expect("PODFIT_TEST_HELM3 is set");
-    let plane = ControlPlane::start();
-    assert!(plane.run(&helm, &["version", "--short"]).starts_with("v3."));
-    release_lifecycle(&plane, Path::new(&helm));
-}
-
-fn release_lifecycle(plane: &ControlPlane, helm: &Path) {
-    let helm = |arguments: &[&str]| plane.run(helm, &[arguments, &["--namespace", "podfit-system"]].concat());
-    let crd = reference("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "schedulingdiagnoses.podfit.dev");
-    let short_names = || plane.get(&crd).expect("the CRD")["spec"]["names"]["shortNames"].take();
-
-    let older = format!("{}/podfit", copy(plane, "charts"));
-    let older_crd = format!("{older}/files/crd.yaml");
-    fs::write(&older_crd, fs::read_to_string(&older_crd).expect("the CRD").replace("sdiag", "older")).expect("a copy");
-    helm(&["install", "podfit", &older, "--create-namespace"]);
-    assert_eq!(short_names(), json!(["older"]));
-
-    helm(&["upgrade", "podfit", CHART, "--set", EVERY_BUILT_IN_KIND]);
-    assert_eq!(short_names(), json!(["sdiag"]));
-    let objects = documents(&helm(&["get", "manifest", "podfit"]));
-    let remaining = || objects.iter().filter_map(|object| plane.get(object)).map(|object| object["kind"].clone());
-    assert_eq!(remaining().count(), objects.len());
-
-    helm(&["uninstall", "podfit"]);
-    assert_eq!(remaining().collect::<Vec<_>>(), ["CustomResourceDefinition"]);
-    helm(&["install", "podfit", CHART]);
-}
-
-#[test]
-fn kustomize_installs_a_restricted_pod_whose_arguments_work() {
-    let plane = ControlPlane::start();
-    plane.kubectl(&["apply", "--kustomize", &project_root().join("deploy").to_string_lossy()]);
-    let namespace = plane.get(&new_namespace("podfit-system")).expect("the namespace");
-    assert_eq!(namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"], "restricted");
-    let deployment = plane.get(&reference("apps/v1", "Deployment", "podfit-system", "podfit")).expect("the Deployment");
-    let template = &deployment["spec"]["template"];
-    let pod = |name| merged(reference("v1", "Pod", "podfit-system", name), template);
-    plane.create(&pod("as-rendered"));
-    let laxer = plane.try_create(&merged(pod("laxer"), &json!({"spec": {"securityContext": null}})));
-    assert!(laxer.is_err_and(|error| error.message.contains("PodSecurity")), "Pod Security is not enforced");
-
-    let arguments = items(&template["spec"]["containers"][0]["args"]).iter().map(text).skip(1);
-    let flags: Vec<_> = arguments.filter(|flag| !flag.starts_with("--listen")).collect();
-    let account = plane.kubeconfig_for("podfit", &plane.token_for("podfit-system", "podfit"), "podfit-system");
-    let mut controller = plane.spawn_controller(BINARY, &account, &flags);
-    controller.wait_until_ready();
-    let waiting = plane.create(&testbed::objects::pod("default", "web", "1", "1Gi"));
-    wait_for("a diagnosis", || plane.diagnosis_of(&waiting));
-
-    // A renamed metric would silently empty a panel or disarm an alert.
-    let (_, exposition) = controller.http_get("/metrics").expect("metrics");
-    for file in ["files/dashboard.json", "templates/prometheusrule.yaml"] {
-        let content = fs::read_to_string(Path::new(CHART).join(file)).expect(file);
-        let words = content.split(|letter: char| letter != '_' && !letter.is_alphanumeric());
-        for metric in words.filter(|word| word.starts_with("podfit_")) {
-            let family = metric.trim_end_matches("_total").trim_end_matches("_bucket");
-            assert!(exposition.contains(&format!("# TYPE {family} ")), "{file} uses {metric}, which is not exported");
-        }
-    }
-}
-
-#[test]
-#[ignore = "needs promtool on PATH; .ci/run provides it"]
-fn alerts_fire_when_they_should() {
-    let plane = ControlPlane::start();
-    let objects = render(&plane, "prometheusRule.enabled=true");
-    let rules = &of_kind(&objects, "PrometheusRule")["spec"];
-    plane.write_file("rules.json", &rules.to_string());
-    let cases = include_str!("alerts.yaml");
-    let checked = Command::new("promtool").args(["test", "rules"]).arg(plane.write_file("alerts.yaml", cases)).status();
-    assert!(checked.expect("promtool runs").success());
-
-    let runbook = fs::read_to_string(project_root().join("docs/operations.md")).expect("the runbook");
-    for alert in items(&rules["groups"][0]["rules"]).iter().map(|rule| text(&rule["alert"])) {
-        assert!(cases.contains(alert), "{alert} has no test");
-        assert!(runbook.contains(&format!("### {alert}\n")), "{alert} has no section in the runbook");
-    }
+fn it_serves_as_a_subchart(plane: &ControlPlane) {
+    let parent = plane.folder().join("parent");
+    fs::create_dir(&parent).expect("a folder");
+    plane.run("cp", &["-R", &project_root().join("charts").to_string_lossy(), &parent.to_string_lossy()]);
+    let dependency = json!({"name": "podfit", "version": "*", "condition": "podfit.enabled"});
+    let chart = json!({"apiVersion": "v2", "name": "parent", "version": "1.0.0", "dependencies": [dependency]});
+    plane.write_file("parent/Chart.yaml", &chart.to_string());
+    let render = |values| documents(&plane.helm(&["template", "platform", &parent.to_string_lossy(), "--set", values]));
+    let objects = render("podfit.enabled=true,global.region=north,global.imagePullSecrets={shared}");
+    assert_eq!(pod_spec(&objects)["imagePullSecrets"], json!([{"name": "shared"}]));
+    assert_eq!(render("podfit.enabled=false"), [Value::Null; 0]);
 }

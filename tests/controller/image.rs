@@ -38,7 +38,7 @@ fn the_image_is_small_and_writes_a_diagnosis_without_root_or_a_writable_disk() {
 
     // The container shares this host's network, so it must not listen on every address.
     let listen = format!("127.0.0.1:{}", free_port());
-    let arguments = items(&container["args"]).iter().map(|argument| text(argument).replace("0.0.0.0:8080", &listen));
+    let arguments = items(&container["args"]).iter().map(|argument| text(argument).replace(":8080", &listen));
     let (_, port) = plane.url().rsplit_once(':').expect("a port");
     let name = format!("podfit-test-{port}");
     let mut run = Command::new("podman");

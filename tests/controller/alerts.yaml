@@ -79,3 +79,46 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, namespace: b, cause: NodesFull}
             exp_annotations: {summary: Namespace b has 3 pod(s) waiting on NodesFull.}
+
+  - name: a workload that only waits its turn, or for the scheduler, is left to others
+    interval: 1m
+    input_series:
+      - series: 'podfit_blocked_workloads{job="podfit", namespace="shop", stage="Startup", cause="ImageUnavailable", outlook="NeedsChange"}'
+        values: 2x40
+      - series: 'podfit_blocked_workloads{job="podfit", namespace="ml", stage="Queue", cause="QuotaInUse", outlook="Unknown"}'
+        values: 9x40
+      - series: 'podfit_blocked_workloads{job="podfit", namespace="shop", stage="Scheduling", cause="NodesFull", outlook="NeedsCapacity"}'
+        values: 1x40
+    alert_rule_test:
+      - {alertname: PodfitWorkloadsBlocked, eval_time: 29m}
+      - alertname: PodfitWorkloadsBlocked
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: shop, stage: Startup, cause: ImageUnavailable}
+            exp_annotations: {summary: Namespace shop has 2 workload(s) held at Startup by ImageUnavailable.}
+
+  - name: an incident is one alert, however many workloads it holds
+    interval: 1m
+    input_series:
+      - {series: 'podfit_incident_workloads{job="podfit", incident="zone-down/zone-b", outlook="NeedsCapacity"}', values: 7x20}
+      - {series: 'podfit_incident_workloads{job="podfit", incident="zone-down/zone-b", outlook="NeedsChange"}', values: 1x20}
+      - {series: 'podfit_incident_workloads{job="podfit", incident="pool-full/general", outlook="Resolving"}', values: 3x20}
+    alert_rule_test:
+      - {alertname: PodfitIncident, eval_time: 9m}
+      - alertname: PodfitIncident
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, incident: zone-down/zone-b}
+            exp_annotations: {summary: 8 workload(s) lack pods because of zone-down/zone-b.}
+
+  - name: a panic is told at once, and not for ever
+    interval: 1m
+    input_series:
+      - {series: 'podfit_errors_total{job="podfit", operation="analysis", reason="panic"}', values: 0x3 1x30}
+    alert_rule_test:
+      - alertname: PodfitAnalysisFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations: {summary: A bug in podfit has left a pod or a workload without its diagnosis.}
+      - {alertname: PodfitAnalysisFailing, eval_time: 20m}

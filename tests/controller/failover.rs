@@ -1,14 +1,19 @@
 //! Several replicas with `--leader-elect`.
 
-pub mod support;
-
 use std::time::{Duration, Instant};
 
-use support::proxy::{Fault, Request};
-use support::{Stage, let_stragglers_land, metric, wait_for_metric};
+use crate::support::proxy::{Fault, Request};
+use crate::support::{Stage, exported, let_stragglers_land, metric, scenarios, wait_for_metric};
 use testbed::{Controller, wait_for};
 
-const ELECT: &[&str] = &["--leader-elect"];
+scenarios! {
+    one_replica_writes_at_a_time:
+        a_standby_takes_over_at_once_on_sigterm_and_soon_after_a_kill,
+        a_leader_that_cannot_renew_stops_writing_before_another_starts,
+        a_leader_whose_watches_fail_yields;
+}
+
+const ELECT: &[&str] = &["--leader-elect", "--lease-duration", "8s"];
 
 #[track_caller]
 fn time_to_lead(controller: &Controller) -> Duration {
@@ -17,26 +22,27 @@ fn time_to_lead(controller: &Controller) -> Duration {
     started.elapsed()
 }
 
-#[test]
-fn a_standby_takes_over_at_once_on_sigterm_and_soon_after_a_kill() {
-    let stage = Stage::start();
-    let mut first = stage.controller(ELECT);
+fn a_standby_takes_over_at_once_on_sigterm_and_soon_after_a_kill(stage: &Stage) {
+    // Only a Lease that is released can be taken from this one within the test.
+    let mut first = stage.controller(&["--leader-elect", "--lease-duration", "290s"]);
     time_to_lead(&first);
     let second = stage.controller(ELECT);
     let mut pods = vec![stage.waiting_pod("a")];
     stage.assert_converges_on(&pods);
     assert_eq!(metric(&second, "podfit_synced", &[]), 1.0);
-    for name in ["podfit_leader", "podfit_writes_total", "podfit_pending_pods", "podfit_diagnoses"] {
+    for name in ["podfit_leader", "podfit_writes_total"] {
         assert_eq!(metric(&second, name, &[]), 0.0, "a standby's {name}");
+    }
+    for name in ["podfit_pending_pods", "podfit_diagnoses", "podfit_blocked_workloads"] {
+        assert!(exported(&first, name, &[]).is_some() && exported(&second, name, &[]).is_none(), "{name}");
     }
 
     first.process.signal("TERM");
-    let takeover = time_to_lead(&second);
-    assert!(takeover < Duration::from_secs(10), "{takeover:?} is long enough for the Lease to have expired instead");
+    time_to_lead(&second);
     assert!(wait_for("a clean exit", || first.process.exit_status()).success());
     pods.push(stage.waiting_pod("b"));
     stage.assert_converges_on(&pods);
-    assert_eq!(metric(&second, "podfit_writes_total", &[]), 2.0, "only the new pod needs writes");
+    assert_eq!(metric(&second, "podfit_writes_total", &[]), 3.0, "only the new pod needs writes");
 
     let third = stage.controller(ELECT);
     drop(second);
@@ -47,9 +53,7 @@ fn a_standby_takes_over_at_once_on_sigterm_and_soon_after_a_kill() {
     stage.assert_converges_on(&pods);
 }
 
-#[test]
-fn a_leader_that_cannot_renew_stops_writing_before_another_starts() {
-    let stage = Stage::start();
+fn a_leader_that_cannot_renew_stops_writing_before_another_starts(stage: &Stage) {
     let proxy = stage.proxy();
     let first = stage.controller_behind(&proxy, ELECT);
     time_to_lead(&first);
@@ -70,4 +74,20 @@ fn a_leader_that_cannot_renew_stops_writing_before_another_starts() {
     wait_for("a clean exit", || second.process.exit_status());
     pods.push(stage.waiting_pod("b"));
     stage.assert_converges_on(&pods);
+}
+
+fn a_leader_whose_watches_fail_yields(stage: &Stage) {
+    let proxy = stage.proxy();
+    let first = stage.controller_behind(&proxy, ELECT);
+    time_to_lead(&first);
+    let second = stage.controller(ELECT);
+
+    proxy.inject(Fault::Refuse(500), |request| !request.is_for("leases"));
+    proxy.expire_watches();
+    let pod = stage.waiting_pod("web");
+    let takeover = time_to_lead(&second);
+    assert!(takeover < Duration::from_secs(60), "{takeover:?}");
+    assert!(first.process.log().contains("giving up the Lease"), "{}", first.process.last_words());
+    stage.assert_converges_on([&pod]);
+    assert_eq!(metric(&first, "podfit_leader", &[]), 0.0);
 }

@@ -5,7 +5,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -37,6 +37,10 @@ impl Request {
 pub enum Fault {
     /// Answers with this status, and passes nothing on.
     Refuse(u16),
+    /// Answers as a server that sheds load does: 429 in plain text, with these seconds in `Retry-After`.
+    Throttle(u64),
+    /// Passes the request on this much later.
+    Delay(Duration),
     /// Neither answers nor passes the request on.
     Hang,
     /// Passes the request on, but never answers.
@@ -138,7 +142,14 @@ impl State {
             io::Result::Ok(BufReader::new(server))
         };
         let record = || self.requests.lock().push(request.clone());
+        if let Some(Fault::Delay(delay)) = fault {
+            thread::sleep(delay);
+        }
         match fault {
+            Some(Fault::Throttle(seconds)) => {
+                record();
+                write!(client, "HTTP/1.0 429 Too Many Requests\r\nRetry-After: {seconds}\r\n\r\nToo many requests")
+            }
             Some(Fault::Refuse(status)) => {
                 record();
                 write!(
@@ -156,7 +167,7 @@ impl State {
                 record();
                 discard(&mut reader)
             }
-            None if request.is_watch() => {
+            _ if request.is_watch() => {
                 let mut answer = forward()?;
                 client.write_all(read_head(&mut answer)?.as_bytes())?;
                 let client = Arc::new(Mutex::new(client));
@@ -165,7 +176,7 @@ impl State {
                 let outcome = self.relay_watch(answer, &client);
                 client.lock().shutdown(Shutdown::Both).and(outcome)
             }
-            None => {
+            _ => {
                 record();
                 io::copy(&mut forward()?, &mut client).map(drop)
             }

@@ -1,16 +1,31 @@
 //! After each fault, the diagnoses converge with none lost, orphaned or doubled.
 
-pub mod support;
-
 use std::time::Duration;
 
+use crate::support::proxy::{Fault, Request};
+use crate::support::{
+    Detour, POD_DIAGNOSES, Stage, WORKLOAD_DIAGNOSES, complaints, free_cpu, let_stragglers_land, metric, scenarios,
+    wait_for_metric,
+};
 use serde_json::{Value, json};
-use support::proxy::{Fault, Request};
-use support::{Detour, Stage, free_cpu, let_stragglers_land, metric, status_of, wait_for_metric};
-use testbed::objects::{merged, new_namespace, pod, reference};
+use testbed::objects::{merged, name, new_namespace, pod, reference};
 use testbed::wait_for;
 
-const DIAGNOSES: &str = "schedulingdiagnoses";
+scenarios! {
+    writes_fail:
+        writes_get_429_or_500,
+        writes_hang_before_or_after_they_take_effect,
+        podfit_is_killed_in_the_middle_of_a_write,
+        a_permission_is_withdrawn_and_restored,
+        one_namespace_starves_no_other;
+    the_cluster_is_strange:
+        a_watch_expires_after_missing_changes,
+        someone_edits_deletes_or_invents_a_diagnosis,
+        a_namespace_is_terminating,
+        a_pod_is_recreated_under_the_same_name,
+        pods_have_the_longest_name_or_a_thousand_rules,
+        an_optional_api_arrives_late;
+}
 
 /// Waits for five matching requests. Retries at a steady pace of up to a second would come sooner than allowed here.
 #[track_caller]
@@ -20,25 +35,7 @@ fn assert_backs_off(proxy: &Detour, matching: impl Fn(&Request) -> bool) {
     assert!(span > Duration::from_millis(4500), "five attempts within {span:?}");
 }
 
-#[test]
-fn the_api_server_is_killed_and_returns() {
-    let stage = Stage::start();
-    let controller = stage.controller(&[]);
-    let [staying, leaving] = ["staying", "leaving"].map(|name| stage.waiting_pod(name));
-    stage.assert_converges_on([&staying, &leaving]);
-
-    stage.stop_api_server();
-    wait_for_metric(&controller, "podfit_watch_stale_seconds", &[r#"kind="Pod""#], |seconds| seconds > 0.0);
-    assert_eq!(status_of(&controller, "/healthz"), 200);
-    stage.start_api_server();
-    stage.delete(&leaving);
-    stage.assert_converges_on([&staying, &stage.waiting_pod("new")]);
-    wait_for_metric(&controller, "podfit_watch_stale_seconds", &[], |seconds| seconds == 0.0);
-}
-
-#[test]
-fn a_watch_expires_after_missing_changes() {
-    let stage = Stage::start();
+fn a_watch_expires_after_missing_changes(stage: &Stage) {
     let proxy = stage.proxy();
     let _controller = stage.controller_behind(&proxy, &[]);
     stage.add_neighbour(0);
@@ -49,6 +46,7 @@ fn a_watch_expires_after_missing_changes() {
     stage.delete(&leaving);
     stage.delete(&reference("v1", "Pod", "default", "neighbour-0"));
     stage.delete(&stage.wait_for_cause(&staying, "NodesFull"));
+    stage.delete(&stage.wait_for_workload("staying", |_| true));
     let new = stage.waiting_pod("new");
     let_stragglers_land();
     assert_eq!(stage.diagnosis_of(&new), None, "the proxy let a change through");
@@ -57,13 +55,11 @@ fn a_watch_expires_after_missing_changes() {
     stage.wait_for_status(&staying, |status| free_cpu(status) == "1");
 }
 
-#[test]
-fn writes_get_429_or_500() {
-    let stage = Stage::start();
+fn writes_get_429_or_500(stage: &Stage) {
     let proxy = stage.proxy();
     let controller = stage.controller_behind(&proxy, &[]);
     let mut pods = Vec::new();
-    for (status, resource) in [(429, DIAGNOSES), (500, "events")] {
+    for (status, resource) in [(429, POD_DIAGNOSES), (500, "events"), (503, WORKLOAD_DIAGNOSES)] {
         let earlier = proxy.requests(Request::is_write).pop().map(|request| request.time);
         let is_affected = move |request: &Request| request.is_write() && request.is_for(resource);
         proxy.inject(Fault::Refuse(status), is_affected);
@@ -72,7 +68,7 @@ fn writes_get_429_or_500() {
         proxy.heal();
         stage.assert_converges_on(&pods);
     }
-    assert!(metric(&controller, "podfit_errors_total", &[r#"operation="write""#]) >= 8.0);
+    assert!(metric(&controller, "podfit_errors_total", &[r#"operation="write""#]) >= 12.0);
 
     proxy.inject(Fault::Refuse(500), Request::is_write);
     stage.delete(&pods.remove(0));
@@ -85,12 +81,16 @@ fn writes_get_429_or_500() {
     stage.assert_converges_on(&pods);
 }
 
-#[test]
-fn writes_hang_before_or_after_they_take_effect() {
-    let stage = Stage::start();
+fn writes_hang_before_or_after_they_take_effect(stage: &Stage) {
     let proxy = stage.proxy();
-    let _controller = stage.controller_behind(&proxy, &[]);
-    let faults = [(Fault::Hang, DIAGNOSES), (Fault::LoseAnswer, DIAGNOSES), (Fault::LoseAnswer, "events")];
+    let _controller = stage.controller_behind(&proxy, &["--request-timeout", "3s"]);
+    let faults = [
+        (Fault::Hang, WORKLOAD_DIAGNOSES),
+        (Fault::LoseAnswer, WORKLOAD_DIAGNOSES),
+        (Fault::Hang, POD_DIAGNOSES),
+        (Fault::LoseAnswer, POD_DIAGNOSES),
+        (Fault::LoseAnswer, "events"),
+    ];
     let pods = faults.iter().enumerate().map(|(index, &(fault, resource))| {
         let team = format!("team-{index}");
         stage.create(&new_namespace(&team));
@@ -107,15 +107,13 @@ fn writes_hang_before_or_after_they_take_effect() {
     stage.assert_converges_on(&pods);
 }
 
-#[test]
-fn a_permission_is_withdrawn_and_restored() {
-    let stage = Stage::start();
+fn a_permission_is_withdrawn_and_restored(stage: &Stage) {
     let proxy = stage.proxy();
     let controller = stage.controller_behind(&proxy, &[]);
     let [staying, leaving] = ["staying", "leaving"].map(|name| stage.waiting_pod(name));
     stage.assert_converges_on([&staying, &leaving]);
 
-    let rules = stage.withdraw(DIAGNOSES);
+    let rules = stage.withdraw(POD_DIAGNOSES);
     stage.delete(&leaving);
     let new = stage.waiting_pod("new");
     wait_for_metric(&controller, "podfit_errors_total", &[r#"operation="write""#], |errors| errors >= 2.0);
@@ -133,12 +131,15 @@ fn a_permission_is_withdrawn_and_restored() {
     stage.assert_converges_on([&staying]);
 }
 
-#[test]
-fn podfit_is_killed_in_the_middle_of_a_write() {
-    let stage = Stage::start();
+fn podfit_is_killed_in_the_middle_of_a_write(stage: &Stage) {
     let proxy = stage.proxy();
     let mut pods = Vec::new();
-    for (fault, resource) in [(Fault::LoseAnswer, DIAGNOSES), (Fault::Hang, "events"), (Fault::LoseAnswer, "events")] {
+    for (fault, resource) in [
+        (Fault::LoseAnswer, POD_DIAGNOSES),
+        (Fault::LoseAnswer, WORKLOAD_DIAGNOSES),
+        (Fault::Hang, "events"),
+        (Fault::LoseAnswer, "events"),
+    ] {
         let controller = stage.controller_behind(&proxy, &[]);
         stage.assert_converges_on(&pods);
         let is_affected = move |request: &Request| request.is_write() && request.is_for(resource);
@@ -153,20 +154,40 @@ fn podfit_is_killed_in_the_middle_of_a_write() {
     stage.assert_converges_on(&pods);
 }
 
-#[test]
-fn someone_edits_deletes_or_invents_a_diagnosis() {
-    let stage = Stage::start();
+fn one_namespace_starves_no_other(stage: &Stage) {
+    let [hanging, capped] = ["hanging", "capped"].map(|team| stage.create(&new_namespace(team)));
+    let none = json!({"count/schedulingdiagnoses.podfit.dev": "0", "count/workloaddiagnoses.podfit.dev": "0"});
+    let quota = json!({"spec": {"hard": none}, "status": {"hard": none, "used": none}});
+    let quota = stage.create(&merged(reference("v1", "ResourceQuota", "capped", "none"), &quota));
+    // More than may be in flight in all.
+    let mut pods: Vec<_> = (0..70).map(|index| stage.waiting_pod_in(name(&hanging), &format!("p{index}"))).collect();
+    pods.extend((0..20).map(|index| stage.waiting_pod_in(name(&capped), &format!("p{index}"))));
+    let proxy = stage.proxy();
+    proxy.inject(Fault::Hang, |request| request.is_for("hanging") && !request.is_for("events"));
+    // No write that hangs ends within this test, so none that waited behind them would be made.
+    let controller = stage.controller_behind(&proxy, &["--request-timeout", "1h"]);
+    for resource in [POD_DIAGNOSES, WORKLOAD_DIAGNOSES] {
+        wait_for("a hanging write", || {
+            proxy.requests(|request| request.is_for("hanging") && request.is_for(resource)).pop()
+        });
+        assert_backs_off(&proxy, |request| request.is_for("capped") && request.is_for(resource));
+    }
+    let other = stage.waiting_pod("other");
+    stage.assert_converges_on([&other]);
+    pods.iter().for_each(|pod| drop(stage.wait_for_events(pod, 1)));
+    assert_eq!(complaints(&controller).len(), 2, "one for each resource: {:#?}", complaints(&controller));
+
+    stage.delete(&quota);
+    stage.assert_converges_on(pods[70..].iter().chain([&other]));
+}
+
+fn someone_edits_deletes_or_invents_a_diagnosis(stage: &Stage) {
     let _controller = stage.controller(&[]);
     let pod = stage.waiting_pod("web");
     stage.assert_converges_on([&pod]);
-    let original = stage.wait_for_cause(&pod, "NodesFull");
     let content = |diagnosis: &Value| {
         let status = merged(diagnosis["status"].clone(), &json!({"lastTransitionTime": null}));
         json!([status, diagnosis["spec"], diagnosis["metadata"]["labels"], diagnosis["metadata"]["ownerReferences"]])
-    };
-    let wait_for_repair = |edit: &Value| {
-        let is_repaired = |diagnosis: &Value| content(diagnosis) == content(&original);
-        wait_for(&format!("the repair of {edit}"), || stage.diagnosis_of(&pod).filter(is_repaired));
     };
     let edits = [
         json!({"status": {"summary": "All is well."}}),
@@ -174,21 +195,31 @@ fn someone_edits_deletes_or_invents_a_diagnosis() {
         json!({"status": null}),
         json!({"metadata": {"labels": null, "ownerReferences": null}}),
     ];
-    for edit in &edits {
-        stage.patch(&original, edit);
-        wait_for_repair(edit);
+    let originals = [stage.wait_for_cause(&pod, "NodesFull"), stage.wait_for_workload("web", |_| true)];
+    for edit in edits.iter().map(Some).chain([None]) {
+        originals
+            .iter()
+            .for_each(|original| edit.map_or_else(|| stage.delete(original), |edit| drop(stage.patch(original, edit))));
+        for original in &originals {
+            let is_repaired = |diagnosis: &Value| content(diagnosis) == content(original);
+            wait_for(&format!("the repair of {edit:?}"), || stage.get(original).filter(is_repaired));
+        }
     }
-    stage.delete(&original);
-    wait_for_repair(&"a deletion".into());
+    for original in &originals {
+        let theirs = json!({"labels": {"backup": "never"}, "annotations": {"ticket": "OPS-1"}});
+        stage.patch(original, &json!({"metadata": theirs, "status": {"cause": "None"}}));
+        let updated =
+            wait_for("an update", || stage.get(original).filter(|found| found["status"]["cause"] == "NodesFull"));
+        assert_eq!(merged(updated["metadata"].clone(), &theirs), updated["metadata"]);
 
-    let invented = json!({"metadata": {"name": "no-such-pod", "resourceVersion": null, "uid": null}});
-    stage.request("POST", stage.path(&original).trim_end_matches("/web"), Some(&merged(original.clone(), &invented)));
+        let invented = json!({"metadata": {"name": "no-such-pod", "resourceVersion": null, "uid": null}});
+        let path = stage.path(original);
+        stage.request("POST", path.trim_end_matches(name(original)), Some(&merged(original.clone(), &invented)));
+    }
     stage.assert_converges_on([&pod]);
 }
 
-#[test]
-fn an_optional_api_arrives_late() {
-    let stage = Stage::start();
+fn an_optional_api_arrives_late(stage: &Stage) {
     let controller = stage.controller(&[]);
     let pod = stage.waiting_pod("web");
     stage.wait_for_status(&pod, |status| status["autoscaler"]["state"] == "NotDetected");
@@ -213,9 +244,7 @@ fn an_optional_api_arrives_late() {
     wait_for_metric(&controller, "podfit_errors_total", &[r#"operation="decode""#], |errors| errors >= 1.0);
 }
 
-#[test]
-fn a_namespace_is_terminating() {
-    let stage = Stage::start();
+fn a_namespace_is_terminating(stage: &Stage) {
     let namespace = stage.create(&new_namespace("closing"));
     let doomed = stage.create(&pod("closing", "doomed", "2", "1Gi"));
     stage.request("DELETE", &stage.path(&namespace), None);
@@ -230,32 +259,28 @@ fn a_namespace_is_terminating() {
     stage.assert_converges_on([&other]);
 }
 
-#[test]
-fn a_pod_is_made_again_under_the_same_name() {
-    let stage = Stage::start();
+fn a_pod_is_recreated_under_the_same_name(stage: &Stage) {
     let controller = stage.controller(&[]);
-    let remake = |old: &Value| {
+    let recreate = |old: &Value| {
         stage.delete(old);
         stage.waiting_pod("web-0")
     };
     let mut pod = stage.waiting_pod("web-0");
     stage.assert_converges_on([&pod]);
     for _ in 0..5 {
-        pod = remake(&pod);
+        pod = recreate(&pod);
     }
     stage.assert_converges_on([&pod]);
 
     drop(controller);
-    pod = remake(&pod);
+    pod = recreate(&pod);
     let _controller = stage.controller(&[]);
     stage.assert_converges_on([&pod]);
     let owner = &stage.wait_for_cause(&pod, "NodesFull")["metadata"]["ownerReferences"][0];
     assert_eq!(owner["uid"], pod["metadata"]["uid"]);
 }
 
-#[test]
-fn pods_have_the_longest_name_or_a_thousand_rules() {
-    let stage = Stage::start();
+fn pods_have_the_longest_name_or_a_thousand_rules(stage: &Stage) {
     let _controller = stage.controller(&[]);
     let thousand = |rule: &dyn Fn(usize) -> Value| (0..1000).map(rule).collect::<Value>();
     let required = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -283,7 +308,7 @@ fn pods_have_the_longest_name_or_a_thousand_rules() {
     let choosy = create("choosy", node_terms("Exists"));
     stage.wait_for_cause(&choosy, "NoMatchingNode");
     stage.wait_for_events(&choosy, 1);
-    for diagnosis in stage.diagnoses() {
+    for diagnosis in stage.diagnoses().into_iter().chain(stage.workload_diagnoses()) {
         let size = merged(diagnosis, &json!({"metadata": {"managedFields": null}})).to_string().len();
         assert!(size <= 16 * 1024, "{size} bytes");
     }

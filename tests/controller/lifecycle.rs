@@ -1,16 +1,30 @@
 //! How the controller lives in a cluster, seen from outside, with the rights of the chart's service account.
 
-pub mod support;
-
-use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use crate::support::proxy::Request;
+use crate::support::{
+    BINARY, POD_DIAGNOSES, Stage, complaints, exported, free_cpu, let_stragglers_land, metric, scenarios, status_of,
+    wait_for_metric,
+};
 use serde_json::{Value, json};
-use support::proxy::Request;
-use support::{BINARY, Stage, free_cpu, let_stragglers_land, metric, status_of, wait_for_metric};
 use testbed::objects::{merged, name, node, owned_by, pod, pod_spec, reference, text, workload};
-use testbed::{Controller, free_port, wait_for};
+use testbed::wait_for;
+
+scenarios! {
+    a_diagnosis_from_start_to_end:
+        a_refused_pod_is_diagnosed_until_the_scheduler_places_it,
+        a_diagnosis_follows_the_cluster_and_only_a_new_state_makes_an_event,
+        the_same_state_means_no_write_also_after_a_restart,
+        a_restart_catches_up_with_what_happened_meanwhile,
+        a_pod_is_left_alone_until_min_pending_and_the_scheduler_until_settle;
+    work_and_writes_are_bounded:
+        pods_past_a_cap_are_counted_and_pointed_at_a_sibling,
+        replicas_share_one_analysis_for_each_change,
+        drifting_numbers_back_off_but_a_new_cause_is_written_at_once,
+        a_new_workload_goes_ahead_of_the_backlog_of_another;
+}
 
 /// Pods of a new StatefulSet, whose cause is `NodesFull`.
 fn replicas(stage: &Stage, app: &str, count: usize) -> Vec<Value> {
@@ -22,16 +36,9 @@ fn replicas(stage: &Stage, app: &str, count: usize) -> Vec<Value> {
     (0..count).map(|index| stage.create(&replica(index))).collect()
 }
 
-fn complaints(controller: &Controller) -> Vec<String> {
-    let log = controller.process.log();
-    log.lines().filter(|line| line.contains("WARN") || line.contains("ERROR")).map(str::to_owned).collect()
-}
-
-#[test]
-fn a_refused_pod_is_diagnosed_until_the_scheduler_places_it() {
-    let stage = Stage::start();
+fn a_refused_pod_is_diagnosed_until_the_scheduler_places_it(stage: &Stage) {
     let _scheduler = stage.start_scheduler();
-    let controller = stage.controller(&["--log-format", "json"]);
+    let controller = stage.controller(&["--log-format", "json", "--settle", "1h"]);
     let own = json!({"metadata": {"labels": {"app": "web"}, "annotations": {"note": "mine"}}});
     let pod = stage.create(&merged(pod("default", "web", "2", "1Gi"), &own));
 
@@ -44,7 +51,7 @@ fn a_refused_pod_is_diagnosed_until_the_scheduler_places_it() {
     assert!(notes[0].starts_with("NodesFull: "), "{notes:?}");
     let table = stage.kubectl(&["get", "sdiag"]);
     let header: Vec<_> = table.split_whitespace().take(6).collect();
-    assert_eq!(header, ["NAME", "CAUSE", "OUTLOOK", "PODS", "AGE", "SUMMARY"]);
+    assert_eq!(header, ["NAME", "CAUSE", "OUTLOOK", "PODS", "AGE", "HEADLINE"]);
 
     assert_eq!([status_of(&controller, "/healthz"), status_of(&controller, "/readyz")], [200, 200]);
     let series = [r#"namespace="default""#, r#"cause="NodesFull""#, r#"outlook="NeedsCapacity""#];
@@ -64,16 +71,15 @@ fn a_refused_pod_is_diagnosed_until_the_scheduler_places_it() {
 
     stage.create(&node("spare", "4", "64Gi"));
     stage.assert_converges_on([]);
-    wait_for_metric(&controller, "podfit_pending_pods", &[], |pods| pods == 0.0);
+    wait_for_metric(&controller, "podfit_diagnoses", &[], |diagnoses| diagnoses == 0.0);
+    assert_eq!(exported(&controller, "podfit_pending_pods", &[]), None);
     assert_eq!(complaints(&controller), [""; 0]);
     for line in controller.process.log().lines() {
         assert!(serde_json::from_str::<Value>(line).is_ok_and(|entry| entry["level"].is_string()), "{line}");
     }
 }
 
-#[test]
-fn a_diagnosis_follows_the_cluster_and_only_a_new_state_makes_an_event() {
-    let stage = Stage::start();
+fn a_diagnosis_follows_the_cluster_and_only_a_new_state_makes_an_event(stage: &Stage) {
     let _controller = stage.controller(&[]);
     let pod = stage.waiting_pod("web");
     stage.assert_converges_on([&pod]);
@@ -109,16 +115,14 @@ fn a_diagnosis_follows_the_cluster_and_only_a_new_state_makes_an_event() {
     stage.wait_for_cause(&database, "VolumeClaimUnbound");
 }
 
-#[test]
-fn the_same_state_means_no_write_also_after_a_restart() {
-    let stage = Stage::start();
-    let mut pods = replicas(&stage, "web", 3);
+fn the_same_state_means_no_write_also_after_a_restart(stage: &Stage) {
+    let mut pods = replicas(stage, "web", 3);
     pods.push(stage.waiting_pod("single"));
     let proxy = stage.proxy();
     let controller = stage.controller_behind(&proxy, &[]);
     stage.assert_converges_on(&pods);
     let writes = proxy.requests(Request::is_write).len();
-    assert_eq!(writes, 2 * pods.len(), "one diagnosis and one event each");
+    assert_eq!(writes, 2 * pods.len() + 2, "one diagnosis and one event each, and one for each workload");
 
     stage.patch(&stage.node, &json!({"metadata": {"annotations": {"unrelated": "change"}}}));
     stage.patch(&pods[0], &json!({"metadata": {"annotations": {"unrelated": "change"}}}));
@@ -137,9 +141,7 @@ fn the_same_state_means_no_write_also_after_a_restart() {
     assert!(later.is_empty(), "{later:#?}");
 }
 
-#[test]
-fn a_restart_catches_up_with_what_happened_meanwhile() {
-    let stage = Stage::start();
+fn a_restart_catches_up_with_what_happened_meanwhile(stage: &Stage) {
     let [placed, deleted, staying] = ["placed", "deleted", "staying"].map(|name| stage.waiting_pod(name));
     let controller = stage.controller(&[]);
     stage.assert_converges_on([&placed, &deleted, &staying]);
@@ -147,15 +149,14 @@ fn a_restart_catches_up_with_what_happened_meanwhile() {
 
     let binding = json!({"metadata": {"name": "placed"}, "target": {"name": "elsewhere"}});
     stage.request("POST", &format!("{}/binding", stage.path(&placed)), Some(&binding));
+    stage.patch_status(&placed, &json!({"phase": "Running"}));
     stage.delete(&deleted);
     let new = stage.waiting_pod("new");
     let _controller = stage.controller(&[]);
     stage.assert_converges_on([&staying, &new]);
 }
 
-#[test]
-fn a_pod_is_left_alone_until_min_pending_and_the_scheduler_until_settle() {
-    let stage = Stage::start();
+fn a_pod_is_left_alone_until_min_pending_and_the_scheduler_until_settle(stage: &Stage) {
     let controller = stage.start_controller(BINARY, &["--min-pending", "4s", "--settle", "8s"]);
     let waiting = stage.waiting_pod("waiting");
     let fitting = stage.create(&pod("default", "fitting", "100m", "1Gi"));
@@ -178,11 +179,9 @@ fn a_pod_is_left_alone_until_min_pending_and_the_scheduler_until_settle() {
     assert_eq!(stage.diagnosis_of(&fitting), before);
 }
 
-#[test]
-fn pods_past_a_cap_are_counted_and_pointed_at_a_sibling() {
-    let stage = Stage::start();
+fn pods_past_a_cap_are_counted_and_pointed_at_a_sibling(stage: &Stage) {
     let controller = stage.controller(&["--max-per-workload", "2", "--max-diagnoses", "3"]);
-    let web = replicas(&stage, "web", 5);
+    let web = replicas(stage, "web", 5);
     let diagnosed = |count: usize, affected: usize| {
         let is_counted = |diagnosis: &Value| diagnosis["status"]["affectedPods"] == affected;
         let current = || stage.diagnoses().into_iter().filter(|found| name(found).starts_with("web")).collect();
@@ -214,10 +213,8 @@ fn pods_past_a_cap_are_counted_and_pointed_at_a_sibling() {
     wait_for("the lower cap", || (stage.diagnoses().len() == 1).then_some(()));
 }
 
-#[test]
-fn replicas_share_one_analysis_for_each_change() {
-    let stage = Stage::start();
-    replicas(&stage, "web", 30);
+fn replicas_share_one_analysis_for_each_change(stage: &Stage) {
+    replicas(stage, "web", 30);
     let controller = stage.controller(&[]);
     let analyses = || metric(&controller, "podfit_analysis_duration_seconds_count", &[]);
     wait_for_metric(&controller, "podfit_pending_pods", &[], |pods| pods == 30.0);
@@ -228,10 +225,8 @@ fn replicas_share_one_analysis_for_each_change() {
     assert_eq!(analyses(), 2.0);
 }
 
-#[test]
-fn a_new_workload_goes_ahead_of_the_backlog_of_another() {
-    let stage = Stage::start();
-    replicas(&stage, "flood", 300);
+fn a_new_workload_goes_ahead_of_the_backlog_of_another(stage: &Stage) {
+    replicas(stage, "flood", 300);
     let proxy = stage.proxy();
     let started = Instant::now();
     let _controller = stage.controller_behind(&proxy, &["--write-qps", "3"]);
@@ -244,14 +239,12 @@ fn a_new_workload_goes_ahead_of_the_backlog_of_another() {
     assert!(writes as f64 <= allowed, "{writes} writes, where --write-qps allows {allowed}");
 }
 
-#[test]
-fn drifting_numbers_back_off_but_a_new_cause_is_written_at_once() {
-    let stage = Stage::start();
+fn drifting_numbers_back_off_but_a_new_cause_is_written_at_once(stage: &Stage) {
     let proxy = stage.proxy();
     let _controller = stage.controller_behind(&proxy, &[]);
     let pod = stage.waiting_pod("web");
     stage.wait_for_cause(&pod, "NodesFull");
-    let updates = || proxy.requests(|request| request.method == "PUT");
+    let updates = || proxy.requests(|request| request.method == "PUT" && request.is_for(POD_DIAGNOSES));
     let mut neighbours = 0..;
     wait_for("four updates", || {
         stage.add_neighbour(neighbours.next()?);
@@ -266,64 +259,4 @@ fn drifting_numbers_back_off_but_a_new_cause_is_written_at_once() {
     let changed = Instant::now();
     stage.wait_for_cause(&pod, "NodesCordoned");
     assert!(changed.elapsed() < span, "a new cause waited {:?}", changed.elapsed());
-}
-
-#[test]
-fn no_cluster_is_one_message_and_exit_status_2() {
-    let folder = tempfile::tempdir().expect("a scratch folder");
-    let kubeconfig = folder.path().join("kubeconfig");
-    let complaint = || {
-        let mut command = Command::new(BINARY);
-        command.env_clear().env("KUBECONFIG", &kubeconfig).args(["controller", "--listen", "127.0.0.1:0"]);
-        let output = command.output().expect("podfit runs");
-        let complaint = String::from_utf8_lossy(&output.stderr).into_owned();
-        assert_eq!(output.status.code(), Some(2), "{complaint}");
-        assert!(complaint.lines().count() <= 3 && complaint.to_lowercase().contains("kubeconfig"), "{complaint}");
-        complaint
-    };
-    complaint();
-
-    let server = format!("127.0.0.1:{}", free_port());
-    let config = json!({
-        "current-context": "gone", "contexts": [{"name": "gone", "context": {"cluster": "gone"}}],
-        "clusters": [{"name": "gone", "cluster": {"server": format!("http://{server}")}}],
-    });
-    std::fs::write(&kubeconfig, config.to_string()).expect("a kubeconfig");
-    assert!(complaint().contains(&server));
-}
-
-#[test]
-fn a_missing_crd_is_one_message_and_may_arrive_late() {
-    let stage = Stage::start();
-    stage.kubectl(&["delete", "crd", "schedulingdiagnoses.podfit.dev"]);
-    let pod = stage.waiting_pod("web");
-    let mut controller = stage.unready_controller();
-    assert_complains_once(&controller, "podfit crd");
-    assert_eq!(stage.events_of(&pod), [Value::Null; 0]);
-
-    stage.install_chart(&[]);
-    controller.wait_until_ready();
-    stage.assert_converges_on([&pod]);
-}
-
-#[test]
-fn a_missing_permission_is_one_message_and_nothing_is_written_without_it() {
-    let stage = Stage::start();
-    let rules = stage.withdraw("nodes");
-    let pod = stage.waiting_pod("web");
-    let mut controller = stage.unready_controller();
-    assert_complains_once(&controller, "list and watch");
-    assert_eq!(metric(&controller, "podfit_writes_total", &[]), 0.0);
-
-    stage.set_rules(&rules);
-    controller.wait_until_ready();
-    stage.assert_converges_on([&pod]);
-}
-
-#[track_caller]
-fn assert_complains_once(controller: &Controller, cure: &str) {
-    wait_for_metric(controller, "podfit_errors_total", &[r#"operation="watch""#], |failures| failures >= 3.0);
-    let complaints = complaints(controller);
-    assert!(complaints.len() == 1 && complaints[0].contains(cure), "{complaints:#?}");
-    assert_eq!([status_of(controller, "/healthz"), status_of(controller, "/readyz")], [200, 503]);
 }

@@ -1,0 +1,65 @@
+{{- if .Values.prometheusRule.enabled }}
+{{- $job := printf "job=%q" (include "podfit.fullname" .) }}
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ include "podfit.fullname" . }}
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "podfit.labels" . | nindent 4 }}
+    {{- with .Values.prometheusRule.labels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+spec:
+  groups:
+    - name: podfit
+      rules:
+        - alert: PodfitNoLeader
+          expr: absent(podfit_leader{ {{- $job -}} } == 1)
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: No podfit replica is leading, so diagnoses are not being updated.
+            {{- include "podfit.runbook" (list . "PodfitNoLeader") }}
+        - alert: PodfitNotSynced
+          expr: podfit_synced{ {{- $job -}} } == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A podfit replica cannot read pods, nodes or diagnoses.
+            {{- include "podfit.runbook" (list . "PodfitNotSynced") }}
+        - alert: PodfitWatchStale
+          expr: max by (kind) (podfit_watch_stale_seconds{ {{- $job -}} }) > 300
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: {{ `podfit has lost its watch on {{ $labels.kind }}.` }}
+            {{- include "podfit.runbook" (list . "PodfitWatchStale") }}
+        - alert: PodfitWritesFailing
+          expr: sum by (reason) (rate(podfit_errors_total{ {{- $job }}, operation="write"}[10m])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: {{ `Writes by podfit keep failing with {{ $labels.reason }}.` }}
+            {{- include "podfit.runbook" (list . "PodfitWritesFailing") }}
+        - alert: PodfitSchedulerDisagrees
+          expr: max(podfit_scheduler_disagreements{ {{- $job -}} }) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: {{ `The scheduler refuses {{ $value }} pod(s) that fit.` }}
+            {{- include "podfit.runbook" (list . "PodfitSchedulerDisagrees") }}
+        - alert: PodfitPodsPending
+          expr: max by (namespace, cause) (sum without (outlook) (podfit_pending_pods{ {{- $job }}, outlook!="Resolving"})) > 0
+          for: {{ .Values.prometheusRule.pendingFor }}
+          labels:
+            severity: info
+          annotations:
+            summary: {{ `Namespace {{ $labels.namespace }} has {{ $value }} pod(s) waiting on {{ $labels.cause }}.` }}
+            {{- include "podfit.runbook" (list . "PodfitPodsPending") }}
+{{- end }}

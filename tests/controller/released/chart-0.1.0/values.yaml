@@ -1,0 +1,121 @@
+image:
+  # No image is published. This is the name of a local build; set it to wherever you pushed yours.
+  repository: localhost/podfit
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # sha256:..., used in place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One replica leads and writes. Others keep a full model, to take over within seconds.
+replicas: 1
+
+controller:
+  # How long a pod waits before it gets a diagnosis.
+  minPending: 5s
+  # How long a pod must have fitted before the scheduler is blamed.
+  settle: 30s
+  # Past either cap, pods are counted and get an event but no diagnosis of their own.
+  maxPerWorkload: 20
+  maxDiagnoses: 2000
+  writeQps: 50
+  # Leave other tenants' objects, and node names, labels and taints, out of diagnoses.
+  redact: false
+  # Put those details in events, which anyone who can read the pod's events will see.
+  fullEvents: false
+  # text or json.
+  logFormat: json
+  # A RUST_LOG filter.
+  logLevel: info
+
+# Where cluster-autoscaler writes its status. This is the only ConfigMap that podfit may read.
+autoscalerStatus:
+  namespace: kube-system
+  name: cluster-autoscaler-status
+
+crds:
+  enabled: true
+  # Leave the CRD, and so every diagnosis, in place on uninstall.
+  keep: true
+
+rbac:
+  create: true
+  # Let the view, edit and admin roles read diagnoses. Turns on controller.redact.
+  aggregateToView: false
+
+serviceAccount:
+  create: true
+  # Defaults to the release's full name.
+  name: ""
+  annotations: {}
+
+# These cover 150,000 pods; see "Sizing" in docs/performance.md.
+# There is no CPU limit: throttling would only delay the first list.
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+# podfit is needed most when the cluster is full. Name an existing class, or create one.
+priorityClassName: ""
+priorityClass:
+  create: false
+  value: 1000000
+  # PreemptLowerPriority lets podfit evict a workload to make room for itself. Never only puts it first in the queue.
+  preemptionPolicy: PreemptLowerPriority
+
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+# When empty, several replicas prefer different nodes.
+topologySpreadConstraints: []
+
+podLabels: {}
+podAnnotations: {}
+
+# These meet the restricted Pod Security Standard. The image sets the user, so that OpenShift can pick another.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+# Needs the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+
+# Needs the Prometheus Operator, and the metrics under the job name that the ServiceMonitor gives them.
+prometheusRule:
+  enabled: false
+  labels: {}
+  # How long pods must wait for one cause before PodfitPodsPending fires.
+  pendingFor: 30m
+  # Where your people can read docs/operations.md. Each alert then links to its section.
+  runbookUrl: ""
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+networkPolicy:
+  enabled: false
+  # Peers that may reach the metrics port. Empty admits all.
+  metricsFrom: []
+  # The API server's addresses, as peers. Empty allows any address on the ports below.
+  apiServerTo: []
+  apiServerPorts: [443, 6443]
+
+nameOverride: ""
+fullnameOverride: ""
