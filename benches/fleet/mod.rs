@@ -1,4 +1,8 @@
 //! The cluster that the benchmarks use, as objects. No two nodes hold the same mix of pods.
+//!
+//! Each node runs two DaemonSets. One in ten of the other workloads is a StatefulSet, with a claim for each pod.
+
+pub mod running;
 
 use serde_json::{Value, json};
 use testbed::objects::{self, merged, name, namespace, new_namespace, owned_by, reference};
@@ -6,36 +10,97 @@ use testbed::objects::{self, merged, name, namespace, new_namespace, owned_by, r
 pub const PODS_PER_NODE: usize = 30;
 pub const PENDING_NAMESPACE: &str = "pending";
 const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+const DAEMONS: [&str; 2] = ["network-agent", "log-agent"];
 const REPLICAS: usize = 60;
 const WORKLOADS_PER_NAMESPACE: usize = 50;
 
 pub struct Fleet {
-    /// Each placed pod's node.
+    nodes: usize,
+    /// The node of each pod but the DaemonSets'.
     slots: Vec<usize>,
 }
 
 impl Fleet {
     pub fn new(nodes: usize) -> Self {
-        Self { slots: shuffled_slots(nodes) }
+        Self { nodes, slots: shuffled_slots(nodes) }
     }
 
     pub fn workloads(&self) -> usize {
-        self.slots.len().div_ceil(REPLICAS)
+        self.slots.len().div_ceil(REPLICAS) + DAEMONS.len()
     }
 
     pub fn namespaces(&self) -> impl Iterator<Item = Value> {
         (0..self.workloads()).step_by(WORKLOADS_PER_NAMESPACE).map(|workload| new_namespace(&team(workload)))
     }
 
-    /// The pods of one workload, after `store` has given its Deployment and ReplicaSet their UIDs.
-    pub fn pods(&self, workload: usize, store: impl FnMut(Value) -> Value) -> Vec<Value> {
-        let app = format!("app-{workload}");
-        let replica_set = deploy(&team(workload), &app, REPLICAS, &application(workload, &app), store);
-        let place = |(index, node): (usize, &usize)| {
-            merged(replica(&replica_set, index), &json!({"spec": {"nodeName": node_name(*node)}}))
+    /// The running pods of one workload, after `store` has been given its owners, claims and volumes. It returns each
+    /// with a UID.
+    pub fn pods(&self, workload: usize, mut store: impl FnMut(Value) -> Value) -> Vec<Value> {
+        let (team, app) = (team(workload), format!("app-{workload}"));
+        let Some(nodes) = self.slots.chunks(REPLICAS).nth(workload) else {
+            return self.daemons(&team, DAEMONS[self.workloads() - 1 - workload], store);
         };
-        self.slots.iter().skip(workload * REPLICAS).take(REPLICAS).enumerate().map(place).collect()
+        let spec = application(workload, &app);
+        if workload % 10 == 9 {
+            return stateful_pods(&team, &app, &spec, nodes, store);
+        }
+        let replica_set = deploy(&team, &app, nodes.len(), &spec, |owner| store(running::workload(owner, nodes.len())));
+        let place = |(index, node): (usize, &usize)| running::pod_on(&node_name(*node), replica(&replica_set, index));
+        nodes.iter().enumerate().map(place).collect()
     }
+
+    fn daemons(&self, namespace: &str, app: &str, mut store: impl FnMut(Value) -> Value) -> Vec<Value> {
+        let spec = merged(application_spec(app, "100m", "128Mi"), &json!({"tolerations": [{"operator": "Exists"}]}));
+        let set = store(running::workload(objects::workload("DaemonSet", namespace, app, &spec), self.nodes));
+        let place = |index| {
+            let term =
+                json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node_name(index)]}]});
+            let pinned = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}});
+            running::pod_on(&node_name(index), merged(replica(&set, index), &json!({"spec": {"affinity": pinned}})))
+        };
+        (0..self.nodes).map(place).collect()
+    }
+}
+
+fn stateful_pods(
+    namespace: &str,
+    app: &str,
+    spec: &Value,
+    nodes: &[usize],
+    mut store: impl FnMut(Value) -> Value,
+) -> Vec<Value> {
+    let (modes, size) = (json!(["ReadWriteOnce"]), json!({"storage": "10Gi"}));
+    let template =
+        json!({"metadata": {"name": "data"}, "spec": {"accessModes": modes, "resources": {"requests": size}}});
+    let own = json!({"spec": {"replicas": nodes.len(), "volumeClaimTemplates": [template]}});
+    let set =
+        store(running::workload(merged(objects::workload("StatefulSet", namespace, app, spec), &own), nodes.len()));
+    let place = |(index, node): (usize, &usize)| {
+        let (name, claim, volume) =
+            (format!("{app}-{index}"), format!("data-{app}-{index}"), format!("disk-{app}-{index}"));
+        let in_zone = json!({"matchExpressions": [{"key": ZONE_LABEL, "operator": "In", "values": [zone(*node)]}]});
+        store(json!({
+            "apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": volume}, "status": {"phase": "Bound"},
+            "spec": {
+                "accessModes": modes, "capacity": size, "claimRef": {"namespace": namespace, "name": claim},
+                "csi": {"driver": "disk.csi.example", "volumeHandle": volume},
+                "nodeAffinity": {"required": {"nodeSelectorTerms": [in_zone]}},
+            },
+        }));
+        store(json!({
+            "apiVersion": "v1", "kind": "PersistentVolumeClaim", "status": {"phase": "Bound", "capacity": size},
+            "metadata": {"namespace": namespace, "name": claim, "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+            "spec": merged(template["spec"].clone(), &json!({"volumeName": volume})),
+        }));
+        let labels =
+            json!({"statefulset.kubernetes.io/pod-name": name, "apps.kubernetes.io/pod-index": index.to_string()});
+        let own = json!({
+            "metadata": {"name": name, "labels": labels},
+            "spec": {"hostname": name, "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]},
+        });
+        running::pod_on(&node_name(*node), merged(replica(&set, index), &own))
+    };
+    nodes.iter().enumerate().map(place).collect()
 }
 
 /// A pod that fits nowhere.
@@ -79,6 +144,10 @@ impl Kind {
 
 pub fn node_name(index: usize) -> String {
     format!("node-{index:05}")
+}
+
+fn zone(node: usize) -> String {
+    format!("zone-{}", node % 3)
 }
 
 fn team(workload: usize) -> String {
@@ -134,7 +203,7 @@ fn application(workload: usize, app: &str) -> Value {
 
 pub fn node(index: usize) -> Value {
     let labels = json!({
-        ZONE_LABEL: format!("zone-{}", index % 3),
+        ZONE_LABEL: zone(index),
         "topology.kubernetes.io/region": "region-1",
         "kubernetes.io/arch": "amd64",
         "node.kubernetes.io/instance-type": "standard-16",
@@ -146,7 +215,7 @@ pub fn node(index: usize) -> Value {
 /// Each pod's node: every node once in each round, in an order that is random but the same in every run.
 fn shuffled_slots(nodes: usize) -> Vec<usize> {
     let mut random = fastrand::Rng::with_seed(1);
-    let mut slots: Vec<_> = (0..nodes * PODS_PER_NODE).map(|slot| slot % nodes).collect();
+    let mut slots: Vec<_> = (0..nodes * (PODS_PER_NODE - DAEMONS.len())).map(|slot| slot % nodes).collect();
     slots.chunks_mut(nodes).for_each(|round| random.shuffle(round));
     slots
 }

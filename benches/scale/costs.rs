@@ -41,8 +41,8 @@ fn pod_cost(podfit: &Podfit, kind: Kind) -> PodCost {
     let (analyses_before, seconds_before) = (podfit.analyses(), analysis_seconds());
     let cpu_before = podfit.process.cpu_time();
     let time = |shape| {
-        // Two writes for each pod. Arrivals any faster than this would measure --write-qps instead.
-        std::thread::sleep(std::time::Duration::from_millis(40));
+        // Three writes for each pod. Arrivals any faster than this would measure --write-qps instead.
+        std::thread::sleep(std::time::Duration::from_millis(65));
         podfit.time_diagnosis(&kind.pod(shape), kind, &mut diagnoses)
     };
     let mut delays: Vec<_> = (1..=PODS_OF_EACH_KIND).map(time).collect();
@@ -94,10 +94,10 @@ pub fn peak_with_relist(cluster: &Cluster, binary: &Path, baseline: &Baseline) -
     let podfit = Podfit::start_as("proxied", cluster, binary, baseline);
     progress(&format!("{:.1} MiB before the relist", podfit.process.peak_mib()));
     // A watch opens only once its list is complete.
-    let watches = || proxy.requests(|request| request.is_watch()).len();
-    let open = watches();
+    let watches = || proxy.requests(|request| request.is_watch() && request.is_for("pods")).len();
     proxy.expire_watches();
-    podfit.process.wait_for("relist", || watches() >= 2 * open);
+    let earlier = watches();
+    podfit.process.wait_for("relist", || watches() > earlier);
     podfit.time_diagnosis(&Kind::Short.pod(1), Kind::Short, &mut cluster.api.watch(pending::DIAGNOSES));
     podfit.clear();
     podfit.process.peak_mib()

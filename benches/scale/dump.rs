@@ -8,8 +8,16 @@ use crate::cluster::Cluster;
 use crate::pending::{self, Kind};
 use crate::report::{Report, progress};
 
-const COLLECTIONS: [&str; 4] =
-    ["/api/v1/nodes", "/api/v1/pods", "/apis/apps/v1/deployments", "/apis/apps/v1/replicasets"];
+const COLLECTIONS: [&str; 8] = [
+    "/api/v1/persistentvolumes",
+    "/api/v1/persistentvolumeclaims",
+    "/apis/apps/v1/statefulsets",
+    "/apis/apps/v1/daemonsets",
+    "/api/v1/nodes",
+    "/api/v1/pods",
+    "/apis/apps/v1/deployments",
+    "/apis/apps/v1/replicasets",
+];
 
 pub fn explain(report: &mut Report, cluster: &Cluster, binary: &Path) {
     progress("dumping the cluster");

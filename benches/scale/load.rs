@@ -1,7 +1,7 @@
 //! Fills a cluster with nodes, workloads and placed pods.
 
-use serde_json::Value;
-use testbed::objects::{namespace, text};
+use serde_json::{Value, json};
+use testbed::objects::{name, text};
 
 use crate::client::in_parallel;
 use crate::cluster::Cluster;
@@ -16,17 +16,35 @@ pub fn fill(cluster: &Cluster) {
     in_parallel(*nodes, |index| api.write("POST", "/api/v1/nodes", &fleet::node(index)));
     fleet.namespaces().for_each(|namespace| api.write("POST", "/api/v1/namespaces", &namespace));
     in_parallel(workloads, |workload| {
-        for pod in fleet.pods(workload, |object| create_workload(cluster, &object)) {
-            api.write("POST", &format!("/api/v1/namespaces/{}/pods", namespace(&pod)), &pod);
-        }
+        fleet.pods(workload, |object| create(cluster, &object)).iter().for_each(|pod| create_pod(cluster, pod));
         if workload % 250 == 249 {
             progress(&format!("{} of {workloads} workloads", workload + 1));
         }
     });
 }
 
-/// Creates a Deployment or a ReplicaSet.
-pub fn create_workload(cluster: &Cluster, object: &Value) -> Value {
-    let plural = format!("{}s", text(&object["kind"]).to_lowercase());
-    cluster.api.json("POST", &format!("/apis/apps/v1/namespaces/{}/{plural}", namespace(object)), object)
+/// Returns the object as it was created, before its status.
+pub fn create(cluster: &Cluster, object: &Value) -> Value {
+    let created = cluster.api.json("POST", &collection(object), object);
+    report_status(cluster, object);
+    created
+}
+
+pub fn create_pod(cluster: &Cluster, pod: &Value) {
+    cluster.api.write("POST", &collection(pod), pod);
+    report_status(cluster, pod);
+}
+
+/// As a second manager, so that the object has the `managedFields` of a real one.
+fn report_status(cluster: &Cluster, object: &Value) {
+    if let Some(status) = object.get("status") {
+        let path = format!("{}/{}/status?fieldManager=reporter", collection(object), name(object));
+        cluster.api.write("PATCH", &path, &json!({"status": status}));
+    }
+}
+
+fn collection(object: &Value) -> String {
+    let root = if object["apiVersion"] == "v1" { "/api/v1" } else { "/apis/apps/v1" };
+    let scope = object["metadata"]["namespace"].as_str().map(|namespace| format!("/namespaces/{namespace}"));
+    format!("{root}{}/{}s", scope.unwrap_or_default(), text(&object["kind"]).to_lowercase())
 }

@@ -7,12 +7,12 @@ mod dump;
 #[path = "../fleet/mod.rs"]
 mod fleet;
 mod load;
-#[path = "../../tests/support/metrics.rs"]
+#[path = "../../tests/controller/support/metrics.rs"]
 mod metrics;
 mod pending;
 mod podfit;
 mod process;
-#[path = "../../tests/support/proxy.rs"]
+#[path = "../../tests/controller/support/proxy.rs"]
 pub mod proxy;
 mod report;
 mod scheduler;

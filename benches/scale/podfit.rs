@@ -45,7 +45,7 @@ impl<'a> Podfit<'a> {
     }
 
     pub fn metric(&self, name: &str, labels: &[&str]) -> f64 {
-        total(&self.endpoint.text("/metrics"), name, labels)
+        total(&self.endpoint.text("/metrics"), name, labels).unwrap_or_else(|| panic!("no metric {name}{labels:?}"))
     }
 
     pub fn analyses(&self) -> f64 {

@@ -96,7 +96,8 @@ fn filtering(metrics: &Client) -> (f64, f64) {
     let exposition = metrics.text("/metrics");
     let read = |part, point| {
         let name = format!("scheduler_framework_extension_point_duration_seconds_{part}");
-        total(&exposition, &name, &[&format!(r#"extension_point="{point}""#)])
+        // The scheduler exports a series only once it has a sample.
+        total(&exposition, &name, &[&format!(r#"extension_point="{point}""#)]).unwrap_or(0.0)
     };
     (read("sum", "PreFilter") + read("sum", "Filter"), read("count", "PreFilter"))
 }

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use testbed::objects::{self, merged, name};
 
 use crate::client::in_parallel;
-use crate::fleet::{deploy, node_name, replica};
-use crate::load::create_workload;
+use crate::fleet::{deploy, node_name, replica, running};
+use crate::load::{create, create_pod};
 use crate::pending::{self, Kind};
 use crate::podfit::Podfit;
 use crate::report::{Report, progress};
@@ -23,9 +23,8 @@ pub fn flood(report: &mut Report, podfit: &Podfit) {
     let cluster = podfit.cluster;
     let replicas = 2 * cluster.nodes;
     progress(&format!("{replicas} pending replicas"));
-    let replica_set = deploy(pending::NAMESPACE, "flood", replicas, &Kind::Short.pod(0)["spec"], |object| {
-        create_workload(cluster, &object)
-    });
+    let replica_set =
+        deploy(pending::NAMESPACE, "flood", replicas, &Kind::Short.pod(0)["spec"], |object| create(cluster, &object));
     let (analyses_before, flooding) = (podfit.analyses(), AtomicBool::new(true));
     let (write_rate, delay) = thread::scope(|scope| {
         let write_rate = scope.spawn(|| highest_write_rate(podfit, &flooding));
@@ -41,7 +40,7 @@ pub fn flood(report: &mut Report, podfit: &Podfit) {
     podfit.wait_until_steady(|| podfit.analyses());
     let analyses_before = podfit.analyses();
     for change in 0..CHANGES {
-        cluster.api.write("POST", pending::PODS, &placed_pod(&format!("neighbour-{change}"), change));
+        create_pod(cluster, &placed_pod(&format!("neighbour-{change}"), change));
         podfit.wait_until_steady(|| podfit.analyses());
     }
     let analyses = podfit.analyses() - analyses_before;
@@ -74,7 +73,7 @@ fn highest_write_rate(podfit: &Podfit, running: &AtomicBool) -> f64 {
 pub fn busy(report: &mut Report, podfit: &Podfit) {
     const SECONDS: usize = 30;
     const CHANGES_A_SECOND: usize = 100;
-    /// Waits of 0, 1, 2, 4 and 8 seconds fit in that time, and the next does not.
+    /// Waits of 0, 1, 2, 4 and 8 seconds fit in that time, and the next does not. Each shape has two diagnoses.
     const DRIFT_WRITES: usize = 5;
     let cluster = podfit.cluster;
     let shapes = cluster.nodes / 5;
@@ -87,7 +86,7 @@ pub fn busy(report: &mut Report, podfit: &Podfit) {
     podfit.wait_until_idle();
 
     progress("pods come and go");
-    let counts = || [podfit.writes(&[]), podfit.writes(&[r#"object="diagnosis""#, r#"verb="update""#])];
+    let counts = || [podfit.writes(&[]), podfit.writes(&[r#"verb="update""#])];
     let ([writes_before, updates_before], cpu_before, started) = (counts(), podfit.process.cpu_time(), Instant::now());
     let changes = SECONDS * CHANGES_A_SECOND;
     in_parallel(changes, |change| {
@@ -98,7 +97,7 @@ pub fn busy(report: &mut Report, podfit: &Podfit) {
             Some(old) => cluster.api.write("DELETE", &format!("{}/passing-{old}", pending::PODS), &Value::Null),
             None => {
                 let pod = placed_pod(&format!("passing-{change}"), change * 7 % cluster.nodes);
-                cluster.api.write("POST", pending::PODS, &pod);
+                create_pod(cluster, &pod);
             }
         }
     });
@@ -111,7 +110,7 @@ pub fn busy(report: &mut Report, podfit: &Podfit) {
     let measure = format!("{:.0} pod changes a second, {shapes} pending shapes", changes as f64 / seconds);
     report.check(&format!("{measure}: CPU"), &format!("{cores:.2} cores"), "under 0.25", cores < 0.25);
     let figure = format!("{drift} updates and {others} others in {seconds:.0} s");
-    let met = others == 0.0 && drift <= (DRIFT_WRITES * shapes) as f64;
+    let met = others == 0.0 && drift <= (2 * DRIFT_WRITES * shapes) as f64;
     report.check(&format!("{measure}: writes"), &figure, "only backed-off drift", met);
     podfit.clear();
 }
@@ -148,7 +147,7 @@ pub fn churn(report: &mut Report, podfit: &Podfit, pods: usize) {
 fn placed_pod(name: &str, node: usize) -> Value {
     let placement = json!({
         "metadata": {"labels": {"run": name}},
-        "spec": {"nodeName": node_name(node), "terminationGracePeriodSeconds": 0},
+        "spec": {"terminationGracePeriodSeconds": 0},
     });
-    merged(objects::pod(pending::NAMESPACE, name, "50m", "64Mi"), &placement)
+    running::pod_on(&node_name(node), merged(objects::pod(pending::NAMESPACE, name, "50m", "64Mi"), &placement))
 }
