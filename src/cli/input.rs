@@ -70,7 +70,10 @@ impl Source {
     }
 
     pub fn read(&self, connection: &Connection, wants_stored: bool) -> Result<Input, Error> {
-        if self.is_live() { block_on(self.read_cluster(connection, wants_stored)) } else { self.read_files() }
+        let mut input =
+            if self.is_live() { block_on(self.read_cluster(connection, wants_stored)) } else { self.read_files() }?;
+        input.loaded.cluster.profiles = connection.scheduler_config.clone().unwrap_or_default();
+        Ok(input)
     }
 
     async fn read_cluster(&self, connection: &Connection, wants_stored: bool) -> Result<Input, Error> {
