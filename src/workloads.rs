@@ -35,7 +35,7 @@ use self::{
     members::Members,
     outages::Outages,
     placed::PlacedPods,
-    queue::Queues,
+    queue::{Queues, VolcanoUsage},
     startup::{Attachments, Releases},
 };
 use crate::{
@@ -64,6 +64,7 @@ struct Shared {
     quota_users: QuotaUsers,
     outages: OnceCell<Outages>,
     queues: OnceCell<Queues>,
+    volcano: OnceCell<VolcanoUsage>,
     attachments: OnceCell<Attachments>,
     releases: OnceCell<Releases>,
 }

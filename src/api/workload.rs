@@ -37,6 +37,8 @@ pub struct WorkloadSubject {
 
 resource_parts! {
     pub struct WorkloadStatus {
+        /// The cause, the summary and the best remedy, for people. kubectl describe sorts fields by name, and so shows it first.
+        pub answer: String,
         /// Where the pods are held: Creation, Queue, Scheduling or Startup.
         pub stage: String,
         /// The root cause, such as ResourceQuotaExceeded or ImageUnavailable. More codes may be added.

@@ -4,15 +4,18 @@ use std::process::ExitCode;
 
 use itertools::Itertools;
 use jiff::SignedDuration;
+use kube::{Api, api::ListParams};
 
 use super::{
-    Error,
+    Error, block_on,
     input::{Format, Input, Source},
     print, tell,
 };
 use crate::{
+    api::{Cause, Stage, WorkloadDiagnosis},
+    cluster::Access,
     explainer::{Selection, parse_selector},
-    k8s::LabelSelector,
+    k8s::{Kind, LabelSelector},
     render::{self, status},
     sources::{LoadedCluster, client::Connection},
     text::Audience,
@@ -58,13 +61,19 @@ pub struct Options {
 pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
     let typed = options.subject.is_some().then(|| options.subject.iter().chain(&options.name).join("/"));
     let subject = typed.map(|typed| typed.parse().map_err(Error::Usage)).transpose()?;
-    let Input { loaded: LoadedCluster { cluster, now }, namespace, .. } = options.source.read(connection, false)?;
+    let Input { loaded: LoadedCluster { cluster, now }, namespace, .. } =
+        options.source.read(connection, false)?;
     let selection = Selection { namespace, subject, labels: options.selector.clone().unwrap_or_default() };
     let audience = if options.redact { Audience::Tenant } else { Audience::Operator };
 
-    let diagnoses = Workloads::of(&cluster, now, options.settle).diagnose_selected(&selection, audience);
+    let mut diagnoses = Workloads::of(&cluster, now, options.settle).diagnose_selected(&selection, audience);
     if diagnoses.is_empty() {
         selection.check(&cluster).map_err(|missing| Error::Usage(render::not_found(&missing, audience)))?;
+    }
+    let is_limited = Kind::ALL.iter().any(|kind| matches!(cluster.coverage.of(*kind), Access::OnlyIn(_)));
+    // What the controller wrote may not be redacted.
+    if is_limited && options.source.is_live() && !options.redact && block_on(adopt_stored(&mut diagnoses, connection))? {
+        tell(&status::from_controller());
     }
     let caveats = status::caveats(&cluster.coverage, &selection);
     // Freeing a large model takes longer than ending the process.
@@ -77,4 +86,31 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     }
     tell(&caveats);
     Ok(ExitCode::from(u8::from(options.exit_code && !diagnoses.is_empty())))
+}
+
+/// For a user with one namespace's rights: puts the controller's diagnosis in place of each that turns on nodes
+/// or queues. Returns whether there was any.
+async fn adopt_stored(diagnoses: &mut [WorkloadDiagnosis], connection: &Connection) -> Result<bool, Error> {
+    let Some(namespace) = diagnoses.first().and_then(|first| first.metadata.namespace.clone()) else {
+        return Ok(false);
+    };
+    let api = Api::<WorkloadDiagnosis>::namespaced(connection.connect().await?.client, &namespace);
+    // The controller may not be installed, or its diagnoses may not be read.
+    let stored = api.list(&ListParams::default()).await.map(|list| list.items).unwrap_or_default();
+    let cause = |diagnosis: &WorkloadDiagnosis| diagnosis.status.as_ref().map(|status| status.cause.clone());
+    let mut has_adopted = false;
+    for own in diagnoses {
+        let is_same = |other: &&WorkloadDiagnosis| {
+            (&other.metadata.namespace, &other.metadata.name) == (&own.metadata.namespace, &own.metadata.name)
+        };
+        let is_open = cause(own) == Some(Cause::Undetermined.to_string());
+        let is_queued = own.status.as_ref().is_some_and(|status| status.stage == Stage::Queue.to_string());
+        let better = stored.iter().find(is_same).filter(|other| is_open || (is_queued && cause(other) == cause(own)));
+        if let Some(better) = better {
+            own.status.clone_from(&better.status);
+            own.metadata.labels.clone_from(&better.metadata.labels);
+            has_adopted = true;
+        }
+    }
+    Ok(has_adopted)
 }

@@ -86,6 +86,15 @@ impl GangRef {
         Self { system, name: name.clone(), part: Default::default() }
     }
 
+    /// Volcano and KAI make up a group for each owner whose pods name none.
+    pub fn is_deliberate(&self) -> bool {
+        match self.system {
+            GangSystem::Volcano => !self.name.starts_with("podgroup-"),
+            GangSystem::Kai | GangSystem::YuniKorn => false,
+            _ => true,
+        }
+    }
+
     pub fn of(pod: &Pod) -> Option<Self> {
         let (meta, spec) = (&pod.metadata, &pod.spec);
         let named = |system, name: Option<&Str>| name.map(|name| Self::new(system, name));

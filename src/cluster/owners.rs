@@ -1,7 +1,7 @@
 //! From a pod up to the workload that its user owns.
 
-use super::{Cluster, Likeness, SharedPodInfo};
-use crate::k8s::{Key, Kind, Labels, Meta, OwnerReference, Pod, Str, Workload, annotation};
+use super::{Cluster, GangRef, Likeness, SharedPodInfo};
+use crate::k8s::{Key, Kind, Labels, Meta, OwnerReference, Pod, QUEUE_NAME_LABEL, Str, Workload, annotation};
 
 /// Owner references can form a cycle.
 const MAX_DEPTH: usize = 4;
@@ -20,8 +20,9 @@ pub enum WorkloadId {
     /// The topmost owner, of pods that one of Kubernetes' own controllers makes from a template.
     Owned(Owner),
     /// Like pods with no owner, or with owners of one kind that podfit does not read. Such an owner may have one pod,
-    /// as a CI runner does, or unlike ones, as a workflow does.
-    Alike { namespace: Str, owner_kind: Str, likeness: Likeness },
+    /// as a CI runner does, or unlike ones, as a workflow does. `group` keeps apart those of different
+    /// gangs and queues, whose answers differ.
+    Alike { namespace: Str, owner_kind: Str, likeness: Likeness, group: Str },
 }
 
 impl WorkloadId {
@@ -89,14 +90,20 @@ impl Cluster {
     }
 
     pub fn workload_id(&self, pod: &Pod) -> WorkloadId {
-        let controller = pod.metadata.controller();
+        self.workload_id_in(pod, GangRef::of(pod).as_ref())
+    }
+
+    fn workload_id_in(&self, pod: &Pod, gang: Option<&GangRef>) -> WorkloadId {
+        let (meta, controller) = (&pod.metadata, pod.metadata.controller());
         if controller.and_then(|owner| Kind::of(&owner.api_version, &owner.kind)).is_some_and(Kind::makes_pods) {
             return WorkloadId::Owned(self.workload_of(pod));
         }
+        let gang = gang.filter(|gang| gang.is_deliberate()).map(|gang| &gang.name);
         WorkloadId::Alike {
-            namespace: pod.metadata.namespace.clone(),
+            namespace: meta.namespace.clone(),
             owner_kind: controller.map(|owner| owner.kind.clone()).unwrap_or_default(),
             likeness: Likeness::of(pod),
+            group: gang.or(meta.queued_group()).or(meta.labels.get(QUEUE_NAME_LABEL)).cloned().unwrap_or_default(),
         }
     }
 
@@ -108,7 +115,7 @@ impl Cluster {
             owner_references,
             ..Meta::default()
         };
-        self.workload_id(&Pod { metadata, spec: pods.spec.clone(), ..Pod::default() })
+        self.workload_id_in(&Pod { metadata, spec: pods.spec.clone(), ..Pod::default() }, pods.gang.as_deref())
     }
 
     /// Placeholders, and pods that are annotated to be ignored, count in no alert, gate or plan.

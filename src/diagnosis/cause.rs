@@ -1,13 +1,16 @@
 //! Choosing the cause: what holds the pod whatever the node, or else the hardest blocker on the easiest node.
 
+mod gang;
+
 use std::sync::Arc;
 
+pub use self::gang::{GangShortfall, Lack, LeftOut};
 use super::{context::AnalysisContext, filter_results::cause_of};
 use crate::{
     api::Cause,
     cluster::{Access, NodeInfo, PodInfo, Refusal},
     k8s::{Kind, Str},
-    scheduler::{Awaited, Binding, Blocker, Feature, Uncertainty, awaited_device, is_being_bound},
+    scheduler::{Awaited, Binding, Blocker, Uncertainty, awaited_device, is_being_bound},
 };
 
 /// The fact that decides the cause.
@@ -29,6 +32,7 @@ pub enum Basis<'a> {
     /// The pod has its node, and a device has yet to report ready.
     Attaching(Awaited),
     NoNodes,
+    Gang(Box<GangShortfall>),
     /// The hardest blocker on the closest node.
     Blocker(&'a NodeInfo, &'a Blocker),
     Fits(&'a NodeInfo),
@@ -55,18 +59,17 @@ pub fn choose<'a>(cx: &'a AnalysisContext<'a>, refusal: Option<Refusal>) -> (Cau
         _ if row.hardest == Cause::RequestTooLarge || row.hardest.leaves_no_eligible_node() => {}
         access => return undetermined(Uncertainty::Unread { kind: Kind::Pod, access: access.clone() }),
     }
-    let spec = &cx.pod.spec;
+    if let Some(shortfall) = GangShortfall::of(cx, row.hardest) {
+        return (shortfall.cause(), Basis::Gang(Box::new(shortfall)));
+    }
     match cx.blockers.iter().find(|blocker| cause_of(blocker) == row.hardest) {
         Some(Blocker::Unknown(_, uncertainty)) => undetermined(uncertainty.clone()),
         Some(blocker) => (row.hardest, Basis::Blocker(node, blocker)),
-        None if spec.workload_ref.is_some() || spec.scheduling_group.is_some() => {
-            undetermined(Uncertainty::NewerFeature(Feature::GangScheduling))
-        }
-        None => (Cause::None, Basis::Fits(node)),
+        None => gang::unread_minimum(cx).map_or((Cause::None, Basis::Fits(node)), undetermined),
     }
 }
 
-fn undetermined(uncertainty: Uncertainty) -> (Cause, Basis<'static>) {
+fn undetermined<'a>(uncertainty: Uncertainty) -> (Cause, Basis<'a>) {
     (Cause::Undetermined, Basis::Uncertain(uncertainty))
 }
 

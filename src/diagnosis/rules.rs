@@ -12,6 +12,7 @@ mod claims;
 mod device_claims;
 mod device_obstacles;
 mod fractional_memory;
+mod gangs;
 pub mod gates;
 mod host_ports;
 mod lifelines;
@@ -86,6 +87,7 @@ pub const RULES: &[Rule] = &[
     room_elsewhere::RULE,
     other_blockers::RULE,
     gates::RULE,
+    gangs::RULE,
     scheduler::RULE,
     preemption::RULE,
     fractional_memory::RULE,

@@ -49,10 +49,6 @@ pub enum Remark {
     NothingToPlace,
     /// Pods could be listed in this namespace alone, though all were asked for.
     OnlyNamespace(Str),
-    /// A what-if was laid over files that may lack most pods, so nodes look emptier than they are.
-    FewPods,
-    /// A what-if workload of a kind that podfit cannot turn into pods.
-    NotJudged(String),
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -12,7 +12,6 @@ use crate::{
     sources::{live::Failure, snapshot::Kinds},
 };
 
-pub const VERIFIED: &str = "Checked: with this change the pod fits.";
 pub const HOW_TO_SEE_MORE: &str = "For the evidence and the commands, name one: podfit explain NAME -n NAMESPACE";
 
 /// What the diagnosis is about, and its circumstances.
@@ -161,14 +160,6 @@ pub fn remark(remark: &Remark) -> (String, String) {
         }
         Remark::OnlyNamespace(namespace) => {
             (format!("Only namespace {namespace} was read."), "You may not list pods in all namespaces.".to_owned())
-        }
-        Remark::FewPods => plain(
-            "The nodes may be fuller than they look.",
-            "The input seems to lack the pods of most namespaces. Add the output of `kubectl get pods -A -o yaml`, or \
-             use `podfit snapshot`.",
-        ),
-        Remark::NotJudged(workload) => {
-            (format!("{workload} was left out."), "podfit does not know which pods this kind makes.".to_owned())
         }
     }
 }

@@ -20,7 +20,7 @@ use crate::{
 
 /// The rest of a large incident is only counted.
 const MAX_LISTED: usize = 20;
-const HOW_TO_SEE_MORE: &str = "For the evidence and the commands, name one: podfit status KIND/NAME -n NAMESPACE";
+const HOW_TO_SEE_MORE: &str = "For the evidence, name one: podfit status KIND/NAME -n NAMESPACE";
 
 #[derive(Clone, Copy)]
 struct Entry<'a> {
@@ -149,6 +149,13 @@ impl<'a> Entry<'a> {
             (1..).zip(&self.status.remedies).for_each(|(number, each)| diagnosis::remedy(page, number, each, true));
         }
     }
+}
+
+pub fn from_controller() -> String {
+    warnings(
+        ["you may not read all that the answers depend on, so some are those of podfit's controller".to_owned()]
+            .into_iter(),
+    )
 }
 
 /// Warnings of what the input cannot show, so that silence is not taken for health.

@@ -43,7 +43,6 @@ pub enum Uncertainty {
 /// What podfit does not evaluate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feature {
-    GangScheduling,
     /// One that is neither `matchAttribute` nor `distinctAttribute`.
     DeviceConstraint,
 }

@@ -11,7 +11,14 @@ pub fn kubectl(namespace: &str, verb: &'static str, names: &[&str], flags: &[&st
     let is_safe = names.iter().chain([&namespace]).all(|name| is_plain(name) && !name.starts_with('-'));
     let scope = ["-n", namespace].into_iter().filter(|_| !namespace.is_empty());
     let words = ["kubectl"].into_iter().chain(scope).chain(verb.split(' ')).chain(names.iter().chain(flags).copied());
-    shlex::try_join(words).ok().filter(|_| is_safe && flags.iter().all(is_plain))
+    let words = words.map(quoted).collect::<Option<Vec<_>>>()?;
+    (is_safe && flags.iter().all(is_plain)).then(|| words.join(" "))
+}
+
+/// shlex would also quote `--wait=false`.
+fn quoted(word: &str) -> Option<String> {
+    let is_bare = word.split('=').all(|part| shlex::try_quote(part).is_ok_and(|quoted| quoted == part));
+    if is_bare { Some(word.to_owned()) } else { shlex::try_quote(word).ok().map(String::from) }
 }
 
 /// `None` for an object that a tool manages, since it would undo the patch.

@@ -14,6 +14,7 @@ use super::{
     hold::{Advice, Explanation, Hold},
     incident::Incident,
     members::Members,
+    messages::without_ids,
     outages::Outages,
     placed::Pods,
 };
@@ -136,7 +137,7 @@ impl<'a> Context<'a> {
     pub fn template(&self) -> Text {
         match self.subject().known_kind() {
             Some(Kind::Pod) => "the pod's manifest".into(),
-            Some(Kind::Job) => text!(self.f, "a new {}", self.source()),
+            Some(Kind::Job) => text!(self.f, "the manifest of {} (which must be made again)", self.source()),
             Some(_) => text!(self.f, "the template of {}", self.source()),
             None => self.source(),
         }
@@ -144,7 +145,9 @@ impl<'a> Context<'a> {
 
     /// What a kubelet or a controller said, as a finding.
     pub fn reported(&self, who: &'static str, message: &str) -> Option<Text> {
-        self.f.reported(self.namespace, message).map(|message| text!(self.f, "{} says: \"{}\"", who, message))
+        self.f
+            .reported(self.namespace, &without_ids(message))
+            .map(|message| text!(self.f, "{} says: \"{}\"", who, message))
     }
 
     /// What holds another workload, which this one waits for.
@@ -180,7 +183,7 @@ impl<'a> Context<'a> {
         let borrowed = hold.why.remedies.first().map(|best| Advice::borrowed(&introduction, best).into());
         why.remedies.splice(..0, borrowed);
         let cause = public(hold.why.cause.to_string());
-        why.finding("DependencyBlocked", text!(f, "{} is {}, which has {}: {}", role, name, cause, hold.why.summary))
+        why.finding("DependencyBlocked", text!(f, "{} is {}, held with {}. {}", role, name, cause, hold.why.summary))
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{
     text::Text,
 };
 
+pub const MAX_SUMMARY_BYTES: usize = 240;
 const MAX_MESSAGE_BYTES: usize = 900;
 
 #[derive(Clone, Debug)]

@@ -150,11 +150,22 @@ impl Outage {
         Advice::new(Action::RepairNode, text!(f, "Bring back {}, or replace {}. Check {}.", nodes, them, check))
     }
 
+    pub fn headline(&self, f: &Formatter<'_>) -> Text {
+        text!(f, "{} is down", if self.kind == IncidentKind::NodeDown { f.node(&self.name) } else { self.domain(f) })
+    }
+
+    fn domain(&self, f: &Formatter<'_>) -> Text {
+        let noun = if self.kind == IncidentKind::ZoneDown { "zone" } else { "pool" };
+        if self.name.starts_with(noun) && f.may_name(&self.name) {
+            f.word(&self.name)
+        } else {
+            f.group(noun, &self.name)
+        }
+    }
+
     /// `all 4 nodes of zone b`, `node n1`.
     fn counted_nodes(&self, f: &Formatter<'_>) -> Text {
-        let noun = if self.kind == IncidentKind::ZoneDown { "zone" } else { "pool" };
-        let is_plain = self.name.starts_with(noun) && f.may_name(&self.name);
-        let domain = if is_plain { f.word(&self.name) } else { f.group(noun, &self.name) };
+        let domain = self.domain(f);
         match self.nodes.as_slice() {
             [node] if *node == self.name => f.node(node),
             [node] if self.total == 1 => text!(f, "the only node{} of {}", f.aside(node), domain),

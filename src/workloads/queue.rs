@@ -1,5 +1,6 @@
 //! The stage `Queue`: jobs and pods that a queue has not admitted.
 
+mod holders;
 mod kueue;
 mod suspended;
 mod unqueued;
@@ -7,7 +8,11 @@ mod volcano;
 
 use foldhash::HashSet;
 
-pub use self::{kueue::Queues, suspended::suspended, volcano::awaits_enqueueing};
+pub use self::{
+    kueue::Queues,
+    suspended::suspended,
+    volcano::{VolcanoUsage, awaits_enqueueing},
+};
 use super::{context::Context, hold::Hold};
 use crate::{
     cluster::GangRef,

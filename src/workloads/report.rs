@@ -9,17 +9,17 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{OwnerReference, Time};
 
 use super::{
     context::Context,
-    hold::{Hold, note},
+    hold::{Hold, MAX_SUMMARY_BYTES, note},
 };
 use crate::{
     api::{CAUSE_LABEL, ReplicaCounts, STAGE_LABEL, WorkloadDiagnosis, WorkloadRef, WorkloadStatus, WorkloadSubject},
     cluster::{PodInfo, WorkloadId},
     k8s::Kind,
-    text::{Text, counted, first_within, printable, public, text},
+    text::{Text, clipped, counted, first_within, own, printable, public, text},
 };
 
 const MAX_HEADLINE_BYTES: usize = 60;
-const MAX_SUMMARY_BYTES: usize = 240;
+const MAX_ANSWER_BYTES: usize = 1024;
 const MAX_FINDINGS: usize = 12;
 const MAX_REMEDIES: usize = 4;
 /// Leaves room for the metadata and the spec, with names of the greatest length.
@@ -89,7 +89,8 @@ fn status(cx: &Context<'_>, holds: Vec<Hold>) -> Option<WorkloadStatus> {
     let headline = first_within(MAX_HEADLINE_BYTES, why.headlines).unwrap_or(plain);
     let summary = why.summary.sentences_within(MAX_SUMMARY_BYTES);
     let summary = summary.unwrap_or_else(|| text!(f, "In short: {}.", headline));
-    let mut findings = Vec::from_iter((summary != why.summary).then(|| note("FullSummary", &why.summary)));
+    let rest = why.summary.strip_prefix(&*summary).unwrap_or(&why.summary).trim();
+    let mut findings = Vec::from_iter((!rest.is_empty()).then(|| note("Detail", &own(rest))));
     findings.extend(why.findings);
     findings.extend(holds.map(|other| note(&other.why.cause.to_string(), &also_held(cx, &other))));
     if unexplained > 0 {
@@ -97,7 +98,9 @@ fn status(cx: &Context<'_>, holds: Vec<Hold>) -> Option<WorkloadStatus> {
             text!(f, "The causes for {} were not worked out: too many differ.", counted(unexplained, "more pod"));
         findings.push(note("MorePodsHeld", &message));
     }
+    let advice = why.remedies.first().map_or("", |best| &best.description);
     let mut status = WorkloadStatus {
+        answer: clipped(&format!("{}: {summary} {advice}", why.cause), MAX_ANSWER_BYTES),
         stage: stage.to_string(),
         cause: why.cause.to_string(),
         outlook: why.outlook.to_string(),

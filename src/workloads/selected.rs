@@ -8,7 +8,7 @@ use super::Workloads;
 use crate::{
     api::WorkloadDiagnosis,
     cluster::Owner,
-    diagnosis::Analysis,
+    diagnosis::{Analysis, Proofs},
     explainer::Selection,
     k8s::{Kind, Pod},
     scheduler::PodSignature,
@@ -18,9 +18,9 @@ use crate::{
 impl Workloads<'_> {
     /// By namespace and name.
     pub fn diagnose_selected(&self, selection: &Selection, audience: Audience) -> Vec<WorkloadDiagnosis> {
-        let (cluster, mut analyses) = (self.cluster, HashMap::default());
+        let (cluster, mut analyses, mut proofs) = (self.cluster, HashMap::default(), Proofs::default());
         let mut analyse = |pod: &Pod| {
-            let fresh = || Arc::new(Analysis::of(cluster, pod, self.now, false));
+            let fresh = || Arc::new(Analysis::sharing(cluster, pod, self.now, false, &mut proofs));
             Arc::clone(analyses.entry(PodSignature::of(cluster, pod)).or_insert_with(fresh))
         };
         let selected = self.members.iter().filter(|(id, members)| {

@@ -94,7 +94,6 @@ fn pod_rule(rule: PodRule) -> &'static str {
 
 fn feature(feature: Feature) -> &'static str {
     match feature {
-        Feature::GangScheduling => "gang scheduling",
         Feature::DeviceConstraint => "one of the device claim's constraints",
     }
 }

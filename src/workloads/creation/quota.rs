@@ -58,12 +58,15 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
     let largest_other = users.iter().find(|user| user.owner != *cx.subject() && sum.requested <= sum.hard);
     let why = Explanation::new(WorkloadCause::Pod(Cause::ResourceQuotaExceeded), summary)
         .headline(text!(f, "quota {} needs {} {}, has {}", name, total(sum, refused.missing), entry, sum.hard))
-        .headline(text!(f, "quota {} is used up", name))
-        .headline("a quota is used up")
+        .headline(text!(f, "quota {} has too little left", name))
+        .headline("a quota has too little left")
         .outlook(if frees_itself { Outlook::Unknown } else { Outlook::NeedsChange })
         // Then its own stuck pods take the quota, and mending them ends this too.
         .secondary_if(has_stuck_pods && (surge.is_some() || cx.is(Kind::CronJob)))
-        .finding("QuotaUsers", (!users.is_empty()).then(|| text!(f, "It is used by {}.", listed(named.chain(rest)))))
+        .finding(
+            "QuotaUsers",
+            (!users.is_empty()).then(|| text!(f, "The quota is used by {}.", listed(named.chain(rest)))),
+        )
         .finding(
             "AlsoShort",
             (!others.is_empty()).then(|| text!(f, "Also too small for all the pods: {}.", listed(others))),
@@ -90,7 +93,7 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
         .incident(Incident::new(
             IncidentKind::Quota,
             Key::new(cx.namespace, &sum.quota),
-            text!(f, "Quota {} of namespace {} is used up.", name, f.home()),
+            text!(f, "Quota {} of namespace {} has too little left.", name, f.home()),
         ));
     Some(why)
 }
@@ -181,9 +184,10 @@ fn next_rollout(cx: &Context<'_>, refused: &Refused<'_>, sum: &QuotaExcess) -> O
     let needed = total(sum, refused.missing.saturating_add(surge));
     Some(text!(
         cx.f,
-        "A rollout adds {} for a while. With that, the quota must be {}.",
+        "A rollout adds {} for a while. That takes a quota of {} {}.",
         counted(surge, "more pod"),
-        needed
+        needed,
+        own(&sum.entry)
     ))
 }
 

@@ -1,21 +1,42 @@
 //! Volcano's queues: a PodGroup is enqueued only if its queue is open and has the `capability`.
 
-use std::cmp::Reverse;
+use foldhash::HashMap;
 
-use itertools::Itertools;
-
+use super::holders::{Holder, Holders};
 use crate::{
     api::{Action, Cause, Outlook, Stage, WorkloadCause},
-    cluster::{Access, Resource},
+    cluster::{Access, Cluster, Owner, Resource},
     diagnosis::similar,
     k8s::{Kind, PodGroup, ResourceList, Str, VolcanoQueue},
-    text::{amount, amount_of, listed, noun, public, text},
+    text::{amount, amount_of, noun, public, text},
     workloads::{
         context::Context,
         hold::{Advice, Explanation, Hold},
         incident::{Incident, IncidentKind},
     },
 };
+
+/// By queue and resource: the minimum of each group that is enqueued.
+pub struct VolcanoUsage(HashMap<(Str, Resource), Holders>);
+
+impl VolcanoUsage {
+    fn of(cluster: &Cluster) -> Self {
+        let mut usage = HashMap::<_, Holders>::default();
+        for group in
+            cluster.gangs.volcano.iter().filter(|it| matches!(&*it.status.phase, "Inqueue" | "Running" | "Unknown"))
+        {
+            let meta = &group.metadata;
+            let owner = meta.controller().map(|owner| Owner::of_reference(&meta.namespace, owner));
+            let job = owner.unwrap_or_else(|| Owner::of_kind(Kind::VolcanoPodGroup, meta.key()));
+            for (name, quantity) in group.spec.min_resources.iter() {
+                let resource = Resource::named(name);
+                let holder = Holder { job: job.clone(), queue: queue_of(group), amount: resource.amount(*quantity) };
+                usage.entry((holder.queue.clone(), resource)).or_default().add(&holder);
+            }
+        }
+        Self(usage)
+    }
+}
 
 pub fn awaits_enqueueing(group: &PodGroup) -> bool {
     matches!(&*group.status.phase, "" | "Pending") && !group.metadata.is_terminating()
@@ -75,19 +96,13 @@ fn missing(cx: &Context<'_>, name: &Str) -> Explanation {
 /// What the queue's jobs hold above their minimum can be taken back, and does not count.
 fn over_capability(cx: &Context<'_>, group: &PodGroup, queue: &VolcanoQueue) -> Option<Explanation> {
     let (f, name) = (&cx.f, &queue.metadata.name);
-    let is_holder = |other: &&PodGroup| {
-        matches!(&*other.status.phase, "Inqueue" | "Running" | "Unknown") && queue_of(other) == *name
-    };
-    let holders = cx.cluster.gangs.volcano.iter().filter(is_holder).collect_vec();
+    let usage = &cx.shared().volcano.get_or_init(|| VolcanoUsage::of(cx.cluster)).0;
+    let holders = |resource: &Resource| usage.get(&(name.clone(), resource.clone()));
     let sums = queue.spec.capability.iter().filter_map(|(resource, most)| {
         let resource = Resource::named(resource);
         let of = |list: &ResourceList| resource.amount_in(list).unwrap_or(0);
-        let used = match cx.cluster.coverage.of(Kind::VolcanoPodGroup) {
-            Access::Whole if !holders.is_empty() => {
-                holders.iter().map(|holder| of(&holder.spec.min_resources)).fold(0, i64::saturating_add)
-            }
-            _ => of(&queue.status.allocated),
-        };
+        let knows_all = *cx.cluster.coverage.of(Kind::VolcanoPodGroup) == Access::Whole;
+        let used = holders(&resource).filter(|_| knows_all).map_or(of(&queue.status.allocated), |all| all.total);
         let (needed, most) = (of(&group.spec.min_resources), resource.amount(*most));
         (needed > 0 && most > 0 && needed.saturating_add(used) > most).then_some((resource, needed, used, most))
     });
@@ -113,13 +128,7 @@ fn over_capability(cx: &Context<'_>, group: &PodGroup, queue: &VolcanoQueue) -> 
         ));
         return Some(why.headline("larger than its queue").remedy(raise));
     }
-    let held = holders.iter().filter_map(|holder| {
-        Some((resource.amount_in(&holder.spec.min_resources).filter(|held| *held > 0)?, holder.metadata.key()))
-    });
-    let named = held
-        .sorted_by_key(|(held, _)| Reverse(*held))
-        .map(|(held, key)| text!(f, "{} ({})", f.object("PodGroup", &key), amount(&resource, held)));
-    let named = listed(named);
+    let named = holders(&resource).and_then(|all| all.named(f, &resource, name)).unwrap_or_default();
     let left = amount(&resource, (most - used).max(0));
     let summary = text!(
         f,

@@ -19,14 +19,17 @@ use crate::{
 /// `sets` must not be redacted.
 pub fn add(cx: &Context<'_>, mut why: Explanation, pod: &Pod, sets: &[NodeSet]) -> Explanation {
     let WorkloadCause::Pod(cause) = why.cause else { return why };
-    let is_about_nodes = (Cause::NodesFull..=Cause::NoMatchingNode).contains(&cause) || cause == Cause::GangDoesNotFit;
+    let is_about_nodes = cause.is_about_nodes() || cause == Cause::GangDoesNotFit;
     let Some(outage) = is_about_nodes.then(|| outage_that_would_hold(cx, pod)).flatten() else {
         return if cause == Cause::NodesFull { why.incident(full_pool(cx, sets)) } else { why };
     };
     let incident = outage.incident(&cx.f);
-    let finding = incident.summary().then(&"The pod would fit there.".into());
-    why.findings.insert(0, note(if outage.is_drain() { "NodesDrained" } else { "NodesDown" }, &finding));
-    if !outage.is_drain() {
+    let news = incident.summary().then(&"The pods would fit there.".into());
+    if outage.is_drain() {
+        why.findings.insert(0, note("NodesDrained", &news));
+    } else {
+        why.summary = news.then(&why.summary);
+        why.headlines.insert(0, outage.headline(&cx.f));
         why.remedies.retain(|remedy| remedy.action != Action::RepairNode.to_string());
         let position = usize::from(why.outlook == Outlook::Resolving).min(why.remedies.len());
         why.remedies.insert(position, outage.repair(&cx.f).into());

@@ -59,11 +59,9 @@ fn event<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<&'a Event> {
     pod.failure(cx, &later, |event| event.message.starts_with("Multi-Attach"))
 }
 
-/// A pod on another node that has the claim.
-fn holder<'a>(cx: &Context<'a>, claim: &Str, is_there: impl Fn(&Str) -> bool) -> Option<&'a Arc<PodInfo>> {
-    let pods = cx.cluster.placed.replicas_in(cx.namespace).filter(|(shared, _)| !shared.spec.volumes.is_empty());
-    let users =
-        pods.flat_map(|(_, pods)| pods).filter(|pod| is_there(&pod.node) && claims(pod).any(|own| own == *claim));
+/// The one among these pods that has the claim.
+fn holder<'a>(cx: &Context<'_>, claim: &Str, pods: impl Iterator<Item = &'a Arc<PodInfo>>) -> Option<&'a Arc<PodInfo>> {
+    let users = pods.filter(|pod| pod.shared.namespace == *cx.namespace && claims(pod).any(|own| own == *claim));
     users.min_by_key(|pod| (pod.is_starting(), &pod.name))
 }
 
@@ -88,13 +86,22 @@ impl Fault for HeldElsewhere {
             return None;
         }
         let claim = claim.or_else(|| claims(pod.info).exactly_one().ok()).unwrap_or_else(|| volume.into());
-        Some(Self { node: holder(cx, &claim, |node| node != here).map(|holder| holder.node.clone()), claim })
+        let elsewhere =
+            cx.cluster.placed.replicas_in(cx.namespace).flat_map(|(_, pods)| pods).filter(|pod| pod.node != *here);
+        Some(Self { node: holder(cx, &claim, elsewhere).map(|holder| holder.node.clone()), claim })
     }
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
         let (f, claim) = (&cx.f, own(&self.claim));
         let there = self.node.as_ref().map_or("another node".into(), |node| f.node(node));
-        let holder = holder(cx, &self.claim, |node| Some(node) == self.node.as_ref());
+        let node = self.node.as_ref().and_then(|node| cx.cluster.nodes.named(node));
+        let holder = match node {
+            Some(node) => holder(cx, &self.claim, node.pods.iter()),
+            None => {
+                let pods = cx.cluster.placed.replicas_in(cx.namespace).flat_map(|(_, pods)| pods);
+                holder(cx, &self.claim, pods.filter(|pod| Some(&pod.node) == self.node.as_ref()))
+            }
+        };
         let held = match holder {
             Some(holder) => text!(f, "{} holds it on {}", f.other_pod(holder), there),
             None => text!(f, "it is still attached to {}", there),
@@ -109,7 +116,6 @@ impl Fault for HeldElsewhere {
             "Reported",
             event(cx, &pods.first).and_then(|event| cx.reported("The attach controller", &event.message)),
         );
-        let node = self.node.as_ref().and_then(|node| cx.cluster.nodes.named(node));
         let is_sibling = |holder: &PodInfo| cx.cluster.top_owner(&holder.shared).as_ref() == Some(cx.subject());
         match (holder, node) {
             (_, Some(node)) if is_silent(node) => {

@@ -287,7 +287,11 @@ fn report<'a>(cx: &Context<'a>, pod: &Starting<'a>, container: &str) -> &'a str 
         status.is_empty() || (status.starts_with("Back-off") && status.ends_with('"') && !status.contains("\": "));
     let event =
         || pod.newest(cx, |event| event.reason == "Failed" && event.container().is_none_or(|name| name == container));
-    is_bare.then(event).flatten().map_or(status, |event| &event.message)
+    let message = is_bare.then(event).flatten().map_or(status, |event| &event.message);
+    // The pod alternates between two states, which wrap the same failure in different words.
+    let is_wrapped = message.starts_with("Back-off pulling") || message.starts_with("Failed to pull");
+    let failure = message.split_once("\": ").filter(|_| is_wrapped).map_or(message, |(_, failure)| failure);
+    failure.trim_start_matches("ErrImagePull: ")
 }
 
 fn classify(message: &str, image: &str) -> Why {

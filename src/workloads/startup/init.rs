@@ -87,7 +87,7 @@ impl Fault for Unfinished {
                 text!(f, "The likely cause is {} of the same release, which lacks its pods.", f.owner(&sibling));
             why.summary = why.summary.then(&likely);
             // That it waits for that one is only likely, so they are not one incident.
-            why = cx.blame(why, &sibling, "Part of the same release", &hold).incident(None).outlook(Outlook::Unknown);
+            why = cx.blame(why, &sibling, "The likely cause", &hold).incident(None).outlook(Outlook::Unknown);
         }
         why
     }

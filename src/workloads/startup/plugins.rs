@@ -68,11 +68,10 @@ impl Plugin {
         let (node, owner_of) =
             (f.that_node(&pod.info.node), |set: &Workload| Owner::of_kind(Kind::DaemonSet, set.metadata.key()));
         for owner in meant.iter().map(|set| owner_of(set)) {
-            let own_pod = pod
-                .node
-                .into_iter()
-                .flat_map(|node| &node.pods)
-                .find(|other| cx.cluster.top_owner(&other.shared).as_ref() == Some(&owner));
+            let own_pod =
+                pod.node.into_iter().flat_map(|node| &node.pods).find(|other| {
+                    other.shared.is_daemon && cx.cluster.top_owner(&other.shared).as_ref() == Some(&owner)
+                });
             match (own_pod, cx.hold_of(&owner)) {
                 (Some(agent), _) if agent.is_ready => {}
                 (Some(agent), _) if !agent.is_starting() => {
@@ -97,7 +96,7 @@ impl Plugin {
                         .insert(0, logs.command(command.filter(|_| f.may_see_into(&owner.key.namespace))).into());
                     return why;
                 }
-                (_, Some(hold)) => return cx.blame(why, &owner, "The plugin's source", &hold),
+                (_, Some(hold)) => return cx.blame(why, &owner, "What brings the plugin", &hold),
                 (None, None)
                     if cx.cluster.coverage.lack(Kind::Pod, &owner.key.namespace).is_none() && pod.node.is_some() =>
                 {

@@ -145,7 +145,9 @@ fn shortage(cx: &Context<'_>, pod: &RejectedPod, resource: &Resource) -> (Text, 
 /// The kubelet does not say which label is lacking.
 fn unmatched(cx: &Context<'_>, pod: &RejectedPod) -> Text {
     let selector = pod.shared.spec.node_selector.iter().map(|(key, value)| Requirement::equals(key, value));
-    let node = cx.cluster.nodes.named(&pod.node);
+    let terms = pod.shared.spec.affinity.node_affinity.required.iter().map(|required| &required.node_selector_terms);
+    let only_term = terms.filter(|terms| terms.len() == 1).flatten().flat_map(|term| term.match_expressions.clone());
+    let (selector, node) = (selector.chain(only_term), cx.cluster.nodes.named(&pod.node));
     let unmet: Vec<_> = selector.filter(|wanted| node.is_some_and(|node| !wanted.matches(node.labels()))).collect();
     match unmet.is_empty() {
         true => "the node does not match its selector or affinity".into(),

@@ -6,9 +6,11 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::job_of;
 use crate::{
     cluster::{Cluster, Resource},
-    k8s::{ClusterQueue, Key, QueuedWorkload, Str},
+    k8s::{ClusterQueue, QueuedWorkload, Str},
+    workloads::queue::holders::{Holder, Holders},
 };
 
 /// Parents can form a circle.
@@ -27,8 +29,8 @@ pub enum Name {
 #[derive(Default)]
 pub struct Ledger {
     nodes: HashMap<Name, Node>,
-    /// By the root of their tree. The largest first.
-    holders: HashMap<(Name, Item), Vec<Holder>>,
+    /// At or below each queue and cohort.
+    holders: HashMap<(Name, Item), Holders>,
 }
 
 #[derive(Default)]
@@ -46,12 +48,6 @@ pub struct Account {
     pub total: i64,
     /// A queue's usage. For a cohort, what those below it use beyond what they keep.
     pub used: i64,
-}
-
-pub struct Holder {
-    pub workload: Key,
-    pub queue: Str,
-    pub amount: i64,
 }
 
 /// How much a queue can get, and which queue or cohort sets that.
@@ -75,8 +71,7 @@ impl Ledger {
         let (kueue, mut ledger) = (&cluster.kueue, Self::default());
         kueue.cluster_queues.iter().for_each(|queue| ledger.add(Name::Queue(queue.metadata.name.clone()), queue));
         kueue.cohorts.iter().for_each(|cohort| ledger.add(Name::Cohort(cohort.metadata.name.clone()), cohort));
-        kueue.workloads.iter().for_each(|workload| ledger.charge(workload));
-        ledger.holders.values_mut().for_each(|holders| holders.sort_by_key(|holder| Reverse(holder.amount)));
+        kueue.workloads.iter().for_each(|workload| ledger.charge(cluster, workload));
         // The queue's own count also has the Workloads of namespaces that were not read.
         for queue in kueue.cluster_queues.iter() {
             for (flavor, usage) in queue
@@ -110,7 +105,7 @@ impl Ledger {
         }
     }
 
-    fn charge(&mut self, workload: &QueuedWorkload) {
+    fn charge(&mut self, cluster: &Cluster, workload: &QueuedWorkload) {
         let Some(admission) = &workload.status.admission else { return };
         let (queue, mut amounts) = (Name::Queue(admission.cluster_queue.clone()), BTreeMap::<Item, i64>::new());
         for assigned in &admission.pod_set_assignments {
@@ -127,12 +122,12 @@ impl Ledger {
                 ));
             }
         }
-        let root = self.path(&queue).last().unwrap_or(&queue).clone();
+        let path = self.path(&queue).unique().cloned().collect_vec();
         for (item, amount) in amounts.into_iter().filter(|(_, amount)| *amount > 0) {
             let account = self.account_mut(queue.clone(), item.clone());
             account.used = account.used.saturating_add(amount);
-            let holder = Holder { workload: workload.metadata.key(), queue: admission.cluster_queue.clone(), amount };
-            self.holders.entry((root.clone(), item)).or_default().push(holder);
+            let holder = Holder { job: job_of(cluster, workload), queue: admission.cluster_queue.clone(), amount };
+            path.iter().for_each(|name| self.holders.entry((name.clone(), item.clone())).or_default().add(&holder));
         }
     }
 
@@ -200,10 +195,8 @@ impl Ledger {
         Room { amount: room.amount.max(0), ..room }
     }
 
-    /// The Workloads that hold the item at or below this queue or cohort. The largest first.
-    pub fn holders<'a>(&'a self, within: &'a Name, item: &Item) -> impl Iterator<Item = &'a Holder> + use<'a> {
-        let all = self.path(within).last().and_then(|root| self.holders.get(&(root.clone(), item.clone())));
-        all.into_iter().flatten().filter(move |holder| self.path(&Name::Queue(holder.queue.clone())).contains(within))
+    pub fn holders(&self, within: &Name, item: &Item) -> Holders {
+        self.holders.get(&(within.clone(), item.clone())).cloned().unwrap_or_default()
     }
 }
 

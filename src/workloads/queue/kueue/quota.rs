@@ -6,21 +6,16 @@ use super::{
     Queued,
     assignment::{Demand, Offer, Sum},
     flavors::passed_over,
-    job_of,
     ledger::{Name, Room},
 };
 use crate::{
     api::{Action, Outlook, WorkloadCause},
-    cluster::Owner,
-    k8s::Kind,
     text::{Text, amount, amount_of, counted, listed, noun, public, text, when},
     workloads::{
         context::Context,
-        hold::{Advice, Explanation},
+        hold::{Advice, Explanation, MAX_SUMMARY_BYTES},
     },
 };
-
-const HOLDERS_NAMED: usize = 5;
 
 /// What is needed of a sum, and what there is of it.
 type Measure = fn(&Sum) -> (i64, &Room);
@@ -77,19 +72,9 @@ pub fn in_use(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
     let (needed, free) = (amount_of(resource, sum.needed_now), amount(resource, sum.free.amount));
     let lacking = sum.needed_now - sum.free.amount;
 
-    let is_own = |name: &str| matches!(&assignment.queue, Name::Queue(own) if own == name);
-    let holders = ledger.holders(&sum.free.limit, &sum.item).collect_vec();
-    let job = |key| cx.cluster.kueue.workloads.get(key).map(|holder| job_of(cx.cluster, holder));
-    let named = holders.iter().take(HOLDERS_NAMED).filter_map(|holder| {
-        let elsewhere = when(!is_own(&holder.queue), text!(f, ", in {}", f.group("ClusterQueue", &holder.queue)));
-        Some(text!(f, "{} ({}{})", f.owner(&job(&holder.workload)?), amount(resource, holder.amount), elsewhere))
-    });
-    let named =
-        listed(named.chain((holders.len() > HOLDERS_NAMED).then(|| counted(holders.len() - HOLDERS_NAMED, "other"))));
-    let lasting = holders.iter().filter(|holder| job(&holder.workload).is_some_and(|job| never_ends(&job)));
-    let lasting = lasting.map(|holder| holder.amount).fold(0, i64::saturating_add);
-    let passing = holders.iter().map(|holder| holder.amount).fold(0, i64::saturating_add) - lasting;
-    let is_hopeless = lasting > 0 && passing < lacking;
+    let holders = ledger.holders(&sum.free.limit, &sum.item);
+    let named = holders.named(f, resource, &queued.queue?.metadata.name).unwrap_or_default();
+    let is_hopeless = holders.lasting > 0 && holders.total - holders.lasting < lacking;
 
     let own = ledger.account(&assignment.queue, &sum.item);
     let is_lent = own.used.saturating_add(sum.needed_now) <= own.nominal;
@@ -108,7 +93,7 @@ pub fn in_use(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
         public(flavor)
     );
     let with_reason = summary.then(&reason);
-    let is_told = with_reason.len() <= 240;
+    let is_told = with_reason.len() <= MAX_SUMMARY_BYTES;
     let wait =
         Advice::new(Action::Wait, text!(f, "Wait for running jobs to give back {}.", amount_of(resource, lacking)));
     let may_reclaim =
@@ -137,11 +122,6 @@ pub fn in_use(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
         .remedy(raising(cx, queued, offer, NOW))
         .incident(queued.incident(cx, "has too little quota unused"));
     Some(why)
-}
-
-fn never_ends(job: &Owner) -> bool {
-    matches!(job.known_kind(), Some(Kind::Deployment | Kind::StatefulSet | Kind::ReplicaSet))
-        || job.kind == "LeaderWorkerSet"
 }
 
 /// The sum that falls shortest.
