@@ -26,12 +26,14 @@ mod kueue;
 mod meta;
 mod node;
 mod pod;
+mod pod_status;
 mod policy;
 mod quantity;
 mod quota;
 mod selector;
 mod storage;
 mod time;
+mod toleration;
 mod webhook;
 mod workload;
 
@@ -39,7 +41,8 @@ use serde_json::Value;
 
 pub use self::{
     autoscaling::*, devices::*, event::*, gang::*, int_or_percent::IntOrPercent, kind::*, kueue::*, meta::*, node::*,
-    pod::*, policy::*, quantity::Quantity, quota::*, selector::*, storage::*, webhook::*, workload::*,
+    pod::*, pod_status::*, policy::*, quantity::Quantity, quota::*, selector::*, storage::*, toleration::*, webhook::*,
+    workload::*,
 };
 
 /// A string that is inline when short and shared when long, so cloning never allocates.

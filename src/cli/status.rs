@@ -61,8 +61,7 @@ pub struct Options {
 pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
     let typed = options.subject.is_some().then(|| options.subject.iter().chain(&options.name).join("/"));
     let subject = typed.map(|typed| typed.parse().map_err(Error::Usage)).transpose()?;
-    let Input { loaded: LoadedCluster { cluster, now }, namespace, .. } =
-        options.source.read(connection, false)?;
+    let Input { loaded: LoadedCluster { cluster, now }, namespace, .. } = options.source.read(connection, false)?;
     let selection = Selection { namespace, subject, labels: options.selector.clone().unwrap_or_default() };
     let audience = if options.redact { Audience::Tenant } else { Audience::Operator };
 
@@ -72,7 +71,8 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     }
     let is_limited = Kind::ALL.iter().any(|kind| matches!(cluster.coverage.of(*kind), Access::OnlyIn(_)));
     // What the controller wrote may not be redacted.
-    if is_limited && options.source.is_live() && !options.redact && block_on(adopt_stored(&mut diagnoses, connection))? {
+    if is_limited && options.source.is_live() && !options.redact && block_on(adopt_stored(&mut diagnoses, connection))?
+    {
         tell(&status::from_controller());
     }
     let caveats = status::caveats(&cluster.coverage, &selection);

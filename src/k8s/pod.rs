@@ -1,12 +1,10 @@
 //! Pods.
 
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Condition, DiskSources, GangWorkloadRef, LabelSelector, Labels, Meta, Named, NodeAllocatableClaimStatus,
-    NodeSelector, PersistentVolumeClaim, Present, ResourceList, SchedulingGroup, Str, Taint, annotation,
-    meta::bounded_name, time,
+    Condition, DiskSources, GangWorkloadRef, LabelSelector, Labels, Meta, Named, NodeSelector, PersistentVolumeClaim,
+    PodStatus, Present, ResourceList, SchedulingGroup, Str, Taint, Toleration, annotation, meta::bounded_name,
 };
 
 /// The resources that decide a pod's quality of service.
@@ -87,14 +85,6 @@ lean! {
         pub protocol: Str,
     }
 
-    pub struct Toleration {
-        pub key: Str,
-        pub operator: Str,
-        pub value: Str,
-        pub effect: Str,
-        pub toleration_seconds: Option<i64>,
-    }
-
     pub struct Affinity {
         pub node_affinity: Rules<Option<NodeSelector>>,
         pub pod_affinity: Rules<Vec<PodAffinityTerm>>,
@@ -148,55 +138,6 @@ lean! {
         pub name: Str,
         pub resource_claim_name: Str,
         pub resource_claim_template_name: Str,
-    }
-
-    pub struct PodStatus {
-        pub phase: Str,
-        pub reason: Str,
-        pub message: Str,
-        pub conditions: Vec<Condition>,
-        pub nominated_node_name: Str,
-        #[serde(deserialize_with = "time::past")]
-        pub start_time: Option<Timestamp>,
-        pub container_statuses: Vec<ContainerStatus>,
-        pub init_container_statuses: Vec<ContainerStatus>,
-        pub resource_claim_statuses: Vec<PodResourceClaim>,
-        pub resources: Option<Box<Requirements>>,
-        pub allocated_resources: ResourceList,
-        pub node_allocatable_resource_claim_statuses: Vec<NodeAllocatableClaimStatus>,
-        /// Not of the API: the pod could not be decoded, and only its name and node are known.
-        pub podfit_unreadable: bool,
-    }
-
-    pub struct ContainerStatus {
-        pub name: Str,
-        pub ready: bool,
-        pub restart_count: u32,
-        pub state: ContainerState,
-        pub last_state: ContainerState,
-        pub resources: Option<Requirements>,
-        pub allocated_resources: ResourceList,
-    }
-
-    pub struct ContainerState {
-        pub waiting: Option<Waiting>,
-        pub running: Option<Running>,
-        pub terminated: Option<Terminated>,
-    }
-
-    pub struct Running {
-        #[serde(deserialize_with = "time::past")]
-        pub started_at: Option<Timestamp>,
-    }
-
-    pub struct Terminated {
-        pub exit_code: i32,
-        pub reason: Str,
-    }
-
-    pub struct Waiting {
-        pub reason: Str,
-        pub message: Str,
     }
 }
 
@@ -329,33 +270,6 @@ impl Container {
         let is_proportional =
             [&self.image, &self.name].into_iter().chain(&self.command).any(|word| word.contains("proportional"));
         !is_proportional && (self.image.contains("cluster-autoscaler") || self.name.ends_with("cluster-autoscaler"))
-    }
-}
-
-impl Toleration {
-    /// The narrowest toleration that covers the taint.
-    pub fn of(taint: &Taint) -> Self {
-        Self {
-            key: taint.key.clone(),
-            operator: Str::new_static("Equal"),
-            value: taint.value.clone(),
-            effect: taint.effect.clone(),
-            toleration_seconds: None,
-        }
-    }
-
-    pub fn covers(&self, taint: &Taint) -> bool {
-        let plain = |text: &Str| text.parse::<i64>().ok().filter(|number| number.to_string() == text.as_str());
-        let values = || plain(&taint.value).zip(plain(&self.value));
-        (self.effect.is_empty() || self.effect == taint.effect)
-            && (self.key.is_empty() || self.key == taint.key)
-            && match self.operator.as_str() {
-                "" | "Equal" => self.value == taint.value,
-                "Exists" => true,
-                "Gt" => values().is_some_and(|(taint, own)| taint > own),
-                "Lt" => values().is_some_and(|(taint, own)| taint < own),
-                _ => false,
-            }
     }
 }
 

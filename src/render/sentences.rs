@@ -8,7 +8,7 @@ use crate::{
     cluster::Access,
     diagnosis::Audience,
     explainer::{Idleness, NodeState, NotFound, Remark, Selection},
-    k8s::{Key, Kind},
+    k8s::Key,
     sources::{live::Failure, snapshot::Kinds},
 };
 

@@ -11,6 +11,7 @@ mod node;
 mod plugins;
 mod rejected;
 mod sandbox;
+mod slow_pull;
 mod unexplained;
 
 use std::{cmp::Reverse, collections::BTreeMap};
@@ -51,7 +52,7 @@ const RULES: [Rule; 9] = [
     apply::<sandbox::Failed>,
     apply::<attachment::HeldElsewhere>,
     apply::<mount::Failed>,
-    apply::<image::SlowPull>,
+    apply::<slow_pull::SlowPull>,
     apply::<unexplained::Unexplained>,
 ];
 

@@ -7,7 +7,7 @@ use crate::{
     cluster::{NodeInfo, PodInfo},
     k8s::{Pod, TaintPurpose},
     scheduler::{Blocker, Filters, Reason},
-    text::{Text, text},
+    text::{listed, text, when},
     workloads::{
         context::Context,
         hold::{Explanation, note},
@@ -28,7 +28,10 @@ pub fn add(cx: &Context<'_>, mut why: Explanation, pod: &Pod, sets: &[NodeSet]) 
     if outage.is_drain() {
         why.findings.insert(0, note("NodesDrained", &news));
     } else {
-        why.summary = news.then(&why.summary);
+        // The pod's own summary tells of an outage that blocks its closest nodes.
+        if !why.summary.contains("stopped reporting") {
+            why.summary = news.then(&why.summary);
+        }
         why.headlines.insert(0, outage.headline(&cx.f));
         why.remedies.retain(|remedy| remedy.action != Action::RepairNode.to_string());
         let position = usize::from(why.outlook == Outlook::Resolving).min(why.remedies.len());
@@ -62,13 +65,18 @@ fn outage_that_would_hold<'a>(cx: &Context<'a>, pod: &Pod) -> Option<&'a Outage>
     })
 }
 
-fn full_pool(cx: &Context<'_>, sets: &[NodeSet]) -> Incident {
-    let full = sets.iter().filter(|set| set.reasons == [<&str>::from(Reason::InsufficientResource)]);
-    match full.map(|set| &set.pool).unique().exactly_one().ok().filter(|pool| !pool.is_empty()) {
-        Some(pool) => {
-            let summary = text!(cx.f, "The nodes of {} are full.", cx.f.group("pool", pool));
-            Incident::new(IncidentKind::PoolFull, pool, summary).hidden_if(!cx.f.may_name(pool))
-        }
-        None => Incident::new(IncidentKind::NodesFull, "", Text::from("The nodes that these pods may use are full.")),
+/// Workloads share it only if the same pools, or the same nodes of no pool, are full for them.
+fn full_pool(cx: &Context<'_>, sets: &[NodeSet]) -> Option<Incident> {
+    let f = &cx.f;
+    let full = sets.iter().filter(|set| set.reasons == [<&str>::from(Reason::InsufficientResource)]).collect_vec();
+    if let Some(node) = full.iter().filter(|set| set.pool.is_empty()).flat_map(|set| &set.examples).min() {
+        let others =
+            when(full.iter().map(|set| set.count).sum::<i64>() > 1, ", nor do the others that the pods may use");
+        let summary = text!(f, "{} has no room{}.", f.node(node), others);
+        return Some(Incident::new(IncidentKind::NodesFull, node, summary).hidden_if(!f.may_name(node)));
     }
+    let pools = full.iter().map(|set| set.pool.as_str()).sorted().dedup().collect_vec();
+    let summary = text!(f, "The nodes of {} are full.", listed(pools.iter().map(|pool| f.group("pool", pool)).dedup()));
+    let is_hidden = !pools.iter().all(|pool| f.may_name(pool));
+    (!pools.is_empty()).then(|| Incident::new(IncidentKind::PoolFull, pools.join(","), summary).hidden_if(is_hidden))
 }

@@ -1,20 +1,20 @@
 //! `ImageUnavailable`: which container and image, and what the registry's answer comes to.
 
+mod registry;
+
 use std::{collections::BTreeSet, sync::Arc};
 
-use jiff::Timestamp;
-
-use super::{Affected, Fault, PATIENCE, Starting};
+use self::registry::{Why, classify, registry_of};
+use super::{Affected, Fault, Starting};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::PodInfo,
     k8s::Str,
-    text::{Text, joined, listed, own, public, span, text},
+    text::{Text, joined, listed, own, public, text},
     workloads::{
         context::Context,
         hold::{Advice, Explanation},
         incident::{Incident, IncidentKind},
-        messages::says,
     },
 };
 
@@ -25,65 +25,6 @@ pub struct Unavailable {
     container: Str,
     image: Str,
     why: Why,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Why {
-    InvalidName,
-    NeverPulled,
-    RateLimit,
-    Architecture,
-    Certificate,
-    Unreachable,
-    /// Docker Hub gives one answer for a private repository and for none.
-    PrivateOrAbsent,
-    Credentials,
-    DiskFull,
-    NotFound,
-    Unknown,
-}
-
-/// The words of containerd, CRI-O and Docker. The first that applies decides: a login can fail for the network.
-const PHRASES: [(Why, &[&str]); 8] = [
-    (Why::RateLimit, &["toomanyrequests", "too many requests", "rate limit"]),
-    (Why::Architecture, &["no match for platform", "no matching manifest", "no image found in"]),
-    (Why::Certificate, &["x509:", "tls: failed", "http response to https client"]),
-    (Why::DiskFull, &["no space left on device"]),
-    (
-        Why::Unreachable,
-        &[
-            "dial tcp",
-            "no such host",
-            "i/o timeout",
-            "connection refused",
-            "connection reset",
-            "handshake timeout",
-            "client.timeout",
-            "500 internal",
-            "502 bad gateway",
-            "503 service",
-            "504 gateway",
-        ],
-    ),
-    (Why::PrivateOrAbsent, &["pull access denied", "requested access to the resource is denied"]),
-    (
-        Why::Credentials,
-        &[
-            "unauthorized",
-            "403 forbidden",
-            "no basic auth",
-            "authentication required",
-            "authorization failed",
-            "denied:",
-        ],
-    ),
-    (Why::NotFound, &["not found", "manifest unknown", "name unknown"]),
-];
-
-/// A pull that has not failed, and has gone on for too long.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct SlowPull {
-    container: Str,
 }
 
 impl Fault for Unavailable {
@@ -244,42 +185,6 @@ impl Unavailable {
     }
 }
 
-impl Fault for SlowPull {
-    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
-        let (container, since) = pull_under_way(cx, pod)?;
-        cx.has_lasted(since, PATIENCE).then(|| Self { container: container.into() })
-    }
-
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
-        let (f, nodes) = (&cx.f, pods.nodes(cx));
-        let image = pods.first.container(&self.container).map(|container| own(&container.image));
-        let summary = text!(
-            f,
-            "Container {} has been pulling image {} for over {}, and has not failed.",
-            own(&self.container),
-            image,
-            span(PATIENCE)
-        );
-        let check = text!(
-            f,
-            "Check the image's size, and the network and disk of {}. A node pulls one image at a time by default.",
-            nodes
-        );
-        Explanation::new(WorkloadCause::ImageUnavailable, summary)
-            .headline("image pull is still going")
-            .outlook(Outlook::Unknown)
-            .remedy(Advice::new(Action::FixImage, check))
-    }
-}
-
-/// The container whose image is being pulled, and since when.
-pub(super) fn pull_under_way<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<(&'a str, Option<Timestamp>)> {
-    let event = pod.newest(cx, |event| event.reason == "Pulling")?;
-    let container = event.container()?;
-    let is_waiting = !pod.trouble.is_acknowledged || pod.waiting().any(|(status, _)| status.name == container);
-    is_waiting.then_some((container, event.time()))
-}
-
 /// Before 1.32 the back-off's status leaves out why the pull failed, and only the event tells.
 fn report<'a>(cx: &Context<'a>, pod: &Starting<'a>, container: &str) -> &'a str {
     let status = pod.waiting().find(|(status, _)| status.name == container).map_or("", |(_, waiting)| &waiting.message);
@@ -294,45 +199,7 @@ fn report<'a>(cx: &Context<'a>, pod: &Starting<'a>, container: &str) -> &'a str 
     failure.trim_start_matches("ErrImagePull: ")
 }
 
-fn classify(message: &str, image: &str) -> Why {
-    let message = if image.is_empty() { message.to_owned() } else { message.replace(image, "") };
-    PHRASES.iter().find(|(_, phrases)| says(&message, phrases)).map_or(Why::Unknown, |(why, _)| *why)
-}
-
-fn registry_of(image: &str) -> &str {
-    let host = image.split_once('/').map(|(first, _)| first);
-    host.filter(|host| host.contains(['.', ':']) || *host == "localhost").unwrap_or("docker.io")
-}
-
 fn architecture(cx: &Context<'_>, pods: &Affected<'_>) -> Text {
     let label = pods.first.node.and_then(|node| node.labels().get(ARCHITECTURE_LABEL));
     label.map_or_else(|| text!(cx.f, "the architecture of {}", pods.nodes(cx)), public)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_runtime_s_words_come_to_one_reason() {
-        for (message, why) in [
-            ("rpc error: code = NotFound desc = r.io/app:1: not found", Why::NotFound),
-            ("reading manifest 1 in r.io/app: manifest unknown", Why::NotFound),
-            ("code = NotFound desc = no match for platform in manifest: not found", Why::Architecture),
-            ("failed to authorize: failed to fetch oauth token: 401 Unauthorized", Why::Credentials),
-            ("failed to authorize: Get \"https://r.io/token\": dial tcp: lookup r.io: no such host", Why::Unreachable),
-            ("pull access denied, repository does not exist or may require authorization", Why::PrivateOrAbsent),
-            ("429 Too Many Requests - Server message: toomanyrequests: unauthenticated pull", Why::RateLimit),
-            ("tls: failed to verify certificate: x509: certificate has expired", Why::Certificate),
-            ("Back-off pulling image \"r.io/unauthorized:1\"", Why::Unknown),
-        ] {
-            assert_eq!(classify(message, "r.io/unauthorized:1"), why, "{message}");
-        }
-    }
-
-    #[test]
-    fn an_image_without_a_host_is_from_docker_hub() {
-        let registries = ["nginx:1", "acme/app", "localhost/app", "r.io:5000/a/b"].map(registry_of);
-        assert_eq!(registries, ["docker.io", "docker.io", "localhost", "r.io:5000"]);
-    }
 }

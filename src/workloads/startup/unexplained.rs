@@ -1,6 +1,6 @@
 //! A pod that has not started for too long, of which nothing has reported a failure.
 
-use super::{Affected, Fault, PATIENCE, Starting, image::pull_under_way};
+use super::{Affected, Fault, PATIENCE, Starting, slow_pull::pull_under_way};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
     k8s::{Event, Kind},
