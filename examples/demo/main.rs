@@ -1,13 +1,15 @@
-//! Five Pending pods on a real control plane, and what podfit's controller makes of them.
+//! A bad day on a real control plane, and what podfit makes of it.
 //!
 //! `cargo run --example demo` shows the diagnoses and stops. With `-- --keep` the cluster stays up to play with.
+
+mod situations;
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::{env, io, thread};
 
 use serde_json::{Value, json};
-use testbed::objects::{name, namespace, new_namespace, pod};
+use testbed::objects::{name, namespace, reference};
 use testbed::{ControlPlane, Incident, Process, Stage, wait_for};
 
 /// An incident, the team whose nodes and namespace it gets, and what it looks like from outside.
@@ -24,7 +26,7 @@ fn main() -> ExitCode {
         None => show(false),
         Some("--keep") => show(true),
         // The demo starts itself as podfit, so that one `cargo run` builds all it needs.
-        Some("controller" | "explain") => return podfit::run(),
+        Some("controller" | "status" | "explain" | "plan") => return podfit::run(),
         Some(_) => {
             eprintln!("usage: cargo run --example demo [-- --keep]");
             return ExitCode::from(2);
@@ -40,13 +42,21 @@ fn show(keep: bool) {
     println!("Installing the chart");
     plane.install_chart(&[]);
 
-    println!("Loading five situations and starting kube-scheduler");
+    println!("Loading seven situations and starting kube-scheduler");
     for (number, (_, team, story)) in (1..).zip(SITUATIONS) {
         println!("  {number}. {team}: {story}");
     }
-    let incidents = SITUATIONS.map(|(incident, team, _)| side_by_side(incident, team));
+    println!("  6. payments: zone-b has stopped reporting, with the pods of three workloads in it");
+    println!("  7. catalog: indexer has two of its four pods, and none is Pending");
+    let mut incidents =
+        SITUATIONS.map(|(incident, team, _)| situations::side_by_side(Incident::load(incident), team)).to_vec();
+    incidents.push(situations::zone_outage("payments"));
     let mut stage = Stage::new(&plane);
+    situations::full_quota("catalog").iter().for_each(|object| drop(stage.add(object)));
     let (subjects, scheduler) = stage.play(&incidents);
+    // The grace period of the evicted pod ends, and no kubelet confirms that it has stopped.
+    let evicted = plane.path(&reference("v1", "Pod", "payments", "db-0"));
+    plane.request("DELETE", &evicted, Some(&json!({"gracePeriodSeconds": 1})));
 
     println!("Running podfit's controller under the chart's service account");
     let flags = ["--min-pending", "0s", "--settle", "2s", "--max-per-workload", "1"];
@@ -56,53 +66,21 @@ fn show(keep: bool) {
         let has_one = |subject: &Value| diagnoses.iter().any(|diagnosis| namespace(diagnosis) == namespace(subject));
         (subjects.iter().all(has_one) && diagnoses.iter().any(|diagnosis| name(diagnosis) == "worker")).then_some(())
     });
+    wait_for("a diagnosis of the workloads that have no Pending pod", || {
+        let diagnoses = plane.list("podfit.dev/v1alpha1", "WorkloadDiagnosis");
+        let has = |wanted: &&str| diagnoses.iter().any(|diagnosis| name(diagnosis) == *wanted);
+        ["statefulset-db", "deployment-indexer"].iter().all(has).then_some(())
+    });
 
     let (first, home) = (name(&subjects[0]), namespace(&subjects[0]));
-    run_aloud(&plane, "kubectl", "kubectl".as_ref(), &["get", "schedulingdiagnosis", first, "-n", home, "-o", "yaml"]);
+    run_aloud(&plane, "podfit", &podfit, &["status", "-A", "--settle", "2s"]);
+    run_aloud(&plane, "kubectl", "kubectl".as_ref(), &["get", "workloaddiagnoses", "-A"]);
     run_aloud(&plane, "podfit", &podfit, &["explain", first, "-n", home]);
     run_aloud(&plane, "kubectl", "kubectl".as_ref(), &["get", "schedulingdiagnoses", "-A"]);
+    run_aloud(&plane, "podfit", &podfit, &["plan", "-A"]);
     if keep {
         stay_up(&plane, &scheduler);
     }
-}
-
-/// The incident in its team's namespace, on nodes that a taint keeps for that team.
-fn side_by_side(incident: &str, team: &str) -> Incident {
-    let mut incident = Incident::load(incident);
-    let text = incident.data.to_string().replace(r#""namespace":"default""#, &format!(r#""namespace":"{team}""#));
-    incident.data = serde_json::from_str(&text).expect("a namespace keeps JSON valid");
-    list_at(&mut incident.data["objects"]).insert(0, new_namespace(team));
-    match team {
-        // A cluster has one autoscaler, and here it is the shop's. These nodes have their taints already.
-        "analytics" => {
-            incident.data["afterwards"].take();
-            return incident;
-        }
-        "lab" => list_at(&mut incident.data["pending"]).push(pod(team, "worker", "500m", "64Mi")),
-        _ => {}
-    }
-    let reservation = json!({"key": "team", "value": team, "effect": "NoSchedule"});
-    for part in ["objects", "pending"] {
-        for object in list_at(&mut incident.data[part]) {
-            let list = match object["kind"].as_str() {
-                Some("Node") => &mut object["spec"]["taints"],
-                Some("Pod") => &mut object["spec"]["tolerations"],
-                Some("Deployment" | "ReplicaSet" | "StatefulSet") => {
-                    &mut object["spec"]["template"]["spec"]["tolerations"]
-                }
-                _ => continue,
-            };
-            list_at(list).push(reservation.clone());
-        }
-    }
-    incident
-}
-
-fn list_at(place: &mut Value) -> &mut Vec<Value> {
-    if place.is_null() {
-        *place = json!([]);
-    }
-    place.as_array_mut().expect("a list")
 }
 
 fn run_aloud(plane: &ControlPlane, shown_as: &str, program: &Path, arguments: &[&str]) {
