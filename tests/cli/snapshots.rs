@@ -44,3 +44,40 @@ fn a_newer_version_or_a_cut_off_one_is_refused() {
         .refuses_with(&["version 3", "Upgrade"]);
     read(&first_version().lines().take(5).collect::<String>()).refuses_with(&["cut off"]);
 }
+
+#[test]
+fn status_reads_the_first_version_and_says_what_it_lacks() {
+    let desk = Desk::new();
+    desk.write("snapshot", first_version());
+    let outcome = desk.run(&["status", "-f", "snapshot", "-o", "json"]);
+    assert!(outcome.stderr.contains("format 1"), "{}", outcome.stderr);
+    let diagnoses = outcome.diagnoses();
+    assert_eq!((diagnoses.len(), &diagnoses[0]["status"]["cause"]), (1, &"RequestTooLarge".into()));
+    assert_eq!(diagnoses[0]["status"]["ready"], "1/2");
+}
+
+/// In format 2 a Deployment without `maxSurge` has the default. Format 1 never held that field.
+#[test]
+fn a_field_that_the_first_version_never_held_is_unknown() {
+    let template = r#""template":{"spec":{"containers":[{"name":"app"}]}}"#;
+    let refusal = "exceeded quota: few, requested: pods=1, used: pods=0, limited: pods=0";
+    let status =
+        format!(r#""status":{{"conditions":[{{"type":"ReplicaFailure","status":"True","message":"{refusal}"}}]}}"#);
+    let owner =
+        r#""ownerReferences":[{"apiVersion":"apps/v1","kind":"Deployment","name":"web","uid":"d","controller":true}]"#;
+    let items = format!(
+        r#""items":[
+        {{"apiVersion":"apps/v1","kind":"Deployment","metadata":{{"name":"web","namespace":"a","uid":"d"}},"spec":{{{template}}}}},
+        {{"apiVersion":"apps/v1","kind":"ReplicaSet","metadata":{{"name":"web-1","namespace":"a","uid":"r",{owner}}},"spec":{{{template}}},{status}}},"#
+    );
+    let first = first_version().replace(r#""items":["#, &items);
+    for (snapshot, knows_surge) in
+        [(first.replace(r#""formatVersion":1"#, r#""formatVersion":2"#), true), (first, false)]
+    {
+        let desk = Desk::new();
+        desk.write("snapshot", snapshot);
+        let answer = desk.run(&["status", "deploy/web", "-f", "snapshot", "-o", "json"]).answer();
+        assert!(answer.contains("ResourceQuotaExceeded"), "{answer}");
+        assert_eq!(answer.contains("RolloutNeedsMore"), knows_surge, "{answer}");
+    }
+}

@@ -1,0 +1,137 @@
+//! What `podfit status` says of each saved cluster.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+use testbed::objects::{items, name, namespace, text};
+
+use crate::saved::Saved;
+
+/// The words of a diagnosis. Those of the stage `Scheduling` are pinned where they are made.
+fn words(diagnosis: &Value) -> String {
+    let status = &diagnosis["status"];
+    let [stage, cause, outlook, ready, headline, summary] =
+        ["stage", "cause", "outlook", "ready", "headline", "summary"].map(|field| text(&status[field]));
+    let (incident, blocked) = (text(&status["incident"]["id"]), &status["replicas"]["blocked"]);
+    let mut words = format!(
+        "{}/{}: {stage} {cause} {outlook} {ready} held {blocked} {incident}",
+        namespace(diagnosis),
+        name(diagnosis)
+    );
+    words.truncate(words.trim_end().len());
+    if stage != "Scheduling" {
+        write!(words, "\n  [{headline}]\n  {summary}").unwrap();
+        for finding in items(&status["findings"]).iter().filter(|finding| finding["code"] != "DependencyBlocked") {
+            write!(words, "\n  - {}: {}", text(&finding["code"]), text(&finding["message"])).unwrap();
+        }
+        for remedy in
+            items(&status["remedies"]).iter().filter(|remedy| !text(&remedy["description"]).starts_with("Get Job"))
+        {
+            write!(words, "\n  > {}: {}", text(&remedy["action"]), text(&remedy["description"])).unwrap();
+            remedy["command"].as_str().into_iter().for_each(|command| write!(words, "\n    $ {command}").unwrap());
+        }
+    }
+    words + "\n"
+}
+
+#[test]
+fn each_cluster_has_its_answer() {
+    let mut answers = String::new();
+    for saved in Saved::all() {
+        writeln!(answers, "\n# {}", saved.name).unwrap();
+        for diagnosis in saved.diagnoses(&[]) {
+            let status = &diagnosis["status"];
+            assert!(text(&status["headline"]).len() <= 60 && text(&status["summary"]).len() <= 240, "{status:#}");
+            assert!(text(&status["summary"]).ends_with(['.', '"']), "{status:#}");
+            assert_eq!(
+                diagnosis["metadata"]["labels"],
+                json!({"podfit.dev/stage": status["stage"], "podfit.dev/cause": status["cause"]})
+            );
+            assert!(diagnosis["metadata"]["ownerReferences"][0]["uid"].is_string(), "{diagnosis:#}");
+            answers += &words(&diagnosis);
+        }
+    }
+    insta::assert_snapshot!("answers", answers);
+}
+
+#[test]
+fn a_tenant_reads_no_name_of_a_node_or_of_another_namespace_s_workload() {
+    for saved in Saved::all() {
+        for diagnosis in saved.diagnoses(&["--redact"]) {
+            let is_foreign = |object: &&Value| match text(&object["kind"]) {
+                "Node" => true,
+                "Pod" | "Deployment" | "DaemonSet" | "StatefulSet" | "Job" => {
+                    namespace(object) != namespace(&diagnosis)
+                }
+                _ => false,
+            };
+            // A tenant may see what is reported of its own pods.
+            let mut status = diagnosis["status"].clone();
+            status["findings"] =
+                items(&status["findings"]).iter().filter(|finding| finding["code"] != "Reported").cloned().collect();
+            let said = status.to_string();
+            let words: Vec<_> = said.split(|mark: char| !mark.is_alphanumeric() && mark != '-').collect();
+            for foreign in saved.objects.iter().filter(is_foreign).map(name) {
+                assert!(!words.contains(&foreign), "{}: {foreign} in {status:#}", saved.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_text_leads_with_the_incident() {
+    insta::assert_snapshot!("incident", Saved::load("webhook-blocks-its-own-pods").printed("status", &[]));
+    insta::assert_snapshot!("one_workload", Saved::load("quota-blocks-surge").printed("status", &[]));
+}
+
+#[test]
+fn a_workload_is_named_by_itself_or_by_one_of_its_pods() {
+    let saved = Saved::load("zone-outage");
+    let named =
+        |arguments: &[&str]| saved.diagnoses(arguments).iter().map(|each| name(each).to_owned()).collect::<Vec<_>>();
+    assert_eq!(named(&["sts/db"]), ["statefulset-db"]);
+    assert_eq!(named(&["pod/api-67bb468456-5tccw"]), ["deployment-api"]);
+    assert_eq!(named(&["-l", "app=cache"]), ["deployment-cache"]);
+    assert!(named(&["-n", "kube-system"]).is_empty());
+    let status = |arguments: &[&str]| saved.run("status", arguments).status.code();
+    assert_eq!(status(&["--exit-code"]), Some(1));
+    assert_eq!(status(&["--exit-code", "ds/agent"]), Some(0));
+    assert_eq!(status(&["deploy/absent"]), Some(2));
+}
+
+#[test]
+fn a_suspended_job_is_listed_only_when_it_is_named() {
+    let saved = Saved::load("kueue-suspended-without-queue");
+    saved.gives_nothing();
+    assert_eq!(saved.diagnoses(&["job/llama-eval"])[0]["status"]["cause"], "Suspended");
+}
+
+#[test]
+fn explain_points_to_status_where_scheduling_is_not_the_problem() {
+    for (cluster, pointer) in [
+        ("quota-cpu-exceeded", "podfit status deployment/worker -n team-a"),
+        ("init-crash-loop", "podfit status pod/api-69fb5f76db-x4djv -n orders"),
+        ("kueue-quota-held", "podfit status job/llama-eval -n ml"),
+    ] {
+        let saved = Saved::load(cluster);
+        let printed = saved.printed("explain", &[]).split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(printed.contains(pointer), "{printed}");
+        assert_eq!(saved.diagnoses(&pointer.split(' ').skip(2).collect::<Vec<_>>()).len(), 1);
+    }
+}
+
+#[test]
+fn no_name_or_message_makes_a_diagnosis_large_or_reaches_the_terminal_raw() {
+    let hostile = format!(r"\u001b[2J\u202e{}", "x".repeat(200_000));
+    let saved = Saved::load("image-credentials-refused").without(&["Deployment", "ReplicaSet"]);
+    let saved = saved
+        .replacing(r#""name":"charger-67f5b9f47b""#, &format!(r#""name":"{hostile}""#))
+        .replacing("private/payments", &hostile);
+    let diagnosis = &saved.replacing("regcred", &hostile).diagnoses(&[])[0];
+    let json = diagnosis.to_string();
+    assert_eq!(diagnosis["status"]["cause"], "ImageUnavailable");
+    assert!(json.len() < 16 * 1024 && name(diagnosis).len() <= 253, "{} bytes", json.len());
+    assert!(
+        !diagnosis["status"].to_string().contains(['\u{202e}']) && !diagnosis["status"].to_string().contains("u001b")
+    );
+}
