@@ -15,7 +15,7 @@ use foldhash::HashSet;
 
 pub(crate) use self::say::text;
 pub use self::{
-    amounts::{against, amount, amount_of, clock, exact, noun, span},
+    amounts::{against, amount, amount_of, clock, exact, noun, span, with_unit},
     grammar::{all, clipped, counted, first_within, joined, listed, nodes_that, separated, when},
     names::{pod_label, port, selected_by, toleration},
     say::{Say, Text, own, printable, public},

@@ -45,6 +45,8 @@ pub enum Property {
     SchedulerDeparts,
     /// The nodes that suit the pod are all kept for the system, and the pod is not of the system.
     OnlySystemNodes,
+    /// Nodes that are not the system's were meant for the pod, though the system's come closer.
+    HasOwnNodes,
     /// No scheduler answers to the pod's `schedulerName`.
     SchedulerSilent,
 }

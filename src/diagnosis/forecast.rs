@@ -27,6 +27,8 @@ pub struct Forecast {
     pub position: Words,
     /// What the summary should say of it, the longest wording first. Empty if it is no news.
     pub news: Vec<Words>,
+    /// In place of the cause's, while a node is on its way.
+    pub headline: Option<Words>,
     pub(super) findings: Findings,
 }
 
@@ -72,9 +74,10 @@ impl Forecast {
             }
         }
         let is_news = matters && is_news(&scaling, cause, outlook, found);
-        if is_news && found.has(Property::OnlySystemNodes) {
+        if is_news && found.has(Property::OnlySystemNodes) && !found.has(Property::HasOwnNodes) {
             system_nodes::no_worker(&mut out, |f| wording::headline(f, &scaling.evidence));
         }
+        let is_node_coming = relief.is_none_or(|relief| relief.joined.is_some());
         let news = [true, false].into_iter().filter(|_| is_news);
         Self {
             outlook,
@@ -82,6 +85,12 @@ impl Forecast {
             provider: scaling.provider.map_or("", Provider::name),
             position: readers.sentence(|f| wording::in_full(f, &scaling)),
             news: news.map(|with_detail| readers.sentence(|f| wording::in_short(f, &scaling, with_detail))).collect(),
+            headline: (outlook == Outlook::Resolving && is_node_coming).then(|| {
+                readers.words(|f| match autoscaler {
+                    AutoscalerState::ScalingUp => wording::headline(f, &scaling.evidence),
+                    _ => "waits for a node that is starting".into(),
+                })
+            }),
             findings: out.finish(),
         }
     }

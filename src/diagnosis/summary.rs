@@ -37,7 +37,11 @@ impl<'a> Summary<'a> {
             relief.into_iter().chain(sources.into_iter().flat_map(|found| &found.all)).filter(|each| !is_lead(each));
         let others = others.unique_by(|each| each.message.to(f)).collect_vec();
 
-        let headline = lead.and_then(|lead| lead.headline.as_ref()).map(|words| words.to(f).clone());
+        let headline = forecast
+            .headline
+            .as_ref()
+            .or(lead.and_then(|lead| lead.headline.as_ref()))
+            .map(|words| words.to(f).clone());
         let headline =
             headline.filter(|line| (1..=MAX_HEADLINE_BYTES).contains(&line.len()) && !line.has_hidden_name());
         let headline = headline.unwrap_or_else(|| plain_headline(cause).into());

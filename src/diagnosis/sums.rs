@@ -2,7 +2,7 @@
 
 use crate::{
     cluster::{NodeInfo, Resource, Resources},
-    text::{Formatter, Say, Text, amount, amount_of, text},
+    text::{Formatter, Say, Text, amount, amount_of, text, with_unit},
 };
 
 #[derive(Debug)]
@@ -28,7 +28,8 @@ impl Sum {
 
 impl Say for Sum {
     fn say(&self, f: &Formatter<'_>) -> Text {
-        let [requested, used] = [self.requested, self.used].map(|each| amount(&self.resource, each));
+        let [requested, used] =
+            [self.requested, self.used].map(|each| with_unit(&self.resource, amount(&self.resource, each)));
         text!(f, "{} in use + {} is within {}", used, requested, amount_of(&self.resource, self.allocatable))
     }
 }

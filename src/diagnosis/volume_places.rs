@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::{
+    cluster::platforms::standard_label,
     diagnosis::context::AnalysisContext,
     k8s::{BETA_REGION_LABEL, BETA_ZONE_LABEL, Operator, PersistentVolume, REGION_LABEL, Requirement, Str, ZONE_LABEL},
     scheduler::Binding,
@@ -31,7 +32,7 @@ pub fn place_of(volume: &PersistentVolume) -> Vec<Requirement> {
 
 pub fn place_in_words(f: &Formatter<'_>, place: &[Requirement]) -> Text {
     let each = place.iter().map(|wanted| match wanted.values.as_slice() {
-        [only] => f.domain(&wanted.key, only),
+        [only] => f.domain(standard_label(&wanted.key), only),
         _ => f.requirement(wanted),
     });
     separated(each, ", ")

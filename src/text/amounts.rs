@@ -44,6 +44,11 @@ pub fn amount_of(resource: &Resource, of: i64) -> Text {
     if resource.is_pod_slots() { counted(of, "pod slot") } else { amount(resource, of).then(&noun(resource)) }
 }
 
+/// An amount that stands alone in its clause. `4` becomes `4 CPU`, while `500m` and `2Gi` speak for themselves.
+pub fn with_unit(resource: &Resource, amount: Text) -> Text {
+    if amount.bytes().all(|byte| byte.is_ascii_digit()) { amount.then(&noun(resource)) } else { amount }
+}
+
 /// `08:09 UTC`.
 pub fn clock(time: Timestamp) -> Text {
     Text(time.strftime("%H:%M UTC").to_string())

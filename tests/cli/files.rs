@@ -197,3 +197,73 @@ fn a_closed_pipe_is_no_error() {
         assert_eq!((outcome.status, outcome.stderr.as_str()), (0, ""));
     }
 }
+
+#[test]
+fn a_dump_with_logs_gives_the_same_answer_and_says_what_it_passed_over() {
+    let log = "\n==== START logs for container a of pod b/c ====\n{\"kind\":\"Pod\"}\nbye==== END logs for container a of pod b/c ====\n";
+    let dump = typed_lists().iter().map(kind_first).collect::<Vec<_>>().join(log);
+    let outcome = read(&dump);
+    assert!(outcome.stderr.contains("container logs"), "{}", outcome.stderr);
+    assert_eq!(outcome.diagnoses()[0]["status"]["summary"], read(example()).diagnoses()[0]["status"]["summary"]);
+    read(&dump[..dump.find("bye").unwrap()]).refuses_with(&["cut off"]);
+}
+
+#[test]
+fn a_support_bundle_may_hold_other_files_but_no_damaged_list() {
+    let desk = Desk::new();
+    let run = |folder| desk.run(&["explain", "-f", folder, "-o", "json"]);
+    for folder in ["bundle/cluster-resources", "plain"] {
+        desk.write(&format!("{folder}/all.yaml"), example());
+        desk.write(&format!("{folder}/pods-errors.json"), r#"["forbidden"]"#);
+    }
+    desk.write("bundle/host-collectors/disk.json", "{ not even JSON");
+    let outcome = run("bundle");
+    assert!(["pods-errors.json", "disk.json"].iter().all(|name| outcome.stderr.contains(name)), "{}", outcome.stderr);
+    assert_eq!(outcome.diagnoses(), read(example()).diagnoses());
+
+    run("plain").refuses_with(&["pods-errors.json"]);
+    desk.write("bundle/cluster-resources/pods/shop.json", r#"{"kind": "PodList", "items": [{"metadata""#);
+    run("bundle").refuses_with(&["shop.json", "cut off"]);
+}
+
+#[test]
+fn one_fast_clock_does_not_make_the_autoscaler_stale() {
+    let state = |heartbeats: [&str; 3]| {
+        let nodes = heartbeats.iter().enumerate().map(|(index, time)| {
+            let ready =
+                json!({"type": "Ready", "status": "True", "lastHeartbeatTime": format!("2026-03-09T{time}:00Z")});
+            merged(node(&format!("n{index}"), "1", "1Gi"), &json!({"status": {"conditions": [ready]}}))
+        });
+        let status = json!({
+            "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "status", "namespace": "kube-system"},
+            "data": {"status": "autoscalerStatus: Running\ntime: 2026-03-09 08:00:00 +0000 UTC"},
+        });
+        let objects: Vec<_> =
+            nodes.chain([status, pod("shop", "web", "2", "1Gi")]).map(|each| each.to_string()).collect();
+        read(objects.join("\n")).diagnoses()[0]["status"]["autoscaler"]["state"].clone()
+    };
+    assert_ne!(state(["07:58", "08:10", "08:00"]), "Stale");
+    assert_eq!(state(["08:07", "08:10", "08:09"]), "Stale");
+}
+
+#[test]
+fn no_character_that_breaks_or_reorders_a_line_reaches_the_answer() {
+    let odd = "a\u{2028}b\u{202e}c";
+    let tainted = merged(
+        node("n0", "4", "4Gi"),
+        &json!({"spec": {"taints": [{"key": odd, "value": odd, "effect": "NoSchedule"}]}}),
+    );
+    let waiting = merged(
+        pod("shop", "web", "8", "1Gi"),
+        &json!({
+            "spec": {"schedulerName": odd, "nodeSelector": {odd: odd}, "volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": odd}}]},
+            "status": {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": odd}]},
+        }),
+    );
+    let desk = Desk::new();
+    desk.write("dump.json", format!("{tainted}\n{waiting}"));
+    for format in ["text", "json"] {
+        let answer = desk.run(&["explain", "-f", "dump.json", "-o", format]).answer();
+        assert!(answer.contains("u{202e}") && !answer.contains(['\u{2028}', '\u{202e}']), "{answer}");
+    }
+}

@@ -4,6 +4,7 @@
 
 mod scenario;
 
+use std::collections::HashSet;
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::{Command, Stdio};
@@ -19,6 +20,8 @@ fn each_scenario_has_its_cause_and_its_words() {
         for scenario in &scenarios {
             let status = &explain(scenario, &[])["status"];
             assert_eq!(status["cause"], scenario.data["cause"], "{}: {}", scenario.name, status["summary"]);
+            check_expectations(scenario, status);
+            check_form(&scenario.name, status);
             writeln!(page, "# {}\n{}", scenario.name, words(status)).unwrap();
         }
         insta::assert_snapshot!(topic, page);
@@ -34,9 +37,42 @@ fn a_tenant_gets_the_cause_and_no_foreign_name() {
         assert_eq!(redacted["status"]["cause"], whole["status"]["cause"], "{}", scenario.name);
         let shown = redacted.to_string();
         assert!(!secrets.iter().any(|secret| shown.contains(secret)), "{} leaks: {shown}", scenario.name);
-        writeln!(page, "{}: {}", scenario.name, text(&explain(&scenario, &["--redact"])["status"]["summary"])).unwrap();
+        let status = &explain(&scenario, &["--redact"])["status"];
+        check_form(&scenario.name, status);
+        writeln!(page, "{}: {}", scenario.name, text(&status["summary"])).unwrap();
     }
     insta::assert_snapshot!("redacted", page);
+}
+
+/// What a scenario is there for must not change by the mere accepting of a snapshot.
+fn check_expectations(scenario: &Incident, status: &Value) {
+    let (name, remedies) = (&scenario.name, items(&status["remedies"]));
+    let first = remedies.first().map_or(&Value::Null, |remedy| &remedy["action"]);
+    for (key, found) in
+        [("outlook", &status["outlook"]), ("autoscaler", &status["autoscaler"]["state"]), ("first", first)]
+    {
+        assert!(
+            scenario.data.get(key).is_none_or(|wanted| wanted == found),
+            "{name}: {key} is {found}\n{}",
+            words(status)
+        );
+    }
+    let codes = items(&status["findings"]).iter().map(|note| &note["code"]);
+    let codes: Vec<_> = codes.chain(remedies.iter().map(|remedy| &remedy["action"])).collect();
+    for (key, is_wanted) in [("has", true), ("lacks", false)] {
+        for code in scenario.part(key) {
+            assert_eq!(codes.contains(&code), is_wanted, "{name}: {key} {code}\n{}", words(status));
+        }
+    }
+}
+
+fn check_form(name: &str, status: &Value) {
+    let (headline, summary) = (text(&status["headline"]), text(&status["summary"]));
+    assert!((1..=60).contains(&headline.len()) && summary.len() <= 240, "{name}: {headline}: {summary}");
+    assert!(summary.ends_with('.') && !summary.contains("..."), "{name} is cut: {summary}");
+    assert!(!headline.contains("(hidden)") && !summary.contains("(hidden)"), "{name}: {summary}");
+    let lines: Vec<_> = items(&status["findings"]).iter().map(|note| text(&note["message"])).collect();
+    assert_eq!(lines.iter().collect::<HashSet<_>>().len(), lines.len(), "{name} repeats a line: {lines:?}");
 }
 
 fn explain(scenario: &Incident, flags: &[&str]) -> Value {
@@ -57,8 +93,10 @@ fn explain(scenario: &Incident, flags: &[&str]) -> Value {
 
 fn words(status: &Value) -> String {
     let field = |of: &Value, field: &str| text(&of[field]).to_owned();
-    let mut lines =
-        vec![format!("{}, {}: {}", field(status, "cause"), field(status, "outlook"), field(status, "summary"))];
+    let mut lines = vec![
+        format!("{}, {}: {}", field(status, "cause"), field(status, "outlook"), field(status, "summary")),
+        format!("  headline: {}", field(status, "headline")),
+    ];
     for (list, mark) in [("findings", "*"), ("ruledOut", "not")] {
         lines.extend(
             items(&status[list])

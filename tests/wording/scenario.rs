@@ -1,5 +1,7 @@
 //! Reads the shorthand in `scenarios/`. A scenario has its `cause`, its `pending` pods and the other `objects`.
 //!
+//! It may also state its `outlook`, `autoscaler` state and `first` action, and the codes and actions that it `has` or `lacks`.
+//!
 //! | Entry | Meaning |
 //! |---|---|
 //! | `node: NAME` | A ready node with 4 cores and 16Gi; `size` overrides |

@@ -89,7 +89,7 @@ fn for_misfit(out: &mut Recorder<'_>, provider: Provider, Misfit { group, obstac
             text!(f, "Let {} make nodes with {}, or add a NodePool that does.", named(f), f.requirement(wanted))
         }),
         Obstacle::TooSmall { .. } | Obstacle::NoLargeType => {
-            change_pool(Rank::Spend, &|f| text!(f, "Allow larger instance types in the requirements of {}.", named(f)))
+            change_pool(Rank::Mend, &|f| text!(f, "Allow larger instance types in the requirements of {}.", named(f)))
         }
         Obstacle::NoType => change_pool(Rank::Mend, &|f| {
             text!(f, "Correct the requirements of {}: no instance type on offer meets them all.", named(f))

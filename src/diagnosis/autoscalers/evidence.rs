@@ -129,12 +129,13 @@ pub enum Obstacle {
     OnNewNode(Blocker),
     Taint(Taint),
     Requirement(Requirement),
-    /// `daemons` is what DaemonSets would take of `largest`.
+    /// `daemons` is what DaemonSets would take of `largest`. A node of that size shows what is `allocatable`.
     TooSmall {
         resource: Resource,
         requested: i64,
         daemons: i64,
         largest: i64,
+        allocatable: Option<i64>,
     },
     // These are known from the autoscaler's event alone.
     UnnamedTaint,

@@ -212,18 +212,17 @@ fn too_small(
     let is_at_bound = |node: &NodeInfo| {
         nominal.zip(resource.amount_in(&node.object.status.capacity)).is_some_and(|(bound, has)| has >= bound / 10 * 9)
     };
-    let (largest, daemons, is_short) =
-        match nodes.iter().filter(|node| has_every_type || is_at_bound(node)).max_by_key(|node| node.room(&resource)) {
-            Some(node) => {
-                (node.allocatable.get(&resource), node.daemon_requests.get(&resource), requested > node.room(&resource))
-            }
-            // A node keeps some of its capacity for itself, so an equal request does not fit either.
-            None => {
-                let (largest, daemons) = (nominal?, daemon_requests(cx.cluster, pool, nodes, &resource));
-                (largest, daemons, requested.saturating_add(daemons) >= largest)
-            }
-        };
-    is_short.then_some(Obstacle::TooSmall { resource, requested, daemons, largest })
+    let roomiest =
+        nodes.iter().filter(|node| has_every_type || is_at_bound(node)).max_by_key(|node| node.room(&resource));
+    let allocatable = roomiest.map(|node| node.allocatable.get(&resource));
+    let largest = nominal.filter(|_| !has_every_type).or(allocatable)?;
+    let daemons = roomiest.map_or_else(
+        || daemon_requests(cx.cluster, pool, nodes, &resource),
+        |node| node.daemon_requests.get(&resource),
+    );
+    // A node keeps some of its capacity for itself, so a request of the nominal size does not fit either.
+    let is_short = requested.saturating_add(daemons) > allocatable.unwrap_or(largest.saturating_sub(1));
+    is_short.then_some(Obstacle::TooSmall { resource, requested, daemons, largest, allocatable })
 }
 
 /// Of the DaemonSets that surely run on each of the pool's nodes.

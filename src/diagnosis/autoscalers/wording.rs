@@ -8,7 +8,7 @@ use crate::{
     api::AutoscalerState,
     cluster::platforms::LaunchFault,
     k8s::Str,
-    text::{Formatter, Text, amount, amount_of, clock, counted, listed, public, text, when},
+    text::{Formatter, Text, amount, amount_of, clock, counted, listed, public, text, when, with_unit},
 };
 
 impl Provider {
@@ -61,7 +61,14 @@ pub fn in_short(f: &Formatter<'_>, scaling: &Scaling, with_detail: bool) -> Text
 /// For a pod whose wait is all about the autoscaler.
 pub fn headline(f: &Formatter<'_>, evidence: &Evidence) -> Text {
     match evidence {
-        Evidence::ScalingUp { group, .. } => text!(f, "a node is coming in {}", f.group("pool", pool_name(group))),
+        Evidence::ScalingUp { group, .. } => {
+            let pool = pool_name(group);
+            text!(
+                f,
+                "waits for a new node{}",
+                when(f.may_name(pool) && (1..=30).contains(&pool.len()), text!(f, " of pool {}", f.word(pool)))
+            )
+        }
         Evidence::Backoff { group, .. } => text!(f, "{} fails to grow", f.group("pool", pool_name(group))),
         Evidence::NodeStuck { .. } => "its new node has not come up".into(),
         _ => match evidence.state() {
@@ -159,7 +166,7 @@ fn detail(f: &Formatter<'_>, scaling: &Scaling, shorten: fn(&str) -> &str) -> Te
     let kind = scaling.provider.unwrap_or(Provider::ClusterAutoscaler).group_noun();
     match &scaling.evidence {
         Evidence::ScalingUp { sizes: Some((from, to)), .. } if to > from => {
-            text!(f, " (from {} to {} nodes)", from, to)
+            text!(f, " (from {} to {})", from, counted(*to, "node"))
         }
         Evidence::NoGroups { flags } if !flags.is_empty() && !f.is_redacted() => {
             text!(f, ". It finds nothing with {}", listed(flags.iter().map(|flag| f.word(flag))))
@@ -183,14 +190,20 @@ fn in_the_way(f: &Formatter<'_>, obstacle: &Obstacle) -> Option<Text> {
         Obstacle::Taint(_) | Obstacle::UnnamedTaint => return None,
         Obstacle::OnNewNode(blocker) => f.blocker(blocker),
         Obstacle::Requirement(wanted) => text!(f, "no node could have {}", f.requirement(wanted)),
-        Obstacle::TooSmall { resource, requested, daemons, largest } => {
-            let daemons = when(*daemons > 0, text!(f, ", DaemonSets {}", amount(resource, *daemons)));
+        Obstacle::TooSmall { resource, requested, daemons, largest, allocatable } => {
+            let daemons =
+                when(*daemons > 0, text!(f, ", DaemonSets {}", with_unit(resource, amount(resource, *daemons))));
             text!(
                 f,
-                "the pod needs {}{}, and its largest machine has {}",
+                "the pod needs {}{}, and its largest machine has {}{}",
                 amount_of(resource, *requested),
                 daemons,
-                amount(resource, *largest)
+                with_unit(resource, amount(resource, *largest)),
+                allocatable.filter(|has| has != largest).map(|has| text!(
+                    f,
+                    " ({} allocatable)",
+                    amount(resource, has)
+                ))
             )
         }
         Obstacle::NoLargeType => "no instance type is large enough".into(),

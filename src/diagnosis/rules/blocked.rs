@@ -6,6 +6,7 @@ use crate::{
     diagnosis::{
         cause::Basis,
         finding::{Code, Recorder},
+        repair::is_starting,
         rule::{Rule, RuleContext},
         suggestion::Rank,
         sums::Sum,
@@ -32,6 +33,12 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         }
         Basis::Blocker(node, blocker) if cx.cause.blocks_suitable_nodes() && !cx.cause.is_shortage() => {
             let alike = cx.results.rows.iter().filter(|row| row.is_eligible() && row.reasons.has(blocker.reason()));
+            let blocker = &match blocker {
+                Blocker::Taint(taint, _) if is_starting(cx, node) => {
+                    Blocker::Taint(taint.clone(), TaintPurpose::Startup)
+                }
+                other => other.clone(),
+            };
             let (count, eligible) = (alike.count(), cx.eligible());
             out.add(BLOCKED, |f| blocked(f, blocker, &node.name, count, eligible))
                 .headline(|f| headline(f, blocker, count));

@@ -80,21 +80,22 @@ fn misbound(cx: &RuleContext<'_>, out: &mut Recorder<'_>, claim: &Str, volume: &
         return false;
     };
     let is_restored = holder.namespace == cx.pod.metadata.namespace && holder.name == *claim;
+    let named = |f: &Formatter<'_>| if f.may_name(volume) { f.group("volume", volume) } else { "its volume".into() };
     let whom = if is_restored { "an earlier claim of that name, by its UID" } else { "another claim" };
     let finding = out.add(CLAIM_MISBOUND, |f| {
         text!(
             f,
-            "Claim {} is Lost, but volume {} and its data are there: the volume's claimRef names {}.",
+            "Claim {} is Lost, but {} and its data are there: the volume's claimRef names {}.",
             own(claim),
-            own(volume),
+            named(f),
             whom
         )
     });
     if is_cause {
         finding.headline(|f| text!(f, "claim {} is Lost, but its volume is there", own(claim)));
         out.advise(Action::FixStorage, Rank::Mend, |f| match is_restored {
-            true => text!(f, "Set the reclaim policy of volume {} to Retain, then remove uid and resourceVersion from its claimRef. It binds to claim {} again.", own(volume), own(claim)),
-            false => text!(f, "Find out which claim volume {} belongs to before you touch its claimRef, or give claim {} another volume.", own(volume), own(claim)),
+            true => text!(f, "Set the reclaim policy of {} to Retain, then remove uid and resourceVersion from its claimRef. It binds to claim {} again.", named(f), own(claim)),
+            false => text!(f, "Find out which claim {} belongs to before you touch its claimRef, or give claim {} another volume.", named(f), own(claim)),
         });
     }
     true

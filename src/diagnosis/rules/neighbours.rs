@@ -10,7 +10,7 @@ use crate::{
         rule::{Rule, RuleContext},
     },
     scheduler::Shortage,
-    text::{Formatter, amount, amount_of, listed, text},
+    text::{Formatter, amount, amount_of, listed, text, with_unit},
 };
 
 pub const RULE: Rule = Rule { codes: &[LARGEST_NEIGHBOURS], detect };
@@ -29,7 +29,9 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         let Some((_, most)) = largest.first() else { continue };
         let naming = |f: &Formatter<'_>, count| {
             let takers = largest.iter().take(count);
-            let takers = takers.map(|(pod, taken)| text!(f, "{} takes {}", f.other_pod(pod), amount(resource, *taken)));
+            let takers = takers.map(|(pod, taken)| {
+                text!(f, "{} takes {}", f.other_pod(pod), with_unit(resource, amount(resource, *taken)))
+            });
             text!(f, "Of the {} on {}, {}.", amount_of(resource, *allocatable), f.that_node(&node.name), listed(takers))
         };
         out.add(LARGEST_NEIGHBOURS, |f| naming(f, NEIGHBOURS_NAMED))

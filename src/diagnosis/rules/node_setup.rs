@@ -46,9 +46,8 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     }
     let tainted =
         cx.results.nodes_where(|row| row.reasons.are_only(&[Reason::NodeUnhealthy, Reason::UntoleratedTaint]));
-    let Some((node, fault)) = tainted.take(NODES_EXAMINED).find_map(|node| Some((node, fault_of(cx, node)?))) else {
-        return;
-    };
+    let faulty = tainted.take(NODES_EXAMINED).filter_map(|node| Some((node, fault_of(cx, node)?)));
+    let Some((node, fault)) = faulty.min_by_key(|(node, _)| is_starting(cx, node)) else { return };
     if let Fault::Taint(taint) = fault
         && cx.cause == Cause::UntoleratedTaint
     {
@@ -69,7 +68,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     match fault {
         Fault::Network => {
             let plugin = Agent::on_node(cx.cluster, node, platforms::NETWORK_PLUGINS, |_| true).or_else(beside);
-            network(cx, out, node, plugin, sound.is_none());
+            network(cx, out, node, plugin);
         }
         Fault::Taint(taint) => {
             let words =
@@ -84,11 +83,14 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     }
     let faulty = siblings.iter().filter(|other| fault_of(cx, other).is_some());
     out.veto(Veto::Copy(faulty.map(|other| other.name.clone()).collect()));
-    if sound.is_none() && siblings.len() > 1 && matches!(cx.cause, Cause::NodesUnhealthy | Cause::UntoleratedTaint) {
+    if sound.is_some() || !matches!(cx.cause, Cause::NodesUnhealthy | Cause::UntoleratedTaint) {
+        return;
+    }
+    out.veto_all(&[Action::AddNode, Action::UseLargerNodes]);
+    if siblings.len() > 1 {
         out.add(FAULT_OF_ALL_SIBLINGS, |f| {
             text!(f, "{} nodes of its kind have this fault, so a new one would have it too.", all(siblings.len()))
         });
-        out.veto_all(&[Action::AddNode, Action::UseLargerNodes]);
     }
 }
 
@@ -98,25 +100,21 @@ fn fault_of<'n>(cx: &RuleContext<'_>, node: &'n NodeInfo) -> Option<Fault<'n>> {
     if untolerated().any(|(taint, purpose)| *purpose == TaintPurpose::Deliberate && !is_start_up(&taint)) {
         return None;
     }
-    let ready = Condition::find(&node.object.status.conditions, "Ready");
-    let lacks_network = ready.is_some_and(|ready| {
-        ready.status == "False" && ["NetworkPluginNotReady", "cni "].iter().any(|sign| ready.message.contains(sign))
-    });
     // The taint that a cloud controller lifts comes first: until then no network plugin can start.
     untolerated()
         .map(|(taint, _)| taint)
         .find(is_start_up)
         .map(Fault::Taint)
-        .or(lacks_network.then_some(Fault::Network))
+        .or(lacks_network(node).then_some(Fault::Network))
 }
 
-fn network(
-    cx: &RuleContext<'_>,
-    out: &mut Recorder<'_>,
-    node: &NodeInfo,
-    plugin: Option<Agent<'_>>,
-    is_everywhere: bool,
-) {
+fn lacks_network(node: &NodeInfo) -> bool {
+    let ready = Condition::find(&node.object.status.conditions, "Ready").filter(|ready| ready.status == "False");
+    ready.is_some_and(|ready| ["NetworkPluginNotReady", "cni "].iter().any(|sign| ready.message.contains(sign)))
+}
+
+fn network(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, plugin: Option<Agent<'_>>) {
+    let is_everywhere = cx.cluster.nodes.iter().all(lacks_network);
     let is_surely_absent =
         is_everywhere && matches!(cx.cluster.coverage.of(Kind::DaemonSet), Access::Whole | Access::NotInFile);
     let on = |f: &Formatter<'_>| if is_everywhere { "the nodes".into() } else { f.node(&node.name) };

@@ -11,7 +11,7 @@ use crate::{
     },
     k8s::{Pod, Quantity, annotation},
     scheduler::Shortage,
-    text::{Formatter, Text, amount_of, listed, noun, own, public, text},
+    text::{Formatter, Text, amount_of, listed, noun, own, public, text, with_unit},
 };
 
 pub const RULE: Rule = Rule {
@@ -65,7 +65,8 @@ fn parts(cx: &RuleContext<'_>, out: &mut Recorder<'_>, shortage: &Shortage) {
     };
     let is_surprising = parts.iter().any(|(part, _)| matches!(part, Part::Init(_) | Part::Overhead));
     out.add(REQUEST_PARTS, |f| {
-        let parts = parts.iter().map(|(part, share)| text!(f, "{} for {}", share, name(f, part)));
+        let parts =
+            parts.iter().map(|(part, share)| text!(f, "{} for {}", with_unit(resource, f.say(share)), name(f, part)));
         text!(f, "The request of {} is {}.", amount_of(resource, shortage.requested), listed(parts))
     })
     .weight(is_surprising.then_some(Weight::AddsNumbers));
@@ -91,7 +92,8 @@ fn authors(cx: &RuleContext<'_>, out: &mut Recorder<'_>, shortage: &Shortage) {
             _ if asked == Some(actual) => {}
             _ if let Some(scaler) = vertical_autoscaler(cx.pod, resource) => {
                 out.clue(SET_BY_VERTICAL_AUTOSCALER, |f| {
-                    let asked = asked.map(|asked| text!(f, "; the template says {}", asked));
+                    let asked =
+                        asked.map(|asked| text!(f, "; the template says {}", with_unit(resource, asked.into())));
                     text!(
                         f,
                         "VerticalPodAutoscaler {} set container {} to {} {}{}.",
@@ -177,7 +179,7 @@ fn differs(
     } else {
         "a webhook changed it at admission"
     };
-    let says = asked.map_or("nothing".into(), Text::from);
+    let says = asked.map_or("nothing".into(), |asked| with_unit(resource, asked.into()));
     out.clue(DIFFERS_FROM_TEMPLATE, |f| {
         text!(
             f,

@@ -9,7 +9,7 @@ use crate::{
         agents::{Agent, AgentState, mentions},
         autoscalers::pool_name,
         filter_results::NodeResult,
-        finding::{Code, Recorder, Weight},
+        finding::{Code, Property, Recorder, Weight},
         rule::{Rule, RuleContext},
         similar,
         suggestion::Rank,
@@ -88,6 +88,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let is_kept = |node: &&NodeInfo| untolerated_on(cx, node).iter().any(|taint| taint.is_off_limits());
     if cx.cause == Cause::ResourceNotOffered || cx.cause == Cause::UntoleratedTaint && kinds.iter().all(is_kept) {
         state_cause(cx, out, shortage, offering.len());
+        out.mark(Property::HasOwnNodes);
     } else if sibling_of(node).is_some() || capacity(node, resource) > 0 {
         out.clue(SIBLING_LACKS_RESOURCE, |f| {
             text!(f, "{} offers no {}, though it should have some.", f.node(&node.name), resource)
@@ -136,9 +137,9 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         out.clue(DEVICES_UNHEALTHY, |f| {
             text!(
                 f,
-                "{} has {} in its capacity, but none is allocatable: they are unhealthy.",
+                "{} has {} in its capacity, but none is allocatable: the devices are unhealthy.",
                 f.node(&node.name),
-                count
+                amount_of(resource, count)
             )
         });
         if !plugin(cx, out, node, resource, None, Agent::is_broken) {
@@ -250,8 +251,22 @@ fn plugin<'a>(
 ) -> bool {
     let words = [platforms::vendor_words(resource.name()), resource.name().split('/').skip(1).collect()].concat();
     let named = Agent::on_node(cx.cluster, node, &words, |set| mentions(set, "plugin") && !mentions(set, "csi"));
-    let Some(plugin) = named.or_else(|| Agent::missing_beside(cx.cluster, node, sibling?)).filter(wanted) else {
-        return false;
+    let Some(plugin) = named.filter(wanted) else {
+        let Some(agent) = sibling.and_then(|sibling| Agent::missing_beside(cx.cluster, node, sibling)) else {
+            return false;
+        };
+        out.clue(DEVICE_PLUGIN, |f| {
+            text!(
+                f,
+                "On that node {} {}. It runs on a like node that offers the resource.",
+                agent.name(f),
+                agent.plight(f)
+            )
+        });
+        out.advise(Action::FixDevices, Rank::Mend, |f| {
+            text!(f, "{} It is probably what publishes {}.", agent.cure(f), resource)
+        });
+        return true;
     };
     let (labeller, is_running) = (plugin.labeller(cx.cluster, node), matches!(plugin.state, AgentState::Running));
     if let Some(labeller) = &labeller {
@@ -276,7 +291,7 @@ fn plugin<'a>(
 
 fn no_plugin(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resource, is_injected: bool) {
     let is_known = matches!(cx.cluster.coverage.of(Kind::DaemonSet), Access::Whole | Access::NotInFile);
-    if is_known {
+    if is_known && !is_injected {
         out.clue(DEVICE_PLUGIN, |f| text!(f, "No DaemonSet looks like a device plugin for {}.", resource));
     }
     out.advise(Action::FixDevices, Rank::Mend, |f| match () {

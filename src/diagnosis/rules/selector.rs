@@ -97,6 +97,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             out.advise(Action::RepairNode, Rank::Mend, |f| {
                 text!(f, "{} It then labels the nodes that qualify.", agent.cure(f))
             });
+            out.veto(Veto::Simulated(Action::RelaxConstraint));
         } else if let Some(meant) = near_miss(cx, out, wanted) {
             corrections.push((Requirement::clone(wanted), meant));
         } else {

@@ -11,7 +11,7 @@ use crate::{
         rule::{Rule, RuleContext},
     },
     scheduler::{Blocker, Reason, Shortage},
-    text::{Formatter, Text, against, amount, amount_of, listed, nodes_that, noun, text, when},
+    text::{Formatter, Text, against, amount, amount_of, listed, nodes_that, noun, text, when, with_unit},
 };
 
 pub const RULE: Rule = Rule {
@@ -80,7 +80,7 @@ fn full(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, shortages
             _ => text!(f, "Needs {}; {} has {} free.", needs(shortages, free), closest, offers(f, shortages, free)),
         }
     };
-    let first = shortages.get(..1).unwrap_or_default();
+    let first = worst(shortages, free);
     out.add(NODES_FULL, |f| message(f, f.aside(&node.name))).brief(|f| message(f, Text::default())).headline(|f| {
         match first {
             [only] if only.resource.is_pod_slots() => text!(f, "all {} pod slots are taken", only.allocatable),
@@ -91,7 +91,8 @@ fn full(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, shortages
 }
 
 fn too_large(out: &mut Recorder<'_>, node: &NodeInfo, shortages: &[&Shortage]) {
-    let (room, first) = (|each: &Shortage| each.room, shortages.get(..1).unwrap_or_default());
+    let room = |each: &Shortage| each.room;
+    let first = worst(shortages, room);
     out.add(REQUEST_TOO_LARGE, |f| {
         text!(
             f,
@@ -105,6 +106,12 @@ fn too_large(out: &mut Recorder<'_>, node: &NodeInfo, shortages: &[&Shortage]) {
     .headline(|f| text!(f, "needs {}, nodes have {}", needs(first, room), offers(f, first, room)));
 }
 
+/// The one that is furthest from being met, for a headline that has room for only one.
+fn worst<'s>(shortages: &'s [&'s Shortage], available: fn(&Shortage) -> i64) -> &'s [&'s Shortage] {
+    let share = |each: &&&Shortage| i128::from(available(each).max(0)) * 1000 / i128::from(each.requested.max(1));
+    shortages.iter().min_by_key(share).map(std::slice::from_ref).unwrap_or_default()
+}
+
 fn needs(shortages: &[&Shortage], available: fn(&Shortage) -> i64) -> Text {
     listed(shortages.iter().map(|each| match each.resource.is_pod_slots() {
         true => "a pod slot".into(),
@@ -116,7 +123,7 @@ fn offers(f: &Formatter<'_>, shortages: &[&Shortage], available: fn(&Shortage) -
     listed(shortages.iter().map(|each| match available(each) {
         ..=0 if shortages.len() == 1 => "none".into(),
         ..=0 => text!(f, "no {}", noun(&each.resource)),
-        some => against(&each.resource, some, each.requested),
+        some => with_unit(&each.resource, against(&each.resource, some, each.requested)),
     }))
 }
 
@@ -129,7 +136,7 @@ fn daemon_overhead(out: &mut Recorder<'_>, shortage: &Shortage) {
             text!(
                 f,
                 "DaemonSet and static pods take {} of the {} that such a node allocates.",
-                amount(resource, taken),
+                with_unit(resource, amount(resource, taken)),
                 amount_of(resource, *allocatable)
             )
         });
@@ -149,7 +156,7 @@ fn fragmentation(cx: &RuleContext<'_>, out: &mut Recorder<'_>, Shortage { resour
                 "In all, {} is free, but spread over {} nodes: the most on one is {}.",
                 amount_of(resource, total),
                 nodes,
-                amount(resource, largest)
+                with_unit(resource, amount(resource, largest))
             )
         })
         .weight(Some(Weight::AddsNumbers));

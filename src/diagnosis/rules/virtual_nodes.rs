@@ -4,6 +4,7 @@ use crate::{
     api::{Action, Cause},
     cluster::platforms,
     diagnosis::{
+        filter_results::NodeResult,
         finding::{Code, Recorder},
         rule::{Rule, RuleContext},
         suggestion::{Rank, Veto},
@@ -23,6 +24,10 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if platforms::is_autopilot(&closest.name) {
         [Action::AddNode, Action::UseLargerNodes].into_iter().for_each(|action| out.veto(Veto::Simulated(action)));
     }
+    // A virtual node goes with its pod, so moving that frees nothing.
+    let eligible =
+        cx.results.unranked_nodes_where(NodeResult::is_eligible).filter(|node| platforms::is_virtual(&node.object));
+    eligible.flat_map(|node| &node.pods).for_each(|pod| out.veto(Veto::Disturb(pod.key())));
     let mut selected = cx.results.unranked_nodes_where(|row| row.hardest != Cause::NoMatchingNode);
     if cx.cause == Cause::NoMatchingNode || !selected.all(|node| platforms::is_virtual(&node.object)) {
         return;
