@@ -1,6 +1,7 @@
 //! The saved clusters, changed: faults of the same kinds, faults that have ended, and inputs that show less.
 
 use serde_json::{Value, json};
+use testbed::objects::merged;
 
 use crate::saved::Saved;
 
@@ -330,4 +331,23 @@ fn a_gang_that_fits_together_is_not_blamed() {
     let saved =
         Saved::load("coscheduling-fits-alone-not-together").patched("PodGroup", "", json!({"spec": {"minMember": 3}}));
     assert!(!saved.printed("status", &[]).contains("Gang"));
+}
+
+#[test]
+fn a_normal_rollout_of_a_thousand_pods_gives_no_diagnosis() {
+    let mut saved = Saved::load("healthy-just-placed");
+    let starting = saved.objects.iter().find(|object| object["kind"] == "Pod").cloned().unwrap();
+    let states = [
+        json!({}),
+        json!({"status": {"containerStatuses": null}}),
+        json!({"spec": {"nodeName": null}, "status": null}),
+    ];
+    for (number, state) in (0..900).zip(states.iter().cycle()) {
+        let identity = json!({"metadata": {"name": format!("viewer-{number}"), "uid": format!("pod-{number}")}});
+        saved = saved.with(merged(merged(starting.clone(), state), &identity));
+    }
+    let scaled = json!({"spec": {"replicas": 1000}});
+    let saved = saved.patched("Deployment", "", scaled.clone()).patched("ReplicaSet", "", scaled);
+    saved.gives_nothing();
+    assert_eq!(at(saved, "2026-12-26T21:19:00Z").diagnoses(&[]).len(), 1);
 }
