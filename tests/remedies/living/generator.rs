@@ -61,6 +61,7 @@ impl Generator<'_> {
 
     /// Workloads that are likely to wait.
     pub fn newcomers(&mut self) -> Vec<Value> {
+        let count = self.dice.usize(1..3);
         let newcomer = |name| {
             let kind = self.pick(&["Deployment", "Deployment", "Deployment", "StatefulSet", "DaemonSet", "Job", "Pod"]);
             let (replicas, cpu) = match self.dice.u8(0..8) {
@@ -75,7 +76,6 @@ impl Generator<'_> {
             }
             object
         };
-        let count = self.dice.clone().usize(1..3);
         ["web", "jobs"].into_iter().take(count).map(newcomer).collect()
     }
 
