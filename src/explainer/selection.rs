@@ -129,7 +129,7 @@ impl Selection {
         }
         let of_kind = || here.iter().filter(|(known, _)| subject.has_kind(&known.kind));
         let typo = similar::closest(&subject.name, of_kind().map(|(known, _)| &known.name));
-        let near = (here.iter().find(|(known, _)| known.name == subject.name))
+        let near = (here.iter().find(|(known, _)| known.name == subject.name && subject.known_kind().is_some()))
             .or_else(|| elsewhere.iter().find(|(known, _)| subject.names(&known.kind, &known.name)))
             .or_else(|| of_kind().find(|(known, _)| Some(&known.name) == typo))
             .or_else(|| of_kind().find(|(known, _)| known.name.starts_with(subject.name.as_str())))

@@ -10,6 +10,7 @@ use crate::api::{Plan, PlannedPool, PlannedWorkload, PoolUse};
 
 const BAR_WIDTH: i64 = 20;
 /// The rest are in `-o yaml`.
+const FEW_POOLS: usize = 4;
 const MAX_LISTED: usize = 20;
 
 pub fn text(plan: &Plan, fails: bool) -> String {
@@ -43,11 +44,12 @@ pub fn text(plan: &Plan, fails: bool) -> String {
     }
     if plan.pools.iter().any(|pool| pool.before != pool.after) {
         page.heading("Pools", "█ requested  ░ free");
-        plan.pools
-            .iter()
-            .sorted_by_key(|each| each.before == each.after)
-            .take(MAX_LISTED)
-            .for_each(|each| pool(&mut page, each));
+        let (mut shown, same): (Vec<_>, Vec<_>) = plan.pools.iter().partition(|each| each.before != each.after);
+        shown.extend(same.into_iter().filter(|_| plan.pools.len() <= FEW_POOLS));
+        shown.iter().take(MAX_LISTED).for_each(|each| pool(&mut page, each));
+        if plan.pools.len() > shown.len() {
+            page.paragraph(QUIET, "  ", "The other pools do not change.");
+        }
     }
     page.into()
 }

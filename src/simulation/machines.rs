@@ -11,7 +11,7 @@ use std::{
 use foldhash::{HashMap, quality::FixedState};
 use itertools::Itertools;
 
-use super::{Operation, Size};
+use super::{Operation, Size, nodes::with_all_daemons};
 use crate::{
     cluster::{CPU, Cluster, MEMORY, NodeInfo, Resource, Resources},
     k8s::{Condition, HOSTNAME_LABEL, NODE_NAME_FIELD, Pod, Str, TaintPurpose, ZONE_LABEL},
@@ -104,7 +104,10 @@ pub fn machines<'a>(cluster: &Cluster, nodes: impl Iterator<Item = &'a NodeInfo>
             _ => {}
         }
     }
-    chosen.into_iter().map(|node| Machine { like: Arc::new(node.clone()), sizes: Vec::new() }).collect()
+    chosen
+        .into_iter()
+        .map(|node| Machine { like: Arc::new(with_all_daemons(cluster, node)), sizes: Vec::new() })
+        .collect()
 }
 
 /// The node labels that the pod's rules and volumes go by.

@@ -1,6 +1,6 @@
 //! Nodes that come, grow, close and open.
 
-use std::sync::Arc;
+use std::{cell::LazyCell, sync::Arc};
 
 use smol_str::format_smolstr;
 
@@ -9,8 +9,8 @@ use super::{
     new_pods::{daemon_selector, from_template, unique_name},
 };
 use crate::{
-    cluster::{NodeInfo, Owner, PodInfo, SharedPodInfo},
-    k8s::{CORDON_TAINT, CsiNode, Kind, Node, Object, Pod, ResourceSlice, Str},
+    cluster::{Cluster, NodeInfo, Owner, PodInfo, SharedPodInfo},
+    k8s::{CORDON_TAINT, CsiNode, Key, Kind, Node, Object, Pod, ResourceSlice, Str},
 };
 
 impl Fork {
@@ -74,27 +74,13 @@ impl Fork {
         self.queue.note_room(self.cluster.nodes.named(name));
     }
 
-    /// The DaemonSet and static pods that the node has, and those of DaemonSets that have none there for lack of room.
-    /// A DaemonSet that is being rolled out makes its own.
+    /// The DaemonSet and static pods of a new node like this one. A DaemonSet that is being rolled out makes its own.
     fn daemons_for(&self, node: &NodeInfo) -> Vec<Arc<SharedPodInfo>> {
-        let cluster = &self.cluster;
         let present = node.pods.iter().filter(|pod| pod.shared.is_daemon && pod.deletion_timestamp.is_none());
         let mut daemons: Vec<_> = present.map(|pod| Arc::clone(&pod.shared)).collect();
-        let template = node.template_node();
-        for set in cluster.workloads_of_kind(Kind::DaemonSet) {
-            let owner = Owner::of_kind(Kind::DaemonSet, set.metadata.key());
-            let is_its = |pod: &Arc<SharedPodInfo>| {
-                pod.namespace == owner.key.namespace && pod.owner.as_ref().is_some_and(|own| own.name == owner.key.name)
-            };
-            if self.controllers.contains_key(&owner) {
-                daemons.retain(|pod| !is_its(pod));
-            } else if !daemons.iter().any(is_its) {
-                let mut pod = from_template(&owner, set);
-                if daemon_selector(&pod.spec)(&template) && cluster.admit(&mut pod).is_ok() {
-                    daemons.push(cluster.placed.intern(SharedPodInfo::of(&pod, cluster.version)));
-                }
-            }
-        }
+        daemons.extend(absent_daemons(&self.cluster, node));
+        let rolling = self.controllers.keys().filter(|owner| owner.known_kind() == Some(Kind::DaemonSet));
+        rolling.for_each(|owner| daemons.retain(|pod| !is_of(pod, &owner.key)));
         daemons
     }
 
@@ -116,6 +102,34 @@ impl Fork {
         }
         self.queue.note_room(self.cluster.nodes.named(node));
     }
+}
+
+/// The node with the pods that DaemonSets would start on a new one like it, and have not on this one.
+pub(super) fn with_all_daemons(cluster: &Cluster, node: &NodeInfo) -> NodeInfo {
+    absent_daemons(cluster, node).into_iter().fold(node.clone(), |node, shared| {
+        let has_room = shared.requests.iter().all(|(resource, amount)| amount <= node.room(&resource));
+        if has_room { node.with([Arc::new(PodInfo::new(&Pod::default(), shared))]) } else { node }
+    })
+}
+
+/// Of the DaemonSets that select the node and have no pod there, as for lack of room.
+fn absent_daemons(cluster: &Cluster, node: &NodeInfo) -> Vec<Arc<SharedPodInfo>> {
+    let is_present =
+        |set: &Key| node.pods.iter().any(|pod| pod.deletion_timestamp.is_none() && is_of(&pod.shared, set));
+    let template = LazyCell::new(|| node.template_node());
+    let absent = cluster.workloads_of_kind(Kind::DaemonSet).filter(|set| !is_present(&set.metadata.key()));
+    let pods = absent.filter_map(|set| {
+        let mut pod = from_template(&Owner::of_kind(Kind::DaemonSet, set.metadata.key()), set);
+        let is_started = daemon_selector(&pod.spec)(&template) && cluster.admit(&mut pod).is_ok();
+        is_started.then(|| cluster.placed.intern(SharedPodInfo::of(&pod, cluster.version)))
+    });
+    pods.collect()
+}
+
+fn is_of(pod: &SharedPodInfo, daemon_set: &Key) -> bool {
+    pod.is_daemon
+        && pod.namespace == daemon_set.namespace
+        && pod.owner.as_ref().is_some_and(|own| own.name == daemon_set.name)
 }
 
 /// The same devices on another node, in a pool of that node's own.

@@ -17,8 +17,8 @@ use crate::{
 
 /// A cluster holds no more.
 const MAX_NEW_NODES: usize = 5_000;
-/// A purchase may look useful and place nothing, as when a DaemonSet takes the room. This many end the search.
-const MAX_FRUITLESS_PURCHASES: usize = 4;
+/// A purchase may look useful and place nothing. After this many in a row, that machine is given up.
+const MAX_FRUITLESS_PURCHASES: usize = 3;
 /// Trades are tried among few nodes only. Among many, the first choice is already within a few per cent.
 const MAX_NODES_TO_TRADE: usize = 24;
 /// How many of the pods that are left are examined for what would take them.
@@ -65,16 +65,20 @@ impl Provisioning<'_> {
     /// With it, the most that any trial leaves, unless the search was cut short.
     fn buy(&self, useful: &mut [bool]) -> (Purchase, Option<usize>) {
         let mut purchase = vec![0; self.machines.len()];
-        let (mut times_bought, mut fruitless, mut last) = (purchase.clone(), 0, None);
+        let (mut times_bought, mut fruitless, mut last) = (purchase.clone(), purchase.clone(), None);
         loop {
             let (operations, mut most_left, mut next) = (self.operations(&purchase), 0, None);
             for (trial, outcome) in self.trials.run(&operations, self.steps).enumerate() {
                 let Ok(fork) = outcome else { return (purchase, None) };
                 most_left = most_left.max(self.left_in(&fork));
-                next = self.best_addition(&fork, useful).filter(|_| fruitless < MAX_FRUITLESS_PURCHASES);
-                if next.is_some() {
-                    let progress = (trial, fork.history.placed.values().sum::<usize>());
-                    fruitless = if last.replace(progress) == Some(progress) { fruitless + 1 } else { 0 };
+                let progress = (trial, fork.history.placed.values().sum::<usize>());
+                if let Some((machine, before)) = last.filter(|(_, (of_trial, _))| *of_trial == trial) {
+                    fruitless[machine] = if before == progress { fruitless[machine] + 1 } else { 0 };
+                }
+                let has_room = purchase.iter().sum::<usize>() < MAX_NEW_NODES;
+                next = self.best_addition(&fork, useful, &fruitless).filter(|_| has_room);
+                if let Some((machine, _)) = next {
+                    last = Some((machine, progress));
                     break;
                 }
             }
@@ -82,14 +86,13 @@ impl Provisioning<'_> {
             // Where a node takes fewer pods than its size promises, doubling finds the count in few trials.
             let count = count << usize::min(times_bought[machine] / 2, 12);
             let room = MAX_NEW_NODES.saturating_sub(purchase.iter().sum());
-            fruitless = if room == 0 { MAX_FRUITLESS_PURCHASES } else { fruitless };
             times_bought[machine] += 1;
             purchase[machine] += count.min(room);
         }
     }
 
     /// The machine that places the most of the wanted pods for its price, and about how many of it they fill.
-    fn best_addition(&self, fork: &Fork, useful: &mut [bool]) -> Option<(usize, usize)> {
+    fn best_addition(&self, fork: &Fork, useful: &mut [bool], fruitless: &[usize]) -> Option<(usize, usize)> {
         let templates = self.machines.iter().map(|machine| machine.template()).collect_vec();
         let mut demands: Vec<Vec<Demand>> = templates.iter().map(|_| Vec::new()).collect();
         let mut groups = self.waiting_groups(fork);
@@ -108,7 +111,9 @@ impl Provisioning<'_> {
             let domains =
                 rules.map(|rule| fork.cluster.nodes.domains(&rule.topology_key).values.len()).max().unwrap_or(1).max(1);
             self.steps.spend(100 + templates.len() * filters.cost() * 4);
-            let fitting = templates.iter().positions(|template| filters.fits(template)).collect_vec();
+            let is_offered = |machine: &usize| fruitless[*machine] < MAX_FRUITLESS_PURCHASES;
+            let fitting =
+                templates.iter().positions(|template| filters.fits(template)).filter(is_offered).collect_vec();
             // A larger node is bought only for a pod that no plain copy could take.
             let is_plain = |machine: &usize| self.machines[*machine].sizes.is_empty();
             for machine in fitting.iter().filter(|machine| is_plain(machine) || !fitting.iter().any(is_plain)) {
@@ -116,16 +121,14 @@ impl Provisioning<'_> {
             }
         }
         let offers = demands.iter().enumerate().filter(|(_, demands)| demands.iter().any(|demand| demand.is_wanted));
-        let offers = offers.inspect(|(machine, _)| useful[*machine] = self.machines[*machine].sizes.is_empty()).map(
-            |(machine, demands)| {
-                let nodes = nodes_filled(&templates[machine], demands.iter());
-                let wanted = || demands.iter().filter(|demand| demand.is_wanted);
-                let value: f64 =
-                    wanted().map(|demand| (price_of(&demand.requests) as f64 + 1.0) * demand.pods as f64).sum();
-                let price = nodes_filled(&templates[machine], wanted()).ceil() * self.machines[machine].price() as f64;
-                (machine, (nodes as usize).max(1), price / value)
-            },
-        );
+        let offers = offers.inspect(|(machine, _)| useful[*machine] = true).map(|(machine, demands)| {
+            let nodes = nodes_filled(&templates[machine], demands.iter());
+            let wanted = || demands.iter().filter(|demand| demand.is_wanted);
+            let value: f64 =
+                wanted().map(|demand| (price_of(&demand.requests) as f64 + 1.0) * demand.pods as f64).sum();
+            let price = nodes_filled(&templates[machine], wanted()).ceil() * self.machines[machine].price() as f64;
+            (machine, (nodes as usize).max(1), price / value)
+        });
         offers.min_by(|a, b| a.2.total_cmp(&b.2)).map(|(machine, count, _)| (machine, count))
     }
 
@@ -190,6 +193,8 @@ impl Provisioning<'_> {
         let some = (1..=3).flat_map(|count| nodes.iter().copied().combinations(count));
         let kinds = nodes.chunk_by(|a, b| a == b).map(<[_]>::to_vec).chain([nodes.clone()]);
         let trades = some.chain(kinds).unique().cartesian_product(useful.iter().positions(|is_useful| *is_useful));
+        let is_larger = |machine: &usize| !self.machines[*machine].sizes.is_empty();
+        let trades = trades.filter(|(returned, machine)| !is_larger(machine) || returned.iter().any(is_larger));
         let trades = trades.filter_map(|(returned, machine)| {
             let (refund, price) =
                 (returned.iter().map(|each| self.machines[*each].price()).sum::<i64>(), self.machines[machine].price());

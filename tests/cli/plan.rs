@@ -137,6 +137,21 @@ fn workloads_share_new_nodes_and_a_mistake_is_corrected() {
 }
 
 #[test]
+fn a_new_node_starts_the_daemons_that_are_crowded_out_of_its_model() {
+    let agent = stored(workload("DaemonSet", "shop", "agent", &pod_spec("1", "0")));
+    let cluster = two_nodes().web("base", "4", &["a", "b"]).with(agent);
+    let plan = cluster.web("wide", "3500m", &[""]).web("web", "1", &[""; 5]).plan(&[]);
+    assert_eq!((&plan["pods"], &plan["verified"]), (&json!({"waiting": 6, "placed": 6}), &json!(true)), "{plan}");
+}
+
+#[test]
+fn a_larger_node_has_room_for_the_pods_that_would_reach_it_first() {
+    let cluster = two_nodes().web("base", "4", &["a", "b"]).web("small", "500m", &[""]).web("huge", "16", &[""]);
+    let remedies = cluster.remedies("deploy/huge");
+    assert_eq!((nodes_bought(&remedies[..1]), &remedies[0]["steps"][0]["allocatable"]["cpu"]), (1, &json!("16500m")));
+}
+
+#[test]
 fn a_plan_buys_the_cheaper_size_and_enough_for_any_order() {
     let sizes = two_nodes().node("s", "1", "small", "zone-a").web("base", "4", &["a", "b"]).web("fill", "1", &["s"]);
     assert_eq!(bought(items(&sizes.web("web", "700m", &[""]).plan(&[])["actions"])), [("s", 1)]);

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Simulated, requests, search::Search};
 use crate::{
     api::{Action, Cause},
-    cluster::{NodeInfo, Resource},
+    cluster::{NodeInfo, Resource, Resources},
     diagnosis::suggestion::Rank,
     k8s::Pod,
     scheduler::{Blocker, Filters, Shortage},
@@ -17,6 +17,8 @@ use crate::{
 const GIBIBYTE: i64 = 1 << 30;
 /// Each is a step of its own, and a diagnosis has room for few.
 const MAX_RESIZED: usize = 12;
+/// Where more pods than this wait, they need nodes of their own.
+const MAX_COMPETITORS: usize = 16;
 
 impl Search<'_, '_> {
     pub fn using_larger_nodes(&self) -> Option<Simulated> {
@@ -24,6 +26,15 @@ impl Search<'_, '_> {
             .allows(Action::UseLargerNodes)
             .then(|| self.buying(Action::UseLargerNodes, &self.larger_machines()))?;
         new.or_else(|| self.prove(&self.draft(Action::UseLargerNodes, Rank::Spend).after(self.resizes())))
+    }
+
+    /// A machine that is the only one of its kind may not be had twice.
+    pub fn enlarging_only_node(&self) -> Option<Simulated> {
+        let is_only = self.cx.results.easier_than(Cause::UntoleratedTaint) == 1 && self.subject.peers.len() == 1;
+        let resizes = is_only.then(|| self.resizes()).filter(|resizes| !resizes.is_empty())?;
+        let remedy = self.prove(&self.draft(Action::UseLargerNodes, Rank::Spend).after(resizes))?;
+        // It restarts the node's pods, which a new node does not.
+        Some(Simulated { rank: remedy.rank.max(Rank::MoveDear), ..remedy })
     }
 
     /// The closest kinds of node, each with just enough of what it lacks even when empty.
@@ -37,7 +48,31 @@ impl Search<'_, '_> {
         let larger =
             self.machines().iter().filter(|_| self.cause == Cause::RequestTooLarge).filter_map(enlarged).collect_vec();
         let closest = larger.first().map(|machine| machine.like.node_type);
-        larger.into_iter().filter(|machine| Some(machine.like.node_type) == closest).collect()
+        let larger = larger.into_iter().filter(|machine| Some(machine.like.node_type) == closest);
+        larger.flat_map(|machine| [self.with_room_for_others(&machine), Some(machine)]).flatten().collect()
+    }
+
+    /// Other waiting pods may reach the new node first, and then one that is just large enough is too small.
+    fn with_room_for_others(&self, machine: &Machine) -> Option<Machine> {
+        let (cluster, template, mut others) = (&self.subject.cluster, machine.template(), Resources::default());
+        for (likeness, _) in cluster.waiting.groups().take(MAX_COMPETITORS) {
+            let pods = cluster.waiting.alike(likeness).filter(|pod| !self.subject.keys.contains(&pod.metadata.key()));
+            let pods = pods.take(MAX_COMPETITORS).collect_vec();
+            if let Some(filters) =
+                pods.first().map(|pod| Filters::pre_filter(cluster, pod)).filter(|filters| filters.fits(&template))
+            {
+                pods.iter().for_each(|_| others.add(filters.requests()));
+            }
+        }
+        let grown = |known: &Size| {
+            let room = known.allocatable - known.daemons;
+            let free = room.saturating_sub(others.get(&known.resource));
+            let Size { resource, requested, allocatable, .. } = known.clone();
+            let shortage = Shortage { resource, requested, free, room, allocatable };
+            Some(Size { reserve: known.reserve, ..size(&machine.like, &shortage, 1)? })
+        };
+        let sizes = machine.sizes.iter().map(grown).collect::<Option<Vec<_>>>()?;
+        sizes.iter().any(|size| size.neighbours > 0).then(|| Machine { sizes, like: Arc::clone(&machine.like) })
     }
 
     /// For each pod, the closest node on which it lacks only room.
