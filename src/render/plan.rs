@@ -1,7 +1,5 @@
 //! A plan as text for a change ticket: the verdict, who waits, what to do, and how full each pool ends up.
 
-use itertools::Itertools;
-
 use super::{
     diagnosis::remedy,
     page::{BAD, GOOD, PLAIN, Page, QUIET, STRONG, WARY},
@@ -9,8 +7,9 @@ use super::{
 use crate::api::{Plan, PlannedPool, PlannedWorkload, PoolUse};
 
 const BAR_WIDTH: i64 = 20;
-/// The rest are in `-o yaml`.
+/// Among more, only those that change are shown.
 const FEW_POOLS: usize = 4;
+/// The rest are in `-o yaml`.
 const MAX_LISTED: usize = 20;
 
 pub fn text(plan: &Plan, fails: bool) -> String {

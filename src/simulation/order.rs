@@ -43,6 +43,11 @@ impl Order {
         matches!(self.arrival, Arrival::NewestFirst | Arrival::Interleaved)
     }
 
+    /// Whether a pod with a free choice takes the emptiest node, which a larger pod may have needed.
+    pub fn takes_emptiest(self) -> bool {
+        self.arrival == Arrival::BySignature
+    }
+
     /// Priority comes first in every order, as in the scheduler's queue. DaemonSets' pods have no choice of node, and
     /// are made first for a new one.
     pub fn merge(self, lines: Vec<Line>, made_as: impl Fn(&Pod) -> usize) -> Vec<(Likeness, Arc<Pod>)> {

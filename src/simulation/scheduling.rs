@@ -4,7 +4,7 @@ use std::{collections::hash_map::Entry, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::{Departure, Fork, binding::Binding, queue::Candidates, scores::Scores};
+use super::{Departure, Fork, binding::Binding, order::Order, queue::Candidates, scores::Scores};
 use crate::{
     cluster::{Access, Cluster, Likeness, NodeInfo, PodInfo, SharedPodInfo, WorkloadId},
     k8s::{Kind, Pod, Str},
@@ -64,7 +64,7 @@ impl Fork {
             if candidates.nodes.is_empty() && !candidates.may_preempt {
                 continue;
             }
-            let search = Search { cluster: &self.cluster, enough, takes_last: self.order.takes_last(), steps };
+            let search = Search { cluster: &self.cluster, enough, order: self.order, steps };
             let known = match prepared.entry((*likeness, pod.metadata.controller().map(|owner| &owner.name))) {
                 _ if is_start_outdated || is_individual(pod) => None,
                 Entry::Occupied(known) => Some(known.into_mut()).filter(|known| is_replica(known.filters.pod, pod)),
@@ -160,7 +160,7 @@ impl<'a> Prepared<'a> {
 struct Search<'a> {
     cluster: &'a Cluster,
     enough: usize,
-    takes_last: bool,
+    order: Order,
     steps: &'a Steps,
 }
 
@@ -180,7 +180,7 @@ impl Search<'_> {
                 .collect(),
             (None, None) => self.feasible(filters, candidates),
         };
-        if let Some(node) = prepared.scores.best(&feasible, filters.requests(), self.takes_last) {
+        if let Some(node) = prepared.scores.best(&feasible, filters.requests(), self.order) {
             return Attempt::Fits(Binding::new(filters, pod, node, &prepared.shared, &prepared.workload));
         }
         prepared.has_failed = true;
@@ -221,7 +221,7 @@ impl Search<'_> {
         nodes.retain(|node| {
             self.steps.spend(4 * filters.cost()) && filters.blockers_on(node).iter().all(is_mended_by_departures)
         });
-        if self.takes_last {
+        if self.order.takes_last() {
             nodes.reverse();
         }
         self.steps.spend(200 * nodes.len().min(8));

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Deserialize;
 
+use super::{machines::price_of, order::Order};
 use crate::{
     cluster::{CPU, Cluster, Domains, MEMORY, NodeInfo, PodInfo, Resource, Resources, SharedPodInfo},
     k8s::{HOSTNAME_LABEL, LabelSelector, NodeSelector, NodeSelectorTerm, Pod, PodAffinityTerm, Str, ZONE_LABEL},
@@ -21,6 +22,8 @@ const SPREAD_WEIGHT: f64 = 2.0;
 const DEFAULT_SPREAD: [(&str, i32); 2] = [(HOSTNAME_LABEL, 3), (ZONE_LABEL, 5)];
 /// Pods choose how many preferences they have, so those that are followed need a bound.
 const MAX_PREFERENCES: usize = 8;
+/// Scores this close may differ only by how a release rounds them.
+const ROUNDING: f64 = 1.0;
 
 pub struct Scores<'a> {
     cluster: &'a Cluster,
@@ -87,8 +90,8 @@ impl<'a> Scores<'a> {
         }
     }
 
-    /// Of nodes that score alike, the one with the fewest pods.
-    pub fn best<'n>(&mut self, nodes: &[&'n NodeInfo], requests: &Resources, takes_last: bool) -> Option<&'n NodeInfo> {
+    /// Among nodes that score alike the scheduler draws lots, so the order decides.
+    pub fn best<'n>(&mut self, nodes: &[&'n NodeInfo], requests: &Resources, order: Order) -> Option<&'n NodeInfo> {
         if nodes.len() <= 1 {
             return nodes.first().copied();
         }
@@ -110,9 +113,14 @@ impl<'a> Scores<'a> {
         let weights = self.spread.iter().map(|(_, tally)| tally.weight_among(nodes)).collect_vec();
         add(SPREAD_WEIGHT, &|node| self.crowding(node, &weights), |raw, least, most| (most + least - raw) / most);
 
+        if order.takes_emptiest() {
+            let least = totals.iter().copied().fold(f64::MIN, f64::max) - ROUNDING;
+            let alike = nodes.iter().zip(totals).filter(|(_, total)| *total >= least).map(|(node, _)| *node);
+            return alike.min_by_key(|node| price_of(&node.used) - price_of(&node.allocatable));
+        }
         let rank = |(node, total): &(&&NodeInfo, f64)| {
             let position = node.position() as i64;
-            (-*total as i64, node.pods.len(), if takes_last { -position } else { position })
+            (-*total as i64, node.pods.len(), if order.takes_last() { -position } else { position })
         };
         nodes.iter().zip(totals).min_by_key(rank).map(|(node, _)| *node)
     }

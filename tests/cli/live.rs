@@ -91,7 +91,7 @@ fn a_snapshot_holds_no_secret(plane: &ControlPlane, stage: &mut Stage<'_>) {
     let snapshot = plane.run(PODFIT, &["snapshot"]);
     assert!(snapshot.contains("talker") && !snapshot.contains(SECRET), "{snapshot}");
     let whole: Value = snapshot.parse().unwrap();
-    assert_eq!((&whole["formatVersion"], &whole["kinds"]["Pod"]), (&json!(1), &json!("Whole")));
+    assert_eq!((&whole["formatVersion"], &whole["kinds"]["Pod"]), (&json!(2), &json!("Whole")));
     assert_eq!(whole["kinds"]["NodePool"], "NotServed");
 }
 

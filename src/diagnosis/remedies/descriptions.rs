@@ -31,7 +31,9 @@ impl Printer<'_> {
         };
         let clauses =
             operations.chunk_by(is_same_kind).map(|alike| self.clause(alike)).filter(|clause| !clause.is_empty());
-        let what = text!(f, "{}.", separated(clauses, ", and ")).sentence();
+        let mut clauses = clauses.collect_vec();
+        let last = (clauses.len() > 2).then(|| clauses.pop()).flatten().map(|last| text!(f, "; and {}", last));
+        let what = text!(f, "{}{}.", separated(clauses, if last.is_some() { "; " } else { ", and " }), last).sentence();
         let share = proof
             .places
             .filter(|places| *places < proof.waiting)
