@@ -3,6 +3,7 @@
 pub mod advice;
 mod cluster_autoscaler;
 mod evidence;
+mod excuses;
 mod group_names;
 mod karpenter;
 mod limits;

@@ -6,7 +6,7 @@ use itertools::{Itertools, iproduct};
 
 use super::{Analysis, Verdict};
 use crate::{
-    api::{Cause, Outlook},
+    api::{Action, Cause, Outlook},
     diagnosis::finding::{Finding, Findings, Weight},
     text::{Formatter, Text, first_within, own, text},
 };
@@ -61,7 +61,9 @@ impl<'a> Summary<'a> {
             let line = text!(f, "{}.", headline).sentence();
             compose(std::slice::from_ref(&line), None, &prospects).unwrap_or(line)
         });
-        let question = question_for_operator(cause).filter(|_| f.is_redacted() && outlook != Outlook::Resolving);
+        let question = forecast.findings.lead().map_or(question_for_operator(cause), |_| Some("for a worker node"));
+        let is_awaited = forecast.advice().any(|advice| advice.action == Action::Wait);
+        let question = question.filter(|_| f.is_redacted() && !is_awaited);
         let closing = question.map(|question| text!(f, "Ask the cluster's operator {}.", question));
         let closing =
             closing.or_else(|| leads.contains(&text).then(|| prognosis(f, cause, outlook, new_nodes)).flatten());

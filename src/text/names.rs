@@ -135,7 +135,6 @@ impl Formatter<'_> {
     pub fn domain(&self, key: &str, value: &str) -> Text {
         match key {
             HOSTNAME_LABEL => self.node(value),
-            _ if self.may_name(value) && value.starts_with(&*self.scope(key)) => self.word(value),
             _ if self.may_name(value) => self.scope(key).then(&self.word(value)),
             _ => text!(self, "one {}", self.scope(key)),
         }

@@ -5,10 +5,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     evidence::{Evidence, Ignored, Misfit, Obstacle, Provider, Scaling},
+    excuses::Excuses,
     group_names::{holds, is_excluded_by_name, is_named_after, pool_name},
     status::{Group, Status},
     template_nodes::TemplateNode,
-    timing::{COMBINED_PREFIX, START_UP, is_within, passed_over, silent_since},
+    timing::{START_UP, is_within, passed_over, silent_since},
 };
 use crate::{
     api::AutoscalerState,
@@ -16,11 +17,7 @@ use crate::{
         Cluster,
         platforms::{self, LaunchFault},
     },
-    diagnosis::{
-        context::AnalysisContext,
-        filter_results::cause_of,
-        scheduler_message::{Said, counted_items},
-    },
+    diagnosis::{context::AnalysisContext, filter_results::cause_of},
     k8s::{Condition, Event, Kind, Pod, Requirement, Str, annotation},
     scheduler::Blocker,
 };
@@ -213,37 +210,6 @@ impl Groups {
             (Some(group), _) => Evidence::ShapeUnknown { group: group.name.clone() },
             (None, Some(group)) => Evidence::backoff(group.name.clone(), &group.error),
             (None, None) => Evidence::AtMaximum { group: best.name.clone(), size: best.max },
-        }
-    }
-}
-
-/// What a `NotTriggerScaleUp` event blames.
-#[derive(Default)]
-struct Excuses {
-    has_misfit: bool,
-    taints: usize,
-    has_backoff: bool,
-    has_group_limit: bool,
-    has_cluster_limit: bool,
-}
-
-impl Excuses {
-    fn of(event: Option<&Event>) -> Self {
-        let Some((_, list)) = event
-            .filter(|event| event.reason == "NotTriggerScaleUp")
-            .and_then(|event| event.message.trim_start_matches(COMBINED_PREFIX).split_once(": "))
-        else {
-            return Self::default();
-        };
-        let is_misfit = |(_, text): &(usize, &str)| !matches!(Said::read(text), Some(Said::Foreign(_)));
-        Self {
-            has_misfit: counted_items(list).iter().any(is_misfit),
-            taints: counted_items(list).iter().filter(|(_, text)| text.contains("taint")).map(|(count, _)| count).sum(),
-            has_backoff: list.contains("in backoff") || list.contains("not ready for scale-up"),
-            has_group_limit: list.contains("max node group size"),
-            has_cluster_limit: ["max cluster ", "exceeded quota", "max total nodes", "node count limit"]
-                .iter()
-                .any(|limit| list.contains(limit)),
         }
     }
 }

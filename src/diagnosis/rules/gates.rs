@@ -11,7 +11,7 @@ use crate::{
     },
     k8s::{Condition, Meta, Pod, Str, annotation},
     simulation::Edit,
-    text::{listed, own, text},
+    text::{listed, own, public, text},
 };
 
 pub const RULE: Rule = Rule { codes: &[GATED, QUEUE_HOLDS], detect };
@@ -61,6 +61,15 @@ pub fn queue_reason(cluster: &Cluster, pod: &Pod, out: &mut Recorder<'_>) {
     if let Some(condition) = unmet("QuotaReserved").or_else(|| unmet("Admitted")) {
         out.clue(QUEUE_HOLDS, |f| {
             text!(f, "Kueue has not admitted Workload {}: {}.", own(&queued.metadata.name), f.condition(condition))
+        })
+        .brief(|f| {
+            text!(
+                f,
+                "Kueue has not admitted Workload {}: {} is {}.",
+                own(&queued.metadata.name),
+                public(&condition.r#type),
+                public(&condition.status)
+            )
         });
     }
 }
