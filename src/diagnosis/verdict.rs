@@ -77,7 +77,10 @@ impl Analysis {
         } else if is_cause_open {
             cause = self.blame(cluster, pod, attempt.as_ref(), &mut out);
         } else if let Some(attempt) = &attempt {
-            unusual(attempt, false, &mut out);
+            // The words of a gang's scheduler are about the gang, which the cause accounts for.
+            if !matches!(cause, Cause::GangIncomplete | Cause::GangDoesNotFit) {
+                unusual(attempt, false, &mut out);
+            }
         } else if cause == Cause::SchedulingGated {
             gates::queue_reason(cluster, pod, &mut out);
         } else if pod.spec.scheduler() != DEFAULT_SCHEDULER && !pod.is_hypothetical() {

@@ -6,6 +6,7 @@ mod incremental;
 mod nodes;
 mod placement;
 mod profiles;
+mod recorded;
 mod volumes;
 
 use itertools::Itertools;
@@ -44,6 +45,15 @@ fn object(mut short: Value) -> Object {
     Object::decode(kind, short).unwrap()
 }
 
+/// Every kind counts as read.
+fn empty_cluster(version: &str, now: &str) -> Cluster {
+    let mut cluster = Cluster { version: version.parse().unwrap(), now: now.parse().unwrap(), ..Cluster::default() };
+    for kind in Kind::ALL {
+        cluster.coverage.set(*kind, Access::Whole);
+    }
+    cluster
+}
+
 /// Objects of one kind and name are merged.
 fn cluster_of(version: &str, objects: &str) -> Cluster {
     let mut all: Vec<Value> = Vec::new();
@@ -53,11 +63,7 @@ fn cluster_of(version: &str, objects: &str) -> Cluster {
             None => all.push(written.clone()),
         }
     }
-    let mut cluster = Cluster { version: version.parse().unwrap(), ..Cluster::default() };
-    cluster.now = "2026-01-01T12:00:00Z".parse().unwrap();
-    for kind in Kind::ALL {
-        cluster.coverage.set(*kind, Access::Whole);
-    }
+    let mut cluster = empty_cluster(version, "2026-01-01T12:00:00Z");
     for short in all {
         cluster.apply(object(short));
     }

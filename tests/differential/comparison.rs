@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use testbed::Stage;
 use testbed::objects::{items, name, text};
-use testbed::random::RandomCluster;
+use testbed::random::{FILTER_PLUGINS, Probe, RANDOM_PROFILES, RandomCluster};
 
-use crate::oracle::{ALL_PLUGINS, Attempt, Oracle};
+use crate::oracle::{ALL_PLUGINS, Attempt, Oracle, copy_of};
 
 /// The first node on which podfit and one profile differ about one probe.
 pub struct Mismatch {
@@ -32,7 +32,7 @@ struct Counts {
     by_reason: BTreeMap<String, u64>,
 }
 
-/// The verdicts on which both sides agreed, by plugin.
+/// The verdicts on which both sides agreed, by profile.
 #[derive(Default)]
 pub struct Tally(BTreeMap<&'static str, Counts>);
 
@@ -48,7 +48,7 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "{:18} {:>8} {:>8} {:>7}  reasons", "plugin", "passes", "refusals", "aborted")?;
+        writeln!(formatter, "{:18} {:>8} {:>8} {:>7}  reasons", "profile", "passes", "refusals", "aborted")?;
         for (plugin, Counts { passes, refusals, aborted_attempts, by_reason }) in &self.0 {
             let reasons: Vec<_> = by_reason.iter().map(|(reason, count)| format!("{reason} {count}")).collect();
             writeln!(formatter, "{plugin:18} {passes:8} {refusals:8} {aborted_attempts:7}  {}", reasons.join(", "))?;
@@ -58,7 +58,7 @@ impl fmt::Display for Tally {
 }
 
 pub fn compare(oracle: &Oracle, cluster: &RandomCluster, tally: &mut Tally) -> Vec<Mismatch> {
-    compare_profiles(oracle, cluster, &[oracle.plugins(), &[ALL_PLUGINS]].concat(), tally)
+    compare_profiles(oracle, cluster, &[oracle.plugins(), &[ALL_PLUGINS], &RANDOM_PROFILES].concat(), tally)
 }
 
 pub fn compare_profiles(
@@ -68,18 +68,27 @@ pub fn compare_profiles(
     tally: &mut Tally,
 ) -> Vec<Mismatch> {
     let mut stage = Stage::new(oracle.plane);
-    stage.add_all(cluster.everything());
-    // podfit answers first, so it has no message of the scheduler's to go by.
-    let diagnoses = oracle.plane.explain(env!("CARGO_BIN_EXE_podfit"), &["-A", "--all-nodes"]);
-    let attempts = oracle.attempts(&mut stage, &cluster.probes, profiles);
+    stage.add_all(&cluster.objects);
+    let copies = |profiles: Vec<&str>| -> Vec<Probe> {
+        profiles.iter().flat_map(|profile| cluster.probes.iter().map(|probe| copy_of(probe, profile))).collect()
+    };
+    // podfit answers first, so it has no message of the scheduler's to go by. One answer covers each single plugin.
+    let random = profiles.iter().copied().filter(|profile| RANDOM_PROFILES.contains(profile));
+    let diagnoses = explain(oracle, &mut stage, cluster, copies(random.chain([ALL_PLUGINS]).collect()));
+    stage.add_all(
+        copies(profiles.iter().copied().filter(|each| is_single(each)).collect()).iter().flat_map(Probe::objects),
+    );
+    let attempts = oracle.attempts(&mut stage, cluster, profiles);
     let node_count = cluster.objects.iter().filter(|object| object["kind"] == "Node").count();
     let mut mismatches = Vec::new();
     for (probe, attempts) in cluster.probes.iter().zip(attempts) {
-        let probe = name(&probe.pod);
-        let diagnosis = diagnoses.iter().find(|diagnosis| name(diagnosis) == probe).expect("a diagnosis of each probe");
-        let nodes = items(&diagnosis["status"]["nodes"]);
-        assert_eq!(nodes.len(), node_count, "--all-nodes lists every node for {probe}");
         for (&profile, attempt) in profiles.iter().zip(attempts) {
+            let (asked, probe) =
+                (copy_of(probe, if is_single(profile) { ALL_PLUGINS } else { profile }), name(&probe.pod));
+            let diagnosis =
+                diagnoses.iter().find(|each| name(each) == name(&asked.pod)).expect("a diagnosis of each probe");
+            let nodes = items(&diagnosis["status"]["nodes"]);
+            assert_eq!(nodes.len(), node_count, "--all-nodes lists every node for {probe}");
             // The whole profile adds up verdicts that are counted already.
             let counts =
                 if profile == ALL_PLUGINS { &mut Counts::default() } else { tally.0.entry(profile).or_default() };
@@ -89,6 +98,24 @@ pub fn compare_profiles(
         }
     }
     mismatches
+}
+
+/// Stages the probes. They are gated while podfit looks, which spares it the search for remedies.
+fn explain(oracle: &Oracle, stage: &mut Stage, cluster: &RandomCluster, mut probes: Vec<Probe>) -> Vec<Value> {
+    probes.iter_mut().for_each(|probe| probe.pod["spec"]["schedulingGates"] = json!([{"name": "example.com/test"}]));
+    stage.add_all(probes.iter().flat_map(Probe::objects));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, oracle.configuration(cluster).to_string()).unwrap();
+    let arguments = ["-A", "--all-nodes", "--scheduler-config", file.path().to_str().unwrap()];
+    let diagnoses = oracle.plane.explain(env!("CARGO_BIN_EXE_podfit"), &arguments);
+    for probe in &probes {
+        oracle.plane.patch(&probe.pod, &json!({"spec": {"schedulingGates": null}}));
+    }
+    diagnoses
+}
+
+fn is_single(profile: &str) -> bool {
+    FILTER_PLUGINS.contains(&profile)
 }
 
 fn check<'a>(
@@ -114,7 +141,7 @@ fn check<'a>(
             for node in nodes {
                 let blockers = blockers(node, profile);
                 // Among all plugins, an earlier one may have kept the scheduler from meeting the error.
-                if profile != ALL_PLUGINS && has_reason(node, "DeviceError") {
+                if is_single(profile) && has_reason(node, "DeviceError") {
                     return Err((node, format!("the scheduler met no error ({message}): {}", describe(node, profile))));
                 }
                 match (passed.contains(text(&node["name"])), blockers.first()) {
@@ -136,7 +163,7 @@ fn check<'a>(
 
 fn blockers<'a>(node: &'a Value, profile: &str) -> Vec<&'a Value> {
     let is_from_profile = |blocker: &&Value| {
-        profile == ALL_PLUGINS
+        !is_single(profile)
             || blocker["plugin"] == profile
             || items(&blocker["alsoRejectedBy"]).iter().any(|plugin| plugin == profile)
     };

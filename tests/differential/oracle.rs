@@ -7,26 +7,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 use testbed::objects::{merged, name, pod, scheduled_condition, text};
-use testbed::random::{NOMINEE_PROFILE, Probe};
+use testbed::random::{FILTER_PLUGINS, NOMINEE_PROFILE, Probe, RandomCluster};
 use testbed::{ControlPlane, Stage, wait_for};
 
 use crate::extender::Extender;
 
 /// The profile with all default filters, which shows that no other plugin has a say.
 pub const ALL_PLUGINS: &str = "default-scheduler";
-const PLUGINS: [&str; 11] = [
-    "NodeUnschedulable",
-    "TaintToleration",
-    "NodeAffinity",
-    "NodePorts",
-    "NodeResourcesFit",
-    "VolumeRestrictions",
-    "NodeVolumeLimits",
-    "VolumeBinding",
-    "VolumeZone",
-    "PodTopologySpread",
-    "InterPodAffinity",
-];
 
 /// The outcome of one attempt to schedule one pod.
 pub enum Attempt {
@@ -46,41 +33,36 @@ pub struct Oracle<'a> {
     extender: Extender,
 }
 
+/// The probe itself goes to the default profile.
+pub fn copy_of(probe: &Probe, profile: &str) -> Probe {
+    if profile == ALL_PLUGINS { probe.clone() } else { probe.copy_for(profile) }
+}
+
 impl<'a> Oracle<'a> {
     pub fn new(plane: &'a ControlPlane) -> Self {
-        let devices = plane.serves("resource.k8s.io/v1", "ResourceClaim").then_some("DynamicResources");
-        Self { plane, plugins: PLUGINS.into_iter().chain(devices).collect(), extender: Extender::start() }
+        let has_devices = plane.serves("resource.k8s.io/v1", "ResourceClaim");
+        let plugins =
+            FILTER_PLUGINS.into_iter().filter(|plugin| has_devices || *plugin != "DynamicResources").collect();
+        Self { plane, plugins, extender: Extender::start() }
     }
 
     pub fn plugins(&self) -> &[&'static str] {
         &self.plugins
     }
 
-    /// For each probe on the stage, the attempt of each of these profiles.
-    pub fn attempts(&self, stage: &mut Stage, probes: &[Probe], profiles: &[&str]) -> Vec<Vec<Attempt>> {
-        let copy =
-            |probe: &Probe, profile| if profile == ALL_PLUGINS { probe.clone() } else { probe.copy_for(profile) };
-        let copies: Vec<Vec<_>> =
-            probes.iter().map(|probe| profiles.iter().map(|&profile| copy(probe, profile)).collect()).collect();
-        stage.add_all(
-            copies
-                .iter()
-                .flatten()
-                .filter(|copy| copy.pod["spec"]["schedulerName"].is_string())
-                .flat_map(Probe::objects),
-        );
-        let pods = self.schedule_once(stage);
-        let attempts =
-            |copies: &Vec<Probe>| copies.iter().map(|copy| self.attempt_of(&pods[name(&copy.pod)])).collect();
-        copies.iter().map(attempts).collect()
+    /// For each probe, the attempt of each of these profiles. Their copies must be on the stage.
+    pub fn attempts(&self, stage: &mut Stage, cluster: &RandomCluster, profiles: &[&str]) -> Vec<Vec<Attempt>> {
+        let pods = self.schedule_once(stage, cluster);
+        let attempt = |probe, profile| self.attempt_of(&pods[name(&copy_of(probe, profile).pod)]);
+        cluster.probes.iter().map(|probe| profiles.iter().map(|profile| attempt(probe, profile)).collect()).collect()
     }
 
     /// Runs a new scheduler, whose caches therefore hold the whole cluster, until it has tried each pod.
-    fn schedule_once(&self, stage: &mut Stage) -> HashMap<String, Value> {
+    fn schedule_once(&self, stage: &mut Stage, cluster: &RandomCluster) -> HashMap<String, Value> {
         // It takes pods one at a time by priority, so a verdict on this one comes after all others.
         let last = merged(pod("red", "last", "0", "0"), &json!({"spec": {"priorityClassName": "last"}}));
         let last = stage.add(&last);
-        let mut scheduler = self.plane.start_scheduler_with(&self.settings(), None);
+        let mut scheduler = self.plane.start_scheduler_with(&self.configuration(cluster), None);
         wait_for("the scheduler to try every pod", || {
             assert!(scheduler.exit_status().is_none(), "the scheduler ended:\n{}", scheduler.last_words());
             scheduled_condition(&self.plane.get(&last)?).map(|_| ())
@@ -103,19 +85,20 @@ impl<'a> Oracle<'a> {
         }
     }
 
-    fn settings(&self) -> Value {
+    pub fn configuration(&self, cluster: &RandomCluster) -> Value {
         let only = |profile: &str, plugin: Option<&str>| {
             let enabled: Vec<_> =
                 ["PrioritySort", "DefaultBinder"].into_iter().chain(plugin).map(|name| json!({"name": name})).collect();
-            (profile.to_owned(), json!({"multiPoint": {"disabled": [{"name": "*"}], "enabled": enabled}}))
+            json!({"schedulerName": profile, "plugins": {"multiPoint": {"disabled": [{"name": "*"}], "enabled": enabled}}})
         };
         let profiles = self.plugins.iter().map(|plugin| only(plugin, Some(plugin)));
         // What runs after a failure evicts pods and frees devices, which would change the cluster under the next probe.
-        let read_only = json!({"postFilter": {"disabled": [{"name": "*"}]}});
-        let profiles: Vec<_> = (profiles.chain([only(NOMINEE_PROFILE, None), (ALL_PLUGINS.into(), json!({}))]))
-            .map(|(profile, plugins)| json!({"schedulerName": profile, "plugins": merged(plugins, &read_only)}))
-            .collect();
+        let read_only = json!({"plugins": {"postFilter": {"disabled": [{"name": "*"}]}}});
+        let profiles = profiles.chain([only(NOMINEE_PROFILE, None), json!({"schedulerName": ALL_PLUGINS})]);
+        let profiles: Vec<_> =
+            profiles.chain(cluster.profiles.clone()).map(|profile| merged(profile, &read_only)).collect();
         json!({
+            "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
             "profiles": profiles, "extenders": [self.extender.configuration()],
             "podInitialBackoffSeconds": 3600, "podMaxBackoffSeconds": 3600,
         })

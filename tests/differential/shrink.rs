@@ -54,7 +54,7 @@ impl Search<'_> {
             return false;
         }
         self.trials += 1;
-        let smaller = RandomCluster { objects, probes: self.cluster.probes.clone() };
+        let smaller = RandomCluster { objects, ..self.cluster.clone() };
         let Some(found) = compare_profiles(self.oracle, &smaller, &[self.sought.profile], &mut Tally::default()).pop()
         else {
             return false;

@@ -7,6 +7,7 @@ mod dice;
 mod nodes;
 mod placement;
 mod pods;
+mod profiles;
 mod resources;
 mod volumes;
 
@@ -14,6 +15,7 @@ use serde_json::{Value, json};
 
 use self::dice::Dice;
 pub use self::pods::NOMINEE_PROFILE;
+pub use self::profiles::{FILTER_PLUGINS, RANDOM_PROFILES};
 use crate::objects::{merged, name, new_namespace};
 
 const NAMESPACES: [&str; 3] = ["red", "green", "blue"];
@@ -43,6 +45,8 @@ pub struct RandomCluster {
     /// In any order, once the [`fixtures`] exist.
     pub objects: Vec<Value>,
     pub probes: Vec<Probe>,
+    /// Entries of a scheduler's configuration, under the names in [`RANDOM_PROFILES`].
+    pub profiles: Vec<Value>,
 }
 
 /// An unscheduled pod to ask about.
@@ -105,7 +109,11 @@ impl Recipe {
         }
         draft.add_neighbours();
         let probes = (0..self.probes).map(|index| draft.probe(index)).collect();
-        RandomCluster { objects: draft.objects.into_iter().map(pruned).collect(), probes }
+        if draft.for_verdicts() {
+            draft.add_services_and_controllers();
+        }
+        let profiles = draft.profiles();
+        RandomCluster { objects: draft.objects.into_iter().map(pruned).collect(), probes, profiles }
     }
 }
 

@@ -75,14 +75,16 @@ impl Draft {
             "volumes": volumes,
             "tolerations": dice.maybe(65, || self.tolerations()),
             "nodeSelector": dice.maybe(30, || self.node_selector()),
-            "topologySpreadConstraints": dice.maybe(often, || self.spread_constraints(&labels)),
+            "topologySpreadConstraints": dice.maybe(often.min(55), || self.spread_constraints(&labels)),
             "affinity": {
                 "nodeAffinity": dice.maybe(often * 2 / 3, || json!({"requiredDuringSchedulingIgnoredDuringExecution": self.node_terms()})),
                 "podAffinity": dice.maybe(often / 2, || self.affinity_terms(&labels)),
                 "podAntiAffinity": dice.maybe(often * 2 / 3, || self.affinity_terms(&labels)),
             },
         });
-        let own = json!({"metadata": {"labels": labels}, "spec": merged(self.containers(often), &rules)});
+        let owners = (self.for_verdicts() && dice.chance(60)).then(|| [self.any_controller()]);
+        let metadata = json!({"labels": labels, "ownerReferences": owners});
+        let own = json!({"metadata": metadata, "spec": merged(self.containers(often), &rules)});
         let pod = merged(merged(reference("v1", "Pod", namespace, &name), &own), &devices.unwrap_or(json!({})));
         Probe { pod: pruned(pod), claims: claims.into_iter().map(pruned).collect() }
     }
