@@ -188,7 +188,7 @@ impl Message {
         let end = POST_FILTER.iter().filter_map(|marker| body.find(marker)).min().unwrap_or(body.len());
         let body = body[..end].trim().trim_end_matches('.');
         let items = counted_items(body);
-        if framed.is_some() && (body.is_empty() || body.starts_with(|c: char| c.is_ascii_digit())) {
+        if body.is_empty() || (framed.is_some() && body.starts_with(|c: char| c.is_ascii_digit())) {
             Self::Counted { nodes, reasons: Tally::of(items) }
         } else if framed.is_none() && body.contains(" nodes are ") {
             Self::Rejected(Said::Foreign(body.into()))
@@ -264,6 +264,11 @@ mod tests {
             let message = Message::read(&format!("0/2 nodes are available: 2 {text}."));
             assert_eq!(message, counted(Some(2), &[(Said::Reason(reason), 2)]));
         }
+    }
+
+    #[test]
+    fn an_empty_message_gives_no_reason() {
+        assert_eq!(Message::read(""), counted(None, &[]));
     }
 
     #[test]
