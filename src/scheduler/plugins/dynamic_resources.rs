@@ -30,7 +30,6 @@ use crate::{
 const STEPS_PER_SEARCH: usize = 16;
 
 pub struct DynamicResources<'a> {
-    cluster: &'a Cluster,
     pod: &'a Pod,
     allocated: Vec<&'a ResourceClaim>,
     /// For the claims that are not allocated yet and the extended resources, if there are any.
@@ -49,7 +48,7 @@ pub fn resource_claim_name<'p>(pod: &'p Pod, entry: &'p PodResourceClaim) -> Opt
 impl<'a> DynamicResources<'a> {
     /// Adds to `rejections` each claim that keeps the pod off every node.
     pub fn pre_filter(cluster: &'a Cluster, pod: &'a Pod, requests: &Resources, rejections: &mut Vec<Blocker>) -> Self {
-        let mut plugin = Self { cluster, pod, allocated: Vec::new(), allocator: None, everywhere: Vec::new() };
+        let mut plugin = Self { pod, allocated: Vec::new(), allocator: None, everywhere: Vec::new() };
         let (profile, entries) = (cluster.profiles.of(&pod.spec), &pod.spec.resource_claims);
         if let Some(entry) = entries.get(allocator::MAX_REQUESTS) {
             rejections.push(unknown(Uncertainty::SearchTooLong { claim: entry.name.clone() }));
