@@ -45,7 +45,7 @@ use self::{
 };
 pub use self::{
     autoscalers::limit_on,
-    remedies::{PlanOptions, Printer, Proof, Proofs},
+    remedies::{Manager, PlanOptions, Printer, Proof, Proofs},
     report::Report,
     verdict::{State, Verdict},
 };

@@ -24,6 +24,7 @@ use itertools::Itertools;
 
 use self::search::Search;
 pub use self::{
+    manager::Manager,
     options::PlanOptions,
     printer::Printer,
     proof::{Doubt, Proof},

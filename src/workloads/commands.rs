@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::context::manager;
-use crate::k8s::Meta;
+use crate::{diagnosis::Manager, k8s::Meta};
 
 /// `kubectl -n NAMESPACE VERB NAMES FLAGS`. `None` if a name begins like a flag, which no quoting makes safe.
 pub fn kubectl(namespace: &str, verb: &'static str, names: &[&str], flags: &[&str]) -> Option<String> {
@@ -24,7 +23,7 @@ fn quoted(word: &str) -> Option<String> {
 /// `None` for an object that a tool manages, since it would undo the patch.
 pub fn merge_patch(verb: &'static str, target: &Meta, patch: &Value) -> Option<String> {
     let command = kubectl(&target.namespace, verb, &[&target.name], &["--type", "merge", "-p", &patch.to_string()]);
-    command.filter(|_| manager(target).is_none())
+    command.filter(|_| Manager::of(target).is_none())
 }
 
 #[cfg(test)]

@@ -22,8 +22,9 @@ use crate::{
     api::Outlook,
     cluster::{Cluster, Owner, WorkloadId},
     diagnosis::Analysis,
+    diagnosis::Manager,
     k8s::{Kind, Meta, Pod, Str, Template, Workload, annotation},
-    text::{Audience, Formatter, Text, own, public, text},
+    text::{Audience, Formatter, Text, public, text},
 };
 
 /// An application waits for a storage driver, which waits for a webhook. Longer chains are circles.
@@ -128,8 +129,8 @@ impl<'a> Context<'a> {
 
     /// Where the user changes the workload: `Deployment web`, or `Deployment web, through Helm release shop`.
     pub fn source(&self) -> Text {
-        let manager = self.workload().and_then(|workload| manager(&workload.metadata));
-        let release = manager.map(|(what, name)| text!(self.f, ", through {} {}", what, own(name)));
+        let manager = self.workload().and_then(|workload| Manager::of(&workload.metadata));
+        let release = manager.map(|manager| text!(self.f, ", through {}", manager.source(&self.f)));
         text!(self.f, "{}{}", self.f.owner(self.subject()), release)
     }
 
@@ -185,17 +186,4 @@ impl<'a> Context<'a> {
         let cause = public(hold.why.cause.to_string());
         why.finding("DependencyBlocked", text!(f, "{} is {}, held with {}. {}", role, name, cause, hold.why.summary))
     }
-}
-
-/// The tool that would undo a patch of this object, and what it calls the whole.
-pub fn manager(meta: &Meta) -> Option<(&'static str, &str)> {
-    let application = meta.annotations.get(annotation::ARGO_TRACKING_ID).and_then(|id| id.split(':').next());
-    let label = |key| meta.labels.get(key).map(Str::as_str);
-    let managers = [
-        ("Argo CD application", application),
-        ("Flux HelmRelease", label("helm.toolkit.fluxcd.io/name")),
-        ("Flux Kustomization", label("kustomize.toolkit.fluxcd.io/name")),
-        ("Helm release", meta.annotations.get(annotation::HELM_RELEASE).map(Str::as_str)),
-    ];
-    managers.into_iter().find_map(|(what, name)| Some((what, name?)))
 }

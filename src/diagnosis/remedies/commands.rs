@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use super::{Printer, manager::Manager, patch, proof::suits_template};
 use crate::{
-    cluster::{Owner, PodInfo},
+    cluster::{Cluster, Owner, PodInfo},
     k8s::{Key, Kind, Labels, Pod, Str},
-    simulation::{Edit, Operation, budgets_over, template_owner},
+    simulation::{Edit, Operation, Successor, budgets_over, successor_of, template_owner},
 };
 
 const TIMEOUT: &str = "--timeout=10m";
@@ -35,7 +35,10 @@ impl Printer<'_> {
         match operation {
             Operation::AddNodes { .. } | Operation::ResizeNode { .. } => None,
             Operation::Uncordon(node) => Some(format!("kubectl uncordon {}", quoted_name(node)?)),
-            Operation::Evict { pods, cordon: None } => self.evicting(pods),
+            Operation::Evict { pods, cordon: None } => Some(format!(
+                "({})",
+                pods.iter().map(|pod| eviction(self.cluster, pod)).collect::<Option<Vec<_>>>()?.join(" && ")
+            )),
             Operation::Evict { pods, cordon: Some(node) } => {
                 let node = quoted_name(node)?;
                 let reopening = quoted(&format!("kubectl uncordon {node}"))?;
@@ -88,11 +91,8 @@ impl Printer<'_> {
     fn evicting(&self, pods: &[Arc<PodInfo>]) -> Option<String> {
         let mut commands = Vec::new();
         for pod in pods {
-            let (key, owner) = (pod.key(), template_owner(self.cluster, &pod.to_pod())?);
-            let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": key.name}});
-            let path = quoted(&format!("/api/v1/namespaces/{}/pods/{}/eviction", key.namespace, key.name))?;
-            commands.push(format!("printf %s {} | kubectl create --raw {path} -f -", quoted(&eviction.to_string())?));
-            commands.push(kubectl("wait", Kind::Pod, &key, &["--for=delete", TIMEOUT])?);
+            let owner = template_owner(self.cluster, &pod.to_pod())?;
+            commands.push(eviction(self.cluster, pod)?);
             let ready = self.ready_pods(&owner);
             if ready > 0 {
                 commands.push(kubectl(
@@ -149,6 +149,20 @@ impl Printer<'_> {
         }
         Some(format!("({})", replacing(Kind::Job, &owner.key.namespace, &quoted_name(&owner.key.name)?, patch)?))
     }
+}
+
+/// Evicts the pod, and waits until it has gone.
+fn eviction(cluster: &Cluster, pod: &PodInfo) -> Option<String> {
+    let key = pod.key();
+    let body = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": key.name}});
+    let path = quoted(&format!("/api/v1/namespaces/{}/pods/{}/eviction", key.namespace, key.name))?;
+    let request = format!("printf %s {} | kubectl create --raw {path} -f -", quoted(&body.to_string())?);
+    if successor_of(cluster, &pod.shared) != Successor::Namesake {
+        return Some(format!("{request} && {}", kubectl("wait", Kind::Pod, &key, &["--for=delete", TIMEOUT])?));
+    }
+    // `kubectl wait` goes by name, and would wait for the successor to go if that came first.
+    let uid = kubectl("get", Kind::Pod, &key, &["--ignore-not-found", "-o", "jsonpath={.metadata.uid}"])?;
+    Some(format!(r#"old=$({uid}) && {request} && while now=$({uid}) || exit; [ "$now" = "$old" ]; do sleep 1; done"#))
 }
 
 /// Deletes the object and creates it with the patch, once the server has accepted the new one in a dry run.

@@ -46,12 +46,12 @@ impl Draft {
 
     pub fn operations(&self, subject: &Subject) -> Vec<Operation> {
         let mut operations = [self.first.clone(), subject.editing(&self.edits)].concat();
-        // A StatefulSet updates no pod while another waits, so the one in the way is evicted before that is deleted.
+        // A StatefulSet updates no pod while another waits, so the one in the way is evicted. The waiting ones are
+        // deleted before, lest they take its place with the old rule, and after, so that the scheduler tries them at once.
         if let Some(sibling) = &self.repelling
-            && let Some(deletion) =
-                operations.iter().position(|operation| matches!(operation, Operation::DeleteWaiting(_)))
+            && let Some(deletion @ Operation::DeleteWaiting(_)) = operations.last().cloned()
         {
-            operations.insert(deletion, Operation::Evict { pods: vec![Arc::clone(sibling)], cordon: None });
+            operations.extend([Operation::Evict { pods: vec![Arc::clone(sibling)], cordon: None }, deletion]);
         }
         operations
     }

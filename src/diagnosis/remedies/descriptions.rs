@@ -31,7 +31,7 @@ impl Printer<'_> {
         };
         let clauses =
             operations.chunk_by(is_same_kind).map(|alike| self.clause(alike)).filter(|clause| !clause.is_empty());
-        let mut clauses = clauses.collect_vec();
+        let mut clauses = clauses.unique_by(Text::to_string).collect_vec();
         let last = (clauses.len() > 2).then(|| clauses.pop()).flatten().map(|last| text!(f, "; and {}", last));
         let what = text!(f, "{}{}.", separated(clauses, if last.is_some() { "; " } else { ", and " }), last).sentence();
         let share = proof

@@ -79,6 +79,9 @@ impl Manager {
             Self::ArgoCd { application } => text!(f, "the source of Argo CD application {}", own(application)),
             Self::Flux { kind, name } => text!(f, "the source of Flux {} {}", *kind, own(name)),
             Self::AddonManager => "the add-on's settings".into(),
+            Self::Operator { kind, name } if kind == "Pod" => {
+                text!(f, "the settings of the program in pod {}", own(name))
+            }
             Self::Operator { kind, name } => text!(f, "{} {}", public(kind), own(name)),
         }
     }

@@ -5,12 +5,13 @@ use serde_json::json;
 use super::{Queued, ledger::Name};
 use crate::{
     api::{Action, WorkloadCause},
+    diagnosis::Manager,
     diagnosis::similar,
     k8s::{ClusterQueue, Condition, Kind, QUEUE_NAME_LABEL},
     text::{Text, joined, listed, own, pod_label, public, text, when},
     workloads::{
         commands::{kubectl, merge_patch},
-        context::{Context, manager},
+        context::Context,
         hold::{Advice, Explanation},
         incident::{Incident, IncidentKind},
     },
@@ -44,7 +45,7 @@ fn no_local_queue(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> 
     let existing: Vec<_> =
         cx.cluster.kueue.local_queues.within(cx.namespace).map(|queue| &queue.metadata.name).collect();
     let meant = similar::closest(name, existing.iter().copied());
-    let job = cx.workload().filter(|job| cx.is(Kind::Job) && manager(&job.metadata).is_none());
+    let job = cx.workload().filter(|job| cx.is(Kind::Job) && Manager::of(&job.metadata).is_none());
     let advice = match meant {
         Some(meant) => Advice::new(
             Action::FixQueue,
