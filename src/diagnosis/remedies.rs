@@ -62,7 +62,10 @@ pub struct Found {
 /// Searches that the like pods of one workload share, though their claims or nodes differ. It holds for one state of
 /// the cluster.
 #[derive(Default)]
-pub struct Proofs(HashMap<(WorkloadId, Likeness, Cause), (Vec<Suggestion>, Arc<Found>)>);
+pub struct Proofs(HashMap<(WorkloadId, Likeness, Cause), Searched>);
+
+/// What a search was given, and what it found.
+type Searched = (Vec<Suggestion>, Arc<Found>);
 
 #[derive(Clone, Copy)]
 pub enum Remedy<'a> {

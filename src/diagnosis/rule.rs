@@ -21,6 +21,7 @@ const BLOCKERS_FOLLOWED: usize = 32;
 
 pub struct Rule {
     /// Every code that it can give.
+    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the page of findings from them"))]
     pub codes: &'static [Code],
     /// Runs once for all pods of one signature, so it must not read a pod's name, age or events.
     pub detect: fn(&RuleContext<'_>, &mut Recorder<'_>),

@@ -152,10 +152,7 @@ impl<'a> Entry<'a> {
 }
 
 pub fn from_controller() -> String {
-    warnings(
-        ["you may not read all that the answers depend on, so some are those of podfit's controller".to_owned()]
-            .into_iter(),
-    )
+    warnings(["you may not read all that the answers depend on, so some are those of podfit's controller"])
 }
 
 /// Warnings of what the input cannot show, so that silence is not taken for health.

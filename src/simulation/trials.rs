@@ -34,8 +34,7 @@ impl Trials {
     ) -> impl Iterator<Item = Result<Fork, Failure>> + 'a {
         let (mut is_contested, mut has_recreated) = (false, false);
         self.0.iter().enumerate().filter_map(move |(position, start)| {
-            let may_differ = position == 0
-                || ((is_contested || has_recreated) && (has_recreated || !start.order.is_recreated_first));
+            let may_differ = position == 0 || has_recreated || (is_contested && !start.order.is_recreated_first);
             may_differ.then(|| {
                 let mut fork = start.clone();
                 let outcome = fork.run(operations, steps);

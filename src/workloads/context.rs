@@ -39,7 +39,9 @@ pub struct Request<'a> {
 
 /// The answers for workloads that others wait for, by hops and by whether they are redacted.
 #[derive(Default)]
-pub struct Neighbours(RefCell<HashMap<(WorkloadId, usize, bool), Option<Rc<Hold>>>>);
+pub struct Neighbours(RefCell<HashMap<Question, Option<Rc<Hold>>>>);
+
+type Question = (WorkloadId, usize, bool);
 
 pub struct Context<'a> {
     pub cluster: &'a Cluster,

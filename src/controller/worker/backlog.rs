@@ -68,7 +68,8 @@ impl Backlog {
     pub fn misfiled<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = Key> {
         self.homes
             .iter()
-            .filter_map(|(key, home)| (cluster.workload_id(cluster.waiting.get(key)?) != *home).then(|| key.clone()))
+            .filter(|(key, home)| cluster.waiting.get(*key).is_some_and(|pod| cluster.workload_id(pod) != **home))
+            .map(|(key, _)| key.clone())
     }
 
     /// Follows the model for one pod. Returns the workloads that it has left and joined.

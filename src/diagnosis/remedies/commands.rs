@@ -8,7 +8,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Printer, manager::Manager, patch, proof::suits_template};
+use super::{Printer, Proof, manager::Manager, patch, proof::suits_template};
 use crate::{
     cluster::{Cluster, Owner, PodInfo},
     k8s::{Key, Kind, Labels, Pod, Str},
@@ -23,11 +23,14 @@ const JOB_LABELS: [&str; 4] =
 const UNNAMED: &str = r#"{"metadata":{"name":null,"generateName":"dry-run-","resourceVersion":null,"uid":null}}"#;
 
 impl Printer<'_> {
-    pub(super) fn command(&self, operations: &[Operation]) -> Option<String> {
+    pub(super) fn command(&self, operations: &[Operation], proof: &Proof) -> Option<String> {
         let own_work = operations.iter().filter(|operation| !operation.changes_machines());
         let command =
             |operation| self.command_for(operation).filter(|_| Manager::behind(self.cluster, operation).is_none());
-        let commands = own_work.map(command).collect::<Option<Vec<_>>>()?;
+        let mut commands = own_work.map(command).collect::<Option<Vec<_>>>()?;
+        if proof.needs_retry() {
+            commands.push(self.retrying(&proof.stopped_first)?);
+        }
         (!commands.is_empty()).then(|| commands.join(" && "))
     }
 
@@ -115,6 +118,20 @@ impl Printer<'_> {
             }
         }
         Some(commands.join(" && "))
+    }
+
+    /// Once the old pods have gone, has the Deployment replace those that wait, which the scheduler then tries at once.
+    fn retrying(&self, old: &[Arc<PodInfo>]) -> Option<String> {
+        let owner =
+            template_owner(self.cluster, self.pod?).filter(|owner| owner.known_kind() == Some(Kind::Deployment))?;
+        let labels = &self.cluster.workload(&owner)?.template()?.metadata.labels;
+        // The last term spares any pod that no ReplicaSet would make again.
+        let terms = labels.iter().map(|(key, value)| format!("{key}={value}")).chain(["pod-template-hash".to_owned()]);
+        let selector = quoted(&format!("--selector={}", terms.format(",")))?;
+        let deletion =
+            format!("{} delete pod {selector} --field-selector spec.nodeName=", kubectl_in(&owner.key.namespace)?);
+        let waits = old.iter().map(|pod| kubectl("wait", Kind::Pod, &pod.key(), &["--for=delete", TIMEOUT]));
+        Some(waits.chain([Some(deletion)]).collect::<Option<Vec<_>>>()?.join(" && "))
     }
 
     fn ready_pods(&self, owner: &Owner) -> usize {

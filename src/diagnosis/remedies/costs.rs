@@ -89,7 +89,7 @@ impl Printer<'_> {
                 text!(f, "Nothing happens while {} is paused or held by a partition.", f.owner(owner))
             }
             Doubt::SlowRetry => {
-                "The scheduler may take five minutes to try again once the pod that repels these has gone.".into()
+                "Left to itself, the scheduler may take five minutes to try again once the pod that repels these has gone.".into()
             }
             Doubt::NotReplaced(pod) if successor_of(self.cluster, &pod.shared) == Successor::Retry => {
                 text!(f, "The work of {} so far is lost.", f.other_pod(pod))

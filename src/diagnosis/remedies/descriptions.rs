@@ -39,6 +39,8 @@ impl Printer<'_> {
             .filter(|places| *places < proof.waiting)
             .map(|places| text!(f, "That places only {} of the {} pods.", places, proof.waiting));
         let place = operations.iter().find_map(|operation| self.where_to_edit(operation));
+        let what =
+            what.then(&when(proof.needs_retry(), "Once the old pods have gone, delete the new ones that still wait."));
         what.then(&share.unwrap_or_default()).then(&place.unwrap_or_default())
     }
 

@@ -20,7 +20,7 @@ pub enum Manager {
         kind: &'static str,
         name: Str,
     },
-    AddonManager,
+    Addon,
     Operator {
         kind: Str,
         name: Str,
@@ -50,7 +50,7 @@ impl Manager {
             })
             .or_else(|| release.map(|release| Self::Helm { release }))
             .or_else(|| {
-                label("addonmanager.kubernetes.io/mode").filter(|mode| mode == "Reconcile").map(|_| Self::AddonManager)
+                label("addonmanager.kubernetes.io/mode").filter(|mode| mode == "Reconcile").map(|_| Self::Addon)
             })
     }
 
@@ -78,7 +78,7 @@ impl Manager {
             Self::Helm { release } => text!(f, "the values of Helm release {}", own(release)),
             Self::ArgoCd { application } => text!(f, "the source of Argo CD application {}", own(application)),
             Self::Flux { kind, name } => text!(f, "the source of Flux {} {}", *kind, own(name)),
-            Self::AddonManager => "the add-on's settings".into(),
+            Self::Addon => "the add-on's settings".into(),
             Self::Operator { kind, name } if kind == "Pod" => {
                 text!(f, "the settings of the program in pod {}", own(name))
             }

@@ -33,7 +33,7 @@ impl Printer<'_> {
         let may_spell_out = operations.iter().all(|operation| self.may_spell_out(operation));
         let Some(steps) = may_spell_out.then(|| self.steps(operations, proof)).flatten() else { return told };
         // What harms someone is not handed over ready to paste.
-        let command = (!proof.does_harm()).then(|| self.command(operations)).flatten();
+        let command = (!proof.does_harm()).then(|| self.command(operations, proof)).flatten();
         api::Remedy { command: command.unwrap_or_default(), verified: is_followed && proof.is_sound(), steps, ..told }
     }
 

@@ -132,6 +132,11 @@ impl Proof {
         }
     }
 
+    /// Whether the workload's new pods must be made again once its old ones have gone.
+    pub fn needs_retry(&self) -> bool {
+        self.doubts.contains(&Doubt::SlowRetry) && !self.stopped_first.is_empty()
+    }
+
     /// Adds the harm done in one order.
     fn take_in(&mut self, cluster: &Cluster, fork: &Fork) {
         let history = &fork.history;

@@ -273,7 +273,7 @@ impl<'a, 'c> Search<'a, 'c> {
             .iter()
             .filter(|node| self.may_copy(node))
             .map(|node| node.template_node())
-            .chain(nodes.iter().map(|node| NodeInfo::clone(node)));
+            .chain(nodes.iter().copied().cloned());
         let drafts = as_it_is
             .chain(cut.map(|node| (node, true)))
             .filter_map(|(node, may_cut)| draft.clone().completed(&self.subject, &node, may_cut));

@@ -39,7 +39,8 @@ const SELF_SUFFICIENT: [Plugin; 5] = [
 #[derive(Clone, Copy, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "camelCase")]
 enum Point {
-    MultiPoint,
+    #[strum(serialize = "multiPoint")]
+    Multi,
     PreEnqueue,
     QueueSort,
     PreFilter,
@@ -114,9 +115,9 @@ impl Plugins {
 
     /// Those that the point names and `multiPoint` has too come first, then the rest of `multiPoint`, then the others.
     fn at(&self, point: Point) -> Vec<&str> {
-        let defaults = filter_names().chain([PREEMPTION]).filter(|name| !self.is_disabled(Point::MultiPoint, name));
+        let defaults = filter_names().chain([PREEMPTION]).filter(|name| !self.is_disabled(Point::Multi, name));
         let mut inherited: Vec<&str> = defaults.collect();
-        inherited.extend(self.enabled(Point::MultiPoint));
+        inherited.extend(self.enabled(Point::Multi));
         inherited.retain(|name| !self.is_disabled(point, name));
         let (first, last): (Vec<_>, Vec<_>) = self.enabled(point).partition(|name| inherited.contains(name));
         first.into_iter().chain(inherited).chain(last).unique().collect()

@@ -13,7 +13,9 @@ use crate::{
 
 /// By quota and entry. All workloads of a namespace ask the same.
 #[derive(Default)]
-pub struct QuotaUsers(RefCell<HashMap<(Key, Str), Rc<[User]>>>);
+pub struct QuotaUsers(RefCell<HashMap<QuotaEntry, Rc<[User]>>>);
+
+type QuotaEntry = (Key, Str);
 
 pub struct User {
     pub owner: Owner,
