@@ -69,6 +69,11 @@ spec:
             description: The stage, the cause, the evidence and the remedies.
             nullable: true
             properties:
+              answer:
+                description: >-
+                  The cause, the summary and the best remedy, for people. kubectl describe sorts
+                  fields by name, and so shows it first.
+                type: string
               cause:
                 description: >-
                   The root cause, such as ResourceQuotaExceeded or ImageUnavailable. More codes
