@@ -41,8 +41,8 @@ pub struct Lacking {
     pub owner: Owner,
     pub example: Pod,
     pub pods: usize,
-    /// Whether the change adds to them.
-    pub is_new: bool,
+    /// How many of them the change adds.
+    pub stranded: usize,
     pub reason: Reason,
 }
 
@@ -88,7 +88,7 @@ impl<'a> Forecast<'a> {
 
         let is_clear = |fork: &Fork| {
             fork.blocked_evictions().next().is_none()
-                && forecast.shortfalls(fork).iter().all(|(id, each)| !forecast.is_new(id, each))
+                && forecast.shortfalls(fork).iter().all(|(id, each)| forecast.stranded(id, each) == 0)
         };
         let ends = forecast
             .trials
@@ -124,7 +124,7 @@ impl<'a> Forecast<'a> {
         );
         self.end.blocked_evictions().next().is_some()
             || (are_budgets_hidden && !self.change.drained.is_empty())
-            || self.workloads.values().any(|workload| workload.is_new || self.change.is_none())
+            || self.workloads.values().any(|workload| workload.stranded > 0 || self.change.is_none())
     }
 
     /// Whether a waiting pod is one that the plan answers for.
@@ -160,13 +160,18 @@ impl<'a> Forecast<'a> {
         shortfalls
     }
 
-    fn is_new(&self, workload: &WorkloadId, shortfall: &Shortfall) -> bool {
-        let before =
-            self.base.waiting.within(workload.namespace()).filter(|pod| self.base.workload_id(pod) == *workload);
-        shortfall.example.is_hypothetical()
+    /// How many of the pods the change adds to those that waited already.
+    fn stranded(&self, workload: &WorkloadId, Shortfall { example, pods, .. }: &Shortfall) -> usize {
+        let is_released = example.is_hypothetical()
             && self.change.release.is_some()
-            && !self.base.waiting.contains_key(&shortfall.example.metadata.key())
-            || shortfall.pods > before.take(shortfall.pods).count()
+            && !self.base.waiting.contains_key(&example.metadata.key());
+        let is_counted = !is_released && self.namespace.is_none_or(|namespace| namespace == workload.namespace());
+        let before = self
+            .base
+            .waiting
+            .within(workload.namespace())
+            .filter(|pod| is_counted && self.base.workload_id(pod) == *workload);
+        pods - before.take(*pods).count()
     }
 
     fn explain(
@@ -178,13 +183,13 @@ impl<'a> Forecast<'a> {
         let shortfalls = self.shortfalls(fork).into_iter().filter(|(workload, _)| is_wanted(workload)).collect_vec();
         let may_move = self.change.is_none() && shortfalls.len() <= MAX_WORKLOADS_TO_MOVE_FOR;
         let lacking = |(workload, shortfall): (WorkloadId, Shortfall)| {
-            let is_new = !self.change.is_none() && self.is_new(&workload, &shortfall);
+            let stranded = if self.change.is_none() { 0 } else { self.stranded(&workload, &shortfall) };
             let reason = match shortfall.is_on_silent_node {
                 true => not_replaced(&shortfall.example),
                 false => diagnose(&fork.cluster, &shortfall.example, now, may_move),
             };
             let owner = fork.cluster.workload_of(&shortfall.example);
-            (workload, Lacking { owner, example: shortfall.example, pods: shortfall.pods, is_new, reason })
+            (workload, Lacking { owner, example: shortfall.example, pods: shortfall.pods, stranded, reason })
         };
         shortfalls.into_iter().map(lacking).collect()
     }

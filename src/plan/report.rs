@@ -77,7 +77,7 @@ fn summary(
     doubt: Option<&Text>,
 ) -> Text {
     let (change, blocked) = (forecast.change, forecast.end.blocked_evictions().count());
-    let stranded: usize = forecast.workloads.values().filter(|each| each.is_new).map(|each| each.pods).sum();
+    let stranded: usize = forecast.workloads.values().map(|each| each.stranded).sum();
     let nodes = |names: &[Str]| if let [only] = names { own(only).clipped(63) } else { counted(names.len(), "node") };
     let events = [
         change.release.is_some().then(|| "the release".into()),

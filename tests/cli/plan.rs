@@ -152,6 +152,15 @@ fn a_larger_node_has_room_for_the_pods_that_would_reach_it_first() {
 }
 
 #[test]
+fn a_drain_strands_the_running_pods_of_a_workload_that_waits_already() {
+    let cluster = two_nodes().web("base", "4", &["b"]).web("web", "2", &["a", "a", "", "", ""]);
+    let cluster = cluster.with(stored(testbed::objects::new_namespace("other")));
+    let summary = |scope| text(&cluster.plan(&["--drain", "a", "-n", scope])["summary"]).to_owned();
+    assert!(summary("shop").starts_with("Draining a strands 2 pods. 3 pods waited before."), "{}", summary("shop"));
+    assert!(summary("other").starts_with("Draining a strands 2 pods. One"), "{}", summary("other"));
+}
+
+#[test]
 fn a_plan_buys_the_cheaper_size_and_enough_for_any_order() {
     let sizes = two_nodes().node("s", "1", "small", "zone-a").web("base", "4", &["a", "b"]).web("fill", "1", &["s"]);
     assert_eq!(bought(items(&sizes.web("web", "700m", &[""]).plan(&[])["actions"])), [("s", 1)]);
