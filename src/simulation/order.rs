@@ -48,8 +48,8 @@ impl Order {
         self.arrival == Arrival::BySignature
     }
 
-    /// Priority comes first in every order, as in the scheduler's queue. DaemonSets' pods have no choice of node, and
-    /// are made first for a new one.
+    /// Priority comes first in every order, as in the scheduler's queue. A new node gets its DaemonSets' pods before
+    /// it opens, but one that waits already has no head start.
     pub fn merge(self, lines: Vec<Line>, made_as: impl Fn(&Pod) -> usize) -> Vec<(Likeness, Arc<Pod>)> {
         let mut merged = Vec::new();
         for (likeness, pods) in lines {
@@ -64,7 +64,8 @@ impl Order {
                     Arrival::Interleaved => (place as i64, -size),
                 };
                 let is_behind = pod.is_hypothetical() != self.is_recreated_first;
-                merged.push(((Reverse(pod.spec.priority()), is_behind, !pod.is_daemon(), arrival), likeness, pod));
+                let is_new_daemon = pod.is_daemon() && pod.is_hypothetical();
+                merged.push(((Reverse(pod.spec.priority()), is_behind, !is_new_daemon, arrival), likeness, pod));
             }
         }
         merged.sort_by_key(|(turn, ..)| *turn);

@@ -160,6 +160,32 @@ fn a_drain_strands_the_running_pods_of_a_workload_that_waits_already() {
     assert!(summary("other").starts_with("Draining a strands 2 pods. One"), "{}", summary("other"));
 }
 
+fn with_class(cluster: Saved) -> Saved {
+    let class = reference("scheduling.k8s.io/v1", "PriorityClass", "", "urgent");
+    cluster.with(stored(merged(class, &json!({"value": 100}))))
+}
+
+fn verifies(remedies: &[Value], action: &str) -> bool {
+    remedies.iter().any(|remedy| remedy["action"] == action && remedy["verified"] == true)
+}
+
+#[test]
+fn preempting_is_not_verified_where_the_victim_is_left_to_chance() {
+    let cluster = two_nodes().web("x", "1", &["a"]).web("y", "1", &["a"]).web("z", "2500m", &["b"]);
+    let remedies = with_class(cluster.web("web", "3", &[""])).remedies("deploy/web");
+    assert!(verifies(&remedies, "AddNode") && !verifies(&remedies, "RaisePriority"), "{remedies:?}");
+}
+
+#[test]
+fn a_pod_that_preempts_its_sibling_is_no_gain() {
+    let important = merged(pod_spec("2", "0"), &json!({"priority": 1000}));
+    let cluster = Saved::default().node("a", "4", "general", "zone-a").workload("Deployment", "db", &important, &["a"]);
+    let mut cluster = cluster.workload("StatefulSet", "web", &pod_spec("2", "0"), &["", "a"]);
+    let owner = merged(cluster.0.pop().unwrap(), &json!({"spec": {"podManagementPolicy": "Parallel"}}));
+    let remedies = with_class(cluster.with(owner)).remedies("sts/web");
+    assert!(verifies(&remedies, "AddNode") && !verifies(&remedies, "RaisePriority"), "{remedies:?}");
+}
+
 #[test]
 fn a_plan_buys_the_cheaper_size_and_enough_for_any_order() {
     let sizes = two_nodes().node("s", "1", "small", "zone-a").web("base", "4", &["a", "b"]).web("fill", "1", &["s"]);

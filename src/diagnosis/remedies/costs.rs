@@ -88,6 +88,7 @@ impl Printer<'_> {
             Doubt::HeldBack(owner) => {
                 text!(f, "Nothing happens while {} is paused or held by a partition.", f.owner(owner))
             }
+            Doubt::VictimsUnknown => "The scheduler may stop other pods of the same priority and age, which may not find room again.".into(),
             Doubt::SlowRetry => {
                 "Left to itself, the scheduler may take five minutes to try again once the pod that repels these has gone.".into()
             }
@@ -108,12 +109,23 @@ impl Printer<'_> {
     }
 
     fn purchase(&self, operations: &[Operation], proof: &Proof) -> Option<Text> {
-        let (f, mut nodes, mut is_larger) = (self.f, 0, false);
+        let (f, mut nodes, mut is_larger, mut restarted) = (self.f, 0, false, Vec::new());
         for operation in operations {
-            if let Operation::AddNodes { count, sizes, .. } = operation {
-                (nodes, is_larger) = (nodes + count, is_larger || !sizes.is_empty());
+            match operation {
+                Operation::AddNodes { count, sizes, .. } => {
+                    (nodes, is_larger) = (nodes + count, is_larger || !sizes.is_empty())
+                }
+                Operation::ResizeNode { node, .. } => {
+                    (nodes, is_larger) = (nodes + 1, true);
+                    restarted.extend(node.pods.iter().filter(|pod| !pod.shared.is_daemon));
+                }
+                _ => {}
             }
         }
+        let restarts = when(
+            !restarted.is_empty(),
+            text!(f, " Resizing usually restarts {}.", f.other_pods(restarted.iter().copied())),
+        );
         let machines = match (nodes, is_larger) {
             (0, _) => return None,
             (1, false) => "One more machine".into(),
@@ -124,20 +136,13 @@ impl Printer<'_> {
             proof.others_placed > 0,
             text!(f, " The room also goes to {} of other workloads.", counted(proof.others_placed, "waiting pod")),
         );
-        Some(text!(f, "{} to pay for.{}", machines, shared))
+        Some(text!(f, "{} to pay for.{}{}", machines, restarts, shared))
     }
 
     fn costs_of(&self, operation: &Operation, proof: &Proof) -> Vec<Text> {
         let f = self.f;
         match operation {
-            Operation::AddNodes { .. } | Operation::DeleteWaiting(_) => Vec::new(),
-            Operation::ResizeNode { node, .. } => {
-                let restarted = f.other_pods(node.pods.iter().filter(|pod| !pod.shared.is_daemon));
-                vec![
-                    "A larger machine to pay for.".into(),
-                    when(!restarted.is_empty(), text!(f, "Resizing usually restarts {}.", restarted)),
-                ]
-            }
+            Operation::AddNodes { .. } | Operation::ResizeNode { .. } | Operation::DeleteWaiting(_) => Vec::new(),
             Operation::Uncordon(_) => vec!["Someone cordoned it: check that its maintenance is over.".into()],
             Operation::Evict { pods, .. } => {
                 let losing = f.other_pods(pods.iter().filter(|pod| pod.shared.has_empty_dir));

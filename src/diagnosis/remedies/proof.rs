@@ -52,6 +52,8 @@ pub enum Doubt {
     /// The command would wait in vain for an evicted pod's replacement.
     Stalls,
     GangUnknown,
+    /// The scheduler may as well preempt other pods, which may not find room again.
+    VictimsUnknown,
     TooLarge,
 }
 
@@ -211,7 +213,10 @@ fn places(subject: &Subject, fork: &Fork, left: usize) -> usize {
         return peers;
     }
     let by_name = subject.keys.iter().filter(|key| fork.cluster.placed.get(key).is_some()).count();
-    by_name.max(fork.history.gain_of(&subject.workload).max(0) as usize).min(peers)
+    let gain = fork.history.gain_of(&subject.workload).max(0) as usize;
+    // A pod that only takes a sibling's place is no gain.
+    let has_lost_own = fork.history.displaced.iter().any(|gone| gone.workload == subject.workload);
+    (if has_lost_own { gain } else { by_name.max(gain) }).min(peers)
 }
 
 fn doubt_about(cluster: &Cluster, gone: &Displaced) -> Option<Doubt> {
@@ -220,6 +225,7 @@ fn doubt_about(cluster: &Cluster, gone: &Displaced) -> Option<Doubt> {
         _ if shared.spec.is_placeholder() => None,
         (Departure::Lost, ..) => None,
         (_, Successor::Retry | Successor::Unknown, _) => Some(Doubt::NotReplaced(Arc::clone(&gone.pod))),
+        (Departure::Preempted, ..) if has_equal_neighbour(cluster, &gone.pod) => Some(Doubt::VictimsUnknown),
         (Departure::Evicted | Departure::Preempted, ..) => {
             cluster.coverage.lack(Kind::PodDisruptionBudget, &shared.namespace).map(|_| Doubt::BudgetsUnread)
         }
@@ -230,6 +236,13 @@ fn doubt_about(cluster: &Cluster, gone: &Displaced) -> Option<Doubt> {
         }
         _ => None,
     }
+}
+
+/// The scheduler spares pods by priority and then by age. Between equals its choice is chance.
+fn has_equal_neighbour(cluster: &Cluster, victim: &PodInfo) -> bool {
+    let standing = |pod: &PodInfo| (pod.shared.spec.priority(), pod.started);
+    let mut neighbours = cluster.nodes.named(&victim.node).into_iter().flat_map(|node| node.pods.iter());
+    neighbours.any(|other| other.shared != victim.shared && standing(other) == standing(victim))
 }
 
 /// A template that asks for less already had its request raised at admission.
