@@ -124,7 +124,7 @@ pub fn kustomize_installs_a_restricted_pod_whose_arguments_work(plane: &ControlP
     wait_for("a diagnosis", || plane.diagnosis_of(&waiting));
     // A family is exported only once it has a series.
     let ended = plane.create(&testbed::objects::pod("default", "ended", "2", "1Gi"));
-    wait_for_metric(&controller, "podfit_blocked_workloads", &[], |workloads| workloads >= 2.0);
+    wait_for_metric(&controller, "podfit_blocked_workloads", &[], |workloads| workloads >= 3.0);
     plane.delete(&ended);
     wait_for_metric(&controller, "podfit_wait_duration_seconds_count", &[], |waits| waits >= 1.0);
 
