@@ -240,7 +240,7 @@ mod tests {
 
     #[test]
     fn a_list_of_what_is_no_object_is_refused_at_its_first_item() {
-        assert!(refusal("[a, {{{").contains("not from Kubernetes"));
+        assert!(refusal("- a\n- b\n- c\n- {{{").contains("not from Kubernetes"));
     }
 
     #[test]

@@ -107,7 +107,7 @@ fn a_cluster_info_dump_gives_the_same_cause(plane: &ControlPlane) {
     }
     let manifest = plane.write_file("pod.json", &pod("default", "new", "1", "0").to_string());
     let partial = Desk::new().run(&["explain", "-f", &dump("partial", &[]), "--what-if", &manifest.to_string_lossy()]);
-    partial.says(&["The nodes may be fuller than they look."]);
+    partial.says(&["the nodes may be fuller than they look"]);
 }
 
 fn a_quota_is_quoted(plane: &ControlPlane) {

@@ -302,9 +302,11 @@ fn pods_have_the_longest_name_or_a_thousand_rules(stage: &Stage) {
         stage.waiting_pod(&format!("a{}aa", "a.".repeat(125))),
         create("tolerant", json!({"tolerations": tolerations})),
         create("easy", node_terms("DoesNotExist")),
-        create("aloof", json!({"affinity": {"podAntiAffinity": {required: pod_terms}}})),
     ];
     stage.assert_converges_on(&pods);
+    // Past the limit on pod affinity terms, podfit says that it cannot tell.
+    let aloof = create("aloof", json!({"affinity": {"podAntiAffinity": {required: pod_terms}}}));
+    stage.wait_for_cause(&aloof, "Undetermined");
     let choosy = create("choosy", node_terms("Exists"));
     stage.wait_for_cause(&choosy, "NoMatchingNode");
     stage.wait_for_events(&choosy, 1);

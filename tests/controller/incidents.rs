@@ -54,6 +54,8 @@ fn faults_of(plane: &ControlPlane, incident: &Incident) -> Vec<String> {
     incident.part("pending").iter().for_each(|pod| stage.remove(pod));
     wait_for("the diagnosis to go with its pod", || plane.diagnosis_of(subject).is_none().then_some(()));
     drop(controller);
+    // Its workload still lacks a pod, and the next incident must not find what an operator was told of that.
+    plane.list("podfit.dev/v1alpha1", "WorkloadDiagnosis").iter().for_each(|diagnosis| plane.delete(diagnosis));
 
     let mut rehearsal = Rehearsal::new(&mut stage);
     for remedy in items(&live["status"]["remedies"]).iter().filter(|remedy| remedy["verified"] == true) {
@@ -131,7 +133,10 @@ fn faults_of_explain(plane: &ControlPlane, incident: &Incident, subject: &Value,
     };
     let karpenter = incident.part("objects").iter().any(|object| object["kind"] == "NodePool");
     let kinds = format!("{SAVED_KINDS}{}", if karpenter { ",nodepools.karpenter.sh" } else { "" });
-    let dump = from_file("dump.yaml", plane.kubectl(&["get", &kinds, "-A", "-o", "yaml"]));
+    // Only a typed list can show that there is no budget, which a verified eviction needs.
+    let budgets = plane.request("GET", "/apis/policy/v1/poddisruptionbudgets", None);
+    let dump =
+        from_file("dump.yaml", format!("{}---\n{budgets}\n", plane.kubectl(&["get", &kinds, "-A", "-o", "yaml"])));
     let snapshot = from_file("snapshot", plane.run(PODFIT, &["snapshot"]));
     let mut faults = Vec::new();
     for (source, diagnosis) in [("explain", live), ("kubectl's dump", &dump)] {

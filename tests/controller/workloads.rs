@@ -93,7 +93,12 @@ fn like_pods_are_one_workload_and_those_that_wait_on_purpose_are_none(stage: &St
     let before = stage.wait_for_workload("runner-0", |status| status["replicas"]["blocked"] == 5);
     stage.wait_for_cause(&ignored, "NodesFull");
     let_stragglers_land();
-    assert_eq!([stage.diagnoses().len(), stage.workload_diagnoses().len()], [3, 1]);
+    assert_eq!(
+        [stage.diagnoses().len(), stage.workload_diagnoses().len()],
+        [3, 1],
+        "{}",
+        json!(stage.workload_diagnoses())
+    );
     assert_eq!(metric(&controller, "podfit_pending_pods", &[]), 5.0);
 
     stage.delete(&runners[0]);

@@ -45,8 +45,10 @@ impl Search<'_, '_> {
                 blockers.iter().map(|blocker| size(&machine.like, offered(blocker)?, 1)).collect::<Option<Vec<_>>>()?;
             (!sizes.is_empty()).then(|| Machine { sizes, like: Arc::clone(&machine.like) })
         };
-        let larger =
-            self.machines().iter().filter(|_| self.cause == Cause::RequestTooLarge).filter_map(enlarged).collect_vec();
+        // A new node may run more DaemonSets than the ones that the cause goes by.
+        let is_too_large = self.cause == Cause::RequestTooLarge
+            || !self.machines().iter().any(|machine| self.cx.filters.fits(&machine.template()));
+        let larger = self.machines().iter().filter(|_| is_too_large).filter_map(enlarged).collect_vec();
         let closest = larger.first().map(|machine| machine.like.node_type);
         let larger = larger.into_iter().filter(|machine| Some(machine.like.node_type) == closest);
         larger.flat_map(|machine| [self.with_room_for_others(&machine), Some(machine)]).flatten().collect()

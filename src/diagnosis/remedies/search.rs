@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{Action, Cause},
-    cluster::NodeInfo,
+    cluster::{Cluster, NodeInfo},
     diagnosis::{
         AnalysisContext,
         filter_results::NodeResult,
@@ -31,6 +31,10 @@ const CLASSES_TRIED: usize = 4;
 const STEPS_TO_PROVISION: usize = 3_000_000;
 const STEPS_TO_PROVE_NODES: usize = 3_000_000;
 const STEPS_FOR_THE_REST: usize = 2_000_000;
+/// Each kind of waiting pod has a search of its own, in which all the others compete. Past this many kinds they share
+/// the steps, each down to a thirtieth.
+const KINDS_WITH_ALL_STEPS: usize = 8;
+const LEAST_SHARE: usize = 30;
 
 pub struct Search<'a, 'c> {
     pub cx: &'a AnalysisContext<'c>,
@@ -53,7 +57,7 @@ impl<'a, 'c> Search<'a, 'c> {
             cause,
             trials: Trials::new(&subject.cluster),
             subject,
-            steps: Steps::new(STEPS_FOR_THE_REST),
+            steps: share_of(STEPS_FOR_THE_REST, cx.cluster),
             vetoes: vetoes.collect(),
             suggestions,
             machines: OnceCell::new(),
@@ -180,7 +184,8 @@ impl<'a, 'c> Search<'a, 'c> {
 
     /// Spending comes with its own steps, since it is the remedy that nearly always exists.
     pub fn buying(&self, action: Action, machines: &[Machine]) -> Option<Simulated> {
-        let (search, proof) = (Steps::new(STEPS_TO_PROVISION), Steps::new(STEPS_TO_PROVE_NODES));
+        let (search, proof) =
+            (share_of(STEPS_TO_PROVISION, self.cx.cluster), share_of(STEPS_TO_PROVE_NODES, self.cx.cluster));
         self.prove_with(&self.draft(action, Rank::Spend), machines, &search, &proof)
     }
 
@@ -362,6 +367,11 @@ impl<'a, 'c> Search<'a, 'c> {
         };
         classes.map(draft).find_map(|draft| self.prove(&draft))
     }
+}
+
+fn share_of(steps: usize, cluster: &Cluster) -> Steps {
+    let kinds = cluster.waiting.groups().take(KINDS_WITH_ALL_STEPS * LEAST_SHARE).count();
+    Steps::new(steps / kinds.div_ceil(KINDS_WITH_ALL_STEPS).max(1))
 }
 
 pub fn best(remedies: impl IntoIterator<Item = Simulated>) -> Option<Simulated> {
