@@ -20,7 +20,11 @@ impl Fork {
         let drivers = self.cluster.csi_nodes.named(&like.name).cloned();
         let slices = || self.cluster.resource_slices.iter();
         let local = slices().filter(|slice| slice.spec.node_name == like.name);
-        let pools: Vec<_> = local.map(|slice| (&slice.spec.driver, &slice.spec.pool.name)).collect();
+        let mut pools: Vec<_> = local.map(|slice| (&slice.spec.driver, &slice.spec.pool.name)).collect();
+        // What a new node would add to a pool that several nodes share is up to its driver.
+        for other in slices().filter(|slice| !slice.spec.node_name.is_empty() && slice.spec.node_name != like.name) {
+            pools.retain(|pool| *pool != (&other.spec.driver, &other.spec.pool.name));
+        }
         let devices: Vec<_> =
             slices().filter(|slice| pools.contains(&(&slice.spec.driver, &slice.spec.pool.name))).cloned().collect();
         for _ in 0..count {

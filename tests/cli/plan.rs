@@ -157,7 +157,7 @@ fn a_drain_strands_the_running_pods_of_a_workload_that_waits_already() {
     let cluster = cluster.with(stored(testbed::objects::new_namespace("other")));
     let summary = |scope| text(&cluster.plan(&["--drain", "a", "-n", scope])["summary"]).to_owned();
     assert!(summary("shop").starts_with("Draining a strands 2 pods. 3 pods waited before."), "{}", summary("shop"));
-    assert!(summary("other").starts_with("Draining a strands 2 pods. One"), "{}", summary("other"));
+    assert!(summary("other").starts_with("Draining a strands 2 pods. 3 more nodes"), "{}", summary("other"));
 }
 
 fn with_class(cluster: Saved) -> Saved {

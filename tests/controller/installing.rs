@@ -119,6 +119,9 @@ pub fn kustomize_installs_a_restricted_pod_whose_arguments_work(plane: &ControlP
     let laxer = plane.try_create(&merged(pod("laxer"), &json!({"spec": {"securityContext": null}})));
     assert!(laxer.is_err_and(|error| error.message.contains("PodSecurity")), "Pod Security is not enforced");
 
+    // A full node makes the waits an incident.
+    plane.create(&node("worker", "2", "4Gi"));
+    plane.create(&testbed::objects::running_on("worker", testbed::objects::pod("default", "resident", "2", "1Gi")));
     let controller = run_as_deployed(plane);
     let waiting = plane.create(&testbed::objects::pod("default", "web", "1", "1Gi"));
     wait_for("a diagnosis", || plane.diagnosis_of(&waiting));

@@ -60,7 +60,10 @@ impl Stage {
             println!("{name}");
             let stage = stage.get_or_insert_with(|| {
                 let plane = ControlPlane::start();
-                Self { account: plane.install_chart(&[]), node: node("worker", "4", "64Gi"), plane }
+                let account = plane.install_chart(&[]);
+                // No kubelet would start its pod, and podfit would say so.
+                plane.delete(&reference("apps/v1", "Deployment", "podfit-system", "podfit"));
+                Self { account, node: node("worker", "4", "64Gi"), plane }
             });
             stage.reset();
             scenario(stage);
