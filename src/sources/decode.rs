@@ -9,15 +9,19 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
 
-use self::{clock::Moment, logs::WithoutLogs};
+use self::{
+    clock::{Moment, Reports, Source},
+    logs::WithoutLogs,
+};
 use super::{
-    documents::{self, Fault, Fields, Piece},
+    documents::{self, Fault, Fields, Item, Piece},
     snapshot::{self, Header, Kinds},
     template_digest,
 };
-use crate::k8s::{Kind, Object, Scope, Workload, drop_nulls};
+use crate::k8s::{Kind, Object, Scope, Str, Workload, drop_nulls};
 
 pub enum Entry {
     Object(Object),
@@ -31,17 +35,13 @@ pub enum Entry {
 }
 
 /// Sees each object whole, and may refuse it with a reason.
-pub type Inspect<'a> = &'a mut dyn FnMut(&Value) -> Result<(), String>;
+pub type Inspect<'a> = dyn FnMut(&Value) -> Result<(), String> + 'a;
 
 /// Objects that name no namespace get `namespace`. An input without any document is a fault.
-pub fn read(input: impl Read + Send, namespace: &str, take: &mut dyn FnMut(Entry)) -> Result<(), Fault> {
-    read_inspected(input, namespace, &mut |_| Ok(()), take)
-}
-
-pub fn read_inspected(
+pub fn read(
     input: impl Read + Send,
     namespace: &str,
-    inspect: Inspect<'_>,
+    inspect: Option<&mut Inspect<'_>>,
     take: &mut dyn FnMut(Entry),
 ) -> Result<(), Fault> {
     let mut decoder = Decoder { namespace, inspect, take, item_type: None, untyped: Vec::new(), count: 0 };
@@ -59,18 +59,29 @@ pub fn read_inspected(
     if is_empty { Err(Fault("it is empty".into())) } else { Ok(()) }
 }
 
-struct Decoder<'a> {
+struct Decoder<'a, 'i> {
     namespace: &'a str,
-    inspect: Inspect<'a>,
+    inspect: Option<&'a mut Inspect<'i>>,
     take: &'a mut dyn FnMut(Entry),
     /// The `apiVersion` and `kind` that a typed list, such as a PodList, lends its items.
     item_type: Option<(String, String)>,
     /// Items without a kind, whose list has not yet given its own. They wait as text, which is the smallest form.
-    untyped: Vec<String>,
+    untyped: Vec<Box<RawValue>>,
     count: usize,
 }
 
-impl Decoder<'_> {
+/// What is read of any object before its kind is known.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Head {
+    api_version: Str,
+    kind: Str,
+    status: Reports,
+    #[serde(alias = "deprecatedSource")]
+    source: Source,
+}
+
+impl Decoder<'_, '_> {
     fn piece(&mut self, piece: Piece) -> Result<(), Fault> {
         match piece {
             Piece::Object(fields) if fields.is_empty() => {}
@@ -82,13 +93,47 @@ impl Decoder<'_> {
                     Header::check_format(&fields)?;
                 }
             }
-            Piece::Item(item) if item.get("kind").is_none() && self.item_type.is_none() => {
-                self.untyped.push(item.to_string());
-            }
-            Piece::Item(item) => self.object(item)?,
+            Piece::Item(item) => self.item(item)?,
             Piece::ListEnd(fields) => self.end_list(fields)?,
         }
         Ok(())
+    }
+
+    fn item(&mut self, item: Item) -> Result<(), Fault> {
+        if let Item::Json(json) = &item
+            && self.take_if_sound(json)
+        {
+            return Ok(());
+        }
+        let value = item.into_value()?;
+        if value.get("kind").is_some() || self.item_type.is_some() {
+            return self.object(value);
+        }
+        // It is kept until its list has ended, and a list of something else may have millions.
+        if ["apiVersion", "metadata"].iter().all(|field| value.get(field).is_none()) {
+            self.count += 1;
+            return Err(self.kindless(&value));
+        }
+        self.untyped.extend(serde_json::value::to_raw_value(&value));
+        Ok(())
+    }
+
+    /// Decodes straight from the text. Whatever needs the whole object or has a fault is left to [`Self::object`].
+    fn take_if_sound(&mut self, json: &RawValue) -> bool {
+        let Some(head) = self.inspect.is_none().then(|| Head::deserialize(json).ok()).flatten() else { return false };
+        let kind = match &self.item_type {
+            Some((api_version, kind)) if head.kind.is_empty() => Kind::of(api_version, kind),
+            _ => Kind::of(&head.api_version, &head.kind),
+        };
+        let object = kind.filter(|kind| !template_digest::applies_to(*kind)).map(|kind| Object::decode(kind, json));
+        match object {
+            Some(Ok(object)) if !object.meta().name.is_empty() && missing_field(&object).is_none() => {
+                self.count += 1;
+                self.hand_over(object, &head);
+                true
+            }
+            _ => false,
+        }
     }
 
     fn end_list(&mut self, fields: Fields) -> Result<(), Fault> {
@@ -108,8 +153,12 @@ impl Decoder<'_> {
     }
 
     fn flush_untyped(&mut self) -> Result<(), Fault> {
-        let mut items = mem::take(&mut self.untyped).into_iter();
-        items.try_for_each(|item| self.object(serde_json::from_str(&item).unwrap_or_default()))
+        for json in mem::take(&mut self.untyped) {
+            if !self.take_if_sound(&json) {
+                self.object(Item::Json(json).into_value()?)?;
+            }
+        }
+        Ok(())
     }
 
     fn object(&mut self, mut value: Value) -> Result<(), Fault> {
@@ -125,7 +174,7 @@ impl Decoder<'_> {
             if is_mistyped(api_version, kind_name) {
                 return Err(Fault(format!("object {}, {name}: {api_version} has no kind {kind_name:?}", self.count)));
             }
-            return (self.inspect)(&value).map_err(Fault);
+            return self.inspect.as_mut().map_or(Ok(()), |inspect| inspect(&value)).map_err(Fault);
         };
         let fault = |what: String| {
             let place = match (text(value["metadata"].get("namespace")), name) {
@@ -141,18 +190,21 @@ impl Decoder<'_> {
         if let Some(field) = missing_field(&object) {
             return Err(fault(format!("it has no {field}. Is the file cut off, or wrongly indented?")));
         }
-        (self.inspect)(&value).map_err(fault)?;
+        self.inspect.as_mut().map_or(Ok(()), |inspect| inspect(&value)).map_err(fault)?;
         template_digest::note(&mut object, &value);
-        let meta = object.meta_mut();
-        if meta.name.is_empty() {
-            meta.name = format!("{name}{}", self.count).into();
+        if object.meta().name.is_empty() {
+            object.meta_mut().name = format!("{name}{}", self.count).into();
         }
-        if meta.namespace.is_empty() && kind.api().scope == Scope::Namespace {
-            meta.namespace = self.namespace.into();
-        }
-        clock::moments(&object, &value).for_each(|moment| (self.take)(Entry::Time(moment)));
-        (self.take)(Entry::Object(object));
+        self.hand_over(object, &Head::deserialize(&value).unwrap_or_default());
         Ok(())
+    }
+
+    fn hand_over(&mut self, mut object: Object, head: &Head) {
+        if object.meta().namespace.is_empty() && object.kind().api().scope == Scope::Namespace {
+            object.meta_mut().namespace = self.namespace.into();
+        }
+        clock::moments(&object, &head.status, &head.source).for_each(|moment| (self.take)(Entry::Time(moment)));
+        (self.take)(Entry::Object(object));
     }
 
     fn kindless(&self, value: &Value) -> Fault {
@@ -190,5 +242,37 @@ fn missing_field(object: &Object) -> Option<&'static str> {
         _ if meta.name.is_empty() && meta.generate_name.is_empty() => Some("metadata.name"),
         Object::Pod(pod) if pod.spec.containers.is_empty() => Some("spec.containers"),
         _ => object.as_workload().is_some_and(lacks_containers).then_some("pod template with containers"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn objects(text: &str) -> Result<Vec<Object>, Fault> {
+        let mut objects = Vec::new();
+        let mut take = |entry| objects.extend(if let Entry::Object(object) = entry { Some(object) } else { None });
+        read(text.as_bytes(), "default", None, &mut take).map(|()| objects)
+    }
+
+    #[test]
+    fn a_list_of_what_is_no_object_is_refused_at_its_first_item() {
+        for text in ["- a\n- b\n- c\n- {{{", r#"[{"a": 1}, {"b": 2}, {{{"#] {
+            assert!(objects(text).unwrap_err().0.contains("object 1 has no kind"), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_item_reads_as_it_does_on_its_own() {
+        let pod =
+            |metadata| json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [{}]}});
+        let large = json!({"name": "large", "annotations": {"note": "x".repeat(200_000)}});
+        let nulls = json!({"name": "nulls", "labels": {"unset": null}, "ownerReferences": null});
+        let pods = [json!({"name": "plain"}), json!({"generateName": "job-"}), nulls, large].map(pod);
+        let apart = objects(&pods.iter().map(Value::to_string).collect::<String>()).unwrap();
+        assert_eq!(apart.len(), pods.len());
+        assert_eq!(objects(&json!({"items": pods}).to_string()).unwrap(), apart);
     }
 }

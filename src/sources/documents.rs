@@ -14,7 +14,7 @@ use std::{
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, value::RawValue};
 
 use super::{
     limits::{FLOW_TOO_LARGE, Metered, SMALL_YAML_BYTES, describe, describe_yaml, note_whole_object, yaml_options},
@@ -27,6 +27,8 @@ const PARSER_STACK_BYTES: usize = 64 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 /// Enough to tell JSON from YAML.
 const HEAD_BYTES: u64 = 1024;
+/// An item up to this size cannot pass the limit on an object, whatever is made of it.
+const SMALL_ITEM_BYTES: usize = 128 << 10;
 
 pub type Fields = Map<String, Value>;
 
@@ -35,9 +37,28 @@ pub enum Piece {
     Object(Fields),
     /// The fields that came before `items`. kubectl prints `kind` after them.
     ListStart(Fields),
-    Item(Value),
+    Item(Item),
     /// All the list's fields but `items`.
     ListEnd(Fields),
+}
+
+pub enum Item {
+    /// Most of a dump is never read, and skipping text is many times faster than building values from it.
+    Json(Box<RawValue>),
+    Built(Value),
+}
+
+impl Item {
+    pub fn into_value(self) -> Result<Value, Fault> {
+        match self {
+            Self::Json(json) => serde_json::from_str(json.get()).map_err(|error| Fault(describe_in_item(&error))),
+            Self::Built(value) => Ok(value),
+        }
+    }
+}
+
+fn describe_in_item(error: &serde_json::Error) -> String {
+    format!("{} of an item", describe(error))
 }
 
 /// What is wrong with an input, and where in it.
@@ -91,7 +112,7 @@ fn output_for_people(opening: &str) -> Option<Fault> {
 
 fn parse_json(text: impl Read) -> Result<(), Fault> {
     let text = BufReader::with_capacity(BUFFER_BYTES, text);
-    let mut documents = serde_json::Deserializer::from_reader(text).into_iter::<Document>();
+    let mut documents = serde_json::Deserializer::from_reader(text).into_iter::<Document<true>>();
     documents.try_for_each(|document| document.map(drop)).map_err(|error| match error.is_eof() {
         true => Fault(format!("it is cut off: the JSON ends early, at line {}", error.line())),
         false => Fault(describe(&error)),
@@ -105,7 +126,7 @@ fn parse_yaml(mut text: impl Read) -> Result<(), Fault> {
         return Err(Fault(FLOW_TOO_LARGE.to_owned()));
     }
     let mut text = BufReader::with_capacity(BUFFER_BYTES, head.as_slice().chain(text));
-    let mut documents = serde_saphyr::read_with_options::<_, Document>(&mut text, yaml_options(is_small));
+    let mut documents = serde_saphyr::read_with_options::<_, Document<false>>(&mut text, yaml_options(is_small));
     documents.try_for_each(|document| document.map(drop)).map_err(|error| Fault(describe_yaml(&error, is_small)))
 }
 
@@ -123,15 +144,15 @@ fn emit<E: de::Error>(piece: Piece) -> Result<(), E> {
 }
 
 /// Deserializing it emits its pieces.
-struct Document;
+struct Document<const IS_JSON: bool>;
 
-impl<'de> Deserialize<'de> for Document {
+impl<'de, const IS_JSON: bool> Deserialize<'de> for Document<IS_JSON> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         from.deserialize_any(Self)
     }
 }
 
-impl<'de> Visitor<'de> for Document {
+impl<'de, const IS_JSON: bool> Visitor<'de> for Document<IS_JSON> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -145,7 +166,7 @@ impl<'de> Visitor<'de> for Document {
 
     /// A bare array, as `jq .items` prints it.
     fn visit_seq<A: SeqAccess<'de>>(self, elements: A) -> Result<Self, A::Error> {
-        Items.visit_seq(elements).map(|()| self)
+        Items { is_json: IS_JSON }.visit_seq(elements).map(|()| self)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
@@ -160,7 +181,7 @@ impl<'de> Visitor<'de> for Document {
             if key == "items" {
                 is_list = true;
                 emit(Piece::ListStart(fields.clone()))?;
-                entries.next_value_seed(Items)?;
+                entries.next_value_seed(Items { is_json: IS_JSON })?;
             } else {
                 fields.insert(key, entries.next_value_seed(Bounded(&size))?);
             }
@@ -169,7 +190,9 @@ impl<'de> Visitor<'de> for Document {
     }
 }
 
-struct Items;
+struct Items {
+    is_json: bool,
+}
 
 impl<'de> DeserializeSeed<'de> for Items {
     type Value = ();
@@ -195,17 +218,24 @@ impl<'de> Visitor<'de> for Items {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<(), A::Error> {
-        while let Some(item) = elements.next_element_seed(Bounded(&Cell::new(0)))? {
-            // An item without a kind is kept until its list has ended, and there may be millions of these.
-            if ["apiVersion", "kind", "metadata"].iter().all(|field| item.get(field).is_none()) {
-                let start: String = item.to_string().chars().take(40).collect();
-                return Err(de::Error::custom(format!(
-                    "an item has no kind, so it is cut off or not from Kubernetes: {start}"
-                )));
-            }
+        while let Some(item) = self.next_of(&mut elements)? {
             emit(Piece::Item(item))?;
         }
         Ok(())
+    }
+}
+
+impl Items {
+    fn next_of<'de, A: SeqAccess<'de>>(&self, elements: &mut A) -> Result<Option<Item>, A::Error> {
+        let size = Cell::new(0);
+        if !self.is_json {
+            return Ok(elements.next_element_seed(Bounded(&size))?.map(Item::Built));
+        }
+        let item = |json: Box<RawValue>| match json.get().len() {
+            ..=SMALL_ITEM_BYTES => Ok(Item::Json(json)),
+            _ => Bounded(&size).deserialize(&*json).map(Item::Built),
+        };
+        elements.next_element()?.map(item).transpose().map_err(|error| de::Error::custom(describe_in_item(&error)))
     }
 }
 
@@ -239,13 +269,9 @@ mod tests {
     }
 
     #[test]
-    fn a_list_of_what_is_no_object_is_refused_at_its_first_item() {
-        assert!(refusal("- a\n- b\n- c\n- {{{").contains("not from Kubernetes"));
-    }
-
-    #[test]
     fn small_maps_count_for_the_room_that_they_take() {
         let text = format!(r#"{{"kind": "Report", "rows": [{}{{}}]}}"#, "{},".repeat(70_000));
         assert!(refusal(&text).contains("32 MiB"));
+        assert!(refusal(&format!(r#"{{"items": [{text}]}}"#)).contains("32 MiB"));
     }
 }

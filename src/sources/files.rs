@@ -56,7 +56,7 @@ pub fn read_saved(
         files.extend(found);
     }
     let mut saved = Saved::default();
-    read_inspected(&files, namespace, progress, &mut |_| Ok(()), &mut |entry| saved.add(entry))?;
+    read(&files, namespace, progress, None, &mut |entry| saved.add(entry))?;
     let passed_over = passed_over(saved.logs, &strangers);
     let mut reading = saved.finish();
     reading.cluster.coverage.may_lack_neighbours |= paths.iter().any(|path| is_partial_cluster_dump(path));
@@ -72,11 +72,11 @@ fn passed_over(logs: usize, files: &[String]) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn read_inspected(
+pub(super) fn read(
     paths: &[PathBuf],
     namespace: &str,
     progress: &ProgressBar,
-    inspect: decode::Inspect<'_>,
+    mut inspect: Option<&mut decode::Inspect<'_>>,
     take: &mut dyn FnMut(Entry),
 ) -> Result<(), Error> {
     let mut files = Vec::new();
@@ -89,10 +89,11 @@ pub(super) fn read_inspected(
     }
     progress.set_length(files.iter().map(size_of).sum());
     files.iter().try_for_each(|path| {
+        let inspect = inspect.as_deref_mut();
         let outcome = match is_standard_input(path) {
-            true => decode::read_inspected(progress.wrap_read(io::stdin()), namespace, inspect, take),
+            true => decode::read(progress.wrap_read(io::stdin()), namespace, inspect, take),
             false => (File::open(path).map_err(Fault::from))
-                .and_then(|file| decode::read_inspected(progress.wrap_read(file), namespace, inspect, take)),
+                .and_then(|file| decode::read(progress.wrap_read(file), namespace, inspect, take)),
         };
         outcome.map_err(|fault| Error::new(path, fault))
     })

@@ -41,7 +41,7 @@ pub fn read(paths: &[PathBuf], namespace: &str, progress: &ProgressBar) -> Resul
             objects.push(object);
         }
     };
-    files::read_inspected(paths, namespace, progress, &mut inspect, &mut take)?;
+    files::read(paths, namespace, progress, Some(&mut inspect), &mut take)?;
     Ok(Manifests { objects, not_judged })
 }
 

@@ -121,7 +121,12 @@ fn find(input: impl Read + Send) -> Result<Fields, String> {
 fn documents_in(input: impl Read + Send) -> Result<Vec<Fields>, String> {
     let mut all = Vec::new();
     let take = |piece| {
-        if let Piece::Object(fields) | Piece::Item(Value::Object(fields)) = piece {
+        let document = match piece {
+            Piece::Object(fields) => fields.into(),
+            Piece::Item(item) => item.into_value()?,
+            Piece::ListStart(_) | Piece::ListEnd(_) => Value::Null,
+        };
+        if let Value::Object(fields) = document {
             all.push(fields);
         }
         Ok(())

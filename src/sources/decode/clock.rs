@@ -2,11 +2,10 @@
 
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
-use serde_json::Value;
+use serde::Deserialize;
 
 use crate::k8s::{Condition, Object, Str};
 
-const CONDITION_TIMES: [&str; 4] = ["lastTransitionTime", "lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"];
 /// Each kubelet reports this often, so the heartbeats of sound clocks lie no further apart.
 const HEARTBEAT_PERIOD: SignedDuration = SignedDuration::from_mins(5);
 /// Some programs write the greatest time that they can for "never".
@@ -26,6 +25,29 @@ pub enum Moment {
     },
 }
 
+/// The times in an object's `status`. They are read apart from it, since the model keeps few conditions.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Reports {
+    conditions: Vec<ConditionTimes>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ConditionTimes {
+    last_transition_time: Option<Str>,
+    last_heartbeat_time: Option<Str>,
+    last_probe_time: Option<Str>,
+    last_update_time: Option<Str>,
+}
+
+/// Who reported an event.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Source {
+    host: Str,
+}
+
 #[derive(Default)]
 pub struct Clock {
     control_plane: Timestamp,
@@ -33,34 +55,32 @@ pub struct Clock {
     heartbeats: HashMap<Str, Timestamp>,
 }
 
-/// Never a `deletionTimestamp`, which lies ahead. The conditions are the file's, since the model keeps few of them.
-pub fn moments(object: &Object, value: &Value) -> impl Iterator<Item = Moment> + use<> {
-    let newest = |fields: &[&str]| {
-        let conditions = value["status"]["conditions"].as_array().into_iter().flatten();
-        let times = conditions.flat_map(|condition| fields.iter().filter_map(|field| condition[field].as_str()));
-        times.filter_map(|time| time.parse::<Timestamp>().ok()).filter(|time| *time < NEVER).max()
-    };
-    let (mut reported, mut heartbeat) = (newest(&CONDITION_TIMES), None);
+/// Never a `deletionTimestamp`, which lies ahead.
+pub fn moments(object: &Object, status: &Reports, source: &Source) -> impl Iterator<Item = Moment> + use<> {
+    let times = status.conditions.iter().flat_map(|each| {
+        [&each.last_transition_time, &each.last_heartbeat_time, &each.last_probe_time, &each.last_update_time]
+    });
+    let (mut reported, mut heartbeat) = (newest(times), None);
     let node = match object {
         Object::Node(node) if Condition::find(&node.status.conditions, "Ready").is_some_and(Condition::is_true) => {
-            heartbeat =
-                newest(&["lastHeartbeatTime"]).map(|time| Moment::Heartbeat { node: node.metadata.name.clone(), time });
+            let time = newest(status.conditions.iter().map(|each| &each.last_heartbeat_time));
+            heartbeat = time.map(|time| Moment::Heartbeat { node: node.metadata.name.clone(), time });
             node.metadata.name.clone()
         }
         Object::Pod(pod) => pod.spec.node_name.clone(),
         Object::Event(event) => {
             reported = event.time();
-            ["source", "deprecatedSource"]
-                .iter()
-                .find_map(|field| value[field]["host"].as_str())
-                .unwrap_or_default()
-                .into()
+            source.host.clone()
         }
         _ => Str::default(),
     };
     let reported =
         reported.map(|time| if node.is_empty() { Moment::ControlPlane(time) } else { Moment::Kubelet { node, time } });
     [object.meta().creation_timestamp.map(Moment::ControlPlane), reported, heartbeat].into_iter().flatten()
+}
+
+fn newest<'a>(times: impl Iterator<Item = &'a Option<Str>>) -> Option<Timestamp> {
+    times.flatten().filter_map(|time| time.parse().ok()).filter(|time| *time < NEVER).max()
 }
 
 impl Clock {
