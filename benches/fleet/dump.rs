@@ -1,12 +1,14 @@
 //! A cluster as a file in memory, for the benchmarks that need no server.
 
+use std::io::Read;
+
 use podfit::Snapshot;
 use serde_json::{Value, json};
 use testbed::objects::merged;
 
 use crate::fleet::{self, Fleet};
 
-/// The objects as JSON values one after another.
+/// The items of a JSON list, each after a comma.
 #[derive(Clone, Default)]
 pub struct Dump(Vec<u8>);
 
@@ -26,11 +28,12 @@ impl Dump {
 
     pub fn store(&mut self, object: Value) -> Value {
         let stored = merged(object, &json!({"metadata": {"uid": self.0.len().to_string()}}));
+        self.0.push(b',');
         serde_json::to_writer(&mut self.0, &stored).expect("writing to memory");
         stored
     }
 
     pub fn read(&self) -> Snapshot {
-        Snapshot::read(self.0.as_slice()).expect("a readable dump")
+        Snapshot::read(b"[".chain(&self.0[1..]).chain(b"]".as_slice())).expect("a readable dump")
     }
 }

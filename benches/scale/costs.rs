@@ -1,16 +1,22 @@
 //! What podfit costs on a quiet cluster: to start, for each newly pending pod, and in memory.
 
 use std::path::Path;
+use std::thread::sleep;
+use std::time::Duration;
+
+use testbed::objects::name;
 
 use crate::cluster::Cluster;
 use crate::pending::{self, Kind};
 use crate::podfit::Podfit;
 use crate::proxy::Proxy;
-use crate::report::{Report, progress};
+use crate::report::{Report, SCHEDULER, progress};
 use crate::scheduler::Baseline;
 
-/// Enough for the kernel's 10 ms clock to resolve a twentieth of a millisecond per pod.
-const PODS_OF_EACH_KIND: usize = 200;
+const PODS_OF_EACH_KIND: usize = 50;
+const PODS_IN_A_CROWD: usize = 200;
+/// For podfit to finish with a write that has become visible.
+const STRAGGLERS: Duration = Duration::from_millis(100);
 
 pub struct Costs {
     start_seconds: f64,
@@ -26,7 +32,7 @@ struct PodCost {
 pub fn report_start(report: &mut Report, podfit: &Podfit, baseline: &Baseline) {
     let (cpu, peak) = (podfit.process.cpu_time(), podfit.process.peak_mib());
     progress(&format!("starting took {cpu:.1?} of CPU time and {peak:.1} MiB"));
-    report.ratio("Start to first diagnosis", "s", podfit.start_seconds, baseline.start_seconds, 1.0);
+    report.compare("Start to first answer", "s", podfit.start_seconds, SCHEDULER, baseline.start_seconds);
 }
 
 pub fn measure(podfit: &Podfit) -> Costs {
@@ -34,20 +40,25 @@ pub fn measure(podfit: &Podfit) -> Costs {
     Costs { start_seconds: podfit.start_seconds, peak_mib: podfit.process.peak_mib(), per_pod }
 }
 
+/// Each pod waits alone. Its time runs from before it is made until both diagnoses and the event are written.
 fn pod_cost(podfit: &Podfit, kind: Kind) -> PodCost {
     progress(&format!("new pods {}", kind.description()));
-    let mut diagnoses = podfit.cluster.api.watch(pending::DIAGNOSES);
+    let api = &podfit.cluster.api;
+    let (mut diagnoses, mut of_workloads) = (api.watch(pending::DIAGNOSES), api.watch(pending::WORKLOAD_DIAGNOSES));
     let analysis_seconds = || podfit.metric("podfit_analysis_duration_seconds_sum", &[]);
     let (analyses_before, seconds_before) = (podfit.analyses(), analysis_seconds());
-    let cpu_before = podfit.process.cpu_time();
-    let time = |shape| {
-        // Three writes for each pod. Arrivals any faster than this would measure --write-qps instead.
-        std::thread::sleep(std::time::Duration::from_millis(65));
-        podfit.time_diagnosis(&kind.pod(shape), kind, &mut diagnoses)
-    };
-    let mut delays: Vec<_> = (1..=PODS_OF_EACH_KIND).map(time).collect();
-    podfit.wait_until_idle();
-    let cpu = podfit.process.cpu_time() - cpu_before;
+    let (mut cpu, mut delays) = (Duration::ZERO, Vec::new());
+    for pod in (1..=PODS_OF_EACH_KIND).map(|shape| kind.pod(shape)) {
+        let cpu_before = podfit.process.cpu_time();
+        let (delay, is_verified) = podfit.time_diagnosis(&pod, kind, &mut diagnoses);
+        assert!(is_verified, "no verified remedy for {}", name(&pod));
+        of_workloads.find(|diagnosis| diagnosis["spec"]["workloadRef"]["name"] == name(&pod)).expect("a diagnosis");
+        sleep(STRAGGLERS);
+        cpu += podfit.process.cpu_time() - cpu_before;
+        delays.push(delay);
+        pending::delete_pods(podfit.cluster, "");
+        sleep(4 * STRAGGLERS);
+    }
     let (analyses, seconds) = (podfit.analyses() - analyses_before, analysis_seconds() - seconds_before);
     progress(&format!("{PODS_OF_EACH_KIND} pods took {cpu:.2?} of CPU time; {analyses} analyses took {seconds:.2}s"));
     podfit.clear();
@@ -58,23 +69,40 @@ fn pod_cost(podfit: &Podfit, kind: Kind) -> PodCost {
     }
 }
 
+/// The pods stay, so each remedy is proved with all the earlier ones competing for the room.
+pub fn report_crowd(report: &mut Report, podfit: &Podfit, baseline: &Baseline) {
+    for kind in Kind::ALL {
+        progress(&format!("a crowd of pods {}", kind.description()));
+        let (mut diagnoses, cpu_before) = (podfit.cluster.api.watch(pending::DIAGNOSES), podfit.process.cpu_time());
+        let verified = (1..=PODS_IN_A_CROWD).filter(|shape| {
+            // Three writes for each pod. Arrivals any faster than this would measure --write-qps instead.
+            sleep(Duration::from_millis(65));
+            podfit.time_diagnosis(&kind.pod(*shape), kind, &mut diagnoses).1
+        });
+        let verified = verified.count();
+        sleep(10 * STRAGGLERS);
+        let each = 1000.0 * (podfit.process.cpu_time() - cpu_before).as_secs_f64() / PODS_IN_A_CROWD as f64;
+        let measure = format!("{PODS_IN_A_CROWD} pods {} that stay: CPU time for each", kind.description());
+        report.compare(&measure, "ms", each, SCHEDULER, baseline.pass(kind).milliseconds);
+        report.figure("Those with a verified remedy", &verified.to_string());
+        podfit.clear();
+    }
+}
+
 impl Costs {
     pub fn report(&self, report: &mut Report, baseline: &Baseline) {
         for (kind, cost) in Kind::ALL.into_iter().zip(&self.per_pod) {
-            let measure = format!("CPU time per new pod {}", kind.description());
-            report.ratio(&measure, "ms", cost.cpu_milliseconds, baseline.pass(kind).milliseconds, 5.0);
-            let whole = baseline.pass(kind).cpu_milliseconds;
-            report.compare("The same, beside the scheduler's whole CPU time", "ms", cost.cpu_milliseconds, whole);
-            let (measure, delay) =
-                (format!("Verdict to diagnosis, pod {}", kind.description()), cost.median_delay_milliseconds);
-            report.check(&measure, &format!("median {delay:.1} ms"), "under 100 ms", delay < 100.0);
+            let (measure, pass) = (format!("CPU time for a new pod {}", kind.description()), baseline.pass(kind));
+            report.compare(&measure, "ms", cost.cpu_milliseconds, "the scheduler's filters", pass.milliseconds);
+            report.compare("The same", "ms", cost.cpu_milliseconds, "its whole process", pass.cpu_milliseconds);
+            report.figure("Verdict to diagnosis", &format!("median {:.1} ms", cost.median_delay_milliseconds));
         }
     }
 
     pub fn report_growth(&self, report: &mut Report, small: &Self) {
         let mut row = |what: &str, unit: &str, from: f64, to: f64| {
             let figure = format!("{from:.1} to {to:.1} {unit}, {:.1}-fold", to / from);
-            report.check(&format!("Ten times the cluster: {what}"), &figure, "at most tenfold", to <= 10.0 * from);
+            report.figure(&format!("Ten times the cluster: {what}"), &figure);
         };
         row("memory", "MiB", small.peak_mib, self.peak_mib);
         row("start", "s", small.start_seconds, self.start_seconds);

@@ -2,8 +2,8 @@
 
 mod client;
 mod cluster;
+mod commands;
 mod costs;
-mod dump;
 #[path = "../fleet/mod.rs"]
 mod fleet;
 mod load;
@@ -24,7 +24,7 @@ use clap::{Parser, ValueEnum};
 
 use cluster::Cluster;
 use podfit::Podfit;
-use report::{Report, progress};
+use report::{Report, SCHEDULER, progress};
 use scheduler::Baseline;
 
 #[derive(Parser)]
@@ -61,7 +61,9 @@ enum Measure {
     Start,
     /// CPU time and delay for each newly pending pod
     Shapes,
-    /// The same on a second cluster, a tenth the size
+    /// The same while ever more other workloads wait
+    Crowd,
+    /// The first of these on a second cluster, a tenth the size
     Growth,
     /// Many pending replicas of one workload
     Flood,
@@ -71,8 +73,10 @@ enum Measure {
     Churn,
     /// Peak memory over a list and a relist
     Memory,
-    /// Time and memory of `explain` on a dump of the cluster
+    /// Time and memory of `explain` on a dump of the cluster, beside jq
     Dump,
+    /// Time of `status`, beside kubectl
+    Status,
 }
 
 fn main() {
@@ -115,6 +119,9 @@ fn measure(options: &Options, cluster: &Cluster, baseline: &Baseline) -> Report 
             costs.report_growth(&mut report, &small);
         }
     }
+    if wanted(Measure::Crowd) {
+        costs::report_crowd(&mut report, &podfit, baseline);
+    }
     // Before the stress measures, which the scheduler did not go through.
     let direct_peak = podfit.process.peak_mib();
     // Before the other two, so that memory they have freed cannot hide a leak.
@@ -131,10 +138,13 @@ fn measure(options: &Options, cluster: &Cluster, baseline: &Baseline) -> Report 
     drop(podfit);
     if wanted(Measure::Memory) {
         let peak = costs::peak_with_relist(cluster, &options.binary, baseline).max(direct_peak);
-        report.ratio("Peak memory, first list and a relist included", "MiB", peak, baseline.peak_mib, 20.0);
+        report.compare("Peak memory, first list and a relist included", "MiB", peak, SCHEDULER, baseline.peak_mib);
     }
     if wanted(Measure::Dump) {
-        dump::explain(&mut report, cluster, &options.binary);
+        commands::explain_dump(&mut report, cluster, &options.binary);
+    }
+    if wanted(Measure::Status) {
+        commands::status(&mut report, cluster, &options.binary);
     }
     report
 }

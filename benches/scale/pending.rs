@@ -8,6 +8,7 @@ pub use crate::fleet::{Kind, PENDING_NAMESPACE as NAMESPACE};
 
 pub const PODS: &str = "/api/v1/namespaces/pending/pods";
 pub const DIAGNOSES: &str = "/apis/podfit.dev/v1alpha1/namespaces/pending/schedulingdiagnoses";
+pub const WORKLOAD_DIAGNOSES: &str = "/apis/podfit.dev/v1alpha1/namespaces/pending/workloaddiagnoses";
 const EVENTS: &str = "/api/v1/namespaces/pending/events";
 
 pub fn create(cluster: &Cluster, pod: &Value) -> Value {
@@ -45,7 +46,7 @@ pub fn clear(cluster: &Cluster) {
     delete_pods(cluster, "");
     let workloads =
         ["deployments", "replicasets"].map(|plural| format!("/apis/apps/v1/namespaces/{NAMESPACE}/{plural}"));
-    for collection in [&workloads[0], &workloads[1], EVENTS, DIAGNOSES] {
+    for collection in [&workloads[0], &workloads[1], EVENTS, DIAGNOSES, WORKLOAD_DIAGNOSES] {
         cluster.api.write("DELETE", collection, &Value::Null);
     }
 }

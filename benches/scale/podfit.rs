@@ -65,8 +65,13 @@ impl<'a> Podfit<'a> {
     }
 
     /// Makes a pod and refuses it. Returns the time from just before that verdict is sent to the pod's diagnosis
-    /// arriving in `diagnoses`, a watch.
-    pub fn time_diagnosis(&self, pod: &Value, kind: Kind, diagnoses: &mut impl Iterator<Item = Value>) -> Duration {
+    /// arriving in `diagnoses`, a watch, and whether that has a verified remedy.
+    pub fn time_diagnosis(
+        &self,
+        pod: &Value,
+        kind: Kind,
+        diagnoses: &mut impl Iterator<Item = Value>,
+    ) -> (Duration, bool) {
         let pod = pending::create(self.cluster, pod);
         let refused = Instant::now();
         pending::refuse(self.cluster, &pod, &self.baseline.pass(kind).message);
@@ -74,8 +79,9 @@ impl<'a> Podfit<'a> {
         let delay = refused.elapsed();
         // A fast answer counts only if it is the right one.
         assert_eq!(text(&diagnosis["status"]["cause"]), "NodesFull", "{diagnosis}");
-        assert!(!items(&diagnosis["status"]["remedies"]).is_empty(), "{diagnosis}");
-        delay
+        let remedies = items(&diagnosis["status"]["remedies"]);
+        assert!(!remedies.is_empty(), "{diagnosis}");
+        (delay, remedies.iter().any(|remedy| remedy["verified"] == true))
     }
 
     /// Waits until `counter` has stood still for two seconds.

@@ -3,17 +3,23 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Child, Command};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::client::PATIENCE;
 
-/// Linux reports CPU time to programs in hundredths of a second, whatever its own clock rate.
-const TICK: Duration = Duration::from_millis(10);
+const SAMPLING_PERIOD: Duration = Duration::from_millis(10);
 
 /// Dropping it kills it.
 pub struct Process {
     child: Child,
     log: PathBuf,
+    started: Instant,
+}
+
+pub struct Finished {
+    pub seconds: f64,
+    pub peak_mib: f64,
+    pub log: PathBuf,
 }
 
 impl Process {
@@ -21,7 +27,7 @@ impl Process {
         let output = File::create(&log).expect("the cluster's folder is writable");
         command.stdout(output.try_clone().expect("a second handle on the log")).stderr(output);
         let child = command.spawn().unwrap_or_else(|error| panic!("{command:?} did not start: {error}"));
-        Self { child, log }
+        Self { child, log, started: Instant::now() }
     }
 
     pub fn pid(&self) -> u32 {
@@ -38,9 +44,11 @@ impl Process {
         assert!(outcome.is_some(), "gave up waiting for {what}");
     }
 
-    /// User and system time, of all threads.
+    /// User and system time, of all threads. The process's own total is only in hundredths of a second.
     pub fn cpu_time(&self) -> Duration {
-        TICK * self.stat()[11..13].iter().map(|ticks| ticks.parse::<u32>().expect("a count of ticks")).sum()
+        let threads = fs::read_dir(format!("/proc/{}/task", self.pid())).expect("/proc describes the process");
+        let times = threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+        Duration::from_nanos(times.filter_map(|line| line.split(' ').next()?.parse::<u64>().ok()).sum())
     }
 
     pub fn peak_mib(&self) -> f64 {
@@ -52,9 +60,12 @@ impl Process {
     }
 
     /// Waits for the process to end, at which its memory is no longer reported.
-    pub fn peak_mib_and_output(&self) -> (f64, String) {
-        let samples = std::iter::from_fn(|| self.memory_mib("VmHWM:")).inspect(|_| std::thread::sleep(TICK));
-        (samples.last().expect("it ran for a moment"), fs::read_to_string(&self.log).expect("its log"))
+    pub fn finish(mut self) -> Finished {
+        let samples = std::iter::from_fn(|| self.memory_mib("VmHWM:")).inspect(|_| std::thread::sleep(SAMPLING_PERIOD));
+        let peak_mib = samples.last().expect("it ran for a moment");
+        let status = self.child.wait().expect("our own child");
+        assert!(status.success(), "{status}: see {}", self.log.display());
+        Finished { seconds: self.started.elapsed().as_secs_f64(), peak_mib, log: self.log.clone() }
     }
 
     fn memory_mib(&self, field: &str) -> Option<f64> {

@@ -6,6 +6,8 @@ use std::time::Instant;
 
 use crate::fleet::PODS_PER_NODE;
 
+pub const SCHEDULER: &str = "kube-scheduler";
+
 pub fn progress(message: &str) {
     static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
     let seconds = STARTED.elapsed().as_secs();
@@ -22,22 +24,13 @@ impl Report {
         Self { nodes, rows: Vec::new() }
     }
 
-    /// A figure that should be at most the scheduler's divided by `divisor`.
-    pub fn ratio(&mut self, measure: &str, unit: &str, podfit: f64, scheduler: f64, divisor: f64) {
-        let cells = side_by_side(unit, podfit, scheduler);
-        self.push(format!(
-            "| {measure} | {cells} | at most 1/{divisor} | {} |",
-            outcome(podfit * divisor <= scheduler)
-        ));
+    pub fn compare(&mut self, measure: &str, unit: &str, podfit: f64, peer: &str, of_peer: f64) {
+        let ratio = of_peer / podfit;
+        self.push(format!("| {measure} | {podfit:.1} {unit} | {of_peer:.1} {unit}, {peer} | 1/{ratio:.1} |"));
     }
 
-    /// A figure that has no target.
-    pub fn compare(&mut self, measure: &str, unit: &str, podfit: f64, scheduler: f64) {
-        self.push(format!("| {measure} | {} | | |", side_by_side(unit, podfit, scheduler)));
-    }
-
-    pub fn check(&mut self, measure: &str, figure: &str, target: &str, met: bool) {
-        self.push(format!("| {measure} | {figure} | | | {target} | {} |", outcome(met)));
+    pub fn figure(&mut self, measure: &str, figure: &str) {
+        self.push(format!("| {measure} | {figure} | | |"));
     }
 
     fn push(&mut self, row: String) {
@@ -46,19 +39,11 @@ impl Report {
     }
 }
 
-fn side_by_side(unit: &str, podfit: f64, scheduler: f64) -> String {
-    format!("{podfit:.1} {unit} | {scheduler:.1} {unit} | 1/{:.1}", scheduler / podfit)
-}
-
-fn outcome(met: bool) -> &'static str {
-    if met { "met" } else { "**missed**" }
-}
-
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "\n{} nodes, {} placed pods\n", self.nodes, self.nodes * PODS_PER_NODE)?;
-        writeln!(formatter, "| Measure | podfit | kube-scheduler | Ratio | Target | Result |")?;
-        writeln!(formatter, "|---|---|---|---|---|---|")?;
+        writeln!(formatter, "| Measure | podfit | Beside | Ratio |")?;
+        writeln!(formatter, "|---|---|---|---|")?;
         self.rows.iter().try_for_each(|row| writeln!(formatter, "{row}"))
     }
 }

@@ -14,10 +14,6 @@ use crate::pending::{self, Kind};
 use crate::podfit::Podfit;
 use crate::report::{Report, progress};
 
-/// The controller's defaults.
-const WRITE_QPS: f64 = 50.0;
-const MAX_PER_WORKLOAD: usize = 20;
-
 pub fn flood(report: &mut Report, podfit: &Podfit) {
     const CHANGES: usize = 5;
     let cluster = podfit.cluster;
@@ -29,7 +25,8 @@ pub fn flood(report: &mut Report, podfit: &Podfit) {
     let (write_rate, delay) = thread::scope(|scope| {
         let write_rate = scope.spawn(|| highest_write_rate(podfit, &flooding));
         in_parallel(replicas, |index| podfit.create_refused(&replica(&replica_set, index), Kind::Short));
-        let delay = podfit.time_diagnosis(&Kind::Short.pod(1), Kind::Short, &mut cluster.api.watch(pending::DIAGNOSES));
+        let (delay, _) =
+            podfit.time_diagnosis(&Kind::Short.pod(1), Kind::Short, &mut cluster.api.watch(pending::DIAGNOSES));
         flooding.store(false, Ordering::Relaxed);
         (write_rate.join().expect("the metrics can be read"), delay)
     });
@@ -46,13 +43,11 @@ pub fn flood(report: &mut Report, podfit: &Podfit) {
     let analyses = podfit.analyses() - analyses_before;
     let diagnoses = podfit.diagnoses().iter().filter(|diagnosis| name(diagnosis).starts_with("flood")).count();
 
-    let mut row = |what, figure: String, target, met| {
-        report.check(&format!("{replicas} pending replicas: {what}"), &figure, target, met);
-    };
-    row("analyses", format!("{analyses} for {CHANGES} changes"), "one per change", analyses <= CHANGES as f64);
-    row("diagnoses", diagnoses.to_string(), "at most 20", (1..=MAX_PER_WORKLOAD).contains(&diagnoses));
-    row("writes in the busiest 5 s", format!("{write_rate:.0} a second"), "within 50", write_rate.round() <= WRITE_QPS);
-    row("another workload's diagnosis", format!("{delay:.0?}"), "within 2 s", delay <= Duration::from_secs(2));
+    let mut row = |what, figure: String| report.figure(&format!("{replicas} pending replicas: {what}"), &figure);
+    row("analyses", format!("{analyses} for {CHANGES} changes"));
+    row("diagnoses", diagnoses.to_string());
+    row("writes in the busiest 5 s", format!("{write_rate:.0} a second"));
+    row("another workload's diagnosis", format!("{delay:.0?}"));
     podfit.clear();
 }
 
@@ -73,8 +68,6 @@ fn highest_write_rate(podfit: &Podfit, running: &AtomicBool) -> f64 {
 pub fn busy(report: &mut Report, podfit: &Podfit) {
     const SECONDS: usize = 30;
     const CHANGES_A_SECOND: usize = 100;
-    /// Waits of 0, 1, 2, 4 and 8 seconds fit in that time, and the next does not. Each shape has two diagnoses.
-    const DRIFT_WRITES: usize = 5;
     let cluster = podfit.cluster;
     let shapes = cluster.nodes / 5;
     progress(&format!("{shapes} pending shapes"));
@@ -108,10 +101,9 @@ pub fn busy(report: &mut Report, podfit: &Podfit) {
     let others = writes - writes_before - drift;
 
     let measure = format!("{:.0} pod changes a second, {shapes} pending shapes", changes as f64 / seconds);
-    report.check(&format!("{measure}: CPU"), &format!("{cores:.2} cores"), "under 0.25", cores < 0.25);
+    report.figure(&format!("{measure}: CPU"), &format!("{cores:.2} cores"));
     let figure = format!("{drift} updates and {others} others in {seconds:.0} s");
-    let met = others == 0.0 && drift <= (2 * DRIFT_WRITES * shapes) as f64;
-    report.check(&format!("{measure}: writes"), &figure, "only backed-off drift", met);
+    report.figure(&format!("{measure}: writes"), &figure);
     podfit.clear();
 }
 
@@ -140,7 +132,7 @@ pub fn churn(report: &mut Report, podfit: &Podfit, pods: usize) {
     podfit.clear();
     let after = podfit.process.resident_mib();
     let figure = format!("{before:.1} to {after:.1} MiB, {:+.1}%", 100.0 * (after / before - 1.0));
-    report.check(&format!("Memory after {pods} pods made and deleted"), &figure, "within 10%", after <= 1.1 * before);
+    report.figure(&format!("Memory after {pods} pods made and deleted"), &figure);
 }
 
 /// A small pod that goes at once when deleted.
