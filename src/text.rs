@@ -9,6 +9,7 @@ mod grammar;
 mod names;
 mod quotes;
 mod say;
+pub mod shell;
 mod words;
 
 use foldhash::HashSet;

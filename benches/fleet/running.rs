@@ -35,7 +35,10 @@ pub fn pod_on(node: &str, mut pod: Value) -> Value {
         "phase": "Running", "startTime": STARTED, "conditions": conditions, "containerStatuses": [container],
         "hostIP": host, "hostIPs": [{"ip": host}], "podIP": own, "podIPs": [{"ip": own}],
     });
-    merged(pod, &json!({"spec": {"nodeName": node, "volumes": volumes}, "status": status}))
+    merged(
+        pod,
+        &json!({"spec": {"nodeName": node, "serviceAccountName": "default", "volumes": volumes}, "status": status}),
+    )
 }
 
 /// The workload, with all of its pods ready.

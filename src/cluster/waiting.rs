@@ -60,6 +60,11 @@ impl WaitingPods {
         self.nominated.iter()
     }
 
+    /// How many likenesses there are.
+    pub fn kinds(&self) -> usize {
+        self.alike.len()
+    }
+
     /// Each likeness, with its pods.
     pub fn groups(&self) -> impl Iterator<Item = (Likeness, &OrdSet<Key>)> {
         self.alike.iter().map(|(likeness, pods)| (*likeness, pods))

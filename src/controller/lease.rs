@@ -78,16 +78,17 @@ impl Election {
     }
 
     async fn take_part(&mut self) -> Result<(), Failure> {
-        // A replica that could not write leaves the Lease to one that can, and need not even ask for it.
-        let (is_synced, unsynced_for, is_leader) = {
+        // A replica that could not write leaves the Lease to one that can. It goes on looking, so that it need not
+        // wait out a dead holder's time after a long list.
+        let (is_synced, is_blind, is_leader, has_server) = {
             let state = self.context.state.lock();
-            (state.is_synced(), state.unsynced_for(), state.is_leader())
+            (state.is_synced(), state.unsynced_for() >= self.duration, state.is_leader(), state.knows_version())
         };
-        if unsynced_for >= self.duration || !self.context.state.lock().knows_version() {
-            if is_leader {
-                warn!("giving up the Lease, as the watches have failed for {:?}", self.duration);
-                self.resign().await;
-            }
+        if is_blind && is_leader {
+            warn!("giving up the Lease, as the watches have failed for {:?}", self.duration);
+            self.resign().await;
+        }
+        if !has_server || (is_blind && is_leader) {
             return Ok(());
         }
         let mut lease = match self.held.take() {
@@ -95,7 +96,7 @@ impl Election {
             None => self.read().await?,
         };
         let (spec, now) = (lease.spec.get_or_insert_default(), Some(MicroTime(Timestamp::now())));
-        if !self.is_holder(spec) {
+        if !self.is_holder(spec) || is_blind {
             self.context.state.lock().stand_by();
             if !self.is_vacant(spec) || !is_synced {
                 return Ok(());

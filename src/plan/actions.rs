@@ -87,13 +87,15 @@ impl Actions {
                 && known()
                     .is_none_or(|lacking| lacking.reason.options.as_ref().is_some_and(|options| options.may_add_nodes))
         };
+        let steps = Steps::new(STEPS_TO_PROVISION);
         let nodes = Provisioning {
             trials: &forecast.trials,
             machines: &offered(forecast, staying().collect(), &flat(&after)),
             before: &flat(&before),
             after: &flat(&after),
             is_wanted: &is_wanted,
-            steps: &Steps::new(STEPS_TO_PROVISION),
+            steps: &steps,
+            steps_to_save: &steps,
         };
         let (copies, larger): (Vec<_>, Vec<_>) = nodes
             .cheapest()

@@ -16,6 +16,7 @@ use crate::{
 /// A quick test of a node before the full filters. It never refuses a node that they would pass.
 pub struct NodeLocal {
     plugins: Vec<Plugin>,
+    counts_resources: bool,
     affinity: NodeAffinity,
     local: LocalPlugins,
     decides_alone: bool,
@@ -78,10 +79,14 @@ impl NodeLocal {
             || Spread::applies_to(cluster, spec)
             || inter_pod_affinity::applies_to(cluster, pod);
         let decides_alone = !looks_beyond && budget.left_out().is_empty();
-        Self { plugins: cluster.profiles.of(spec).filters.clone(), affinity, local, decides_alone }
+        let plugins = cluster.profiles.of(spec).filters.clone();
+        Self { counts_resources: plugins.contains(&Plugin::NodeResourcesFit), plugins, affinity, local, decides_alone }
     }
 
     pub fn may_fit(&self, node: &NodeInfo) -> bool {
+        if self.counts_resources && self.local.resources.is_short_on(node) {
+            return false;
+        }
         let mut blockers = Vec::new();
         self.plugins.iter().all(|plugin| {
             self.local.filter(*plugin, &self.affinity, node, &mut blockers);

@@ -19,6 +19,8 @@ use crate::{
 const MAX_NEW_NODES: usize = 5_000;
 /// A purchase may look useful and place nothing. After this many in a row, that machine is given up.
 const MAX_FRUITLESS_PURCHASES: usize = 3;
+/// Buying twice this many at once, and giving most of them back, takes no more trials than buying them by steps.
+const FEW_NODES: usize = 4;
 /// Trades are tried among few nodes only. Among many, the first choice is already within a few per cent.
 const MAX_NODES_TO_TRADE: usize = 24;
 /// How many of the pods that are left are examined for what would take them.
@@ -32,7 +34,9 @@ pub struct Provisioning<'a> {
     pub after: &'a [Operation],
     /// Whether a waiting pod is one to buy for.
     pub is_wanted: &'a dyn Fn(&Fork, &Pod) -> bool,
+    /// For finding enough nodes, and for then finding fewer or cheaper ones.
     pub steps: &'a Steps,
+    pub steps_to_save: &'a Steps,
 }
 
 /// How many of each machine.
@@ -47,16 +51,24 @@ struct Demand {
     domains: usize,
 }
 
+/// About how many of a machine the wanted pods fill, alone and with all that compete with them.
+struct Offer {
+    machine: usize,
+    for_wanted: usize,
+    for_all: usize,
+}
+
 impl Provisioning<'_> {
     /// Empty if no new node helps. If the steps run out, the best so far, which a proof may yet refuse.
     pub fn cheapest(&self) -> Vec<Operation> {
         let mut useful = vec![false; self.machines.len()];
         let (mut purchase, left) = self.buy(&mut useful);
         if let Some(left) = left {
-            self.give_back(&mut purchase, left);
-            while let Some(better) = self.trade(&purchase, &useful, left) {
+            let saving = Self { steps: self.steps_to_save, ..*self };
+            saving.give_back(&mut purchase, left);
+            while let Some(better) = saving.trade(&purchase, &useful, left) {
                 purchase = better;
-                self.give_back(&mut purchase, left);
+                saving.give_back(&mut purchase, left);
             }
         }
         self.additions(&purchase).collect()
@@ -69,7 +81,14 @@ impl Provisioning<'_> {
         loop {
             let (operations, mut most_left, mut next) = (self.operations(&purchase), 0, None);
             for (trial, outcome) in self.trials.run(&operations, self.steps).enumerate() {
-                let Ok(fork) = outcome else { return (purchase, None) };
+                let Ok(fork) = outcome else {
+                    // With no trial to go by, the sizes alone still give an estimate.
+                    if self.steps.are_spent() && last.is_none() {
+                        let estimate = self.best_addition(self.trials.first(), useful, &fruitless);
+                        estimate.into_iter().for_each(|offer| purchase[offer.machine] = offer.for_all);
+                    }
+                    return (purchase, None);
+                };
                 most_left = most_left.max(self.left_in(&fork));
                 let progress = (trial, fork.history.placed.values().sum::<usize>());
                 if let Some((machine, before)) = last.filter(|(_, (of_trial, _))| *of_trial == trial) {
@@ -77,22 +96,27 @@ impl Provisioning<'_> {
                 }
                 let has_room = purchase.iter().sum::<usize>() < MAX_NEW_NODES;
                 next = self.best_addition(&fork, useful, &fruitless).filter(|_| has_room);
-                if let Some((machine, _)) = next {
-                    last = Some((machine, progress));
+                if let Some(offer) = &next {
+                    last = Some((offer.machine, progress));
                     break;
                 }
             }
-            let Some((machine, count)) = next else { return (purchase, Some(most_left)) };
-            // Where a node takes fewer pods than its size promises, doubling finds the count in few trials.
-            let count = count << usize::min(times_bought[machine] / 2, 12);
+            let Some(Offer { machine, for_wanted, for_all }) = next else { return (purchase, Some(most_left)) };
+            // Other pods may well leave enough of the first few nodes, so the count grows towards theirs by steps.
+            let step = for_wanted.max(3 * purchase[machine]);
+            let mut count = step;
+            if for_all <= 2 * step.max(FEW_NODES) {
+                // Where a node takes fewer pods than its size promises, doubling finds the count in few trials.
+                count = for_all << usize::min(times_bought[machine] / 2, 12);
+                times_bought[machine] += 1;
+            }
             let room = MAX_NEW_NODES.saturating_sub(purchase.iter().sum());
-            times_bought[machine] += 1;
             purchase[machine] += count.min(room);
         }
     }
 
-    /// The machine that places the most of the wanted pods for its price, and about how many of it they fill.
-    fn best_addition(&self, fork: &Fork, useful: &mut [bool], fruitless: &[usize]) -> Option<(usize, usize)> {
+    /// The machine that places the most of the wanted pods for its price.
+    fn best_addition(&self, fork: &Fork, useful: &mut [bool], fruitless: &[usize]) -> Option<Offer> {
         let templates = self.machines.iter().map(|machine| machine.template()).collect_vec();
         let mut demands: Vec<Vec<Demand>> = templates.iter().map(|_| Vec::new()).collect();
         let mut groups = self.waiting_groups(fork);
@@ -122,14 +146,18 @@ impl Provisioning<'_> {
         }
         let offers = demands.iter().enumerate().filter(|(_, demands)| demands.iter().any(|demand| demand.is_wanted));
         let offers = offers.inspect(|(machine, _)| useful[*machine] = true).map(|(machine, demands)| {
-            let nodes = nodes_filled(&templates[machine], demands.iter());
             let wanted = || demands.iter().filter(|demand| demand.is_wanted);
             let value: f64 =
                 wanted().map(|demand| (price_of(&demand.requests) as f64 + 1.0) * demand.pods as f64).sum();
-            let price = nodes_filled(&templates[machine], wanted()).ceil() * self.machines[machine].price() as f64;
-            (machine, (nodes as usize).max(1), price / value)
+            let [for_wanted, for_all] =
+                [nodes_filled(&templates[machine], wanted()), nodes_filled(&templates[machine], demands.iter())];
+            let price = for_wanted.ceil() * self.machines[machine].price() as f64;
+            (
+                Offer { machine, for_wanted: (for_wanted as usize).max(1), for_all: (for_all as usize).max(1) },
+                price / value,
+            )
         });
-        offers.min_by(|a, b| a.2.total_cmp(&b.2)).map(|(machine, count, _)| (machine, count))
+        offers.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(offer, _)| offer)
     }
 
     /// A pod for each set that the filters cannot tell apart, how many there are, and whether they are wanted.
@@ -138,7 +166,8 @@ impl Provisioning<'_> {
         let tried = waiting.groups().flat_map(|(likeness, _)| waiting.alike(likeness).map(move |pod| (likeness, pod)));
         let tried = tried.filter(|(_, pod)| fork.is_tried(pod) && !pod.is_daemon());
         let mut groups = std::collections::BTreeMap::new();
-        for (likeness, pod) in tried.take_while(|_| self.steps.spend(4)) {
+        self.steps.spend(4 * waiting.len());
+        for (likeness, pod) in tried {
             let claims =
                 pod.spec.volumes.iter().filter_map(|volume| volume.claim_name(&pod.metadata.name)).collect_vec();
             let is_wanted = (self.is_wanted)(fork, pod);
@@ -222,7 +251,7 @@ impl Provisioning<'_> {
     }
 }
 
-/// By the resource that runs out first. Pods that are all alike leave the same gap on every node.
+/// By the resource that runs out first. Like pods leave the same gap on every node, and no two large ones share a node.
 fn nodes_filled<'d>(template: &NodeInfo, demands: impl Iterator<Item = &'d Demand> + Clone) -> f64 {
     let share = |demand: &Demand| demand.pods as f64 / demand.domains as f64;
     let alone = demands.clone().map(|demand| {
@@ -233,5 +262,9 @@ fn nodes_filled<'d>(template: &NodeInfo, demands: impl Iterator<Item = &'d Deman
         let total: f64 = demands.clone().map(|demand| share(demand) * demand.requests.get(&resource) as f64).sum();
         total / template.free(&resource).max(1) as f64
     });
-    alone.chain(together).fold(0.0, f64::max)
+    let large = template.allocatable.iter().map(|(resource, _)| {
+        let is_large = |demand: &&Demand| demand.requests.get(&resource) > template.free(&resource) / 2;
+        demands.clone().filter(is_large).map(share).sum::<f64>()
+    });
+    alone.chain(together).chain(large).fold(0.0, f64::max)
 }

@@ -65,7 +65,7 @@ impl Queue {
     /// The pods that may have a place, in groups of like ones.
     pub fn lines(&mut self, cluster: &Cluster, steps: &Steps) -> Vec<Line> {
         let mut lines = Vec::new();
-        for (likeness, _) in cluster.waiting.groups() {
+        for (likeness, _) in cluster.waiting.groups().take_while(|_| !steps.are_spent()) {
             let Some(example) = cluster.waiting.alike(likeness).next() else { continue };
             let is_seen = !self.unseen.contains(&likeness);
             let known =
@@ -98,11 +98,23 @@ impl Candidates {
         let is_refused = is_seen && pod.refusal().is_some() && crate::cluster::GangRef::of(pod).is_none();
         let mut nodes = Vec::new();
         if !(is_refused && local.decides_alone()) {
-            steps.spend(cluster.nodes.len() / 2);
+            steps.spend(cluster.nodes.len() / 8);
             nodes.extend(cluster.nodes.iter().filter(|node| local.may_fit(node)).map(NodeInfo::position));
         }
         steps.spend(20);
         Self { local: Arc::new(local), nodes, cursor: 0, seen: 0, may_preempt: !is_refused }
+    }
+
+    /// Drops the nodes that have filled up, as far as the next one that may take a pod.
+    pub fn has_node(&mut self, cluster: &Cluster) -> bool {
+        while !self.nodes.is_empty() {
+            self.cursor %= self.nodes.len();
+            if self.local.may_fit(&cluster.nodes[self.nodes[self.cursor]]) {
+                return true;
+            }
+            self.nodes.remove(self.cursor);
+        }
+        false
     }
 
     fn take_in(&mut self, cluster: &Cluster, opened: &[usize], steps: &Steps) {

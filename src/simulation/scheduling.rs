@@ -61,7 +61,7 @@ impl Fork {
 
         for (likeness, pod) in line.iter().take_while(|_| steps.spend(1)) {
             let Some(candidates) = self.queue.candidates(*likeness) else { continue };
-            if candidates.nodes.is_empty() && !candidates.may_preempt {
+            if !candidates.has_node(&self.cluster) && !candidates.may_preempt {
                 continue;
             }
             let search = Search { cluster: &self.cluster, enough, order: self.order, steps };
@@ -130,7 +130,7 @@ impl<'a> Prepared<'a> {
         let rules = spec.topology_spread_constraints.len()
             + affinity.pod_affinity.required.len()
             + affinity.pod_anti_affinity.required.len();
-        steps.spend(100 + rules * cluster.nodes.len() / 2);
+        steps.spend(100 + rules * cluster.nodes.len() / 12);
         let mut shared = SharedPodInfo::of(pod, cluster.version);
         if pod.is_daemon() {
             shared.spec.affinity.node_affinity = Default::default();
@@ -194,7 +194,7 @@ impl Search<'_> {
     fn feasible(&self, filters: &Filters<'_>, candidates: &mut Candidates) -> Vec<&NodeInfo> {
         let (mut feasible, mut blockers) = (Vec::new(), Vec::new());
         let mut unvisited = candidates.nodes.len();
-        while unvisited > 0 && feasible.len() < self.enough && self.steps.spend(filters.cost()) {
+        while unvisited > 0 && feasible.len() < self.enough && !self.steps.are_spent() {
             unvisited -= 1;
             candidates.cursor %= candidates.nodes.len();
             let node = &self.cluster.nodes[candidates.nodes[candidates.cursor]];
@@ -203,6 +203,7 @@ impl Search<'_> {
                 continue;
             }
             candidates.cursor += 1;
+            self.steps.spend(filters.cost());
             filters.filter(node, &mut blockers);
             feasible.extend(blockers.is_empty().then_some(node));
         }

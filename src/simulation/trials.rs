@@ -7,8 +7,11 @@ use crate::{cluster::Cluster, scheduler::Steps};
 pub struct Trials(Vec<Fork>);
 
 impl Trials {
-    pub fn new(base: &Cluster) -> Self {
-        Self::from(Fork::new(base))
+    /// Finds the nodes that each waiting pod may have once, and not in every run.
+    pub fn new(base: &Cluster, steps: &Steps) -> Self {
+        let mut fork = Fork::new(base);
+        fork.queue.lines(base, steps);
+        Self::from(fork)
     }
 
     /// Makes a change in each order.

@@ -273,6 +273,6 @@ mod tests {
         let pods = [json!({"name": "plain"}), json!({"generateName": "job-"}), nulls, large].map(pod);
         let apart = objects(&pods.iter().map(Value::to_string).collect::<String>()).unwrap();
         assert_eq!(apart.len(), pods.len());
-        assert_eq!(objects(&json!({"items": pods}).to_string()).unwrap(), apart);
+        assert_eq!(objects(&json!({"kind": "List", "items": pods}).to_string()).unwrap(), apart);
     }
 }

@@ -1,10 +1,16 @@
 //! The command line, run as a user runs it.
 
 mod answers;
+#[path = "../../examples/demo/bad_day.rs"]
+mod bad_day;
+mod crowds;
+mod docs;
 mod files;
 mod live;
 mod plan;
 mod program;
+#[path = "../../examples/demo/situations.rs"]
+mod situations;
 mod snapshots;
 mod what_if;
 mod what_if_scheduler;

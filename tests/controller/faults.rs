@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::support::proxy::{Fault, Request};
 use crate::support::{
     Detour, POD_DIAGNOSES, Stage, WORKLOAD_DIAGNOSES, complaints, free_cpu, let_stragglers_land, metric, scenarios,
-    wait_for_metric,
+    unlike_pod, wait_for_metric,
 };
 use serde_json::{Value, json};
 use testbed::objects::{merged, name, new_namespace, pod, reference};
@@ -159,8 +159,10 @@ fn one_namespace_starves_no_other(stage: &Stage) {
     let none = json!({"count/schedulingdiagnoses.podfit.dev": "0", "count/workloaddiagnoses.podfit.dev": "0"});
     let quota = json!({"spec": {"hard": none}, "status": {"hard": none, "used": none}});
     let quota = stage.create(&merged(reference("v1", "ResourceQuota", "capped", "none"), &quota));
-    // More than may be in flight in all.
-    let mut pods: Vec<_> = (0..70).map(|index| stage.waiting_pod_in(name(&hanging), &format!("p{index}"))).collect();
+    // More than may be in flight in all. Their selector keeps them out of each other's proofs, which takes less time.
+    let apart = |index| json!({"spec": {"nodeSelector": {format!("team-{index}"): "yes"}}});
+    let create = |index| stage.create(&merged(unlike_pod(name(&hanging), &format!("p{index}")), &apart(index)));
+    let mut pods: Vec<_> = (0..70).map(create).collect();
     pods.extend((0..20).map(|index| stage.waiting_pod_in(name(&capped), &format!("p{index}"))));
     let proxy = stage.proxy();
     proxy.inject(Fault::Hang, |request| request.is_for("hanging") && !request.is_for("events"));

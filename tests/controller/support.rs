@@ -96,11 +96,8 @@ impl Stage {
         self.waiting_pod_in("default", name)
     }
 
-    /// Its toleration makes it unlike any other, and so a workload of its own.
     pub fn waiting_pod_in(&self, namespace: &str, name: &str) -> Value {
-        let key = format!("{:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(name));
-        let own = json!({"spec": {"tolerations": [{"key": key, "operator": "Exists"}]}});
-        self.create(&merged(pod(namespace, name, "2", "1Gi"), &own))
+        self.create(&unlike_pod(namespace, name))
     }
 
     /// Takes a little of the free CPU, which changes a waiting pod's numbers but not its cause.
@@ -241,6 +238,12 @@ impl Stage {
 pub fn at_once<'a>(flags: &[&'a str]) -> Vec<&'a str> {
     let unset = ["--min-pending", "--settle"].into_iter().filter(|wait| !flags.contains(wait));
     unset.flat_map(|wait| [wait, "0s"]).chain(flags.iter().copied()).collect()
+}
+
+/// Its toleration makes it unlike any other, and so a workload of its own.
+pub fn unlike_pod(namespace: &str, name: &str) -> Value {
+    let key = format!("{:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(name));
+    merged(pod(namespace, name, "2", "1Gi"), &json!({"spec": {"tolerations": [{"key": key, "operator": "Exists"}]}}))
 }
 
 fn cluster_role() -> Value {

@@ -13,6 +13,7 @@ use crate::{
     cluster::{Cluster, Owner, PodInfo},
     k8s::{Key, Kind, Labels, Pod, Str},
     simulation::{Edit, Operation, Successor, budgets_over, successor_of, template_owner},
+    text::shell::{self, kubectl_in, quoted, quoted_name},
 };
 
 const TIMEOUT: &str = "--timeout=10m";
@@ -205,28 +206,8 @@ fn for_each(pods: &[Arc<Pod>], command: impl Fn(&Pod, &str) -> Option<String>) -
     Some(format!("(for pod in {}; do {body} || exit; done)", names.join(" ")))
 }
 
-fn quoted(word: &str) -> Option<String> {
-    shlex::try_quote(word).ok().filter(|_| !word.contains(char::is_control)).map(String::from)
-}
-
-/// Quoting cannot make safe a name that begins like a flag, or that would add a term to a selector or a path.
-fn quoted_name(name: &str) -> Option<String> {
-    quoted(name).filter(|_| !name.starts_with('-') && !name.contains([',', '/', '=']))
-}
-
-fn kubectl_in(namespace: &str) -> Option<String> {
-    Some(if namespace.is_empty() { "kubectl".to_owned() } else { format!("kubectl -n {}", quoted_name(namespace)?) })
-}
-
-fn kubectl(verb: &str, kind: Kind, key: &Key, arguments: &[&str]) -> Option<String> {
-    let arguments =
-        arguments.iter().map(|argument| if *argument == TIMEOUT { Some(TIMEOUT.to_owned()) } else { quoted(argument) });
-    let (kind, name) = (kind.api().name.to_lowercase(), quoted_name(&key.name)?);
-    Some(format!(
-        "{} {verb} {kind} {name} {}",
-        kubectl_in(&key.namespace)?,
-        arguments.collect::<Option<Vec<_>>>()?.join(" ")
-    ))
+fn kubectl(verb: &str, kind: Kind, key: &Key, flags: &[&str]) -> Option<String> {
+    shell::kubectl(&key.namespace, &format!("{verb} {}", kind.api().name.to_lowercase()), &[&key.name], flags)
 }
 
 fn patching(kind: Kind, key: &Key, style: &str, patch: &Value) -> Option<String> {

@@ -2,17 +2,17 @@
 
 use std::cell::OnceCell;
 
-use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{
     Doubt, Found, Proof, Simulated,
+    allowance::Allowance,
     cures::{Draft, action_of},
     subject::Subject,
 };
 use crate::{
     api::{Action, Cause},
-    cluster::{Cluster, NodeInfo},
+    cluster::NodeInfo,
     diagnosis::{
         AnalysisContext,
         filter_results::NodeResult,
@@ -20,27 +20,19 @@ use crate::{
     },
     k8s::{Kind, SYSTEM_CRITICAL_PRIORITY, Str},
     scheduler::{Blocker, Reason, Steps},
-    simulation::{
-        Edit, Machine, Operation, Provisioning, Trials, budgets_over, has_accelerators, machines, template_owner,
-    },
+    simulation::{Edit, Machine, Operation, Trials, budgets_over, has_accelerators, machines, template_owner},
 };
 
 const NODES_TRIED: usize = 4;
 const CLASSES_TRIED: usize = 4;
-/// For choosing how many nodes to add, for proving that, and for all other remedies. Together about half a second.
-const STEPS_TO_PROVISION: usize = 3_000_000;
-const STEPS_TO_PROVE_NODES: usize = 3_000_000;
-const STEPS_FOR_THE_REST: usize = 2_000_000;
-/// Each kind of waiting pod has a search of its own, in which all the others compete. Past this many kinds they share
-/// the steps, each down to a thirtieth.
-const KINDS_WITH_ALL_STEPS: usize = 8;
-const LEAST_SHARE: usize = 30;
 
 pub struct Search<'a, 'c> {
     pub cx: &'a AnalysisContext<'c>,
     pub cause: Cause,
     pub subject: Subject,
     pub trials: Trials,
+    pub allowance: Allowance,
+    /// For all but adding nodes.
     pub steps: Steps,
     pub vetoes: Vec<&'a Veto>,
     suggestions: &'a [Suggestion],
@@ -52,12 +44,14 @@ impl<'a, 'c> Search<'a, 'c> {
         let subject = Subject::of(cx.cluster, cx.pod)?;
         let vetoes =
             suggestions.iter().filter_map(|each| if let Suggestion::Veto(veto) = each { Some(veto) } else { None });
+        let allowance = Allowance::of(cx.cluster);
         Some(Self {
             cx,
             cause,
-            trials: Trials::new(&subject.cluster),
+            trials: Trials::new(&subject.cluster, &allowance.for_nodes()),
             subject,
-            steps: share_of(STEPS_FOR_THE_REST, cx.cluster),
+            steps: allowance.for_the_rest(),
+            allowance,
             vetoes: vetoes.collect(),
             suggestions,
             machines: OnceCell::new(),
@@ -115,13 +109,8 @@ impl<'a, 'c> Search<'a, 'c> {
         Draft::new(action, rank).with_edits(needed)
     }
 
-    /// The closest node, then the closest of each other pool and set of blockers.
     pub fn nodes(&self, wanted: impl Fn(&NodeResult) -> bool) -> impl Iterator<Item = &'a NodeInfo> {
-        let (results, mut seen) = (self.cx.results, HashSet::default());
-        let rows = results.rows.iter().filter(move |row| wanted(row)).enumerate();
-        let kinds =
-            rows.filter(move |(rank, row)| seen.insert((row.node_type.pool, row.reasons, row.hardest, *rank.min(&2))));
-        kinds.map(move |(_, row)| results.node(row)).take(NODES_TRIED)
+        self.cx.results.distinct(wanted).take(NODES_TRIED)
     }
 
     /// The kinds of node that may be copied or enlarged, closest first.
@@ -166,30 +155,7 @@ impl<'a, 'c> Search<'a, 'c> {
         best(plain.into_iter().chain(eased))
     }
 
-    /// The draft after the cheapest of `machines` that place all its pods.
-    pub fn prove_with(&self, draft: &Draft, machines: &[Machine], search: &Steps, proof: &Steps) -> Option<Simulated> {
-        let after = draft.operations(&self.subject);
-        let is_wanted = |fork: &crate::simulation::Fork, pod: &crate::k8s::Pod| self.subject.wants(&fork.cluster, pod);
-        let nodes = Provisioning {
-            trials: &self.trials,
-            machines,
-            before: &[],
-            after: &after,
-            is_wanted: &is_wanted,
-            steps: search,
-        }
-        .cheapest();
-        (!nodes.is_empty()).then(|| self.simulate(draft, [nodes, after].concat(), proof)).flatten()
-    }
-
-    /// Spending comes with its own steps, since it is the remedy that nearly always exists.
-    pub fn buying(&self, action: Action, machines: &[Machine]) -> Option<Simulated> {
-        let (search, proof) =
-            (share_of(STEPS_TO_PROVISION, self.cx.cluster), share_of(STEPS_TO_PROVE_NODES, self.cx.cluster));
-        self.prove_with(&self.draft(action, Rank::Spend), machines, &search, &proof)
-    }
-
-    fn simulate(&self, draft: &Draft, operations: Vec<Operation>, steps: &Steps) -> Option<Simulated> {
+    pub fn simulate(&self, draft: &Draft, operations: Vec<Operation>, steps: &Steps) -> Option<Simulated> {
         let is_allowed = self.allows(draft.action) && draft.edits.iter().all(|edit| self.allows(action_of(edit)));
         let mut proof =
             is_allowed.then(|| Proof::of(&self.subject, &self.trials, &operations, &self.vetoes, steps))??;
@@ -218,12 +184,6 @@ impl<'a, 'c> Search<'a, 'c> {
         });
         let rank = if buys_accelerators && draft.rank == Rank::Spend { Rank::SpendOnAccelerators } else { draft.rank };
         Some(Simulated { action: draft.action, rank, operations, proof })
-    }
-
-    fn adding_nodes(&self) -> Option<Simulated> {
-        let may_help = (self.cause.is_about_nodes() || self.cause == Cause::GangDoesNotFit)
-            && self.cx.filters.rejections.is_empty();
-        (may_help && self.allows(Action::AddNode)).then(|| self.buying(Action::AddNode, self.machines())).flatten()
     }
 
     fn suggested(&self, suggestion: &Suggestion) -> Option<Simulated> {
@@ -308,23 +268,6 @@ impl<'a, 'c> Search<'a, 'c> {
         best(found)
     }
 
-    pub fn with_nodes_if_needed(&self, draft: &Draft) -> Option<Simulated> {
-        let alone = self.prove(draft);
-        if alone.as_ref().is_some_and(|remedy| !remedy.proof.is_partial()) || !self.allows(Action::AddNode) {
-            return alone;
-        }
-        // An edit may make other labels matter, and so tell other kinds of node apart.
-        let edited = self.subject.edited(&draft.edits)?;
-        let machines =
-            machines(self.cx.cluster, self.cx.results.nodes().filter(|node| self.may_copy(node)), &[&edited]);
-        let with_nodes = self.prove_with(draft, &machines, &self.steps, &self.steps);
-        // Where nodes alone would do, giving something up as well is no use.
-        let is_needless = |_: &Simulated| {
-            draft.rank >= Rank::GiveUp && self.machines().iter().any(|each| self.cx.filters.fits(&each.template()))
-        };
-        best(alone.into_iter().chain(with_nodes.filter(|remedy| !is_needless(remedy))))
-    }
-
     /// As few of the cordoned nodes as place all the pods.
     fn uncordoning(&self, nodes: impl Iterator<Item = &'a NodeInfo>) -> Option<Simulated> {
         let mut draft = self.draft(Action::Uncordon, Rank::Mend);
@@ -367,11 +310,6 @@ impl<'a, 'c> Search<'a, 'c> {
         };
         classes.map(draft).find_map(|draft| self.prove(&draft))
     }
-}
-
-fn share_of(steps: usize, cluster: &Cluster) -> Steps {
-    let kinds = cluster.waiting.groups().take(KINDS_WITH_ALL_STEPS * LEAST_SHARE).count();
-    Steps::new(steps / kinds.div_ceil(KINDS_WITH_ALL_STEPS).max(1))
 }
 
 pub fn best(remedies: impl IntoIterator<Item = Simulated>) -> Option<Simulated> {

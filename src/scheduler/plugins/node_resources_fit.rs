@@ -28,6 +28,12 @@ impl NodeResourcesFit {
         self.wanted.iter().any(|(.., is_device_backed)| *is_device_backed)
     }
 
+    /// Whether [`Self::filter`] is sure to refuse the node. It builds no blocker, and so takes a fraction of the time.
+    pub fn is_short_on(&self, node: &NodeInfo) -> bool {
+        let mut own = self.wanted.iter().filter(|(.., is_device_backed)| !is_device_backed);
+        own.any(|(resource, requested, _)| *requested > node.free(resource))
+    }
+
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
         let refusals = self.wanted.iter().filter_map(|(resource, requested, is_device_backed)| {
             let shortage = Shortage::on(node, resource, *requested)?;

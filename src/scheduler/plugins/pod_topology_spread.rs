@@ -94,7 +94,7 @@ impl<'a> Spread<'a> {
                 Err(uncertainty) => rejections.push(Blocker::Unknown(Plugin::PodTopologySpread, uncertainty)),
             }
         }
-        let standings: Vec<_> = cluster.nodes.iter().map(|node| spread.standing(node, choice)).collect();
+        let standings = spread.standings(choice);
         spread.constraints.iter_mut().for_each(|constraint| constraint.count(cluster, pod, &standings));
         spread
     }
@@ -158,6 +158,19 @@ impl<'a> Spread<'a> {
                 blockers.push(Blocker::Skew { constraint: index, key: key(), domain, count, fewest, max_skew });
             }
         }
+    }
+
+    /// By position. Most pods choose no nodes, and then the index of labels answers without a visit to each node.
+    fn standings(&self, choice: NodeChoice<'_>) -> Vec<Standing> {
+        let (spec, nodes) = (&self.pod.spec, &self.cluster.nodes);
+        let selects = !spec.node_selector.is_empty() || spec.affinity.node_affinity.required.is_some();
+        if selects || self.constraints.iter().any(|each| each.rule.node_taints_policy == "Honor") {
+            return nodes.iter().map(|node| self.standing(node, choice)).collect();
+        }
+        let has_every_key = |position| self.constraints.iter().all(|each| each.domains.at(position).is_some());
+        let standing =
+            |position| Standing { has_every_key: has_every_key(position), is_selected: true, is_tolerated: true };
+        (0..nodes.len()).map(standing).collect()
     }
 
     fn standing(&self, node: &NodeInfo, choice: NodeChoice<'_>) -> Standing {
@@ -251,14 +264,14 @@ impl<'a> Constraint<'a> {
 
     fn count(&mut self, cluster: &Cluster, pod: &Pod, standings: &[Standing]) {
         let takes_part: Vec<_> = standings.iter().map(|standing| standing.takes_part_in(self.rule)).collect();
-        let domain_of = |node: &NodeInfo| self.domains.of(node).filter(|_| takes_part[node.position()]);
+        let domain_of = |position| self.domains.at(position).filter(|_| takes_part[position]);
         let mut tallies = std::mem::take(&mut self.tallies);
-        cluster.nodes.iter().filter_map(domain_of).for_each(|domain| tallies[domain].nodes += 1);
+        (0..takes_part.len()).filter_map(domain_of).for_each(|domain| tallies[domain].nodes += 1);
         let selector = self.selector.as_ref().filter(|selector| !selector.is_empty() && takes_part.contains(&true));
         let replicas = cluster.placed.replicas_in(&pod.metadata.namespace);
         let matching = replicas.filter(|(shared, _)| selector.is_some_and(|selector| selector.matches(&shared.labels)));
         let staying = matching.flat_map(|(_, pods)| pods).filter(|other| other.deletion_timestamp.is_none());
-        for domain in staying.filter_map(|other| domain_of(cluster.nodes.named(&other.node)?)) {
+        for domain in staying.filter_map(|other| domain_of(cluster.nodes.named(&other.node)?.position())) {
             tallies[domain].pods += 1;
         }
         self.present = tallies.iter().filter(|tally| tally.nodes > 0).count();

@@ -50,7 +50,7 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
         ),
     )
     .cost("Any pod in that namespace may then be privileged.")
-    .command(kubectl("", "label namespace", &[cx.namespace, PRIVILEGED], &["--overwrite"]));
+    .command(kubectl("", "label namespace", &[cx.namespace], &[PRIVILEGED, "--overwrite"]));
     let is_default = cx
         .cluster
         .namespaces

@@ -55,8 +55,8 @@ fn no_local_queue(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> 
             kubectl(
                 cx.namespace,
                 "label job",
-                &[&job.metadata.name, &format!("{QUEUE_NAME_LABEL}={meant}")],
-                &["--overwrite"],
+                &[&job.metadata.name],
+                &[&format!("{QUEUE_NAME_LABEL}={meant}"), "--overwrite"],
             )
         })),
         None => {

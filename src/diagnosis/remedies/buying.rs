@@ -1,0 +1,62 @@
+//! New nodes, as a remedy of their own or to complete another.
+
+use super::{
+    Simulated,
+    cures::Draft,
+    search::{Search, best},
+};
+use crate::{
+    api::{Action, Cause},
+    diagnosis::suggestion::Rank,
+    k8s::Pod,
+    scheduler::Steps,
+    simulation::{Fork, Machine, Operation, Provisioning, machines},
+};
+
+impl Search<'_, '_> {
+    pub fn adding_nodes(&self) -> Option<Simulated> {
+        let may_help = (self.cause.is_about_nodes() || self.cause == Cause::GangDoesNotFit)
+            && self.cx.filters.rejections.is_empty();
+        (may_help && self.allows(Action::AddNode)).then(|| self.buying(Action::AddNode, self.machines())).flatten()
+    }
+
+    pub fn buying(&self, action: Action, machines: &[Machine]) -> Option<Simulated> {
+        let (draft, search) = (self.draft(action, Rank::Spend), self.allowance.for_nodes());
+        let operations = self.after_nodes(&draft, machines, &search, &self.allowance.for_the_rest())?;
+        let proved = self.simulate(&draft, operations.clone(), &self.allowance.for_nodes());
+        // A search that was cut short may have too few. That makes an estimate, and no sign that nodes cannot help.
+        proved.or_else(|| search.are_spent().then(|| self.simulate(&draft, operations, &search)).flatten())
+    }
+
+    pub fn with_nodes_if_needed(&self, draft: &Draft) -> Option<Simulated> {
+        let alone = self.prove(draft);
+        if alone.as_ref().is_some_and(|remedy| !remedy.proof.is_partial()) || !self.allows(Action::AddNode) {
+            return alone;
+        }
+        // An edit may make other labels matter, and so tell other kinds of node apart.
+        let edited = self.subject.edited(&draft.edits)?;
+        let machines =
+            machines(self.cx.cluster, self.cx.results.nodes().filter(|node| self.may_copy(node)), &[&edited]);
+        let operations = self.after_nodes(draft, &machines, &self.steps, &self.steps);
+        let with_nodes = operations.and_then(|operations| self.simulate(draft, operations, &self.steps));
+        // Where nodes alone would do, giving something up as well is no use.
+        let is_needless = |_: &Simulated| {
+            draft.rank >= Rank::GiveUp && self.machines().iter().any(|each| self.cx.filters.fits(&each.template()))
+        };
+        best(alone.into_iter().chain(with_nodes.filter(|remedy| !is_needless(remedy))))
+    }
+
+    /// The draft's operations, after the cheapest of `machines` that place all its pods.
+    fn after_nodes(
+        &self,
+        draft: &Draft,
+        machines: &[Machine],
+        steps: &Steps,
+        steps_to_save: &Steps,
+    ) -> Option<Vec<Operation>> {
+        let (trials, after) = (&self.trials, &draft.operations(&self.subject));
+        let is_wanted = &|fork: &Fork, pod: &Pod| self.subject.wants(&fork.cluster, pod);
+        let nodes = Provisioning { trials, machines, before: &[], after, is_wanted, steps, steps_to_save }.cheapest();
+        (!nodes.is_empty()).then(|| [&nodes[..], after].concat())
+    }
+}
