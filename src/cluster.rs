@@ -25,6 +25,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod trouble;
+mod variety;
 mod version;
 mod waiting;
 

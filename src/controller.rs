@@ -11,8 +11,8 @@
 //! leader analyses or writes.
 //!
 //! kube-runtime lends its backoff and its work queue. Its `Controller` is left out: it reconciles an object of one
-//! kind while that exists, and a workload here may be of any kind, or of none. It also keeps each object whole; see
-//! [`watch`] for what that costs.
+//! kind while that exists, and a workload here may be of any kind, or of none. It is also built on the
+//! `watcher`; see [`watch`] for what that costs.
 
 mod backoff;
 mod context;

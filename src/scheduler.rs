@@ -53,7 +53,7 @@ use self::{
 pub use crate::cluster::Plugin;
 use crate::{
     cluster::{Cluster, NodeInfo, PodInfo, Profile, Resources},
-    k8s::{NodeAllocatableClaimStatus, PersistentVolume, Pod, ResourceClaim, Str},
+    k8s::{NodeAllocatableClaimStatus, PersistentVolume, Pod, PodSpec, ResourceClaim, Str},
 };
 
 pub struct Filters<'a> {
@@ -135,6 +135,15 @@ impl<'a> Filters<'a> {
     /// About how many [`Steps`] it takes to check one node for this pod.
     pub fn cost(&self) -> usize {
         self.steps_per_node
+    }
+
+    /// About how many [`Steps`] it took to prepare them.
+    pub fn cost_to_prepare(&self) -> usize {
+        let (spec, cluster) = (&self.pod.spec, self.cluster);
+        let averse = |spec: &PodSpec| spec.affinity.pod_anti_affinity.required.len();
+        let own = spec.topology_spread_constraints.len() + spec.affinity.pod_affinity.required.len() + averse(spec);
+        let of_placed: usize = cluster.placed.repelling().map(|(shared, _)| averse(&shared.spec)).sum();
+        100 + own * cluster.nodes.len() / 12 + of_placed
     }
 
     /// Replaces the contents of `blockers` with everything that keeps the pod off the node, in the scheduler's order.

@@ -172,7 +172,7 @@ impl Cluster {
         let mut change = self.remove_pod(&key);
         // The scheduler never places a pod that is being deleted, so nobody waits for it.
         if !pod.metadata.is_terminating() {
-            if self.waiting.insert(key.clone(), pod) {
+            if self.waiting.insert(key.clone(), Arc::new(pod)) {
                 change.reach = Reach::Churn;
             }
             change.pod = Some(key);

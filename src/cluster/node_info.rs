@@ -18,6 +18,8 @@ pub struct NodeInfo {
     pub name: Str,
     pub pool: Str,
     pub node_type: NodeType,
+    /// A hash of what a copy has of the node: its type, its extended resources and its deliberate taints.
+    pub machine_type: u64,
     pub origin: Origin,
     pub is_cordoned: bool,
     /// The taints that block scheduling.
@@ -58,12 +60,14 @@ impl NodeInfo {
         let (pool, allocatable) = (pool_of(&node), Resources::from_list(&node.status.allocatable));
         // Machines of one type differ by a few pages of memory.
         let size = (allocatable.get(&Resource::named(CPU)), allocatable.get(&Resource::named(MEMORY)) >> 30);
+        let hasher = FixedState::default();
+        let node_type = NodeType { pool: hasher.hash_one(&pool), size: hasher.hash_one(size) };
+        let special: Vec<_> = allocatable.iter().filter(|(resource, _)| resource.is_special()).collect();
+        let deliberate: Vec<_> = blocking.clone().filter(|taint| taint.purpose() == TaintPurpose::Deliberate).collect();
         let mut info = Self {
             name: node.metadata.name.clone(),
-            node_type: NodeType {
-                pool: FixedState::default().hash_one(&pool),
-                size: FixedState::default().hash_one(size),
-            },
+            node_type,
+            machine_type: hasher.hash_one((node_type, special, deliberate)),
             pool,
             origin,
             is_cordoned: node.spec.unschedulable,

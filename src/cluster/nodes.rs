@@ -1,12 +1,15 @@
 //! All nodes, in name order, with an index of their labels.
 
-use std::{ops::Index, sync::Arc};
+use std::{
+    ops::Index,
+    sync::{Arc, OnceLock},
+};
 
 use foldhash::HashMap;
 use imbl::{OrdMap, Vector};
 use parking_lot::Mutex;
 
-use super::{Domains, NodeInfo, Origin, PodInfo};
+use super::{Domains, NodeInfo, Origin, PodInfo, variety::Variety};
 use crate::k8s::{Node, Str};
 
 /// Pods choose the label keys that get indexed, so their number needs a bound.
@@ -20,6 +23,8 @@ pub struct Nodes {
     homeless: OrdMap<Str, Vec<Arc<PodInfo>>>,
     /// Built on first use. Clones share it until a node comes, goes or is relabelled.
     indexed: Arc<Mutex<HashMap<Str, Arc<Domains>>>>,
+    /// The same, until a node changes.
+    variety: Arc<OnceLock<Variety>>,
 }
 
 impl Index<usize> for Nodes {
@@ -46,6 +51,10 @@ impl Nodes {
     /// The stored node that an overlay was made from.
     pub fn original<'a>(&'a self, node: &'a NodeInfo) -> &'a NodeInfo {
         self.sorted.get(node.position()).map_or(node, |stored| stored)
+    }
+
+    pub fn variety(&self) -> &Variety {
+        self.variety.get_or_init(|| Variety::of(self.iter()))
     }
 
     pub fn domains(&self, key: &Str) -> Arc<Domains> {
@@ -84,6 +93,7 @@ impl Nodes {
                 self.renumber_from(position);
             }
         }
+        self.variety = Arc::default();
         true
     }
 
@@ -93,7 +103,7 @@ impl Nodes {
         if !node.pods.is_empty() {
             self.homeless.insert(node.name.clone(), node.pods.clone());
         }
-        self.indexed = Arc::default();
+        (self.indexed, self.variety) = Default::default();
         self.renumber_from(position);
         true
     }

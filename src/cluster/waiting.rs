@@ -2,13 +2,19 @@
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
-    ops::Deref,
+    ops::{
+        Bound::{Excluded, Unbounded},
+        Deref,
+    },
     sync::Arc,
 };
 
 use imbl::{OrdMap, OrdSet};
 
 use crate::k8s::{Key, Pod};
+
+/// From this many on, like pods are better told together than one by one.
+const MANY: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WaitingPods {
@@ -60,6 +66,15 @@ impl WaitingPods {
         self.nominated.iter()
     }
 
+    /// With only these of its pods, and those that have been promised a node.
+    pub fn only<'a>(&'a self, keys: impl Iterator<Item = &'a Key>) -> Self {
+        let mut kept = Self::default();
+        for (key, pod) in keys.chain(&self.nominated).filter_map(|key| self.pods.get_key_value(key)) {
+            kept.insert(key.clone(), Arc::clone(pod));
+        }
+        kept
+    }
+
     /// How many likenesses there are.
     pub fn kinds(&self) -> usize {
         self.alike.len()
@@ -74,14 +89,26 @@ impl WaitingPods {
         self.alike.get(&likeness).into_iter().flatten().filter_map(|key| self.pods.get(key))
     }
 
+    /// Whether many like pods wait, of which those beside this one have other owners. The pods of one owner have
+    /// names that begin alike, and so stand together.
+    pub fn has_many_with_an_owner_each(&self, pod: &Pod) -> bool {
+        let key = pod.metadata.key();
+        let Some(alike) = self.alike.get(&Likeness::of(pod)).filter(|alike| alike.len() >= MANY) else { return false };
+        let before = alike.range::<_, Key>(..&key).next_back();
+        let after = alike.range::<_, Key>((Excluded(&key), Unbounded)).next();
+        let mut beside = before.into_iter().chain(after).filter_map(|key| self.pods.get(key));
+        let controller = pod.metadata.controller();
+        alike.contains(&key) && beside.all(|other| controller.is_none() || other.metadata.controller() != controller)
+    }
+
     /// Returns whether it has been promised a node.
-    pub(super) fn insert(&mut self, key: Key, pod: Pod) -> bool {
+    pub(super) fn insert(&mut self, key: Key, pod: Arc<Pod>) -> bool {
         let is_nominated = !pod.status.nominated_node_name.is_empty() && pod.spec.scheduling_gates.is_empty();
         if is_nominated {
             self.nominated.insert(key.clone());
         }
         self.alike.entry(Likeness::of(&pod)).or_default().insert(key.clone());
-        self.pods.insert(key, Arc::new(pod));
+        self.pods.insert(key, pod);
         is_nominated
     }
 

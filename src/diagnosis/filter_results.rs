@@ -36,6 +36,7 @@ pub struct NodeResult {
     pub reasons: Reasons,
     pub is_too_large: bool,
     pub node_type: NodeType,
+    pub machine_type: u64,
     pub has_terminating: bool,
     lowest_priority: i32,
 }
@@ -129,6 +130,7 @@ impl NodeResult {
             reasons,
             is_too_large,
             node_type: node.node_type,
+            machine_type: node.machine_type,
             has_terminating: node.terminating > 0,
             lowest_priority: node.lowest_priority,
         }

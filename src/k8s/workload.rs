@@ -8,6 +8,10 @@ use super::{Condition, IntOrPercent, LabelSelector, Meta, ObjectReference, Persi
 /// The default of both limits on a Deployment's rolling update.
 const QUARTER: IntOrPercent = IntOrPercent::Percent(Str::new_static("25%"));
 
+/// The labels that tie a pod to its Job's name and UID.
+pub const JOB_LABELS: [&str; 4] =
+    ["controller-uid", "batch.kubernetes.io/controller-uid", "job-name", "batch.kubernetes.io/job-name"];
+
 lean! {
     pub struct Workload {
         pub metadata: Meta,

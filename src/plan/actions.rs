@@ -158,7 +158,7 @@ fn offered(forecast: &Forecast<'_>, options: Vec<&PlanOptions>, corrections: &[O
         options.iter().flat_map(|options| &options.not_to_copy).chain(&forecast.change.lost).collect();
     // Nodes of the kind that is being drained may be added, but not in a zone that is being emptied.
     let emptied = emptied_zones(forecast);
-    let is_offered = |node: &&crate::cluster::NodeInfo| {
+    let is_offered = |node: &crate::cluster::NodeInfo| {
         !barred.contains(&node.name)
             && !node.labels().get(crate::k8s::ZONE_LABEL).is_some_and(|zone| emptied.contains(zone))
     };
@@ -168,7 +168,7 @@ fn offered(forecast: &Forecast<'_>, options: Vec<&PlanOptions>, corrections: &[O
     let pods = waiting.groups().flat_map(|(likeness, _)| waiting.alike(likeness).take(4)).map(|pod| &**pod);
     let pods = pods.chain(forecast.workloads.values().map(|lacking| &lacking.example)).collect_vec();
     let cluster = &forecast.end.cluster;
-    let copies = machines(cluster, cluster.nodes.iter().filter(is_offered), &pods);
+    let copies = machines(cluster, cluster.nodes.iter().map(|node| node.machine_type).enumerate(), is_offered, &pods);
     copies.into_iter().chain(options.iter().flat_map(|options| options.larger.clone())).collect()
 }
 

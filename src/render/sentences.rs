@@ -31,7 +31,11 @@ pub fn title(diagnosis: &SchedulingDiagnosis, status: &Status, now: Timestamp) -
     }
     let siblings = workload.map(|workload| match status.affected_pods {
         ..=1 => format!("of {} {}", workload.kind, workload.name),
-        pods => format!("and {} more of {} {}", pods - 1, workload.kind, workload.name),
+        pods if workload.api_group == "apps" || workload.kind == "CronJob" => {
+            format!("and {} more of {} {}", pods - 1, workload.kind, workload.name)
+        }
+        // The others may have an owner each.
+        pods => format!("of {} {}, and {} more like it", workload.kind, workload.name, pods - 1),
     });
     let wait = status.pending_since.as_ref().map(|since| now.duration_since(since.0)).filter(|wait| wait.as_secs() > 0);
     let wait = wait.map(|wait| format!("pending {}", age(wait)));

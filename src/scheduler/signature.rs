@@ -2,8 +2,8 @@
 
 use super::plugins::dynamic_resources::left_over_claim;
 use crate::{
-    cluster::{Access, Cluster, GangRef, SharedPodInfo},
-    k8s::{Kind, LabelSelector, Pod, PodAffinityTerm, Str},
+    cluster::{Access, Cluster, GangRef, SharedPodInfo, WorkloadId},
+    k8s::{JOB_LABELS, Kind, LabelSelector, Pod, PodAffinityTerm, Str},
 };
 
 /// These tell apart the pods of a StatefulSet or an indexed Job, which may be thousands.
@@ -16,6 +16,8 @@ pub struct PodSignature {
     shared: SharedPodInfo,
     is_hypothetical: bool,
     gang: Option<GangRef>,
+    /// Stands for the owner, where each of very many pods has its own.
+    workload: Option<WorkloadId>,
     /// Set where the pod has claims of its own or a promised node.
     name: Option<Str>,
     /// Set where the scheduler's message can stand in for objects that a file lacks.
@@ -30,7 +32,9 @@ impl PodSignature {
             || left_over_claim(cluster, pod).is_some();
         let lacks_kinds = Kind::ALL.iter().any(|kind| *cluster.coverage.of(*kind) == Access::NotInFile);
         let mut shared = SharedPodInfo::of(pod, cluster.version);
-        for key in REPLICA_LABELS {
+        let workload = cluster.waiting.has_many_with_an_owner_each(pod).then(|| cluster.workload_id(pod));
+        shared.owner.take_if(|_| workload.is_some());
+        for key in REPLICA_LABELS.into_iter().chain(JOB_LABELS.into_iter().filter(|_| workload.is_some())) {
             if shared.labels.contains_key(key) && !is_selected_on(cluster, pod, key) {
                 shared.labels.remove(key);
             }
@@ -39,6 +43,7 @@ impl PodSignature {
             shared,
             is_hypothetical: pod.is_hypothetical(),
             gang: GangRef::of(pod),
+            workload,
             name: is_individual.then(|| pod.metadata.name.clone()),
             message: pod.refusal().filter(|_| lacks_kinds).map(|refusal| refusal.message.clone()),
         }

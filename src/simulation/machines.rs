@@ -77,29 +77,33 @@ pub fn is_sound(node: &NodeInfo) -> bool {
         && !crate::cluster::platforms::is_virtual(&node.object)
 }
 
-/// One sound node of each kind that `pods` can tell apart, from among `nodes` and in their order.
-pub fn machines<'a>(cluster: &Cluster, nodes: impl Iterator<Item = &'a NodeInfo>, pods: &[&Pod]) -> Vec<Machine> {
+/// One sound node of each kind that `pods` can tell apart, from among `nodes` and in their order. Those are given by
+/// position and machine type, so that most are never visited.
+pub fn machines(
+    cluster: &Cluster,
+    nodes: impl Iterator<Item = (usize, u64)>,
+    may_copy: impl Fn(&NodeInfo) -> bool,
+    pods: &[&Pod],
+) -> Vec<Machine> {
     let keys = [Str::new_static(ZONE_LABEL)].into_iter().chain(pods.iter().flat_map(|pod| label_keys(cluster, pod)));
     let keys = keys.unique().filter(|key| key != HOSTNAME_LABEL && key != NODE_NAME_FIELD);
     let domains = keys.take(MAX_KEYS).map(|key| cluster.nodes.domains(&key)).collect_vec();
     let (mut chosen, mut positions): (Vec<&NodeInfo>, HashMap<u64, usize>) = Default::default();
-    for node in nodes {
+    for (position, machine_type) in nodes {
         let mut kind = FixedState::default().build_hasher();
-        node.node_type.hash(&mut kind);
-        domains.iter().for_each(|each| each.of(node).hash(&mut kind));
-        node.allocatable.iter().filter(|(resource, _)| resource.is_special()).for_each(|each| each.hash(&mut kind));
-        node.taints
-            .iter()
-            .filter(|(_, purpose)| *purpose == TaintPurpose::Deliberate)
-            .for_each(|(taint, _)| taint.hash(&mut kind));
+        machine_type.hash(&mut kind);
+        domains.iter().for_each(|each| each.at(position).hash(&mut kind));
+        let model = || Some(&cluster.nodes[position]).filter(|node| is_sound(node) && may_copy(node));
         match positions.entry(kind.finish()) {
             // A node that is being drained may be gone by the time someone looks for it.
-            Entry::Occupied(known) if chosen[*known.get()].is_cordoned && !node.is_cordoned && is_sound(node) => {
-                chosen[*known.get()] = node
+            Entry::Occupied(known) if chosen[*known.get()].is_cordoned => {
+                model().filter(|node| !node.is_cordoned).into_iter().for_each(|node| chosen[*known.get()] = node);
             }
-            Entry::Vacant(new) if chosen.len() < MAX_MACHINES && is_sound(node) => {
-                new.insert(chosen.len());
-                chosen.push(node);
+            Entry::Vacant(new) if chosen.len() < MAX_MACHINES => {
+                if let Some(node) = model() {
+                    new.insert(chosen.len());
+                    chosen.push(node);
+                }
             }
             _ => {}
         }

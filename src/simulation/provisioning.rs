@@ -25,6 +25,7 @@ const FEW_NODES: usize = 4;
 const MAX_NODES_TO_TRADE: usize = 24;
 /// How many of the pods that are left are examined for what would take them.
 const MAX_PODS_EXAMINED: usize = 200;
+const STEPS_FOR_A_TEMPLATE: usize = 100;
 
 pub struct Provisioning<'a> {
     pub trials: &'a Trials,
@@ -118,6 +119,7 @@ impl Provisioning<'_> {
     /// The machine that places the most of the wanted pods for its price.
     fn best_addition(&self, fork: &Fork, useful: &mut [bool], fruitless: &[usize]) -> Option<Offer> {
         let templates = self.machines.iter().map(|machine| machine.template()).collect_vec();
+        self.steps.spend(STEPS_FOR_A_TEMPLATE * templates.len());
         let mut demands: Vec<Vec<Demand>> = templates.iter().map(|_| Vec::new()).collect();
         let mut groups = self.waiting_groups(fork);
         groups.sort_by_key(|(_, _, is_wanted)| !is_wanted);
@@ -134,7 +136,7 @@ impl Provisioning<'_> {
                 .filter(|rule| rule.is_required() && rule.topology_key != HOSTNAME_LABEL);
             let domains =
                 rules.map(|rule| fork.cluster.nodes.domains(&rule.topology_key).values.len()).max().unwrap_or(1).max(1);
-            self.steps.spend(100 + templates.len() * filters.cost() * 4);
+            self.steps.spend(filters.cost_to_prepare() + templates.len() * filters.cost() * 4);
             let is_offered = |machine: &usize| fruitless[*machine] < MAX_FRUITLESS_PURCHASES;
             let fitting =
                 templates.iter().positions(|template| filters.fits(template)).filter(is_offered).collect_vec();

@@ -3,6 +3,7 @@
 use std::{collections::hash_map::Entry, sync::Arc};
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::{Departure, Fork, binding::Binding, order::Order, queue::Candidates, scores::Scores};
 use crate::{
@@ -57,7 +58,8 @@ impl Fork {
         let start = self.cluster.clone();
         let mut placed: Vec<(Arc<PodInfo>, usize)> = Vec::new();
         let mut is_start_outdated = false;
-        let mut prepared: HashMap<(Likeness, Option<&Str>), Prepared<'_>> = HashMap::default();
+        let mut prepared: HashMap<_, Prepared<'_>> = HashMap::default();
+        let replicas = line.iter().map(|(likeness, pod)| family(*likeness, pod)).counts();
 
         for (likeness, pod) in line.iter().take_while(|_| steps.spend(1)) {
             let Some(candidates) = self.queue.candidates(*likeness) else { continue };
@@ -65,8 +67,8 @@ impl Fork {
                 continue;
             }
             let search = Search { cluster: &self.cluster, enough, order: self.order, steps };
-            let known = match prepared.entry((*likeness, pod.metadata.controller().map(|owner| &owner.name))) {
-                _ if is_start_outdated || is_individual(pod) => None,
+            let known = match prepared.entry(family(*likeness, pod)) {
+                _ if is_start_outdated || is_individual(pod) || replicas[&family(*likeness, pod)] == 1 => None,
                 Entry::Occupied(known) => Some(known.into_mut()).filter(|known| is_replica(known.filters.pod, pod)),
                 Entry::Vacant(free) => Some(free.insert(Prepared::new(&start, &self.cluster, pod, steps))),
             };
@@ -111,6 +113,10 @@ impl Fork {
     }
 }
 
+fn family(likeness: Likeness, pod: &Pod) -> (Likeness, Option<&Str>) {
+    (likeness, pod.metadata.controller().map(|owner| &owner.name))
+}
+
 /// Its filters depend on its own claims, node or nomination.
 fn is_individual(pod: &Pod) -> bool {
     pod.is_daemon()
@@ -126,17 +132,14 @@ fn is_replica(first: &Pod, other: &Pod) -> bool {
 
 impl<'a> Prepared<'a> {
     fn new(cluster: &'a Cluster, now: &Cluster, pod: &'a Pod, steps: &Steps) -> Self {
-        let (spec, affinity) = (&pod.spec, &pod.spec.affinity);
-        let rules = spec.topology_spread_constraints.len()
-            + affinity.pod_affinity.required.len()
-            + affinity.pod_anti_affinity.required.len();
-        steps.spend(100 + rules * cluster.nodes.len() / 12);
+        let filters = Filters::pre_filter(cluster, pod);
+        steps.spend(filters.cost_to_prepare());
         let mut shared = SharedPodInfo::of(pod, cluster.version);
         if pod.is_daemon() {
             shared.spec.affinity.node_affinity = Default::default();
         }
         Self {
-            filters: Filters::pre_filter(cluster, pod),
+            filters,
             scores: Scores::new(cluster, pod),
             shared: now.placed.intern(shared),
             workload: cluster.workload_id(pod),

@@ -8,7 +8,7 @@ use fnv::FnvHasher;
 use serde_json::{Map, Value};
 use smol_str::format_smolstr;
 
-use crate::k8s::{Kind, Object, Quantity};
+use crate::k8s::{JOB_LABELS, Kind, Object, Quantity};
 
 /// Fields with the value that the server gives them, or that it drops. As JSON.
 const DEFAULTS: [(&str, &str); 25] = [
@@ -38,14 +38,8 @@ const DEFAULTS: [(&str, &str); 25] = [
     ("tty", "false"),
     ("volumeMode", r#""Filesystem""#),
 ];
-/// What controllers and `kubectl rollout restart` add, and an apply leaves in place.
-const ADDED: [&str; 5] = [
-    "kubectl.kubernetes.io/restartedAt",
-    "controller-uid",
-    "job-name",
-    "batch.kubernetes.io/controller-uid",
-    "batch.kubernetes.io/job-name",
-];
+/// An apply leaves this in place, as it does the labels that the server gives a Job.
+const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
 /// The kinds whose pods a release leaves alone if their template stays.
 pub fn applies_to(kind: Kind) -> bool {
@@ -72,7 +66,10 @@ pub fn note(object: &mut Object, whole: &Value) {
 fn plain(name: &str, value: &Value) -> Option<Value> {
     let plain = match (name, value) {
         ("labels" | "annotations" | "nodeSelector" | "matchLabels", Value::Object(entries)) => sorted(
-            entries.iter().filter(|(key, _)| !ADDED.contains(&key.as_str())).map(|(key, value)| (key, value.clone())),
+            entries
+                .iter()
+                .filter(|(key, _)| *key != RESTARTED_AT && !JOB_LABELS.contains(&key.as_str()))
+                .map(|(key, value)| (key, value.clone())),
         ),
         ("requests" | "limits", Value::Object(amounts)) => {
             sorted(amounts.iter().map(|(key, amount)| (key, canonical(amount))))

@@ -64,6 +64,9 @@ fn is_down(node: &NodeInfo) -> bool {
 impl Outages {
     pub fn of(cluster: &Cluster) -> Self {
         let mut outages = Self::default();
+        if !cluster.nodes.variety().has_unready_or_cordoned {
+            return outages;
+        }
         let by = |domain: fn(&NodeInfo) -> Option<&Str>| {
             let mut domains = BTreeMap::<&Str, Vec<&NodeInfo>>::new();
             let nodes = cluster.nodes.iter().filter_map(|node| Some((domain(node)?, node)));

@@ -1,7 +1,7 @@
-//! Remedies while very many other workloads wait for the same room.
+//! Remedies while other workloads wait for the same room.
 
 use serde_json::{Value, json};
-use testbed::objects::{items, merged, node, pod, running_on};
+use testbed::objects::{items, merged, name, node, owned_by, pod, reference, running_on};
 
 use crate::program::{explain, stored};
 
@@ -19,10 +19,10 @@ fn first_remedy(cpu: &str, others: usize) -> Value {
 
 #[test]
 fn a_large_pod_needs_a_node_for_each_that_may_come_before_it() {
-    let remedy = first_remedy("12", 99);
+    let remedy = first_remedy("12", 49);
     assert_eq!(
         json!([remedy["action"], remedy["verified"], remedy["steps"][0]["count"]]),
-        json!(["AddNode", true, 100])
+        json!(["AddNode", true, 50])
     );
 }
 
@@ -37,7 +37,34 @@ fn a_pod_that_fits_beside_any_other_needs_one_node() {
 
 #[test]
 fn too_many_to_simulate_still_get_more_nodes_and_not_larger_ones() {
-    let remedy = first_remedy("12", 3000);
-    assert_eq!(json!([remedy["action"], remedy["verified"]]), json!(["AddNode", false]));
-    assert!(remedy["cost"].as_str().unwrap().contains("estimate"), "{remedy}");
+    for (others, doubt) in [(190, "estimate"), (3000, "may take the room first")] {
+        let remedy = first_remedy("12", others);
+        assert_eq!(json!([remedy["action"], remedy["verified"]]), json!(["AddNode", false]));
+        assert!(remedy["cost"].as_str().unwrap().contains(doubt), "{remedy}");
+    }
+}
+
+#[test]
+fn many_like_jobs_of_one_pod_are_one_workload_and_jobs_of_several_are_not() {
+    let full = [node("n", "16", "64Gi"), running_on("n", pod("ops", "filler", "16", "1Gi"))];
+    let cluster = |jobs: usize, each: usize| {
+        let pods = (0..jobs * each).map(|index| {
+            let job = stored(reference("batch/v1", "Job", "ci", &format!("build-{}", index / each)));
+            let labels = json!({"metadata": {"labels": {"job-name": name(&job)}}});
+            merged(owned_by(&job, pod("ci", &format!("{}-{index}", name(&job)), "4", "1Gi")), &labels)
+        });
+        pods.chain(full.clone()).map(stored).collect::<Vec<_>>()
+    };
+    let affected =
+        |jobs, each| explain(&cluster(jobs, each), &["-o", "json"]).diagnoses()[0]["status"]["affectedPods"].clone();
+    assert_eq!([affected(30, 1), affected(3, 1), affected(10, 3)], [30, 1, 3]);
+    explain(&cluster(30, 1), &[]).says(&["Add 8 nodes", "it places 30 pods", "of Job build-0, and 29 more like it"]);
+}
+
+#[test]
+fn a_larger_node_has_enough_of_everything_for_a_pod_that_may_reach_it_first() {
+    let full = [node("n", "1", "3Gi"), running_on("n", pod("ops", "filler", "1", "1Gi"))];
+    let waiting = [pod("shop", "web", "8", "2Gi"), pod("shop", "other", "500m", "2Gi")];
+    let objects: Vec<_> = full.into_iter().chain(waiting).map(stored).collect();
+    explain(&objects, &["web", "-n", "shop"]).says(&["1. Add a larger node", "8500m CPU", "4Gi memory"]);
 }

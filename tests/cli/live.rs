@@ -139,6 +139,7 @@ fn a_tenant_gets_what_can_be_told_or_the_controllers_diagnosis(plane: &ControlPl
     wait_for("the tenant's rights", || (run_as(&tenant, &["explain"]).status == 0).then_some(()));
 
     run_as(&tenant, &["explain"]).says(&["Undetermined", "nodes is forbidden"]);
+    run_as(&tenant, &["status", "--settle", "0s"]).says(&["Deployment telco/probe", "Undetermined"]);
     run_as(&tenant, &["explain", "-A"]).says(&["Only namespace telco was read."]);
     run_as(&tenant, &["explain", "-n", "default"]).refuses_with(&["may not list pods in namespace default"]);
     let snapshot = run_as(&tenant, &["snapshot"]);
@@ -152,4 +153,8 @@ fn a_tenant_gets_what_can_be_told_or_the_controllers_diagnosis(plane: &ControlPl
     wait_for("the controller's diagnosis", || plane.diagnosis_of(subject));
     run_as(&tenant, &["explain"]).says(&["NodesFull", "the diagnosis of podfit's controller"]);
     assert_eq!(cause(run_as(&tenant, &["explain", name(subject), "-o", "json"])), "NodesFull");
+    wait_for("that of the workload", || {
+        plane.list("podfit.dev/v1alpha1", "WorkloadDiagnosis").into_iter().find(|found| namespace(found) == "telco")
+    });
+    assert_eq!(cause(run_as(&tenant, &["status", "--settle", "0s", "-o", "json"])), "NodesFull");
 }

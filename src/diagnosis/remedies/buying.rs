@@ -10,7 +10,7 @@ use crate::{
     diagnosis::suggestion::Rank,
     k8s::Pod,
     scheduler::Steps,
-    simulation::{Fork, Machine, Operation, Provisioning, machines},
+    simulation::{Fork, Machine, Operation, Provisioning},
 };
 
 impl Search<'_, '_> {
@@ -23,9 +23,10 @@ impl Search<'_, '_> {
     pub fn buying(&self, action: Action, machines: &[Machine]) -> Option<Simulated> {
         let (draft, search) = (self.draft(action, Rank::Spend), self.allowance.for_nodes());
         let operations = self.after_nodes(&draft, machines, &search, &self.allowance.for_the_rest())?;
-        let proved = self.simulate(&draft, operations.clone(), &self.allowance.for_nodes());
+        let is_worth_proving = !(search.are_spent() && self.allowance.is_shared());
+        let proved = is_worth_proving.then(|| self.simulate(&draft, operations.clone(), &self.allowance.for_nodes()));
         // A search that was cut short may have too few. That makes an estimate, and no sign that nodes cannot help.
-        proved.or_else(|| search.are_spent().then(|| self.simulate(&draft, operations, &search)).flatten())
+        proved.flatten().or_else(|| search.are_spent().then(|| self.simulate(&draft, operations, &search)).flatten())
     }
 
     pub fn with_nodes_if_needed(&self, draft: &Draft) -> Option<Simulated> {
@@ -35,8 +36,7 @@ impl Search<'_, '_> {
         }
         // An edit may make other labels matter, and so tell other kinds of node apart.
         let edited = self.subject.edited(&draft.edits)?;
-        let machines =
-            machines(self.cx.cluster, self.cx.results.nodes().filter(|node| self.may_copy(node)), &[&edited]);
+        let machines = self.machines_for(&[&edited]);
         let operations = self.after_nodes(draft, &machines, &self.steps, &self.steps);
         let with_nodes = operations.and_then(|operations| self.simulate(draft, operations, &self.steps));
         // Where nodes alone would do, giving something up as well is no use.

@@ -11,15 +11,12 @@ use serde_json::{Value, json};
 use super::{Printer, Proof, manager::Manager, patch, proof::suits_template};
 use crate::{
     cluster::{Cluster, Owner, PodInfo},
-    k8s::{Key, Kind, Labels, Pod, Str},
+    k8s::{JOB_LABELS, Key, Kind, Labels, Pod, Str},
     simulation::{Edit, Operation, Successor, budgets_over, successor_of, template_owner},
     text::shell::{self, kubectl_in, quoted, quoted_name},
 };
 
 const TIMEOUT: &str = "--timeout=10m";
-/// The labels that tie a Job to its name and UID, which a new Job does not have.
-const JOB_LABELS: [&str; 4] =
-    ["controller-uid", "batch.kubernetes.io/controller-uid", "job-name", "batch.kubernetes.io/job-name"];
 /// The old object still has the name, so the new one is tried under another.
 const UNNAMED: &str = r#"{"metadata":{"name":null,"generateName":"dry-run-","resourceVersion":null,"uid":null}}"#;
 

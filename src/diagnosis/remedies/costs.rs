@@ -102,6 +102,9 @@ impl Printer<'_> {
             Doubt::GangUnknown => {
                 "A gang is placed only as a whole, and podfit cannot show that this is enough for it.".into()
             }
+            Doubt::OthersLeftOut => {
+                "Very many other pods wait, and may take the room first. podfit plan counts them all.".into()
+            }
             Doubt::TooLarge => {
                 "The number is an estimate: there was too much to simulate. podfit plan goes further.".into()
             }

@@ -134,11 +134,7 @@ impl Printer<'_> {
         let total: usize = added.iter().map(|(_, count)| count).sum();
         let larger = when(!sizes.is_empty(), "larger ");
         let nodes = if total == 1 { text!(f, "a {}node", larger) } else { text!(f, "{} {}nodes", total, larger) };
-        let is_pool_mixed = self
-            .cluster
-            .nodes
-            .iter()
-            .any(|node| node.node_type.pool == first.node_type.pool && node.node_type != first.node_type);
+        let is_pool_mixed = self.cluster.nodes.variety().has_other_sizes_beside(first);
         let example = when(
             is_pool_mixed && !first.pool.is_empty() && f.may_name(&first.pool) && f.may_name(&first.name),
             text!(f, " like {}", first.name),

@@ -1,6 +1,6 @@
 //! Larger nodes: new ones for a pod that no empty node holds, or the one that the pod is tied to, resized.
 
-use std::sync::Arc;
+use std::{cell::LazyCell, sync::Arc};
 
 use itertools::Itertools;
 
@@ -51,29 +51,38 @@ impl Search<'_, '_> {
         let larger = self.machines().iter().filter(|_| is_too_large).filter_map(enlarged).collect_vec();
         let closest = larger.first().map(|machine| machine.like.node_type);
         let larger = larger.into_iter().filter(|machine| Some(machine.like.node_type) == closest);
-        larger.flat_map(|machine| [self.with_room_for_others(&machine), Some(machine)]).flatten().collect()
+        let competitors = LazyCell::new(|| self.competitors());
+        larger.flat_map(|machine| [self.with_room_for(&competitors, &machine), Some(machine)]).flatten().collect()
+    }
+
+    /// The filters of some of the other pods that wait, each with how many they stand for.
+    fn competitors(&self) -> Vec<(Filters<'_>, usize)> {
+        let cluster = &self.subject.cluster;
+        let of_kind = |(likeness, _)| {
+            let pods = cluster.waiting.alike(likeness).filter(|pod| !self.subject.keys.contains(&pod.metadata.key()));
+            let pods = pods.take(MAX_COMPETITORS).collect_vec();
+            Some((Filters::pre_filter(cluster, pods.first()?), pods.len()))
+        };
+        cluster.waiting.groups().take(MAX_COMPETITORS).filter_map(of_kind).collect()
     }
 
     /// Other waiting pods may reach the new node first, and then one that is just large enough is too small.
-    fn with_room_for_others(&self, machine: &Machine) -> Option<Machine> {
-        let (cluster, template, mut others) = (&self.subject.cluster, machine.template(), Resources::default());
-        for (likeness, _) in cluster.waiting.groups().take(MAX_COMPETITORS) {
-            let pods = cluster.waiting.alike(likeness).filter(|pod| !self.subject.keys.contains(&pod.metadata.key()));
-            let pods = pods.take(MAX_COMPETITORS).collect_vec();
-            if let Some(filters) =
-                pods.first().map(|pod| Filters::pre_filter(cluster, pod)).filter(|filters| filters.fits(&template))
-            {
-                pods.iter().for_each(|_| others.add(filters.requests()));
-            }
+    fn with_room_for(&self, competitors: &[(Filters<'_>, usize)], machine: &Machine) -> Option<Machine> {
+        let (template, mut others) = (machine.template(), Resources::default());
+        for (filters, pods) in competitors.iter().filter(|(filters, _)| filters.fits(&template)) {
+            (0..*pods).for_each(|_| others.add(filters.requests()));
         }
-        let grown = |known: &Size| {
-            let room = known.allocatable - known.daemons;
-            let free = room.saturating_sub(others.get(&known.resource));
-            let Size { resource, requested, allocatable, .. } = known.clone();
-            let shortage = Shortage { resource, requested, free, room, allocatable };
-            Some(Size { reserve: known.reserve, ..size(&machine.like, &shortage, 1)? })
+        let known = |resource: &Resource| machine.sizes.iter().find(|size| size.resource == *resource);
+        let shortages = self.cx.filters.requests().iter().map(|(resource, requested)| {
+            let free = template.free(&resource).saturating_sub(others.get(&resource));
+            Shortage { free, ..shortage_on(&template, resource, requested) }
+        });
+        let grown = |shortage: Shortage| {
+            let size = size(&machine.like, &shortage, 1)?;
+            Some(Size { reserve: known(&size.resource).map_or(size.reserve, |known| known.reserve), ..size })
         };
-        let sizes = machine.sizes.iter().map(grown).collect::<Option<Vec<_>>>()?;
+        let lacking = shortages.filter(|each| each.requested > each.free || known(&each.resource).is_some());
+        let sizes = lacking.map(grown).collect::<Option<Vec<_>>>()?;
         sizes.iter().any(|size| size.neighbours > 0).then(|| Machine { sizes, like: Arc::clone(&machine.like) })
     }
 

@@ -55,6 +55,8 @@ pub enum Doubt {
     /// The scheduler may as well preempt other pods, which may not find room again.
     VictimsUnknown,
     TooLarge,
+    /// So many kinds of pod wait that it was simulated without them.
+    OthersLeftOut,
 }
 
 impl Proof {

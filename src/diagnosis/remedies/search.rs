@@ -18,7 +18,7 @@ use crate::{
         filter_results::NodeResult,
         suggestion::{Rank, Suggestion, Veto},
     },
-    k8s::{Kind, SYSTEM_CRITICAL_PRIORITY, Str},
+    k8s::{Kind, Pod, SYSTEM_CRITICAL_PRIORITY, Str},
     scheduler::{Blocker, Reason, Steps},
     simulation::{Edit, Machine, Operation, Trials, budgets_over, has_accelerators, machines, template_owner},
 };
@@ -41,10 +41,12 @@ pub struct Search<'a, 'c> {
 
 impl<'a, 'c> Search<'a, 'c> {
     pub fn new(cx: &'a AnalysisContext<'c>, cause: Cause, suggestions: &'a [Suggestion]) -> Option<Self> {
-        let subject = Subject::of(cx.cluster, cx.pod)?;
+        let (mut subject, allowance) = (Subject::of(cx.cluster, cx.pod)?, Allowance::of(cx.cluster));
+        if !allowance.lets_others_compete() {
+            subject.cluster.waiting = subject.cluster.waiting.only(subject.keys.iter());
+        }
         let vetoes =
             suggestions.iter().filter_map(|each| if let Suggestion::Veto(veto) = each { Some(veto) } else { None });
-        let allowance = Allowance::of(cx.cluster);
         Some(Self {
             cx,
             cause,
@@ -115,10 +117,13 @@ impl<'a, 'c> Search<'a, 'c> {
 
     /// The kinds of node that may be copied or enlarged, closest first.
     pub fn machines(&self) -> &[Machine] {
-        self.machines.get_or_init(|| {
-            let pods = self.subject.peers.iter().take(16).map(|pod| &**pod).collect_vec();
-            machines(self.cx.cluster, self.cx.results.nodes().filter(|node| self.may_copy(node)), &pods)
-        })
+        let pods = || self.subject.peers.iter().take(16).map(|pod| &**pod).collect_vec();
+        self.machines.get_or_init(|| self.machines_for(&pods()))
+    }
+
+    pub fn machines_for(&self, pods: &[&Pod]) -> Vec<Machine> {
+        let nodes = self.cx.results.rows.iter().map(|row| (row.position, row.machine_type));
+        machines(self.cx.cluster, nodes, |node| self.may_copy(node), pods)
     }
 
     pub fn may_copy(&self, node: &NodeInfo) -> bool {
@@ -162,6 +167,9 @@ impl<'a, 'c> Search<'a, 'c> {
         // A count of nodes is worth giving as an estimate. Anything else that was not simulated is left out.
         if proof.places.is_none() && draft.rank != Rank::Spend {
             return None;
+        }
+        if !self.allowance.lets_others_compete() {
+            proof.doubt(Doubt::OthersLeftOut);
         }
         let is_recreated = operations.iter().any(|operation| matches!(operation, Operation::DeleteWaiting(_)));
         let was_repelled = draft.repelling.is_some()

@@ -24,6 +24,9 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if platforms::is_autopilot(&closest.name) {
         [Action::AddNode, Action::UseLargerNodes].into_iter().for_each(|action| out.veto(Veto::Simulated(action)));
     }
+    if !cx.cluster.nodes.variety().has_virtual {
+        return;
+    }
     // A virtual node goes with its pod, so moving that frees nothing.
     let eligible =
         cx.results.unranked_nodes_where(NodeResult::is_eligible).filter(|node| platforms::is_virtual(&node.object));

@@ -1,8 +1,8 @@
 //! InterPodAffinity: the pod's required affinity and anti-affinity, and the anti-affinity of placed pods.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::LazyCell, collections::BTreeMap, sync::Arc};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use crate::{
@@ -67,7 +67,7 @@ impl<'a> TermScope<'a> {
                 selector.matches(&[(Str::new("kubernetes.io/metadata.name"), namespace.clone())].into_iter().collect())
             }
         };
-        self.covers_all || term.namespaces.contains(namespace) || labelled()
+        self.covers_all || selector.is_empty() || term.namespaces.contains(namespace) || labelled()
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
@@ -168,6 +168,9 @@ impl<'a> InterPodAffinity<'a> {
         let mut repelling: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (shared, pods) in cluster.placed.repelling() {
             let matching = TermScope::of_placed(cluster, shared).filter(|scope| scope.matches(&meta.labels));
+            let nodes = || pods.iter().filter_map(|placed| cluster.nodes.named(&placed.node));
+            let known_keys = LazyCell::new(|| nodes().flat_map(|node| node.labels().keys()).collect::<HashSet<_>>());
+            let matching = matching.filter(|scope| known_keys.contains(&scope.term.topology_key));
             let matching = matching.inspect(|scope| needs_labels |= scope.needs_namespace_labels());
             let selecting = matching.filter(|scope| scope.covers(&meta.namespace));
             let keys: Vec<_> = selecting.map(|scope| &scope.term.topology_key).sorted().dedup().collect();
