@@ -19,7 +19,7 @@ pub fn measure(nodes: usize) {
     let started = Instant::now();
     let snapshot = dump.read();
     println!("  reading them from memory: {:.1?}", started.elapsed());
-    time_plan("the loss of a zone", &snapshot, &["zone=zone-1"]);
+    time_plan("the loss of a zone", &snapshot, &["topology.kubernetes.io/zone=zone-1"]);
     drop(snapshot);
 
     let replicas = 2 * nodes / SHAPES;

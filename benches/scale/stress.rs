@@ -76,7 +76,8 @@ pub fn busy(report: &mut Report, podfit: &Podfit) {
         podfit.create_refused(&kind.pod(shape), kind);
     });
     podfit.process.wait_for("a diagnosis of every shape", || podfit.metric("podfit_diagnoses", &[]) >= shapes as f64);
-    podfit.wait_until_idle();
+    // With this many, the sweep that time alone calls for never ends.
+    podfit.wait_until_steady(|| podfit.writes(&[]));
 
     progress("pods come and go");
     let counts = || [podfit.writes(&[]), podfit.writes(&[r#"verb="update""#])];

@@ -8,10 +8,13 @@ use crate::cluster::{CPU, Resource};
 const BYTE_UNITS: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// `1500Mi` is still read at a glance.
 const MAX_EXACT_DIGITS: usize = 4;
+/// No node has this many, so it is a sum over nodes, in which parts of a core say nothing.
+const MANY_MILLICORES: i64 = 1_000_000;
 
 /// Exact where that is short, and otherwise rounded: `1.4Gi`.
 pub fn amount(resource: &Resource, amount: i64) -> Text {
-    let exact = exact(resource, amount);
+    let is_many_cores = resource.is(CPU) && (MANY_MILLICORES..i64::MAX).contains(&amount);
+    let exact = exact(resource, if is_many_cores { amount / 1000 * 1000 } else { amount });
     if !resource.is_bytes() || exact.matches(|c: char| c.is_ascii_digit()).count() <= MAX_EXACT_DIGITS {
         return exact;
     }
@@ -78,6 +81,7 @@ mod tests {
             assert_eq!(&*amount(&memory, bytes), text);
         }
         assert_eq!(&*amount(&Resource::named(CPU), 15_890), "15890m");
+        assert_eq!(&*amount(&Resource::named(CPU), 30_056_420), "30056");
     }
 
     #[test]
