@@ -117,5 +117,5 @@ pub fn measure(seeds: u64) {
         let (mean, worst) = (ratios.iter().sum::<f64>() / seeds as f64, ratios.iter().copied().fold(0.0, f64::max));
         println!("  price against the cheapest nodes {optimum}: mean {mean:.3}, worst {worst:.2}");
     }
-    println!("  seeds whose plan leaves a pod in some order: {order_dependent:?}");
+    println!("  plans that leave a pod in at least one random order: {}", order_dependent.len());
 }

@@ -2,7 +2,8 @@
 //!
 //! kube-runtime's `watcher` is left out, as it holds each page of a list whole. On the scale benchmark's 150,000 pods
 //! it took 65 s in its default pages of 500, and 29 s and 206 MiB in pages of 10,000, while keeping no pod at all.
-//! Reading a page as it arrives, podfit has its first answer sooner than that, and in less memory.
+//! Reading a page as it arrives, podfit takes about as long as the latter for every kind together, and holds
+//! its whole model in less memory.
 
 mod health;
 mod intake;

@@ -71,11 +71,10 @@ impl<'a> Forecast<'a> {
         let (steps, mut start) = (Steps::new(STEPS), Fork::new(base));
         passed_over(base, now, &steps).into_iter().for_each(|pod| start.hold(pod));
         let release = change.release.as_ref().map(|release| ReleaseOutcome::of(start.clone(), release, &steps));
-        let mut trials = Trials::from(release.as_ref().map_or(start, |outcome| outcome.start.clone()));
-        trials.change(|fork| {
-            fork.lose(&change.lost);
-            fork.drain(&change.drained);
-        });
+        let mut start = release.as_ref().map_or(start, |outcome| outcome.start.clone());
+        start.lose(&change.lost);
+        let mut trials = Trials::from(start);
+        trials.change(|fork| fork.drain(&change.drained));
         let mut forecast = Self {
             base,
             change,

@@ -18,6 +18,8 @@ const ENOUGH_NODES: usize = 100;
 const ENOUGH_NODES_IN_A_RUSH: usize = 16;
 const RUSH: usize = 500;
 const STEPS_TO_BIND: usize = 60;
+/// Preparing filters takes about as long as telling them of this many placements.
+const PLACEMENTS_TO_PREPARE: usize = 200;
 
 /// All that placing a pod needs, kept for its next replica.
 struct Prepared<'a> {
@@ -68,7 +70,12 @@ impl Fork {
             }
             let search = Search { cluster: &self.cluster, enough, order: self.order, steps };
             let known = match prepared.entry(family(*likeness, pod)) {
-                _ if is_start_outdated || is_individual(pod) || replicas[&family(*likeness, pod)] == 1 => None,
+                _ if is_start_outdated
+                    || is_individual(pod)
+                    || !is_worth_keeping(replicas[&family(*likeness, pod)], line.len()) =>
+                {
+                    None
+                }
                 Entry::Occupied(known) => Some(known.into_mut()).filter(|known| is_replica(known.filters.pod, pod)),
                 Entry::Vacant(free) => Some(free.insert(Prepared::new(&start, &self.cluster, pod, steps))),
             };
@@ -115,6 +122,11 @@ impl Fork {
 
 fn family(likeness: Likeness, pod: &Pod) -> (Likeness, Option<&Str>) {
     (likeness, pod.metadata.controller().map(|owner| &owner.name))
+}
+
+/// Kept filters must hear of every placement in the line, which pays only for a fair share of it.
+fn is_worth_keeping(replicas: usize, line: usize) -> bool {
+    line <= (replicas - 1) * PLACEMENTS_TO_PREPARE
 }
 
 /// Its filters depend on its own claims, node or nomination.
