@@ -83,9 +83,9 @@ impl Version {
         self.minor >= 36
     }
 
-    /// The host names in a bound local volume were taken for node names.
+    /// The host names in a bound local volume were taken for node names, until a patch of each release mended that.
     pub fn narrows_by_local_volumes(self) -> bool {
-        self.minor <= 31
+        matches!((self.minor, self.patch), (..=28, _) | (29, ..=10) | (30, ..=6) | (31, ..=2))
     }
 
     /// The incoming pod's `namespaceSelector` is also tried against no labels at all.
@@ -163,6 +163,13 @@ impl fmt::Display for Version {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn patches_ended_the_narrowing_by_local_volumes() {
+        let narrows = |version: &str| version.parse::<Version>().unwrap().narrows_by_local_volumes();
+        assert_eq!(["1.29.10", "1.30.6", "1.31.2"].map(narrows), [true; 3]);
+        assert_eq!(["1.29.11", "1.30.7", "1.31.3", "1.32.0"].map(narrows), [false; 4]);
+    }
 
     #[test]
     fn gates_follow_the_emulated_release_and_other_rules_the_binary() {
