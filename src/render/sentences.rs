@@ -12,6 +12,8 @@ use crate::{
     sources::{live::Failure, snapshot::Kinds},
 };
 
+const OWNERS_OF_REPLICAS: [&str; 5] = ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "CronJob"];
+
 pub const HOW_TO_SEE_MORE: &str = "For the evidence and the commands, name one: podfit explain NAME -n NAMESPACE";
 
 /// What the diagnosis is about, and its circumstances.
@@ -31,7 +33,7 @@ pub fn title(diagnosis: &SchedulingDiagnosis, status: &Status, now: Timestamp) -
     }
     let siblings = workload.map(|workload| match status.affected_pods {
         ..=1 => format!("of {} {}", workload.kind, workload.name),
-        pods if workload.api_group == "apps" || workload.kind == "CronJob" => {
+        pods if OWNERS_OF_REPLICAS.contains(&workload.kind.as_str()) => {
             format!("and {} more of {} {}", pods - 1, workload.kind, workload.name)
         }
         // The others may have an owner each.

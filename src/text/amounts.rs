@@ -1,5 +1,7 @@
 //! Amounts and times as people write them.
 
+use std::ops::Range;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Text, counted};
@@ -8,12 +10,12 @@ use crate::cluster::{CPU, Resource};
 const BYTE_UNITS: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// `1500Mi` is still read at a glance.
 const MAX_EXACT_DIGITS: usize = 4;
-/// No node has this many, so it is a sum over nodes, in which parts of a core say nothing.
-const MANY_MILLICORES: i64 = 1_000_000;
+/// In such a sum, parts of a core say nothing. More than that is a typo, which is shown as it is.
+const MILLICORES_OF_MANY_NODES: Range<i64> = 1_000_000..1_000_000_000;
 
 /// Exact where that is short, and otherwise rounded: `1.4Gi`.
 pub fn amount(resource: &Resource, amount: i64) -> Text {
-    let is_many_cores = resource.is(CPU) && (MANY_MILLICORES..i64::MAX).contains(&amount);
+    let is_many_cores = resource.is(CPU) && MILLICORES_OF_MANY_NODES.contains(&amount);
     let exact = exact(resource, if is_many_cores { amount / 1000 * 1000 } else { amount });
     if !resource.is_bytes() || exact.matches(|c: char| c.is_ascii_digit()).count() <= MAX_EXACT_DIGITS {
         return exact;
