@@ -5,6 +5,7 @@
 
 mod admission;
 mod changes;
+mod chunks;
 mod coverage;
 mod domains;
 mod events;
@@ -28,6 +29,7 @@ mod trouble;
 mod variety;
 mod version;
 mod waiting;
+mod workloads;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -55,6 +57,7 @@ pub use self::{
 };
 use self::{
     events::Events, gangs::Gangs, pod_index::PodIndex, rejected::RejectedPods, store::Store, waiting::WaitingPods,
+    workloads::WorkloadStore,
 };
 use crate::k8s::*;
 
@@ -71,7 +74,7 @@ pub struct Cluster {
     pub rejected: RejectedPods,
     pub events: Events,
     pub namespaces: Store<Bare>,
-    pub workloads: BTreeMap<Kind, Store<Workload>>,
+    pub workloads: BTreeMap<Kind, WorkloadStore>,
     pub pod_autoscalers: Store<HorizontalPodAutoscaler>,
     pub limit_ranges: Store<LimitRange>,
     pub quotas: Store<ResourceQuota>,
@@ -113,6 +116,6 @@ pub struct Kueue {
 
 impl Cluster {
     pub fn workloads_of_kind(&self, kind: Kind) -> impl Iterator<Item = &Workload> {
-        self.workloads.get(&kind).into_iter().flat_map(Store::iter)
+        self.workloads.get(&kind).into_iter().flat_map(|store| store.iter())
     }
 }

@@ -65,6 +65,8 @@ pub struct Filters<'a> {
     pub spread: Spread<'a>,
     /// What blocks the pod whatever the node.
     pub rejections: Vec<Blocker>,
+    /// The profile's, without those whose PreFilter found nothing to check.
+    plugins: Vec<Plugin>,
     local: LocalPlugins,
     restrictions: VolumeRestrictions<'a>,
     volume_limits: NodeVolumeLimits<'a>,
@@ -107,11 +109,24 @@ impl<'a> Filters<'a> {
         let steps_per_node = budget.steps_per_node() + devices.steps_per_node();
         rejections.extend(budget.left_out());
         let narrows = |plugin| profile.pre_filters_by(plugin) && !profile.filters_by(plugin);
+        let restrictions = VolumeRestrictions::pre_filter(cluster, pod, &claims);
+        let volume_limits = NodeVolumeLimits::pre_filter(cluster, pod, &claims);
+        let (binding, zone) = (VolumeBinding::pre_filter(cluster, pod, &claims), VolumeZone::pre_filter(&claims));
+        let is_skipped = |plugin: &Plugin| match plugin {
+            Plugin::VolumeRestrictions => restrictions.is_skipped(),
+            Plugin::NodeVolumeLimits => volume_limits.is_skipped(),
+            Plugin::VolumeBinding => binding.is_skipped(),
+            Plugin::VolumeZone => zone.is_skipped(),
+            Plugin::PodTopologySpread => spread.is_skipped(),
+            Plugin::DynamicResources => devices.is_skipped(),
+            other => local.is_skipped(*other, &node_affinity),
+        };
         Self {
-            restrictions: VolumeRestrictions::pre_filter(cluster, pod, &claims),
-            volume_limits: NodeVolumeLimits::pre_filter(cluster, pod, &claims),
-            binding: VolumeBinding::pre_filter(cluster, pod, &claims),
-            zone: VolumeZone::pre_filter(&claims),
+            plugins: profile.filters.iter().copied().filter(|plugin| !is_skipped(plugin)).collect(),
+            restrictions,
+            volume_limits,
+            binding,
+            zone,
             nominees: Nominees::of(cluster, pod),
             narrows_without_filter: narrows(Plugin::NodeAffinity) || narrows(Plugin::VolumeBinding),
             cluster,
@@ -200,7 +215,7 @@ impl<'a> Filters<'a> {
             blockers.extend(self.outside_search(node));
         }
         let choice = NodeChoice { affinity: &self.node_affinity, tolerations: &self.local.tolerations };
-        for plugin in &self.profile.filters {
+        for plugin in &self.plugins {
             match plugin {
                 Plugin::VolumeRestrictions => self.restrictions.filter(node, blockers),
                 Plugin::NodeVolumeLimits => self.volume_limits.filter(node, blockers),

@@ -70,7 +70,7 @@ impl Cluster {
             | Object::StatefulSet(object)
             | Object::DaemonSet(object)
             | Object::Job(object)
-            | Object::CronJob(object) => self.workloads.entry(kind).or_default().put(key, object),
+            | Object::CronJob(object) => self.workloads.entry(kind).or_default().put(kind, key, object),
             Object::RuntimeClass(object) => self.runtime_classes.put(key, object),
             Object::PriorityClass(object) => self.priority_classes.put(key, object),
             Object::PodDisruptionBudget(object) => self.budgets.put(key, object),

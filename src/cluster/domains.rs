@@ -1,15 +1,18 @@
 //! The topology domains of one label key.
 
-use foldhash::HashMap;
+use imbl::{HashMap, Vector};
 
 use super::NodeInfo;
 use crate::k8s::Str;
 
-/// The values of the key, numbered in the order of the first node that has each.
+/// The values of the key, numbered in the order of the first node that has each. A clone copies no text.
 #[derive(Clone, Debug, Default)]
 pub struct Domains {
     pub key: Str,
-    pub values: Vec<Str>,
+    pub values: Vector<Str>,
+    /// How many nodes each has.
+    pub sizes: Vec<u32>,
+    pub has_unlabelled_nodes: bool,
     numbers: HashMap<Str, usize>,
     of_node: Vec<Option<u32>>,
 }
@@ -19,20 +22,23 @@ impl Domains {
         Self { key: key.clone(), ..Self::default() }
     }
 
-    /// How many nodes have been entered.
-    pub(super) fn nodes(&self) -> usize {
-        self.of_node.len()
-    }
-
-    /// Enters the node at the next position.
-    pub(super) fn push(&mut self, node: &NodeInfo) {
-        let number = node.labels().get(&self.key).map(|value| {
-            *self.numbers.entry(value.clone()).or_insert_with(|| {
-                self.values.push(value.clone());
-                self.values.len() - 1
-            })
-        });
-        self.of_node.push(number.map(|number| number as u32));
+    /// Enters the nodes at the next positions.
+    pub(super) fn with<'a>(mut self, nodes: impl Iterator<Item = &'a NodeInfo>) -> Self {
+        for node in nodes {
+            let number = node.labels().get(&self.key).map(|value| {
+                *self.numbers.entry(value.clone()).or_insert_with(|| {
+                    self.values.push_back(value.clone());
+                    self.sizes.push(0);
+                    self.sizes.len() - 1
+                })
+            });
+            match number {
+                Some(number) => self.sizes[number] += 1,
+                None => self.has_unlabelled_nodes = true,
+            }
+            self.of_node.push(number.map(|number| number as u32));
+        }
+        self
     }
 
     /// The node's domain. A template node's own value, such as its host name, gets the number `values.len()`.

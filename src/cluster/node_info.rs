@@ -8,7 +8,7 @@ use std::{hash::BuildHasher, sync::Arc};
 use foldhash::quality::FixedState;
 
 use super::{CPU, MEMORY, POOL_LABELS, PodInfo, Resource, Resources, pools::pool_of};
-use crate::k8s::{CORDON_TAINT, HOSTNAME_LABEL, Labels, Node, Str, Taint, TaintPurpose};
+use crate::k8s::{CORDON_TAINT, Condition, HOSTNAME_LABEL, Labels, Node, Str, Taint, TaintPurpose};
 
 /// No real node can have this name, so no selector or volume can ask for it.
 const NEW_NODE_NAME: &str = "(new)";
@@ -29,7 +29,7 @@ pub struct NodeInfo {
     /// The part of `used` that DaemonSet and static pods take.
     pub daemon_requests: Resources,
     /// Sorted by namespace and name.
-    pub pods: Vec<Arc<PodInfo>>,
+    pub pods: Arc<Vec<Arc<PodInfo>>>,
     pub lowest_priority: i32,
     pub host_ports: usize,
     pub volumes: usize,
@@ -55,7 +55,8 @@ pub enum Origin {
 }
 
 impl NodeInfo {
-    pub(super) fn new(node: Arc<Node>, origin: Origin, pods: Vec<Arc<PodInfo>>) -> Self {
+    pub(super) fn new(node: Arc<Node>, origin: Origin, mut pods: Vec<Arc<PodInfo>>) -> Self {
+        pods.sort_by(|a, b| order(a).cmp(&order(b)));
         let blocking = node.spec.taints.iter().filter(|taint| taint.blocks());
         let (pool, allocatable) = (pool_of(&node), Resources::from_list(&node.status.allocatable));
         // Machines of one type differ by a few pages of memory.
@@ -75,20 +76,24 @@ impl NodeInfo {
             allocatable,
             used: Resources::default(),
             daemon_requests: Resources::default(),
-            pods,
+            pods: Arc::new(pods),
             lowest_priority: i32::MAX,
             host_ports: 0,
             volumes: 0,
             terminating: 0,
             object: node,
         };
-        info.pods.sort_by(|a, b| order(a).cmp(&order(b)));
         info.recount();
         info
     }
 
     pub fn labels(&self) -> &Labels {
         &self.object.metadata.labels
+    }
+
+    /// Its `Ready` condition, unless that is true.
+    pub fn unreadiness(&self) -> Option<&Condition> {
+        Condition::find(&self.object.status.conditions, "Ready").filter(|ready| !ready.is_true())
     }
 
     /// The position of the stored node that this one is, or was made from.
@@ -116,7 +121,7 @@ impl NodeInfo {
 
     pub fn without(&self, leaves: impl Fn(&PodInfo) -> bool) -> Self {
         let mut node = self.overlay();
-        node.pods.retain(|pod| !leaves(pod));
+        Arc::make_mut(&mut node.pods).retain(|pod| !leaves(pod));
         node.recount();
         node
     }
@@ -170,11 +175,11 @@ impl NodeInfo {
     pub(super) fn insert(&mut self, pod: Arc<PodInfo>) {
         self.count(&pod);
         let position = self.pods.partition_point(|other| order(other) < order(&pod));
-        self.pods.insert(position, pod);
+        Arc::make_mut(&mut self.pods).insert(position, pod);
     }
 
     pub(super) fn remove(&mut self, pod: &Arc<PodInfo>) {
-        self.pods.retain(|other| !Arc::ptr_eq(other, pod));
+        Arc::make_mut(&mut self.pods).retain(|other| !Arc::ptr_eq(other, pod));
         // Totals saturate, so subtracting could drift from a fresh sum.
         self.recount();
     }
@@ -182,9 +187,7 @@ impl NodeInfo {
     fn recount(&mut self) {
         (self.used, self.daemon_requests) = Default::default();
         (self.lowest_priority, self.host_ports, self.volumes, self.terminating) = (i32::MAX, 0, 0, 0);
-        let pods = std::mem::take(&mut self.pods);
-        pods.iter().for_each(|pod| self.count(pod));
-        self.pods = pods;
+        Arc::clone(&self.pods).iter().for_each(|pod| self.count(pod));
     }
 
     fn count(&mut self, pod: &PodInfo) {

@@ -6,10 +6,10 @@ use std::{
 };
 
 use foldhash::HashMap;
-use imbl::{OrdMap, Vector};
+use imbl::OrdMap;
 use parking_lot::Mutex;
 
-use super::{Domains, NodeInfo, Origin, PodInfo, variety::Variety};
+use super::{Domains, NodeInfo, Origin, PodInfo, chunks::Chunks, variety::Variety};
 use crate::k8s::{Node, Str};
 
 /// Pods choose the label keys that get indexed, so their number needs a bound.
@@ -17,15 +17,21 @@ const MAX_INDEXED_KEYS: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Nodes {
-    sorted: Vector<Arc<NodeInfo>>,
+    sorted: Chunks<NodeInfo>,
+    /// Of all but the nodes that were appended.
     positions: Arc<HashMap<Str, usize>>,
     /// Pods whose node is unknown. They count nowhere until it appears.
     homeless: OrdMap<Str, Vec<Arc<PodInfo>>>,
-    /// Built on first use. Clones share it until a node comes, goes or is relabelled.
-    indexed: Arc<Mutex<HashMap<Str, Arc<Domains>>>>,
-    /// The same, until a node changes.
+    /// For the nodes in `positions`. Clones share it until one of those comes, goes or is relabelled.
+    indexed: DomainsByKey,
+    indexed_with_appended: DomainsByKey,
+    /// Built on first use. Clones share it until a node changes.
     variety: Arc<OnceLock<Variety>>,
 }
+
+/// Built on first use.
+#[derive(Clone, Debug, Default)]
+struct DomainsByKey(Arc<Mutex<HashMap<Str, Arc<Domains>>>>);
 
 impl Index<usize> for Nodes {
     type Output = NodeInfo;
@@ -40,17 +46,17 @@ impl Nodes {
         self.sorted.len()
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &NodeInfo> {
-        self.sorted.iter().map(|node| &**node)
+    pub fn iter(&self) -> impl Iterator<Item = &NodeInfo> {
+        self.sorted.iter()
     }
 
     pub fn named(&self, name: &str) -> Option<&NodeInfo> {
-        Some(self.sorted.get(*self.positions.get(name)?)?)
+        self.sorted.get(self.position_of(name)?)
     }
 
     /// The stored node that an overlay was made from.
     pub fn original<'a>(&'a self, node: &'a NodeInfo) -> &'a NodeInfo {
-        self.sorted.get(node.position()).map_or(node, |stored| stored)
+        self.sorted.get(node.position()).unwrap_or(node)
     }
 
     pub fn variety(&self) -> &Variety {
@@ -58,66 +64,70 @@ impl Nodes {
     }
 
     pub fn domains(&self, key: &Str) -> Arc<Domains> {
-        let mut indexed = self.indexed.lock();
-        if indexed.len() >= MAX_INDEXED_KEYS && !indexed.contains_key(key) {
-            indexed.clear();
+        let first_appended = self.positions.len();
+        let domains = self.indexed.get(key, || Domains::new(key).with(self.iter().take(first_appended)));
+        if first_appended == self.len() {
+            return domains;
         }
-        let domains = indexed.entry(key.clone()).or_insert_with(|| Arc::new(Domains::new(key)));
-        if domains.nodes() < self.len() {
-            let domains = Arc::make_mut(domains);
-            self.sorted.skip(domains.nodes()).iter().for_each(|node| domains.push(node));
+        let appended = (first_appended..self.len()).map(|position| &self[position]);
+        self.indexed_with_appended.get(key, || Domains::clone(&domains).with(appended))
+    }
+
+    /// For a simulation, which adds nodes again and again: one whose name sorts last leaves every index shared.
+    pub fn append(&mut self, node: Node) {
+        if self.first_from(&node.metadata.name) < self.len() {
+            self.put(node);
+            return;
         }
-        Arc::clone(domains)
+        let pods = self.homeless.remove(&node.metadata.name).unwrap_or_default();
+        self.sorted.push(NodeInfo::new(Arc::new(node), Origin::Stored(self.len()), pods));
+        (self.indexed_with_appended, self.variety) = Default::default();
     }
 
     /// Returns whether anything changed.
     pub(super) fn put(&mut self, node: Node) -> bool {
-        match self.sorted.binary_search_by(|known| known.name.cmp(&node.metadata.name)) {
-            Ok(position) => {
-                let known = &self.sorted[position];
-                if *known.object == node {
-                    return false;
-                }
+        if self.named(&node.metadata.name).is_some_and(|known| *known.object == node) {
+            return false;
+        }
+        let position = self.first_from(&node.metadata.name);
+        match self.sorted.get_mut(position).filter(|known| known.name == node.metadata.name) {
+            Some(known) => {
                 if *known.labels() != node.metadata.labels {
-                    self.indexed = Arc::default();
+                    (self.indexed, self.indexed_with_appended) = Default::default();
                 }
-                let changed = NodeInfo::new(Arc::new(node), known.origin, known.pods.clone());
-                self.sorted.set(position, Arc::new(changed));
+                *known = NodeInfo::new(Arc::new(node), known.origin, known.pods.to_vec());
+                self.variety = Arc::default();
             }
-            Err(position) => {
-                // A node at the end moves no other, so what is indexed only needs extending.
-                let kept = if position == self.len() { self.indexed.lock().clone() } else { HashMap::default() };
-                self.indexed = Arc::new(Mutex::new(kept));
+            None => {
                 let pods = self.homeless.remove(&node.metadata.name).unwrap_or_default();
-                self.sorted.insert(position, Arc::new(NodeInfo::new(Arc::new(node), Origin::Stored(position), pods)));
-                self.renumber_from(position);
+                let new = NodeInfo::new(Arc::new(node), Origin::Stored(position), pods);
+                self.rearrange(position, |nodes, position| nodes.insert(position, new));
             }
         }
-        self.variety = Arc::default();
         true
     }
 
     pub(super) fn remove(&mut self, name: &str) -> bool {
-        let Some(position) = Arc::make_mut(&mut self.positions).remove(name) else { return false };
-        let node = self.sorted.remove(position);
+        let Some(position) = self.position_of(name) else { return false };
+        let node = &self.sorted[position];
         if !node.pods.is_empty() {
-            self.homeless.insert(node.name.clone(), node.pods.clone());
+            self.homeless.insert(node.name.clone(), node.pods.to_vec());
         }
-        (self.indexed, self.variety) = Default::default();
-        self.renumber_from(position);
+        self.rearrange(position, |nodes, position| drop(nodes.remove(position)));
+        Arc::make_mut(&mut self.positions).remove(name);
         true
     }
 
     pub(super) fn add_pod(&mut self, pod: Arc<PodInfo>) {
-        match self.positions.get(&pod.node) {
-            Some(position) => Arc::make_mut(&mut self.sorted[*position]).insert(pod),
+        match self.position_of(&pod.node).and_then(|position| self.sorted.get_mut(position)) {
+            Some(node) => node.insert(pod),
             None => self.homeless.entry(pod.node.clone()).or_default().push(pod),
         }
     }
 
     pub(super) fn remove_pod(&mut self, pod: &Arc<PodInfo>) {
-        if let Some(position) = self.positions.get(&pod.node) {
-            Arc::make_mut(&mut self.sorted[*position]).remove(pod);
+        if let Some(node) = self.position_of(&pod.node).and_then(|position| self.sorted.get_mut(position)) {
+            node.remove(pod);
         } else if let Some(pods) = self.homeless.get_mut(&pod.node) {
             pods.retain(|other| !Arc::ptr_eq(other, pod));
             if pods.is_empty() {
@@ -126,12 +136,39 @@ impl Nodes {
         }
     }
 
-    fn renumber_from(&mut self, first: usize) {
+    fn position_of(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied().or_else(|| {
+            let position = self.first_from(name);
+            self.sorted.get(position).is_some_and(|node| node.name == name).then_some(position)
+        })
+    }
+
+    /// The position that a node of this name has, or would get.
+    fn first_from(&self, name: &str) -> usize {
+        self.sorted.partition_point(|node| node.name.as_str() < name)
+    }
+
+    /// `change` gets the nodes that may move, and where `position` is among those.
+    fn rearrange(&mut self, position: usize, change: impl FnOnce(&mut Vec<NodeInfo>, usize)) {
+        let first = position.min(self.positions.len());
+        let mut moved = self.sorted.split_off(first);
+        change(&mut moved, position - first);
         let positions = Arc::make_mut(&mut self.positions);
-        for position in first..self.sorted.len() {
-            let node = Arc::make_mut(&mut self.sorted[position]);
-            node.origin = Origin::Stored(position);
-            positions.insert(node.name.clone(), position);
+        for mut node in moved {
+            node.origin = Origin::Stored(self.sorted.len());
+            positions.insert(node.name.clone(), self.sorted.len());
+            self.sorted.push(node);
         }
+        (self.indexed, self.indexed_with_appended, self.variety) = Default::default();
+    }
+}
+
+impl DomainsByKey {
+    fn get(&self, key: &Str, build: impl FnOnce() -> Domains) -> Arc<Domains> {
+        let mut known = self.0.lock();
+        if known.len() >= MAX_INDEXED_KEYS && !known.contains_key(key) {
+            known.clear();
+        }
+        Arc::clone(known.entry(key.clone()).or_insert_with(|| Arc::new(build())))
     }
 }

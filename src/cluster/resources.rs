@@ -104,8 +104,12 @@ impl Resources {
     }
 
     pub fn add(&mut self, more: &Self) {
-        for (resource, amount) in more.iter() {
-            self.set(&resource, self.get(&resource).saturating_add(amount));
+        for (total, amount) in self.common.iter_mut().zip(more.common) {
+            *total = total.saturating_add(amount.max(0));
+        }
+        for (name, amount) in more.other.iter().filter(|(_, amount)| **amount > 0) {
+            let total = self.other.entry(name.clone()).or_default();
+            *total = total.saturating_add(*amount);
         }
     }
 

@@ -24,7 +24,11 @@ fn object() -> impl Strategy<Value = (Kind, Value)> {
         let metadata = json!({"name": format!("c{name}"), "namespace": "ns0"});
         (Kind::PersistentVolumeClaim, json!({"metadata": metadata, "spec": {"volumeName": format!("v{volume}")}}))
     });
-    prop_oneof![3 => node, 8 => pod().prop_map(|pod| (Kind::Pod, pod)), 1 => event, 1 => claim]
+    let set = (0..2, 0..3, 0..3).prop_map(|(name, wanted, present)| {
+        let metadata = json!({"name": format!("s{name}"), "namespace": "ns0"});
+        (Kind::ReplicaSet, json!({"metadata": metadata, "spec": {"replicas": wanted}, "status": {"replicas": present}}))
+    });
+    prop_oneof![3 => node, 8 => pod().prop_map(|pod| (Kind::Pod, pod)), 1 => event, 1 => claim, 1 => set]
 }
 
 fn pod() -> impl Strategy<Value = Value> {
@@ -60,6 +64,7 @@ fn contents(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug {
         placed.namespaces().map(|each| placed.replicas_in(each).map(names).sorted().collect_vec()).collect_vec(),
         placed.repelling().map(names).sorted().collect_vec(),
         placed.unsettled().collect_vec(),
+        (zones.sizes.clone(), cluster.workloads.values().flat_map(|store| store.unsettled()).collect_vec()),
         (&cluster.waiting, &cluster.rejected, &cluster.events, &cluster.volume_claims),
     )
 }
@@ -69,17 +74,20 @@ proptest! {
 
     #[test]
     fn any_history_gives_the_model_of_its_final_objects(
-        history in prop::collection::vec((object(), prop::bool::weighted(0.25)), 0..60),
+        history in prop::collection::vec((object(), prop::bool::weighted(0.25), any::<bool>()), 0..60),
     ) {
         let (mut watched, mut stored) = (Cluster::default(), BTreeMap::new());
-        for ((kind, json), is_deletion) in history {
+        for ((kind, json), is_deletion, is_simulated) in history {
             let object = Object::decode(kind, json).unwrap();
             let key = object.meta().key();
             if is_deletion {
                 watched.remove(kind, &key);
                 stored.remove(&(kind, key));
             } else {
-                watched.apply(object.clone());
+                match object.clone() {
+                    Object::Node(node) if is_simulated => watched.nodes.append(*node),
+                    other => drop(watched.apply(other)),
+                }
                 stored.insert((kind, key), object);
             }
             // Builds the lazy index, which later events must then keep true.

@@ -3,7 +3,6 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{NodeInfo, platforms};
-use crate::k8s::Condition;
 
 #[derive(Debug, Default)]
 pub struct Variety {
@@ -17,8 +16,7 @@ impl Variety {
     pub(super) fn of<'a>(nodes: impl Iterator<Item = &'a NodeInfo>) -> Self {
         let (mut variety, mut first_types) = (Self::default(), HashMap::default());
         for node in nodes {
-            let is_ready = Condition::find(&node.object.status.conditions, "Ready").is_none_or(Condition::is_true);
-            variety.has_unready_or_cordoned |= node.is_cordoned || !is_ready;
+            variety.has_unready_or_cordoned |= node.is_cordoned || node.unreadiness().is_some();
             variety.has_virtual |= platforms::is_virtual(&node.object);
             if *first_types.entry(node.node_type.pool).or_insert(node.node_type) != node.node_type {
                 variety.mixed_pools.insert(node.node_type.pool);

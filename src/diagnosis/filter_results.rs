@@ -237,7 +237,7 @@ impl<'a> FilterResults<'a> {
 
     /// Faster than [`Self::nodes_where`] for a pass that visits them all.
     pub fn unranked_nodes_where(&self, wanted: impl Fn(&NodeResult) -> bool) -> impl Iterator<Item = &'a NodeInfo> {
-        self.by_position.iter().filter(move |row| wanted(row)).map(|row| self.node(row))
+        self.by_position.iter().zip(self.nodes.iter()).filter(move |(row, _)| wanted(row)).map(|(_, node)| node)
     }
 
     /// The eligible nodes that have a pod of lower priority than this, closest first.
@@ -285,15 +285,15 @@ impl<'a> FilterResults<'a> {
     fn sets(&self) -> Vec<NodeSet> {
         let (mut sets, mut positions) = (Vec::<NodeSet>::new(), HashMap::default());
         for row in &self.rows {
-            let (node, reasons) = (self.node(row), Reasons(row.reasons.0 | self.rejections.0));
+            let reasons = Reasons(row.reasons.0 | self.rejections.0);
             let position = *positions.entry((row.node_type.pool, reasons)).or_insert_with(|| {
-                sets.push(NodeSet { pool: node.pool.clone(), reasons, count: 0, examples: Vec::new() });
+                sets.push(NodeSet { pool: self.node(row).pool.clone(), reasons, count: 0, examples: Vec::new() });
                 sets.len() - 1
             });
             let set = &mut sets[position];
             set.count += 1;
             if set.examples.len() < EXAMPLES_PER_SET {
-                set.examples.push(node.name.clone());
+                set.examples.push(self.node(row).name.clone());
             }
         }
         sets

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Condition, IntOrPercent, LabelSelector, Meta, ObjectReference, PersistentVolumeClaim, PodSpec, Str};
+use super::{Condition, IntOrPercent, Kind, LabelSelector, Meta, ObjectReference, PersistentVolumeClaim, PodSpec, Str};
 
 /// The default of both limits on a Deployment's rolling update.
 const QUARTER: IntOrPercent = IntOrPercent::Percent(Str::new_static("25%"));
@@ -116,6 +116,31 @@ impl Workload {
     pub fn wanted_pods(&self) -> u32 {
         let spec = self.pod_maker();
         spec.replicas.unwrap_or_else(|| spec.parallelism.unwrap_or(1).min(spec.completions.unwrap_or(u32::MAX)))
+    }
+
+    /// How many pods its controller tries to have now. `None` for a DaemonSet whose status was not read.
+    pub fn wanted_now(&self, kind: Kind) -> Option<usize> {
+        let (spec, succeeded) = (&self.spec, self.status.succeeded);
+        let wanted = match kind {
+            _ if self.metadata.is_terminating() => 0,
+            Kind::CronJob => 0,
+            Kind::DaemonSet => self.status.desired_number_scheduled?,
+            Kind::Job if spec.suspend || self.has_ended() || (spec.completions.is_none() && succeeded > 0) => 0,
+            Kind::Job => self.wanted_pods().min(spec.completions.map_or(u32::MAX, |all| all.saturating_sub(succeeded))),
+            _ => self.wanted_pods(),
+        };
+        Some(wanted as usize)
+    }
+
+    /// By its status.
+    pub fn lacks_pods(&self, kind: Kind) -> bool {
+        self.wanted_now(kind).is_some_and(|wanted| wanted > self.status.replicas as usize)
+    }
+
+    /// Why its controller cannot make a pod.
+    pub fn replica_failure(&self) -> Option<&Condition> {
+        let failure = Condition::find(&self.status.conditions, "ReplicaFailure");
+        failure.filter(|failure| failure.is_true() && failure.reason != "FailedDelete")
     }
 
     /// Of a Job: whether it will make no more pods.

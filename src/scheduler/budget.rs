@@ -43,10 +43,12 @@ impl Default for Budget {
 
 impl Budget {
     /// Whether a rule of this size may be tried on so many nodes and pods.
-    pub fn affords(&self, rule: PodRule, size: usize, tries: usize) -> bool {
-        let steps = size.saturating_mul(tries) / STEP;
-        let is_afforded =
-            size <= ORDINARY_SIZE || (size <= LARGEST_SIZE && steps < self.steps.left() && self.steps.spend(steps));
+    pub fn affords(&self, rule: PodRule, size: usize, tries: impl FnOnce() -> usize) -> bool {
+        let is_paid_for = || {
+            let steps = size.saturating_mul(tries()) / STEP;
+            steps < self.steps.left() && self.steps.spend(steps)
+        };
+        let is_afforded = size <= ORDINARY_SIZE || (size <= LARGEST_SIZE && is_paid_for());
         if is_afforded {
             self.size_per_node.update(|sum| sum + size);
         } else {

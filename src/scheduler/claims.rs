@@ -45,7 +45,7 @@ impl<'a> Claims<'a> {
             }
         };
         let is_afforded =
-            budget.affords(PodRule::Volumes, pod.spec.volumes.iter().map(size).sum(), cluster.nodes.len());
+            budget.affords(PodRule::Volumes, pod.spec.volumes.iter().map(size).sum(), || cluster.nodes.len());
         let volumes = if is_afforded { pod.spec.volumes.as_slice() } else { &[] };
         let (profile, mut claims) = (cluster.profiles.of(&pod.spec), Vec::new());
         for volume in volumes {

@@ -19,7 +19,7 @@ pub struct NodeLocal {
     counts_resources: bool,
     affinity: NodeAffinity,
     local: LocalPlugins,
-    decides_alone: bool,
+    is_within_budget: bool,
 }
 
 /// What the full filters and [`NodeLocal`] prepare alike.
@@ -42,6 +42,16 @@ impl LocalPlugins {
             ports: NodePorts::pre_filter(cluster, spec),
             resources: NodeResourcesFit::pre_filter(cluster, spec),
             features: NodeDeclaredFeatures::pre_filter(cluster, spec),
+        }
+    }
+
+    /// Whether the plugin passes every node. `false` for one that looks beyond the node.
+    pub fn is_skipped(&self, plugin: Plugin, affinity: &NodeAffinity) -> bool {
+        match plugin {
+            Plugin::NodeAffinity => self.added_affinity.is_none() && affinity.is_empty(),
+            Plugin::NodePorts => self.ports.is_skipped(),
+            Plugin::NodeDeclaredFeatures => self.features.is_skipped(),
+            _ => false,
         }
     }
 
@@ -73,14 +83,16 @@ impl NodeLocal {
             affinity.forget_node_names();
         }
         let local = LocalPlugins::pre_filter(cluster, pod, &budget);
-        let looks_beyond = spec.volumes.iter().any(|volume| volume.affects_scheduling())
-            || !spec.resource_claims.is_empty()
-            || local.resources.is_device_backed()
-            || Spread::applies_to(cluster, spec)
-            || inter_pod_affinity::applies_to(cluster, pod);
-        let decides_alone = !looks_beyond && budget.left_out().is_empty();
-        let plugins = cluster.profiles.of(spec).filters.clone();
-        Self { counts_resources: plugins.contains(&Plugin::NodeResourcesFit), plugins, affinity, local, decides_alone }
+        let is_within_budget = budget.left_out().is_empty();
+        let mut plugins = cluster.profiles.of(spec).filters.clone();
+        plugins.retain(|plugin| !local.is_skipped(*plugin, &affinity));
+        Self {
+            counts_resources: plugins.contains(&Plugin::NodeResourcesFit),
+            plugins,
+            affinity,
+            local,
+            is_within_budget,
+        }
     }
 
     pub fn may_fit(&self, node: &NodeInfo) -> bool {
@@ -95,7 +107,12 @@ impl NodeLocal {
     }
 
     /// Whether no other plugin can refuse the pod, until a pod is placed whose anti-affinity selects it.
-    pub fn decides_alone(&self) -> bool {
-        self.decides_alone
+    pub fn decides_alone(&self, cluster: &Cluster, pod: &Pod) -> bool {
+        let looks_beyond = pod.spec.volumes.iter().any(|volume| volume.affects_scheduling())
+            || !pod.spec.resource_claims.is_empty()
+            || self.local.resources.is_device_backed()
+            || Spread::applies_to(cluster, &pod.spec)
+            || inter_pod_affinity::applies_to(cluster, pod);
+        self.is_within_budget && !looks_beyond
     }
 }

@@ -95,8 +95,9 @@ fn check_with(version: &str, common: &str, cases: &[Case<'_>], change: impl Fn(&
         let (filters, local) = (Filters::pre_filter(&cluster, &pod), NodeLocal::of(&cluster, &pod));
         assert_eq!(reasons(&filters), expected, "{shows}");
         for node in cluster.nodes.iter() {
-            let is_exact =
-                local.decides_alone() && filters.with_nominees(node).is_none() && !filters.narrows_without_filter;
+            let is_exact = local.decides_alone(&cluster, &pod)
+                && filters.with_nominees(node).is_none()
+                && !filters.narrows_without_filter;
             assert!(
                 local.may_fit(node) == filters.fits(node) || (local.may_fit(node) && !is_exact),
                 "{shows}: {}",

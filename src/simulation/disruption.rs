@@ -61,7 +61,7 @@ impl Fork {
     pub fn drain(&mut self, nodes: &[Str]) {
         for name in nodes {
             self.set_cordon(name, true);
-            let pods = self.cluster.nodes.named(name).into_iter().flat_map(|node| &node.pods);
+            let pods = self.cluster.nodes.named(name).into_iter().flat_map(|node| node.pods.iter());
             let leaving = pods.filter(|pod| !pod.shared.is_daemon && pod.deletion_timestamp.is_none());
             self.disruptions.draining.extend(leaving.cloned());
         }

@@ -90,7 +90,6 @@ impl Fork {
         claims::create(&mut self.cluster, &mut pod, claim_templates);
         let number = self.next_serial();
         self.made.insert(pod.metadata.key(), number);
-        self.history.has_recreated = true;
         self.queue.note_new_pod(&pod);
         self.cluster.apply(Object::Pod(Box::new(pod)));
         Ok(())
@@ -102,6 +101,15 @@ impl Fork {
         self.cluster.update_quotas(&key.namespace, &pod.spec, Quantity::minus);
         self.cluster.remove(Kind::Pod, key);
         Some(pod)
+    }
+
+    /// Whether it can matter when the pods that were made here came, and which nodes they took.
+    pub(super) fn depends_on_new_pods(&self, operations: usize) -> bool {
+        match self.made.len() {
+            0 => false,
+            1 => operations > 1 || self.history.has_had_a_line || !self.history.displaced.is_empty(),
+            _ => true,
+        }
     }
 
     pub(super) fn next_serial(&mut self) -> usize {

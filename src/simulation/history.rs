@@ -20,7 +20,8 @@ pub struct History {
     pub has_stalled: bool,
     /// Whether unlike pods have waited for room together, so that their order may have mattered.
     pub(super) is_contested: bool,
-    pub(super) has_recreated: bool,
+    /// Whether any two pods have.
+    pub(super) has_had_a_line: bool,
 }
 
 /// A pod that had a node, and lost it.

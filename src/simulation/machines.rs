@@ -14,7 +14,7 @@ use itertools::Itertools;
 use super::{Operation, Size, nodes::with_all_daemons};
 use crate::{
     cluster::{CPU, Cluster, MEMORY, NodeInfo, Resource, Resources},
-    k8s::{Condition, HOSTNAME_LABEL, NODE_NAME_FIELD, Pod, Str, TaintPurpose, ZONE_LABEL},
+    k8s::{HOSTNAME_LABEL, NODE_NAME_FIELD, Pod, Str, TaintPurpose, ZONE_LABEL},
 };
 
 /// In thousandths of a core.
@@ -73,7 +73,7 @@ pub fn is_accelerator(resource: &Resource) -> bool {
 /// Whether it is a real machine that has come up healthy, and so shows that another like it will.
 pub fn is_sound(node: &NodeInfo) -> bool {
     node.taints.iter().all(|(_, purpose)| !matches!(purpose, TaintPurpose::Health | TaintPurpose::Startup))
-        && Condition::find(&node.object.status.conditions, "Ready").is_none_or(Condition::is_true)
+        && node.unreadiness().is_none()
         && !crate::cluster::platforms::is_virtual(&node.object)
 }
 

@@ -42,7 +42,7 @@ impl Fork {
             for slice in &devices {
                 self.cluster.apply(Object::ResourceSlice(Box::new(slice_for(slice, &name))));
             }
-            self.cluster.apply(Object::Node(Box::new(node)));
+            self.cluster.nodes.append(node);
             self.start_daemons(&name, &daemons);
         }
     }

@@ -118,13 +118,13 @@ impl Provisioning<'_> {
 
     /// The machine that places the most of the wanted pods for its price.
     fn best_addition(&self, fork: &Fork, useful: &mut [bool], fruitless: &[usize]) -> Option<Offer> {
-        let templates = self.machines.iter().map(|machine| machine.template()).collect_vec();
-        self.steps.spend(STEPS_FOR_A_TEMPLATE * templates.len());
-        let mut demands: Vec<Vec<Demand>> = templates.iter().map(|_| Vec::new()).collect();
         let mut groups = self.waiting_groups(fork);
         groups.sort_by_key(|(_, _, is_wanted)| !is_wanted);
         let least_priority =
             groups.iter().filter(|(.., is_wanted)| *is_wanted).map(|(pod, ..)| pod.spec.priority()).min()?;
+        let templates = self.machines.iter().map(|machine| machine.template()).collect_vec();
+        self.steps.spend(STEPS_FOR_A_TEMPLATE * templates.len());
+        let mut demands: Vec<Vec<Demand>> = templates.iter().map(|_| Vec::new()).collect();
         for (pod, pods, is_wanted) in
             groups.into_iter().filter(|(pod, ..)| pod.spec.priority() >= least_priority).take(MAX_PODS_EXAMINED)
         {

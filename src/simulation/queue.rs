@@ -97,7 +97,7 @@ impl Candidates {
         // A member of a gang is refused although it fits.
         let is_refused = is_seen && pod.refusal().is_some() && crate::cluster::GangRef::of(pod).is_none();
         let mut nodes = Vec::new();
-        if !(is_refused && local.decides_alone()) {
+        if !(is_refused && local.decides_alone(cluster, pod)) {
             steps.spend(cluster.nodes.len() / 8);
             nodes.extend(cluster.nodes.iter().filter(|node| local.may_fit(node)).map(NodeInfo::position));
         }

@@ -55,6 +55,7 @@ impl Fork {
         let lines = self.queue.lines(&self.cluster, steps);
         self.history.is_contested |= lines.len() > 1;
         let line = self.order.merge(lines, |pod| self.made.get(&pod.metadata.key()).copied().unwrap_or(0));
+        self.history.has_had_a_line |= line.len() > 1;
         let enough = if line.len() > RUSH { ENOUGH_NODES_IN_A_RUSH } else { ENOUGH_NODES };
         // Prepared filters read the cluster as it is now, and are told of each later placement.
         let start = self.cluster.clone();

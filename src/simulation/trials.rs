@@ -42,7 +42,7 @@ impl Trials {
                 let mut fork = start.clone();
                 let outcome = fork.run(operations, steps);
                 is_contested |= fork.history.is_contested;
-                has_recreated |= fork.history.has_recreated;
+                has_recreated |= fork.depends_on_new_pods(operations.len());
                 outcome.map(|()| fork)
             })
         })

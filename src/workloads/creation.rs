@@ -20,7 +20,7 @@ use super::{
 use crate::{
     api::{Cause, Stage, WorkloadCause},
     cluster::{Cluster, Refusal},
-    k8s::{Condition, IntOrPercent, Kind, OwnerReference, Pod, Workload},
+    k8s::{IntOrPercent, Kind, OwnerReference, Pod, Workload},
     text::{Text, counted, text},
 };
 
@@ -53,30 +53,16 @@ struct Refused<'a> {
     since: Option<Timestamp>,
 }
 
-/// How many pods a controller tries to have now. `None` for a DaemonSet whose status was not read.
-pub fn wanted_now(kind: Kind, workload: &Workload) -> Option<usize> {
-    let (spec, succeeded) = (&workload.spec, workload.status.succeeded);
-    let wanted = match kind {
-        _ if workload.metadata.is_terminating() => 0,
-        Kind::CronJob => 0,
-        Kind::DaemonSet => workload.status.desired_number_scheduled?,
-        Kind::Job if spec.suspend || workload.has_ended() || (spec.completions.is_none() && succeeded > 0) => 0,
-        Kind::Job => workload.wanted_pods().min(spec.completions.map_or(u32::MAX, |all| all.saturating_sub(succeeded))),
-        _ => workload.wanted_pods(),
-    };
-    Some(wanted as usize)
-}
-
-/// By the object alone, which is cheap. A Deployment speaks only for ReplicaSets that were not read.
+/// A Deployment speaks only for ReplicaSets that were not read.
 pub fn may_be_short(cluster: &Cluster, kind: Kind, workload: &Workload) -> bool {
     let meta = &workload.metadata;
     match kind {
         _ if meta.uid.is_empty() => false,
         Kind::Deployment => {
-            replica_failure(workload).is_some() && cluster.coverage.lack(Kind::ReplicaSet, &meta.namespace).is_some()
+            workload.replica_failure().is_some() && cluster.coverage.lack(Kind::ReplicaSet, &meta.namespace).is_some()
         }
         Kind::DaemonSet if cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate").is_some() => true,
-        _ => wanted_now(kind, workload).is_some_and(|wanted| wanted > workload.status.replicas as usize),
+        _ => workload.lacks_pods(kind),
     }
 }
 
@@ -94,11 +80,6 @@ pub fn holds(cx: &Context<'_>) -> Vec<Hold> {
     Vec::from_iter(RULES.iter().find_map(|rule| rule(cx, &refused)).map(|why| why.at(Stage::Creation, missing, since)))
 }
 
-fn replica_failure(workload: &Workload) -> Option<&Condition> {
-    Condition::find(&workload.status.conditions, "ReplicaFailure")
-        .filter(|it| it.is_true() && it.reason != "FailedDelete")
-}
-
 fn refused<'a>(cx: &Context<'a>, kind: Kind, controller: &'a Workload) -> Option<Refused<'a>> {
     let (meta, placed) = (&controller.metadata, cx.placed());
     let is_own =
@@ -113,9 +94,9 @@ fn refused<'a>(cx: &Context<'a>, kind: Kind, controller: &'a Workload) -> Option
     let births: Vec<_> = births.collect();
     let last_birth = births.iter().flatten().max().copied();
     let existing = births.len().max(controller.status.replicas as usize);
-    let short = wanted_now(kind, controller).map(|wanted| wanted.saturating_sub(existing));
+    let short = controller.wanted_now(kind).map(|wanted| wanted.saturating_sub(existing));
 
-    let report = match replica_failure(controller) {
+    let report = match controller.replica_failure() {
         Some(failure) => Some((failure.message.as_str(), failure.last_transition_time)),
         None => complaint(cx, kind, controller, last_birth),
     };

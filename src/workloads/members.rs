@@ -73,7 +73,7 @@ impl<'a> Filing<'a> {
 
     fn file_controllers(&mut self) {
         for (kind, store) in &self.cluster.workloads {
-            for workload in store.iter().filter(|workload| creation::may_be_short(self.cluster, *kind, workload)) {
+            for workload in store.unsettled().filter(|workload| creation::may_be_short(self.cluster, *kind, workload)) {
                 self.of_owner(&workload.metadata.namespace, &reference(*kind, &workload.metadata))
                     .short
                     .push((*kind, workload));
@@ -95,7 +95,8 @@ impl<'a> Filing<'a> {
                 push_once(&mut members.queued, queued);
             }
         }
-        for job in cluster.workloads_of_kind(Kind::Job).filter(|job| job.spec.suspend && !job.has_ended()) {
+        let jobs = cluster.workloads.get(&Kind::Job).into_iter().flat_map(|jobs| jobs.unsettled());
+        for job in jobs.filter(|job| job.spec.suspend && !job.has_ended()) {
             let meta = &job.metadata;
             let is_managed = |uid| managed.contains(uid);
             let has_workload = is_managed(&meta.uid) || meta.controller().is_some_and(|owner| is_managed(&owner.uid));

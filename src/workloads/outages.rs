@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api::Action,
     cluster::{Cluster, NodeInfo},
-    k8s::{BETA_ZONE_LABEL, Condition, Str, ZONE_LABEL},
+    k8s::{BETA_ZONE_LABEL, Str, ZONE_LABEL},
     text::{Formatter, Text, all, clock, counted, text, when},
 };
 
@@ -35,18 +35,13 @@ pub struct Outage {
     since: Option<Timestamp>,
 }
 
-/// A node's `Ready` condition, unless it is true.
-pub fn unreadiness(node: &NodeInfo) -> Option<&Condition> {
-    Condition::find(&node.object.status.conditions, "Ready").filter(|ready| !ready.is_true())
-}
-
 pub fn is_silent(node: &NodeInfo) -> bool {
-    unreadiness(node).is_some_and(|ready| ready.status == "Unknown")
+    node.unreadiness().is_some_and(|ready| ready.status == "Unknown")
 }
 
 /// Its kubelet answers, and says that no network plugin has set the node up.
 pub fn lacks_network(node: &NodeInfo) -> bool {
-    unreadiness(node).is_some_and(|ready| ready.status == "False" && ready.message.contains("NetworkPluginNotReady"))
+    node.unreadiness().is_some_and(|ready| ready.status == "False" && ready.message.contains("NetworkPluginNotReady"))
 }
 
 pub fn zone_of(node: &NodeInfo) -> Option<&Str> {
@@ -58,7 +53,7 @@ fn pool_of(node: &NodeInfo) -> Option<&Str> {
 }
 
 fn is_down(node: &NodeInfo) -> bool {
-    unreadiness(node).is_some() && !lacks_network(node)
+    node.unreadiness().is_some() && !lacks_network(node)
 }
 
 impl Outages {
@@ -115,7 +110,7 @@ impl Outages {
             nodes: nodes.iter().map(|node| node.name.clone()).collect(),
             total,
             is_silent: nodes.iter().all(|node| is_silent(node)),
-            since: nodes.iter().filter_map(|node| unreadiness(node)?.last_transition_time).min(),
+            since: nodes.iter().filter_map(|node| node.unreadiness()?.last_transition_time).min(),
         });
     }
 

@@ -1,5 +1,6 @@
 //! The smallest cut that brings a request down to what is available, for one pod and for all of a workload's.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
@@ -11,8 +12,8 @@ use crate::{
     api::{Action, Cause},
     cluster::{Cluster, NodeInfo, Resource, requests_of},
     diagnosis::suggestion::{Rank, edit_of_requests},
-    k8s::{CPU_AND_MEMORY, Pod, PodSpec, Quantity},
-    scheduler::{Blocker, Reason},
+    k8s::{CPU_AND_MEMORY, Pod, PodSpec, Quantity, Str},
+    scheduler::{Blocker, Reason, Shortage},
     simulation::{Cut, Edit, pinned_node, template_owner},
 };
 
@@ -35,9 +36,10 @@ impl Search<'_, '_> {
         });
         let for_one = on_empty.map(NodeInfo::template_node).chain(closest().cloned());
         let for_one = for_one.filter_map(|node| start.clone().completed(&self.subject, &node, true));
-        let for_all = [(true, 100), (false, 100), (false, 90)]
+        let [with_own, alone] = [true, false].map(|counts_own| self.sizes_for_all(counts_own));
+        let for_all = [(&with_own, 100), (&alone, 100), (&alone, 90)]
             .into_iter()
-            .filter_map(|(counts_own, percent)| self.cut_for_all(&start, counts_own, percent));
+            .filter_map(|(sizes, percent)| self.cut_to(&start, sizes.as_ref()?, percent));
         let drafts = for_all.chain(for_one).filter(Draft::lives_up).sorted_by(|a, b| depth(a).total_cmp(&depth(b)));
         let drafts = drafts.filter(|draft| !nodes_do || depth(draft) <= ABSURD_CUT as f64).map(|draft| Draft {
             rank: if depth(&draft) > DEEP_CUT as f64 { Rank::LastResort } else { draft.rank },
@@ -46,16 +48,21 @@ impl Search<'_, '_> {
         self.first_whole(drafts, |draft| if nodes_do { self.prove(draft) } else { self.with_nodes_if_needed(draft) })
     }
 
-    /// By arithmetic, for the simulation to judge. With `counts_own`, the running replicas shrink and make room too.
-    fn cut_for_all(&self, start: &Draft, counts_own: bool, percent: i64) -> Option<Draft> {
-        let (subject, mut draft) = (&self.subject, start.clone());
-        let owner = template_owner(&subject.cluster, &subject.pod);
-        if counts_own
-            && (subject.pod.is_daemon()
-                || owner.is_none_or(|owner| !matches!(owner.kind.as_str(), "Deployment" | "StatefulSet")))
-        {
-            return None;
+    fn cut_to(&self, start: &Draft, sizes: &[(&Resource, i64)], percent: i64) -> Option<Draft> {
+        let mut draft = start.clone();
+        for (resource, size) in sizes {
+            let share = size / 100 * percent + size % 100 * percent / 100;
+            draft.edits.push(lower(&self.subject.cluster, &self.subject.edited(&draft.edits)?, resource, share)?);
         }
+        Some(draft)
+    }
+
+    /// The lower requests with which all the pods would fit: by arithmetic, for the simulation to judge. With
+    /// `counts_own`, the running replicas shrink and make room too.
+    fn sizes_for_all(&self, counts_own: bool) -> Option<Vec<(&Resource, i64)>> {
+        let subject = &self.subject;
+        let own =
+            if counts_own { Some(self.running_replicas()).filter(|own| !own.is_empty())? } else { HashMap::default() };
         let nodes: Vec<&NodeInfo> = match subject.pod.is_daemon() {
             true => subject.peers.iter().filter_map(|pod| subject.cluster.nodes.named(pinned_node(pod)?)).collect(),
             false => self
@@ -64,47 +71,40 @@ impl Search<'_, '_> {
                 .unranked_nodes_where(|row| row.reasons.are_only(&[Reason::InsufficientResource]))
                 .collect(),
         };
-        let running = subject.cluster.placed.replicas_in(&subject.pod.metadata.namespace).filter(|_| counts_own);
-        let running = running.filter(|(shared, pods)| {
-            shared.labels == subject.pod.metadata.labels
-                || (shared.owner.as_ref() == subject.pod.metadata.controller()
-                    && pods.first().is_some_and(|pod| is_sibling(subject, pod)))
-        });
-        let own = running.flat_map(|(_, pods)| pods).map(|pod| &pod.node).counts();
-        if counts_own && own.is_empty() {
-            return None;
+        let own_on = |node: &NodeInfo| own.get(&node.name).copied().unwrap_or(0);
+        let pods = subject.peers.len() + nodes.iter().map(|node| own_on(node)).sum::<usize>();
+        let mut sizes = Vec::new();
+        for Shortage { resource, requested, .. } in self.cx.blockers.iter().filter_map(Blocker::shortage) {
+            let room =
+                |node: &&NodeInfo| node.free(resource).saturating_add(requested.saturating_mul(own_on(node) as i64));
+            let rooms = nodes.iter().map(room).filter(|room| *room > 0);
+            let size = if subject.pod.is_daemon() { rooms.min()? } else { largest_size(rooms, pods, *requested) };
+            sizes.extend((size < *requested).then_some((resource, size)));
         }
-        let own_on = |node: &NodeInfo| own.get(&node.name).map_or(0, |count| *count as i64);
-        let pods = subject.peers.len() as i64 + nodes.iter().map(|node| own_on(node)).sum::<i64>();
-        for shortage in self.cx.blockers.iter().filter_map(Blocker::shortage) {
-            let (resource, requested) = (&shortage.resource, shortage.requested);
-            let rooms =
-                nodes.iter().map(|node| node.free(resource).saturating_add(own_on(node).saturating_mul(requested)));
-            let size = match subject.pod.is_daemon() {
-                true => rooms.filter(|room| *room > 0).min()?,
-                false => {
-                    largest_size(&rooms.filter(|room| *room > 0).counts().into_iter().collect_vec(), pods, requested)
-                }
-            };
-            if size < requested {
-                draft.edits.push(lower(
-                    &subject.cluster,
-                    &subject.edited(&draft.edits)?,
-                    resource,
-                    size / 100 * percent + size % 100 * percent / 100,
-                )?);
-            }
-        }
-        Some(draft)
+        Some(sizes)
+    }
+
+    /// By node, how many pods an edit of the template would replace.
+    fn running_replicas(&self) -> HashMap<&Str, usize> {
+        let (subject, mut counts) = (&self.subject, HashMap::default());
+        let (cluster, meta) = (&subject.cluster, &subject.pod.metadata);
+        let owner = template_owner(cluster, &subject.pod);
+        let is_rolled_out = owner.is_some_and(|owner| matches!(owner.kind.as_str(), "Deployment" | "StatefulSet"));
+        let running =
+            cluster.placed.replicas_in(&meta.namespace).take_while(|_| is_rolled_out).filter(|(shared, pods)| {
+                shared.labels == meta.labels
+                    || (shared.owner.as_ref() == meta.controller()
+                        && pods.first().is_some_and(|pod| is_sibling(subject, pod)))
+            });
+        running.flat_map(|(_, pods)| pods).for_each(|pod| *counts.entry(&pod.node).or_default() += 1);
+        counts
     }
 }
 
-/// The largest size up to `most` of which that many pods fit. Each room comes with how many nodes have it.
-fn largest_size(rooms: &[(i64, usize)], pods: i64, most: i64) -> i64 {
-    let holds_all = |size: i64| {
-        rooms.iter().fold(0_i64, |sum, (room, nodes)| sum.saturating_add((room / size).saturating_mul(*nodes as i64)))
-            >= pods
-    };
+/// The largest size up to `most` of which that many pods fit in the rooms.
+fn largest_size(rooms: impl Iterator<Item = i64>, pods: usize, most: i64) -> i64 {
+    let rooms = rooms.k_largest(pods).collect_vec();
+    let holds_all = |size: i64| rooms.iter().map(|room| room / size).fold(0, i64::saturating_add) >= pods as i64;
     let (mut low, mut high) = (0, most);
     while low < high {
         let middle = high - (high - low) / 2;
@@ -212,9 +212,9 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn no_larger_size_holds_all_the_pods(rooms in prop::collection::vec((1..5000_i64, 1..4_usize), 0..6), pods in 1..40_i64) {
-            let held = |size: i64| rooms.iter().map(|(room, nodes)| room / size * *nodes as i64).sum::<i64>();
-            prop_assert_eq!(largest_size(&rooms, pods, 4000), (1..=4000).rev().find(|size| held(*size) >= pods).unwrap_or(0));
+        fn no_larger_size_holds_all_the_pods(rooms in prop::collection::vec(1..5000_i64, 0..20), pods in 1..40_usize) {
+            let held = |size: i64| rooms.iter().map(|room| room / size).sum::<i64>() as usize;
+            prop_assert_eq!(largest_size(rooms.iter().copied(), pods, 4000), (1..=4000).rev().find(|size| held(*size) >= pods).unwrap_or(0));
         }
     }
 }

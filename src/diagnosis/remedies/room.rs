@@ -91,7 +91,8 @@ impl Search<'_, '_> {
                 .take(NODES_EXAMINED)
                 .collect(),
         };
-        let nodes = names.into_iter().filter_map(|name| cluster.nodes.named(name)).filter(|node| !node.is_cordoned);
+        let nodes = names.into_iter().filter_map(|name| cluster.nodes.named(name));
+        let nodes = nodes.filter(|node| !node.is_cordoned && may_be_cleared(&filters, node));
         let mut has_elsewhere = foldhash::HashMap::default();
         let clearances = nodes.filter_map(|node| {
             let fair = node.pods.iter().filter(|other| self.is_fair_game(other) && fork.may_evict(other));
@@ -193,6 +194,15 @@ impl Search<'_, '_> {
         };
         largest.filter(|other| self.is_fair_game(other)).filter_map(shrunk).take(NEIGHBOURS_TRIED).collect()
     }
+}
+
+/// Whether a few of the node's pods hold all that is missing. It spares looking for a new place for each.
+fn may_be_cleared(filters: &Filters<'_>, node: &NodeInfo) -> bool {
+    filters.blockers_on(node).iter().all(|blocker| {
+        let Blocker::Resource(shortage) = blocker else { return true };
+        let held = node.pods.iter().map(|pod| pod.shared.requests.get(&shortage.resource));
+        held.k_largest(MAX_EVICTIONS_PER_NODE).fold(0, i64::saturating_add) >= shortage.deficit()
+    })
 }
 
 /// A Deployment's pod is cheap to move. One with an identity or local data is dearer, and one that may not come back

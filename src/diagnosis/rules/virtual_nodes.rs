@@ -30,7 +30,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     // A virtual node goes with its pod, so moving that frees nothing.
     let eligible =
         cx.results.unranked_nodes_where(NodeResult::is_eligible).filter(|node| platforms::is_virtual(&node.object));
-    eligible.flat_map(|node| &node.pods).for_each(|pod| out.veto(Veto::Disturb(pod.key())));
+    eligible.flat_map(|node| node.pods.iter()).for_each(|pod| out.veto(Veto::Disturb(pod.key())));
     let mut selected = cx.results.unranked_nodes_where(|row| row.hardest != Cause::NoMatchingNode);
     if cx.cause == Cause::NoMatchingNode || !selected.all(|node| platforms::is_virtual(&node.object)) {
         return;

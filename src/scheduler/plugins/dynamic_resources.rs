@@ -84,6 +84,10 @@ impl<'a> DynamicResources<'a> {
         self.allocator.as_ref().map_or(0, |_| STEPS_PER_SEARCH)
     }
 
+    pub fn is_skipped(&self) -> bool {
+        self.allocator.is_none() && self.everywhere.is_empty() && self.allocated.is_empty()
+    }
+
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
         match self.allocator.as_ref().map(|allocator| allocator.allocate(node)) {
             Some(Ok(allocation)) => {

@@ -147,7 +147,7 @@ fn is_afforded(cluster: &Cluster, pod: &Pod, budget: &Budget) -> bool {
     let affinity = &pod.spec.affinity;
     let size: usize = affinity.pod_affinity.required.iter().chain(&affinity.pod_anti_affinity.required).map(size).sum();
     let groups = || cluster.placed.namespaces().map(|each| cluster.placed.replicas_in(each).count()).sum::<usize>();
-    size == 0 || budget.affords(PodRule::PodAffinity, size, cluster.nodes.len() + groups())
+    size == 0 || budget.affords(PodRule::PodAffinity, size, || cluster.nodes.len() + groups())
 }
 
 impl<'a> InterPodAffinity<'a> {

@@ -37,7 +37,7 @@ impl NodeAffinity {
         let terms = spec.affinity.node_affinity.required.as_ref().map_or(&[][..], |all| &all.node_selector_terms);
         let requirements = terms.iter().flat_map(|term| term.match_expressions.iter().chain(&term.match_fields));
         let size = size_of_requirements(requirements) + spec.node_selector.len() * terms.len().max(1);
-        if budget.affords(PodRule::NodeAffinity, size, nodes) { Self::of_pod(spec) } else { Self::default() }
+        if budget.affords(PodRule::NodeAffinity, size, || nodes) { Self::of_pod(spec) } else { Self::default() }
     }
 
     pub(in crate::scheduler) fn of_selector(required: &NodeSelector) -> Self {

@@ -31,6 +31,10 @@ impl NodeDeclaredFeatures {
         Self { needed, is_unknown: cluster.coverage.is_format_1 }
     }
 
+    pub fn is_skipped(&self) -> bool {
+        self.needed.is_empty()
+    }
+
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
         let undeclared = self.needed.iter().filter(|feature| !feature.is_declared_by(node));
         blockers.extend(undeclared.map(|feature| match self.is_unknown {

@@ -21,8 +21,12 @@ impl NodePorts {
         Self { wanted: wanted.into_iter().enumerate().sorted_by_key(|(_, wanted)| wanted.port).collect() }
     }
 
+    pub fn is_skipped(&self) -> bool {
+        self.wanted.is_empty()
+    }
+
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
-        if node.host_ports == 0 || self.wanted.is_empty() {
+        if node.host_ports == 0 {
             return;
         }
         let held = node.pods.iter().flat_map(|pod| pod.shared.host_ports.iter().map(move |held| (held, pod)));

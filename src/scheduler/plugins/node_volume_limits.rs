@@ -63,10 +63,11 @@ impl<'a> NodeVolumeLimits<'a> {
         Self { cluster, wanted, required, attachments, uncertainty }
     }
 
+    pub fn is_skipped(&self) -> bool {
+        self.wanted.is_empty()
+    }
+
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
-        if self.wanted.is_empty() {
-            return;
-        }
         if let Some(uncertainty) = &self.uncertainty {
             return blockers.push(Blocker::Unknown(Plugin::NodeVolumeLimits, uncertainty.clone()));
         }

@@ -4,6 +4,8 @@ mod defaults;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::taint_toleration::Tolerations;
 use crate::{
     cluster::{Cluster, Domains, NodeInfo, PodInfo},
@@ -29,8 +31,8 @@ struct Constraint<'a> {
     domains: Arc<Domains>,
     /// By domain.
     tallies: Vec<Tally>,
-    /// By node: whether it takes part.
-    takes_part: Vec<bool>,
+    /// By node: whether it takes no part. Empty if all do.
+    left_out: Vec<bool>,
     /// How many domains have a node that takes part, and the fewest pods in any of them.
     present: usize,
     fewest: usize,
@@ -79,7 +81,7 @@ impl<'a> Spread<'a> {
         };
         let size: usize = rules().map(|(_, rule)| size(rule)).sum();
         let tries = || cluster.nodes.len() + cluster.placed.replicas_in(&pod.metadata.namespace).count();
-        if size == 0 || !budget.affords(PodRule::SpreadConstraints, size, tries()) {
+        if size == 0 || !budget.affords(PodRule::SpreadConstraints, size, tries) {
             return spread;
         }
         let constraint = |(index, rule), selector| Constraint::new(cluster, pod, index, rule, selector);
@@ -114,7 +116,7 @@ impl<'a> Spread<'a> {
 
     pub fn add_pod(&mut self, placed: &PodInfo, node: &NodeInfo) {
         for constraint in &mut self.constraints {
-            if constraint.takes_part.get(node.position()) == Some(&true)
+            if constraint.includes(node.position())
                 && constraint.counts(self.pod, placed)
                 && let Some(domain) = constraint.domains.of(node)
             {
@@ -133,13 +135,17 @@ impl<'a> Spread<'a> {
     /// The nodes that take part in a constraint, each with the number of matching pods in its domain.
     pub fn participants(&self, constraint: usize) -> impl Iterator<Item = (&NodeInfo, usize)> {
         self.constraints.iter().filter(move |each| each.index == constraint).flat_map(|each| {
-            let nodes = self.cluster.nodes.iter().filter(|node| each.takes_part[node.position()]);
+            let nodes = self.cluster.nodes.iter().filter(|node| each.includes(node.position()));
             nodes.filter_map(|node| Some((node, each.tallies.get(each.domains.of(node)?)?.pods as usize)))
         })
     }
 
+    pub(in crate::scheduler) fn is_skipped(&self) -> bool {
+        self.constraints.is_empty()
+    }
+
     pub(in crate::scheduler) fn filter(&self, node: &NodeInfo, choice: NodeChoice<'_>, blockers: &mut Vec<Blocker>) {
-        let overlay = (node.is_overlay() && !self.constraints.is_empty()).then(|| self.standing(node, choice));
+        let overlay = node.is_overlay().then(|| self.standing(node, choice));
         for constraint in &self.constraints {
             let (index, rule) = (constraint.index, constraint.rule);
             let key = || rule.topology_key.clone();
@@ -160,12 +166,15 @@ impl<'a> Spread<'a> {
         }
     }
 
-    /// By position. Most pods choose no nodes, and then the index of labels answers without a visit to each node.
+    /// By position, or empty if every node takes part. Most pods choose no nodes, and then the index of labels answers.
     fn standings(&self, choice: NodeChoice<'_>) -> Vec<Standing> {
         let (spec, nodes) = (&self.pod.spec, &self.cluster.nodes);
         let selects = !spec.node_selector.is_empty() || spec.affinity.node_affinity.required.is_some();
         if selects || self.constraints.iter().any(|each| each.rule.node_taints_policy == "Honor") {
             return nodes.iter().map(|node| self.standing(node, choice)).collect();
+        }
+        if !self.constraints.iter().any(|each| each.domains.has_unlabelled_nodes) {
+            return Vec::new();
         }
         let has_every_key = |position| self.constraints.iter().all(|each| each.domains.at(position).is_some());
         let standing =
@@ -193,7 +202,7 @@ impl<'a> Spread<'a> {
             |node: &NodeInfo| node.pods.iter().filter(|other| constraint.counts(self.pod, other)).count() as u32;
         let mut own = constraint.tallies.get(domain).copied().unwrap_or_default();
         let others_present = constraint.present - usize::from(own.nodes > 0);
-        if !node.is_new() && constraint.takes_part[node.position()] {
+        if !node.is_new() && constraint.includes(node.position()) {
             own = Tally { nodes: own.nodes - 1, pods: own.pods - pods_on(self.cluster.nodes.original(node)) };
         }
         if standing.takes_part_in(constraint.rule) {
@@ -244,9 +253,9 @@ impl<'a> Constraint<'a> {
             rule,
             matches_itself: selector.as_ref().is_some_and(|selector| selector.matches(&pod.metadata.labels)),
             selector,
-            tallies: vec![Tally::default(); domains.values.len()],
+            tallies: domains.sizes.iter().map(|&nodes| Tally { nodes, pods: 0 }).collect(),
             domains,
-            takes_part: Vec::new(),
+            left_out: Vec::new(),
             present: 0,
             fewest: 0,
             emptiest: 0,
@@ -262,20 +271,25 @@ impl<'a> Constraint<'a> {
             })
     }
 
+    fn includes(&self, position: usize) -> bool {
+        self.left_out.get(position) != Some(&true)
+    }
+
     fn count(&mut self, cluster: &Cluster, pod: &Pod, standings: &[Standing]) {
-        let takes_part: Vec<_> = standings.iter().map(|standing| standing.takes_part_in(self.rule)).collect();
-        let domain_of = |position| self.domains.at(position).filter(|_| takes_part[position]);
+        self.left_out = standings.iter().map(|standing| !standing.takes_part_in(self.rule)).collect();
         let mut tallies = std::mem::take(&mut self.tallies);
-        (0..takes_part.len()).filter_map(domain_of).for_each(|domain| tallies[domain].nodes += 1);
-        let selector = self.selector.as_ref().filter(|selector| !selector.is_empty() && takes_part.contains(&true));
+        let left_out = self.left_out.iter().positions(|is_left_out| *is_left_out);
+        left_out.filter_map(|position| self.domains.at(position)).for_each(|domain| tallies[domain].nodes -= 1);
+        let present = tallies.iter().filter(|tally| tally.nodes > 0).count();
+        let domain_of = |position| self.domains.at(position).filter(|_| self.includes(position));
+        let selector = self.selector.as_ref().filter(|selector| !selector.is_empty() && present > 0);
         let replicas = cluster.placed.replicas_in(&pod.metadata.namespace);
         let matching = replicas.filter(|(shared, _)| selector.is_some_and(|selector| selector.matches(&shared.labels)));
         let staying = matching.flat_map(|(_, pods)| pods).filter(|other| other.deletion_timestamp.is_none());
         for domain in staying.filter_map(|other| domain_of(cluster.nodes.named(&other.node)?.position())) {
             tallies[domain].pods += 1;
         }
-        self.present = tallies.iter().filter(|tally| tally.nodes > 0).count();
-        (self.tallies, self.takes_part) = (tallies, takes_part);
+        (self.tallies, self.present) = (tallies, present);
         self.find_emptiest();
     }
 

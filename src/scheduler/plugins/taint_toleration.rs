@@ -17,7 +17,7 @@ impl Tolerations {
         let mut sorted = spec.tolerations.clone();
         sorted.sort_by(|a, b| a.key.cmp(&b.key));
         let most_of_one_key = sorted.chunk_by(|a, b| a.key == b.key).map(<[_]>::len).max().unwrap_or(0);
-        Self(budget.affords(PodRule::Tolerations, most_of_one_key, cluster.nodes.len()).then_some(sorted))
+        Self(budget.affords(PodRule::Tolerations, most_of_one_key, || cluster.nodes.len()).then_some(sorted))
     }
 
     pub fn cover(&self, taint: &Taint) -> bool {

@@ -66,6 +66,10 @@ impl<'a> VolumeBinding<'a> {
         Self { cluster, bound, delayed, named_nodes }
     }
 
+    pub fn is_skipped(&self) -> bool {
+        self.bound.is_empty() && self.delayed.is_empty()
+    }
+
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
         let is_named = self.named_nodes.as_ref().is_none_or(|names| names.contains(&node.name));
         for bound in &self.bound {

@@ -36,6 +36,10 @@ impl<'a> VolumeRestrictions<'a> {
         Self { namespace, disks, exclusive }
     }
 
+    pub fn is_skipped(&self) -> bool {
+        self.disks.is_empty() && self.exclusive.is_empty()
+    }
+
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
         for volume in self.disks.iter().filter(|_| node.volumes > 0) {
             let holds =

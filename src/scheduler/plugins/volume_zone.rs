@@ -41,9 +41,13 @@ impl<'a> VolumeZone<'a> {
         Self { wanted }
     }
 
+    pub fn is_skipped(&self) -> bool {
+        self.wanted.is_empty()
+    }
+
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
         // A node with none of the labels is taken to be in a cluster without zones.
-        if self.wanted.is_empty() || LABELS.iter().all(|(label, _)| !node.labels().contains_key(*label)) {
+        if LABELS.iter().all(|(label, _)| !node.labels().contains_key(*label)) {
             return;
         }
         for Placement { claim, labels, values } in &self.wanted {

@@ -10,7 +10,7 @@ use crate::{
         commands::kubectl,
         context::Context,
         hold::{Advice, Explanation},
-        outages::{is_silent, lacks_network, unreadiness},
+        outages::{is_silent, lacks_network},
     },
 };
 
@@ -29,7 +29,7 @@ impl Fault for Unresponsive {
         let fault = match pod.node {
             Some(node) if is_silent(node) => return Some(Self::Silent),
             Some(node) if lacks_network(node) => return None,
-            Some(node) if unreadiness(node).is_some() && !pod.has_sandbox() => Self::NotReady,
+            Some(node) if node.unreadiness().is_some() && !pod.has_sandbox() => Self::NotReady,
             None if cx.has_read(Kind::Node) && !pod.trouble.is_acknowledged => Self::Gone,
             _ if !pod.trouble.is_acknowledged && !has_events() => Self::Unacknowledged,
             _ => return None,
@@ -39,7 +39,7 @@ impl Fault for Unresponsive {
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
         let (f, nodes, first) = (&cx.f, pods.nodes(cx), pods.first);
-        let ready = first.node.and_then(unreadiness);
+        let ready = first.node.and_then(|node| node.unreadiness());
         let since = ready.and_then(|ready| ready.last_transition_time).map(|time| text!(f, " at {}", clock(time)));
         let (state, what) = match self {
             Self::Silent => ("is silent", text!(f, "the kubelet of {} stopped reporting{}", nodes, since)),

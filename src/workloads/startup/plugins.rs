@@ -69,7 +69,7 @@ impl Plugin {
             (f.that_node(&pod.info.node), |set: &Workload| Owner::of_kind(Kind::DaemonSet, set.metadata.key()));
         for owner in meant.iter().map(|set| owner_of(set)) {
             let own_pod =
-                pod.node.into_iter().flat_map(|node| &node.pods).find(|other| {
+                pod.node.into_iter().flat_map(|node| node.pods.iter()).find(|other| {
                     other.shared.is_daemon && cx.cluster.top_owner(&other.shared).as_ref() == Some(&owner)
                 });
             match (own_pod, cx.hold_of(&owner)) {

@@ -9,7 +9,6 @@ use crate::{
     text::{Text, amount, amount_of, listed, noun, own, pod_label, public, text},
     workloads::{
         context::Context,
-        creation::wanted_now,
         hold::{Advice, Explanation, Hold},
         messages::word_after,
     },
@@ -39,7 +38,7 @@ fn lacking(cx: &Context<'_>, rejected: &RejectedPod) -> Option<usize> {
         .cluster
         .workload(&controller)
         .zip(controller.known_kind())
-        .and_then(|(workload, kind)| wanted_now(kind, workload));
+        .and_then(|(workload, kind)| workload.wanted_now(kind));
     let lacking = match wanted {
         Some(wanted) => wanted.saturating_sub(admitted.len() + waiting),
         None => usize::from(waiting == 0 && admitted.iter().all(|pod| pod.started < rejected.created)),

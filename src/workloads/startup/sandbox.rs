@@ -12,7 +12,7 @@ use crate::{
         hold::{Advice, Explanation},
         incident::{Incident, IncidentKind},
         messages::{between, says, word_after},
-        outages::{lacks_network, unreadiness, zone_of},
+        outages::{lacks_network, zone_of},
     },
 };
 
@@ -60,7 +60,7 @@ fn unready_network<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<&'a Str> 
     let event = || pod.failure(cx, &["Pulling"], |event| event.reason == "NetworkNotReady").map(|event| &event.message);
     match pod.node {
         _ if pod.has_sandbox() || pod.info.shared.spec.host_network => None,
-        Some(node) => unreadiness(node).filter(|_| lacks_network(node)).map(|ready| &ready.message),
+        Some(node) => node.unreadiness().filter(|_| lacks_network(node)).map(|ready| &ready.message),
         None => event(),
     }
 }
