@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Note, Remedy, WorkloadRef, resource_parts};
+use super::{Note, Remedy, WorkloadRef, parts::resource_parts};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]

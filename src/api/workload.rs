@@ -5,7 +5,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Note, Remedy, WorkloadRef, resource_parts};
+use super::{Cause, Note, Remedy, WorkloadRef, parts::resource_parts};
 
 pub const STAGE_LABEL: &str = "podfit.dev/stage";
 
