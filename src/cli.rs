@@ -2,33 +2,32 @@
 
 mod explain;
 mod input;
+mod output;
 mod plan;
 mod progress;
 mod snapshot;
 mod status;
 
-use std::{
-    env,
-    io::{self, Write},
-    path::Path,
-    process::ExitCode,
-};
+use std::{env, io, path::Path, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::output::{print, tell};
 use crate::{
     api, controller,
     explainer::{TooMuchWork, parse_selector},
     k8s::LabelSelector,
     render,
     simulation::TooManyReplicas,
-    sources::client::{self, Connection},
-    sources::{files, live},
+    sources::{
+        client::{self, Connection},
+        files, live,
+    },
 };
 
 const BAD_INPUT_OR_NO_CLUSTER: u8 = 2;
 
-/// Says why a Kubernetes pod is not scheduled, and what to change
+/// Says why Kubernetes workloads lack their pods, and what to change
 #[derive(Parser)]
 #[command(name = "podfit", version)]
 struct Arguments {
@@ -51,9 +50,9 @@ enum Command {
     Explain(Box<explain::Options>),
     /// Find the least that places every waiting pod, now or after a release, a drain or an outage. Changes nothing
     Plan(Box<plan::Options>),
-    /// Print what explain reads from the cluster, as one file for explain -f
+    /// Print what status, explain and plan read from the cluster, as one file for their -f
     Snapshot(snapshot::Options),
-    /// Keep a SchedulingDiagnosis and an event up to date for each Pending pod
+    /// Keep a diagnosis in the cluster for each Pending pod, and each workload that lacks pods
     Controller(controller::Options),
     /// Print the CustomResourceDefinitions
     Crd,
@@ -129,20 +128,6 @@ fn block_on<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error>
     // A name lookup that hangs must not keep the process.
     runtime.shutdown_background();
     outcome
-}
-
-/// Colours reach only a terminal. A reader that has seen enough, such as `head`, is no error.
-fn print(text: &str) -> io::Result<()> {
-    let mut output = anstream::stdout().lock();
-    match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome,
-    }
-}
-
-fn tell(text: &str) {
-    // There is nowhere left to report that standard error is closed.
-    let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
 #[cfg(test)]

@@ -2,16 +2,15 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
-use itertools::Itertools;
 use jiff::SignedDuration;
 
 use super::{
     Error,
-    input::{Format, Input, Source, check_namespace, read_release},
-    print, tell,
+    input::{Input, Source, check_namespace, parse_subject, read_release},
+    output::{Format, tell},
 };
 use crate::{
-    explainer::{self, Explainer, Remark, Selection, Subject, parse_selector},
+    explainer::{self, Explainer, Remark, Selection, parse_selector},
     k8s::LabelSelector,
     render, simulation,
     sources::{LoadedCluster, client::Connection},
@@ -33,7 +32,7 @@ pub struct Options {
     /// A pod, or a workload such as deploy/web or sts/db [default: all that are Pending]
     #[arg(value_name = "POD | KIND/NAME")]
     subject: Option<String>,
-    /// kubectl takes `deploy web` as well as `deploy/web`.
+    /// The name, where the first word is only the kind.
     #[arg(hide = true)]
     name: Option<String>,
     #[command(flatten)]
@@ -62,7 +61,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
-    let subject = options.subject()?;
+    let subject = parse_subject(options.subject.as_deref(), options.name.as_deref())?;
     options.source.check_standard_input(&options.what_if)?;
     // What the controller wrote may not be redacted.
     let Input { loaded: LoadedCluster { mut cluster, now }, home, namespace, stored } =
@@ -103,20 +102,9 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
 
-    match options.output {
-        Format::Text => print(&render::text(&diagnoses, &remarks, now, options.all_nodes))?,
-        Format::Json => print(&render::json(&render::list(&diagnoses)))?,
-        Format::Yaml => print(&render::yaml(&render::list(&diagnoses))?)?,
-    }
+    options.output.print(&render::list(&diagnoses), || render::text(&diagnoses, &remarks, now, options.all_nodes))?;
     if options.output != Format::Text {
         tell(&render::text(&[], &remarks, now, false));
     }
     Ok(ExitCode::from(u8::from(options.exit_code && is_blocked)))
-}
-
-impl Options {
-    fn subject(&self) -> Result<Option<Subject>, Error> {
-        let typed = self.subject.is_some().then(|| self.subject.iter().chain(&self.name).join("/"));
-        typed.map(|typed| typed.parse().map_err(Error::Usage)).transpose()
-    }
 }

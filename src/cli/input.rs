@@ -1,12 +1,13 @@
-//! The flags that say which cluster to read and how to print the answer, for the commands that answer once.
+//! What `status`, `explain` and `plan` are asked about: the cluster, a release, a namespace and a name.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use super::{Error, block_on, progress, tell};
+use super::{Error, block_on, output::tell, progress};
 use crate::{
     api::SchedulingDiagnosis,
     cluster::{Access, Cluster},
     diagnosis::similar,
+    explainer::Subject,
     k8s::{Key, Kind, Str},
     render,
     simulation::Release,
@@ -35,13 +36,6 @@ pub struct Source {
     autoscaler_status: Key,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-    Yaml,
-}
-
 /// The cluster, and how it was come by.
 pub struct Input {
     pub loaded: LoadedCluster,
@@ -65,7 +59,7 @@ impl Source {
     pub fn check_standard_input(&self, manifests: &[PathBuf]) -> Result<(), Error> {
         match self.filename.iter().chain(manifests).filter(|path| files::is_standard_input(path)).count() {
             0 | 1 => Ok(()),
-            _ => Err(Error::Usage("standard input can be read only once; give - to one of -f and --what-if".into())),
+            _ => Err(Error::Usage("standard input can be read only once; give - to one -f or one --what-if".into())),
         }
     }
 
@@ -100,6 +94,17 @@ impl Source {
         let namespace = self.namespace.as_ref().filter(|_| !self.all_namespaces).map(Str::new);
         Ok(Input { loaded, home: home.into(), namespace, stored: Vec::new() })
     }
+}
+
+/// kubectl takes `deploy web` as well as `deploy/web`.
+pub fn parse_subject(first: Option<&str>, second: Option<&str>) -> Result<Option<Subject>, Error> {
+    let typed = match (first, second) {
+        (None, _) => return Ok(None),
+        (Some(whole), None) => whole.to_owned(),
+        (Some(kind), Some(name)) if !kind.contains('/') && !name.contains('/') => format!("{kind}/{name}"),
+        _ => return Err(Error::Usage("name one pod or workload at a time, or choose several with -l".into())),
+    };
+    typed.parse().map(Some).map_err(|fault| Error::Usage(format!("{typed:?}: {fault}")))
 }
 
 /// `None` if there are no paths. What the release holds that podfit cannot judge is named on standard error.

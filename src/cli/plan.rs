@@ -4,8 +4,9 @@ use std::{path::PathBuf, process::ExitCode};
 
 use super::{
     Error,
-    input::{Format, Input, Source, check_namespace, read_release},
-    print, progress, tell,
+    input::{Input, Source, check_namespace, read_release},
+    output::{Format, tell},
+    progress,
 };
 use crate::{
     cluster::{Access, Cluster},
@@ -74,11 +75,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
     tell(&render::warnings(answer.warnings));
-    print(&match options.output {
-        Format::Text => render::plan::text(&answer.plan, answer.fails),
-        Format::Json => render::json(&answer.plan),
-        Format::Yaml => render::yaml(&answer.plan)?,
-    })?;
+    options.output.print(&answer.plan, || render::plan::text(&answer.plan, answer.fails))?;
     Ok(ExitCode::from(u8::from(options.exit_code && answer.fails)))
 }
 

@@ -4,12 +4,12 @@ use std::io::{self, BufWriter, Write};
 
 use jiff::Timestamp;
 
-use super::{Error, progress, tell};
+use super::{Error, output::tell, progress};
 use crate::{
     k8s::Key,
     render,
-    sources::client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
     sources::{
+        client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
         live::{self, Listed, Lister},
         snapshot::Encoder,
     },

@@ -2,14 +2,13 @@
 
 use std::process::ExitCode;
 
-use itertools::Itertools;
 use jiff::SignedDuration;
 use kube::{Api, api::ListParams};
 
 use super::{
     Error, block_on,
-    input::{Format, Input, Source},
-    print, tell,
+    input::{Input, Source, parse_subject},
+    output::{Format, tell},
 };
 use crate::{
     api::{Cause, Stage, WorkloadDiagnosis},
@@ -36,7 +35,7 @@ pub struct Options {
     /// A workload such as deploy/web or job/train, or one of its pods [default: all that lack pods]
     #[arg(value_name = "KIND/NAME")]
     subject: Option<String>,
-    /// kubectl takes `deploy web` as well as `deploy/web`.
+    /// The name, where the first word is only the kind.
     #[arg(hide = true)]
     name: Option<String>,
     #[command(flatten)]
@@ -59,8 +58,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
-    let typed = options.subject.is_some().then(|| options.subject.iter().chain(&options.name).join("/"));
-    let subject = typed.map(|typed| typed.parse().map_err(Error::Usage)).transpose()?;
+    let subject = parse_subject(options.subject.as_deref(), options.name.as_deref())?;
     let Input { loaded: LoadedCluster { cluster, now }, namespace, .. } = options.source.read(connection, false)?;
     let selection = Selection { namespace, subject, labels: options.selector.clone().unwrap_or_default() };
     let audience = if options.redact { Audience::Tenant } else { Audience::Operator };
@@ -79,11 +77,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
 
-    match options.output {
-        Format::Text => print(&status::text(&diagnoses, &selection, now))?,
-        Format::Json => print(&render::json(&render::list(&diagnoses)))?,
-        Format::Yaml => print(&render::yaml(&render::list(&diagnoses))?)?,
-    }
+    options.output.print(&render::list(&diagnoses), || status::text(&diagnoses, &selection, now))?;
     tell(&caveats);
     Ok(ExitCode::from(u8::from(options.exit_code && !diagnoses.is_empty())))
 }

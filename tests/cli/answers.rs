@@ -78,6 +78,7 @@ fn a_mistyped_name_gets_the_near_one() {
         (&["web-5d8-gone7"], "Did you mean deploy/web?"),
         (&["echo", "-n", "shop"], "Did you mean echo -n lab?"),
         (&["shop/web"], "-n"),
+        (&["deploy/web", "pod/echo"], "one pod or workload at a time"),
     ] {
         explain(&cluster(), arguments).refuses_with(&[advice]);
     }
