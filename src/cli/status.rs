@@ -7,7 +7,7 @@ use kube::{Api, api::ListParams};
 
 use super::{
     Error, block_on,
-    input::{Input, Source, parse_subject},
+    input::{Input, Source, check_namespace, parse_subject},
     output::{Format, tell},
 };
 use crate::{
@@ -28,6 +28,9 @@ Examples:
   podfit status -f cluster.json     a saved cluster
 
 Exit status: 0 with an answer, 2 for bad input or no cluster.";
+
+const NO_PODS: &str =
+    "the input has no pods, so those that wait do not show. Add the output of `kubectl get pods -A -o yaml`";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -65,6 +68,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
 
     let mut diagnoses = Workloads::of(&cluster, now, options.settle).diagnose_selected(&selection, audience);
     if diagnoses.is_empty() {
+        check_namespace(&cluster, selection.namespace.as_ref())?;
         selection.check(&cluster).map_err(|missing| Error::Usage(render::not_found(&missing, audience)))?;
     }
     let is_limited = Kind::ALL.iter().any(|kind| matches!(cluster.coverage.of(*kind), Access::OnlyIn(_)));
@@ -73,7 +77,8 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     {
         tell(&status::from_controller());
     }
-    let caveats = status::caveats(&cluster.coverage, &selection);
+    let lacks_pods = *cluster.coverage.of(Kind::Pod) == Access::NotInFile;
+    let caveats = render::warnings(lacks_pods.then_some(NO_PODS)) + &status::caveats(&cluster.coverage, &selection);
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testbed::objects::{deployment, merged, name, node, owned_by, pod, pod_spec, reference, running_on, workload};
 
-use crate::program::{explain, stored};
+use crate::program::{Desk, explain, list, stored};
 
 /// Three replicas of `shop/web` and the bare pod `lab/echo` are too large for the only node.
 fn cluster() -> Vec<Value> {
@@ -83,6 +83,22 @@ fn a_mistyped_name_gets_the_near_one() {
         explain(&cluster(), arguments).refuses_with(&[advice]);
     }
     assert!(!explain(&cluster(), &["echo", "-n", "shop", "--redact"]).stderr.contains("lab"));
+}
+
+#[test]
+fn a_mistyped_namespace_is_no_good_news() {
+    for command in ["status", "explain", "plan"] {
+        Desk::new()
+            .pipe(list(&cluster()).as_bytes(), &[command, "-f", "-", "-n", "shpo", "--exit-code"])
+            .refuses_with(&[r#"namespace "shpo""#, "Did you mean shop?"]);
+    }
+}
+
+#[test]
+fn status_warns_of_an_input_without_pods() {
+    let warnings = |objects: &[Value]| Desk::new().pipe(list(objects).as_bytes(), &["status", "-f", "-"]).stderr;
+    assert!(warnings(&[stored(deployment("shop", "web", 3, &pod_spec("1", "1Gi")))]).contains("has no pods"));
+    assert!(!warnings(&cluster()).contains("has no pods"));
 }
 
 #[test]
