@@ -8,7 +8,6 @@ use std::{
     mem,
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
@@ -46,8 +45,7 @@ pub fn read(
 ) -> Result<(), Fault> {
     let mut decoder = Decoder { namespace, inspect, take, item_type: None, untyped: Vec::new(), count: 0 };
     let mut is_empty = true;
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-    let mut text = WithoutLogs::new(BufReader::with_capacity(64 << 10, text));
+    let mut text = WithoutLogs::new(BufReader::with_capacity(documents::BUFFER_BYTES, documents::as_utf8(input)));
     documents::split(&mut text, |piece| {
         is_empty = false;
         decoder.piece(piece)

@@ -24,7 +24,7 @@ use super::{
 const PIECES_IN_FLIGHT: usize = 64;
 /// The parsers recurse once for each level of nesting, with large frames in a debug build.
 const PARSER_STACK_BYTES: usize = 64 << 20;
-const BUFFER_BYTES: usize = 64 << 10;
+pub const BUFFER_BYTES: usize = 64 << 10;
 /// Enough to tell JSON from YAML.
 const HEAD_BYTES: u64 = 1024;
 /// An item up to this size cannot pass the limit on an object, whatever is made of it.
@@ -76,8 +76,13 @@ thread_local! {
     static PIECES: OnceCell<SyncSender<Piece>> = const { OnceCell::new() };
 }
 
-pub fn split(input: impl Read + Send, mut take: impl FnMut(Piece) -> Result<(), Fault>) -> Result<(), Fault> {
-    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+/// PowerShell redirects a command's output as UTF-16, with a byte order mark.
+pub fn as_utf8(input: impl Read + Send) -> impl Read + Send {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
+/// `text` is UTF-8.
+pub fn split(mut text: impl Read + Send, mut take: impl FnMut(Piece) -> Result<(), Fault>) -> Result<(), Fault> {
     let mut head = Vec::new();
     text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     let opening = String::from_utf8_lossy(&head);

@@ -131,7 +131,7 @@ fn documents_in(input: impl Read + Send) -> Result<Vec<Fields>, String> {
         }
         Ok(())
     };
-    documents::split(input, take).map_err(|fault| fault.to_string())?;
+    documents::split(documents::as_utf8(input), take).map_err(|fault| fault.to_string())?;
     Ok(all)
 }
 
