@@ -172,6 +172,12 @@ impl Decoder<'_, '_> {
             if is_mistyped(api_version, kind_name) {
                 return Err(Fault(format!("object {}, {name}: {api_version} has no kind {kind_name:?}", self.count)));
             }
+            if let Some(meant) = meant_api_version(api_version, kind_name) {
+                return Err(Fault(format!(
+                    "object {}, {kind_name} {name}: its apiVersion is {api_version:?}. Did you mean {meant}?",
+                    self.count
+                )));
+            }
             return self.inspect.as_mut().map_or(Ok(()), |inspect| inspect(&value)).map_err(Fault);
         };
         let fault = |what: String| {
@@ -227,6 +233,12 @@ fn is_mistyped(api_version: &str, typed: &str) -> bool {
         Kind::of(api_version, name).is_some() && strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase()) <= 1
     };
     !typed.chars().all(|mark| mark.is_ascii_alphanumeric() || mark == '-') || Kind::ALL.iter().any(is_near)
+}
+
+/// Likewise a Deployment of `app/v1`. A custom resource may reuse a kind's name, but its group has a dot.
+fn meant_api_version(api_version: &str, kind_name: &str) -> Option<String> {
+    let kind = Kind::of("", kind_name).filter(|_| !api_version.contains('.'))?;
+    Some(kind.api().preferred_api_version())
 }
 
 /// YAML that stops at the end of a line is still YAML. What every such object has is the only sign of the loss.

@@ -11,6 +11,9 @@ use serde_json::Value;
 use super::{Entry, files};
 use crate::k8s::{Kind, Object};
 
+/// The files beside it lack its patches and its bases, and would pass for the release.
+const NOT_BUILT: &str = "it is Kustomize's input, not a manifest. Pipe `kubectl kustomize DIR` to --what-if -";
+
 #[derive(Default)]
 pub struct Manifests {
     pub objects: Vec<Object>,
@@ -25,10 +28,10 @@ pub fn read(paths: &[PathBuf], namespace: &str, progress: &ProgressBar) -> Resul
         let text = |at: &str| document.pointer(at).and_then(Value::as_str).unwrap_or_default();
         let (api_version, kind) = (text("/apiVersion"), text("/kind"));
         match Kind::of(api_version, kind) {
-            Some(kind) if kind.api().preferred_api_version() == api_version => {
-                check_fields(&mut schemas, kind, document)
-            }
-            Some(_) => Ok(()),
+            // Of the kinds that are checked, only this one is served in two shapes.
+            Some(Kind::HorizontalPodAutoscaler) if api_version != "autoscaling/v2" => Ok(()),
+            Some(kind) => check_fields(&mut schemas, kind, document),
+            None if api_version.starts_with("kustomize.config.k8s.io/") => Err(NOT_BUILT.to_owned()),
             None => {
                 not_judged
                     .extend(may_bring_pods(api_version, kind).then(|| format!("{kind} {}", text("/metadata/name"))));

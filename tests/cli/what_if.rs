@@ -97,6 +97,30 @@ fn a_claim_template_takes_the_default_class_and_never_guesses_it() {
 }
 
 #[test]
+fn a_workload_is_not_lost_to_its_api_version() {
+    let too_large = |api_version: &str| merged(web(5), &json!({"apiVersion": api_version}));
+    for wrong in ["app/v1", "v1", "apps", "extensions/v1beta1"] {
+        what_if(&cluster(), &[too_large(wrong)], &[]).refuses_with(&["Deployment web", wrong, "Did you mean apps/v1?"]);
+    }
+    for unusual in ["", "apps/v1beta2"] {
+        let misplaced = merged(too_large(unusual), &json!({"spec": {"resources": {"requests": {"cpu": "1"}}}}));
+        what_if(&cluster(), &[misplaced], &[]).refuses_with(&["unknown field", "spec.resources"]);
+    }
+}
+
+#[test]
+fn an_overlay_that_was_not_built_does_not_pass_the_gate() {
+    let desk = Desk::new();
+    desk.write("cluster.json", list(&cluster()));
+    desk.write(
+        "prod/kustomization.yaml",
+        "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [../base]\n",
+    );
+    desk.run(&["plan", "-f", "cluster.json", "--what-if", "prod", "--exit-code"])
+        .refuses_with(&["kustomization.yaml", "kubectl kustomize"]);
+}
+
+#[test]
 fn what_was_not_judged_is_said() {
     let rollout = merged(web(1), &json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}));
     assert!(what_if(&cluster(), &[rollout], &[]).stderr.contains("Rollout web was not judged"));
