@@ -111,6 +111,18 @@ tests:
           - exp_labels: {severity: warning, incident: zone-down/zone-b}
             exp_annotations: {summary: 8 workload(s) lack pods because of zone-down/zone-b.}
 
+  - name: a queue that is stopped is an incident, and one that is busy is not
+    interval: 1m
+    input_series:
+      - {series: 'podfit_incident_workloads{job="podfit", incident="queue/busy", outlook="Unknown"}', values: 9x20}
+      - {series: 'podfit_incident_workloads{job="podfit", incident="queue/held", outlook="NeedsChange"}', values: 2x20}
+    alert_rule_test:
+      - alertname: PodfitIncident
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, incident: queue/held}
+            exp_annotations: {summary: 2 workload(s) lack pods because of queue/held.}
+
   - name: a panic is told at once, and not for ever
     interval: 1m
     input_series:
