@@ -123,6 +123,18 @@ tests:
           - exp_labels: {severity: warning, incident: queue/held}
             exp_annotations: {summary: 2 workload(s) lack pods because of queue/held.}
 
+  - name: a queue that admits nothing though it has quota is an incident
+    interval: 1m
+    input_series:
+      - {series: 'podfit_incident_workloads{job="podfit", incident="queue/silent", outlook="Unknown"}', values: 3x20}
+      - {series: 'podfit_blocked_workloads{job="podfit", namespace="ml", stage="Queue", cause="QueueNotResponding", outlook="Unknown"}', values: 3x20}
+    alert_rule_test:
+      - alertname: PodfitIncident
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, incident: queue/silent}
+            exp_annotations: {summary: 3 workload(s) lack pods because of queue/silent.}
+
   - name: a panic is told at once, and not for ever
     interval: 1m
     input_series:

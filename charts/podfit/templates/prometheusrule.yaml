@@ -68,8 +68,14 @@ spec:
             summary: {{ `Namespace {{ $labels.namespace }} has {{ $value }} workload(s) held at {{ $labels.stage }} by {{ $labels.cause }}.` }}
             {{- include "podfit.runbook" (list . "PodfitWorkloadsBlocked") }}
         - alert: PodfitIncident
-          # A busy queue always has jobs that wait their turn, and their outlook is Unknown.
-          expr: max by (incident) (sum without (outlook) (podfit_incident_workloads{ {{- $job }}, outlook!="Resolving"} unless podfit_incident_workloads{ {{- $job }}, incident=~"queue/.*", outlook="Unknown"})) > 0
+          # A busy queue always has jobs that wait their turn, with the outlook Unknown. They count only if Kueue is silent.
+          expr: >-
+            max by (incident) (sum without (outlook) (
+              podfit_incident_workloads{ {{- $job }}, outlook!="Resolving"} unless (
+                podfit_incident_workloads{ {{- $job }}, incident=~"queue/.*", outlook="Unknown"}
+                unless on () podfit_blocked_workloads{ {{- $job }}, cause="QueueNotResponding"}
+              )
+            )) > 0
           for: {{ .Values.prometheusRule.incidentFor | default "10m" }}
           labels:
             severity: warning
