@@ -2,14 +2,13 @@
 
 use std::process::ExitCode;
 
-use itertools::Itertools;
 use jiff::SignedDuration;
 use kube::{Api, api::ListParams};
 
 use super::{
     Error, block_on,
-    input::{Format, Input, Source},
-    print, tell,
+    input::{Input, Source, check_namespace, parse_subject},
+    output::{Format, tell},
 };
 use crate::{
     api::{Cause, Stage, WorkloadDiagnosis},
@@ -30,13 +29,16 @@ Examples:
 
 Exit status: 0 with an answer, 2 for bad input or no cluster.";
 
+const NO_PODS: &str =
+    "the input has no pods, so those that wait do not show. Add the output of `kubectl get pods -A -o yaml`";
+
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
     /// A workload such as deploy/web or job/train, or one of its pods [default: all that lack pods]
     #[arg(value_name = "KIND/NAME")]
     subject: Option<String>,
-    /// kubectl takes `deploy web` as well as `deploy/web`.
+    /// The name, where the first word is only the kind.
     #[arg(hide = true)]
     name: Option<String>,
     #[command(flatten)]
@@ -59,14 +61,14 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
-    let typed = options.subject.is_some().then(|| options.subject.iter().chain(&options.name).join("/"));
-    let subject = typed.map(|typed| typed.parse().map_err(Error::Usage)).transpose()?;
+    let subject = parse_subject(options.subject.as_deref(), options.name.as_deref())?;
     let Input { loaded: LoadedCluster { cluster, now }, namespace, .. } = options.source.read(connection, false)?;
     let selection = Selection { namespace, subject, labels: options.selector.clone().unwrap_or_default() };
     let audience = if options.redact { Audience::Tenant } else { Audience::Operator };
 
     let mut diagnoses = Workloads::of(&cluster, now, options.settle).diagnose_selected(&selection, audience);
     if diagnoses.is_empty() {
+        check_namespace(&cluster, selection.namespace.as_ref())?;
         selection.check(&cluster).map_err(|missing| Error::Usage(render::not_found(&missing, audience)))?;
     }
     let is_limited = Kind::ALL.iter().any(|kind| matches!(cluster.coverage.of(*kind), Access::OnlyIn(_)));
@@ -75,15 +77,12 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     {
         tell(&status::from_controller());
     }
-    let caveats = status::caveats(&cluster.coverage, &selection);
+    let lacks_pods = *cluster.coverage.of(Kind::Pod) == Access::NotInFile;
+    let caveats = render::warnings(lacks_pods.then_some(NO_PODS)) + &status::caveats(&cluster.coverage, &selection);
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
 
-    match options.output {
-        Format::Text => print(&status::text(&diagnoses, &selection, now))?,
-        Format::Json => print(&render::json(&render::list(&diagnoses)))?,
-        Format::Yaml => print(&render::yaml(&render::list(&diagnoses))?)?,
-    }
+    options.output.print(&render::list(&diagnoses), || status::text(&diagnoses, &selection, now))?;
     tell(&caveats);
     Ok(ExitCode::from(u8::from(options.exit_code && !diagnoses.is_empty())))
 }
