@@ -81,6 +81,16 @@ fn a_quota_is_told_from_the_message_or_from_the_objects_alone() {
 }
 
 #[test]
+fn an_old_pod_is_to_stop_first_only_if_a_new_one_then_fits() {
+    let saved = || Saved::load("quota-blocks-surge");
+    let larger = saved().replacing("requested: requests.memory=512Mi", "requested: requests.memory=768Mi");
+    larger.gives("ResourceQuotaExceeded", &["RaiseQuota"]);
+    assert!(!larger.printed("status", &[]).contains("maxUnavailable"));
+    let alone = saved().patched("Deployment", "", json!({"spec": {"replicas": 1}}));
+    alone.gives("ResourceQuotaExceeded", &["maxUnavailable", "its only pod stops"]);
+}
+
+#[test]
 fn a_refusal_that_has_ended_is_resolving_or_gone() {
     let raised = Saved::load("quota-cpu-exceeded").patched(
         "ResourceQuota",

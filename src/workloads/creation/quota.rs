@@ -1,12 +1,14 @@
 //! `ResourceQuotaExceeded`: the quota's sum, who uses it, and how much more it takes.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use serde_json::{Map, json};
 
 use super::Refused;
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
-    cluster::{QuotaExcess, quota_usage},
+    cluster::{PodInfo, QuotaExcess, quota_usage},
     k8s::{Key, Kind, Quantity, ResourceQuota, Str},
     text::{Text, counted, listed, own, text, when},
     workloads::{
@@ -29,7 +31,8 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
     let short = sums.iter().filter(|each| total(each, refused.missing) > each.hard).collect_vec();
     let (f, name, entry) = (&cx.f, own(&sum.quota), own(&sum.entry));
     let quota = quota_of(cx, sum);
-    let surge = surge(cx, refused);
+    let old = old_pods(cx, refused);
+    let surge = Some(old.len()).filter(|ready| *ready > 0);
     let (pods, each) =
         (counted(refused.missing, if surge.is_some() { "new pod" } else { "pod" }), when(refused.missing > 1, " each"));
     let size = when(!matches!(&*sum.entry, "pods" | "count/pods"), text!(f, " of {}{}", sum.requested, each));
@@ -77,7 +80,7 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
         )
         .finding("RolloutNeedsMore", next_rollout(cx, refused, sum).filter(|_| surge.is_none()))
         .remedy(raising(cx, refused, &short))
-        .remedy(surge.and_then(|_| letting_one_go(cx)))
+        .remedy(letting_one_go(cx).filter(|_| surge.is_some() && old_pods_make_room(cx, &old, &sums)))
         .remedy(largest_other.map(|user| {
             let lacking = total(sum, refused.missing).minus(sum.hard);
             let description = text!(
@@ -170,12 +173,25 @@ fn has_room_again(cx: &Context<'_>, reported: &QuotaExcess) -> Explanation {
         ))
 }
 
-/// If the refused pods are those of a Deployment's rollout: how many old ones are ready.
-fn surge(cx: &Context<'_>, refused: &Refused<'_>) -> Option<usize> {
-    let (placed, new) = (cx.placed(), &refused.controller.metadata);
-    let old =
-        placed.iter().filter(|pod| pod.is_ready && pod.shared.owner.as_ref().is_some_and(|owner| owner.uid != new.uid));
-    Some(old.count()).filter(|ready| *ready > 0 && cx.is(Kind::Deployment) && new.controller().is_some())
+/// If the refused pods are those of a Deployment's rollout: the old ones that are ready.
+fn old_pods(cx: &Context<'_>, refused: &Refused<'_>) -> Vec<Arc<PodInfo>> {
+    let new = &refused.controller.metadata;
+    if !cx.is(Kind::Deployment) || new.controller().is_none() {
+        return Vec::new();
+    }
+    let is_old = |pod: &&Arc<PodInfo>| pod.shared.owner.as_ref().is_some_and(|owner| owner.uid != new.uid);
+    cx.placed().iter().filter(|pod| pod.is_ready).filter(is_old).cloned().collect()
+}
+
+/// Whether the first and the last new pod fit in place of the old. If not, a pod would stop and none would follow.
+fn old_pods_make_room(cx: &Context<'_>, old: &[Arc<PodInfo>], sums: &[QuotaExcess]) -> bool {
+    let fits = |sum: &QuotaExcess, replaced: usize| {
+        let specs = old.iter().take(replaced).map(|pod| &pod.shared.spec);
+        let counted = specs.filter(|spec| quota_of(cx, sum).is_none_or(|quota| quota.covers(spec)));
+        let freed = counted.filter_map(|spec| quota_usage(spec, &sum.entry));
+        freed.fold(total(sum, replaced), Quantity::minus) <= sum.hard
+    };
+    sums.iter().all(|sum| fits(sum, 1) && fits(sum, old.len()))
 }
 
 fn next_rollout(cx: &Context<'_>, refused: &Refused<'_>, sum: &QuotaExcess) -> Option<Text> {
@@ -217,7 +233,11 @@ fn letting_one_go(cx: &Context<'_>) -> Option<Advice> {
     let patch = json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}});
     let description =
         text!(cx.f, "Set maxUnavailable to 1 in {}, so that an old pod gives up its share first.", cx.source());
-    let advice = Advice::new(Action::ChangeRollout, description).cost("One pod fewer serves during a rollout.");
+    let cost = match deployment.wanted_pods() {
+        1 => "An outage at each rollout, this one included: its only pod stops before the new one starts.",
+        _ => "One pod fewer serves during a rollout.",
+    };
+    let advice = Advice::new(Action::ChangeRollout, description).cost(cost);
     Some(advice.command(merge_patch("patch deployment", &deployment.metadata, &patch)))
 }
 
