@@ -10,7 +10,8 @@ pub fn between<'a>(message: &'a str, start: &str, end: &str) -> Option<&'a str> 
 /// The word after `start`, without quotes or the punctuation that follows it.
 pub fn word_after<'a>(message: &'a str, start: &str) -> Option<&'a str> {
     let word = message.split_once(start)?.1.split_whitespace().next()?;
-    Some(word.trim_matches(['"', '\\', '\'', ',', ':', ';', '.', ')'])).filter(|word| !word.is_empty())
+    let word = word.trim_start_matches(['"', '\\', '\'']).trim_end_matches(['"', '\\', '\'', ',', ':', ';', '.', ')']);
+    Some(word).filter(|word| !word.is_empty())
 }
 
 /// Whether the message has any of these phrases, which are in lower case.
@@ -28,6 +29,12 @@ pub fn without_ids(message: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_keeps_the_dot_that_it_begins_with() {
+        assert_eq!(word_after("references non-existent secret key: .env", " key: "), Some(".env"));
+        assert_eq!(word_after(r#"failed for volume \"data\": no"#, "for volume "), Some("data"));
+    }
 
     #[test]
     fn two_tries_of_a_sandbox_read_the_same() {
