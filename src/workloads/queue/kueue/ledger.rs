@@ -195,8 +195,8 @@ impl Ledger {
         Room { amount: room.amount.max(0), ..room }
     }
 
-    pub fn holders(&self, within: &Name, item: &Item) -> Holders {
-        self.holders.get(&(within.clone(), item.clone())).cloned().unwrap_or_default()
+    pub fn holders(&self, within: &Name, item: &Item) -> Option<&Holders> {
+        self.holders.get(&(within.clone(), item.clone()))
     }
 }
 

@@ -73,8 +73,9 @@ pub fn in_use(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
     let lacking = sum.needed_now - sum.free.amount;
 
     let holders = ledger.holders(&sum.free.limit, &sum.item);
-    let named = holders.named(f, resource, &queued.queue?.metadata.name).unwrap_or_default();
-    let is_hopeless = holders.lasting > 0 && holders.total - holders.lasting < lacking;
+    let own_name = &queued.queue?.metadata.name;
+    let named = holders.and_then(|all| all.named(f, resource, own_name)).unwrap_or_default();
+    let is_hopeless = holders.is_some_and(|all| all.lasting > 0 && all.total - all.lasting < lacking);
 
     let own = ledger.account(&assignment.queue, &sum.item);
     let is_lent = own.used.saturating_add(sum.needed_now) <= own.nominal;
