@@ -248,6 +248,15 @@ fn kueue_s_message_serves_a_reader_who_may_not_see_the_queues() {
 }
 
 #[test]
+fn a_tenant_reads_no_node_label_of_a_flavor() {
+    let labelled = json!({"spec": {"nodeLabels": {"accelerator": "reserved-for-acme"}}});
+    let saved = Saved::load("kueue-flavor-label").patched("ResourceFlavor", "", labelled);
+    saved.gives("NoFlavorFits", &["accelerator=reserved-for-acme"]);
+    let redacted = saved.diagnoses(&["--redact"])[0].to_string();
+    assert!(redacted.contains("another value of accelerator") && !redacted.contains("acme"), "{redacted}");
+}
+
+#[test]
 fn a_job_that_kueue_has_not_judged_gets_the_computed_answer() {
     let unjudged = |cluster| Saved::load(cluster).patched("Workload", "job-llama", json!({"status": null}));
     unjudged("kueue-quota-held").gives("QuotaInUse", &["bert-finetune"]);

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::{Action, WorkloadCause},
     k8s::{Requirement, ResourceFlavor, Toleration},
-    text::{Text, joined, listed, pod_label, public, separated, text, toleration},
+    text::{Text, joined, listed, own, pod_label, public, separated, text, toleration},
     workloads::{
         context::Context,
         hold::{Advice, Explanation},
@@ -53,7 +53,7 @@ pub fn none_fits(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
             )
         }
         Mismatch::Selector(wanted) => {
-            let offered = demand.passed_over.iter().filter_map(|(flavor, _)| label(flavor, wanted)).unique();
+            let offered = demand.passed_over.iter().filter_map(|(flavor, _)| label(cx, flavor, wanted)).unique();
             let change =
                 Advice::new(Action::FixSelector, text!(f, "Select {} in {}.", joined(offered, "or"), cx.source()));
             (
@@ -71,16 +71,20 @@ pub fn none_fits(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
     Some(why)
 }
 
-/// The flavor's own label for the key that is wanted.
-fn label(flavor: &ResourceFlavor, wanted: &Requirement) -> Option<Text> {
-    Some(pod_label(&Requirement::equals(&wanted.key, flavor.spec.node_labels.get(&wanted.key)?)))
+/// The flavor's own label for the key that is wanted. Kueue tells a tenant a flavor's taint, but not its labels.
+fn label(cx: &Context<'_>, flavor: &ResourceFlavor, wanted: &Requirement) -> Option<Text> {
+    let value = flavor.spec.node_labels.get(&wanted.key)?;
+    Some(match cx.f.may_name(value) {
+        true => pod_label(&Requirement::equals(&wanted.key, value)),
+        false => text!(cx.f, "another value of {}", own(&wanted.key)),
+    })
 }
 
 pub fn passed_over(cx: &Context<'_>, demand: &Demand<'_>) -> Option<Text> {
     let reasons = demand.passed_over.iter().take(FLAVORS_TOLD).map(|(flavor, mismatch)| {
         let has = match mismatch {
             Mismatch::Taint(taint) => text!(cx.f, "the taint {}", toleration(&Toleration::of(taint))),
-            Mismatch::Selector(wanted) => label(flavor, wanted).unwrap_or_default(),
+            Mismatch::Selector(wanted) => label(cx, flavor, wanted).unwrap_or_default(),
         };
         text!(cx.f, "{} has {}", public(&flavor.metadata.name), has)
     });
