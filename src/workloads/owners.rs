@@ -43,11 +43,15 @@ fn jobs_pile_up(cx: &Context<'_>, cron_job: &Workload, lead: &mut Hold) {
             Some(text!(f, "Under concurrencyPolicy Forbid, no new run starts while this Job is stuck."))
         }
         0 | 1 => None,
+        // These were made under an earlier policy, or by hand.
+        stuck if policy == "Forbid" => {
+            Some(text!(f, "Under concurrencyPolicy Forbid, no new run starts while these {} Jobs are stuck.", stuck))
+        }
+        stuck if policy == "Replace" => Some(text!(f, "{} Jobs are stuck.", stuck)),
         stuck => Some(text!(
             f,
-            "{} Jobs are stuck, and each run adds one: concurrencyPolicy is {}{}.",
+            "{} Jobs are stuck, and each run adds one: concurrencyPolicy is Allow{}.",
             stuck,
-            own(if policy.is_empty() { "Allow" } else { policy }),
             when(!has_deadline, ", and no activeDeadlineSeconds ends a Job whose pod never starts"),
         )),
     };

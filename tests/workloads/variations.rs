@@ -206,6 +206,13 @@ fn a_stuck_pod_of_an_older_revision_is_to_be_deleted() {
 }
 
 #[test]
+fn jobs_that_piled_up_before_forbid_was_set_block_the_next_run() {
+    Saved::load("cronjob-piles-up")
+        .patched("CronJob", "", json!({"spec": {"concurrencyPolicy": "Forbid"}}))
+        .gives("ImageUnavailable", &["no new run starts while these 6 Jobs are stuck"]);
+}
+
+#[test]
 fn an_unready_pod_that_holds_up_no_other_is_not_podfit_s_business() {
     let saved = Saved::load("statefulset-pod-0-unready");
     saved.clone().patched("StatefulSet", "", json!({"spec": {"replicas": 1}})).gives_nothing();
