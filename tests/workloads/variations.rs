@@ -121,6 +121,16 @@ fn a_pull_counts_only_after_ten_minutes() {
 }
 
 #[test]
+fn an_unready_sidecar_is_not_blamed_for_a_slow_pull() {
+    let sidecar = json!({"name": "wait-for-db", "image": "registry.test/acme/tools:2.0", "restartPolicy": "Always"});
+    let saved = Saved::load("init-never-ends").patched("Pod", "", json!({"spec": {"initContainers": [sidecar]}}));
+    saved.gives("InitNotFinished", &[]);
+    saved
+        .patched("Event", "", json!({"involvedObject": {"fieldPath": "spec.containers{cart}"}}))
+        .gives("ImageUnavailable", &["Container cart has been pulling"]);
+}
+
+#[test]
 fn other_failures_of_a_start_are_named() {
     let mount = "MountVolume.SetUp failed for volume \"data\" :";
     failing("FailedMount", &format!("{mount} secret \"tls\" not found"))

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{Affected, Fault, PATIENCE, Starting};
+use super::{Affected, Fault, PATIENCE, Starting, slow_pull::pull_under_way};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::{Cluster, Owner, WorkloadId},
-    k8s::{ContainerStatus, Key, Str, annotation},
+    k8s::{Container, ContainerStatus, Key, Str, annotation},
     text::{own, span, text, when},
     workloads::{
         commands::kubectl,
@@ -48,6 +48,10 @@ impl Fault for Unfinished {
         // A sidecar that runs holds up the rest only if nothing after it has started.
         let (status, running) =
             statuses().filter_map(|status| Some((status, status.state.running.as_ref()?))).next_back()?;
+        // The kubelet does not wait for a sidecar to be ready, so a later container's pull shows that it has gone on.
+        if pod.container(&status.name).is_some_and(Container::is_sidecar) && pull_under_way(cx, pod).is_some() {
+            return None;
+        }
         cx.has_lasted(running.started_at.or(pod.trouble.since), PATIENCE)
             .then(|| Self { container: status.name.clone(), failure: None })
     }
