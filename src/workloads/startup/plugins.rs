@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 pub enum Plugin {
     Network,
     Storage(Str),
@@ -32,14 +32,16 @@ pub fn is_node_plugin(workload: &Workload) -> bool {
 /// A plugin is known by where it puts its socket or its configuration on the node.
 fn plugin_of(workload: &Workload) -> Option<Plugin> {
     let paths = workload.template()?.spec.volumes.iter().filter_map(|volume| volume.host_path.as_ref());
-    paths.map(|host| &host.path).find_map(|path| match path.split_once("/plugins/") {
-        Some((_, rest)) => rest
-            .split('/')
-            .next()
-            .filter(|name| !name.is_empty() && *name != "kubernetes.io")
-            .map(|name| Plugin::Storage(name.into())),
-        None => path.contains("/cni").then_some(Plugin::Network),
-    })
+    paths.map(|host| host.path.as_str()).find_map(plugin_at)
+}
+
+/// Log shippers and the like have a folder of plugins too. The kubelet's own folder can have any name.
+fn plugin_at(path: &str) -> Option<Plugin> {
+    let Some((above, below)) = path.split_once("/plugins/") else {
+        return path.split('/').any(|folder| folder == "cni").then_some(Plugin::Network);
+    };
+    let name = below.split('/').next().filter(|name| !name.is_empty() && *name != "kubernetes.io")?;
+    (above.contains("kubelet") || name.contains("csi")).then(|| Plugin::Storage(name.into()))
 }
 
 impl Plugin {
@@ -118,5 +120,24 @@ impl Plugin {
                 text!(f, "The plugin comes from {}, which does not select {}.", f.owner(&owner_of(set)), node)
             }),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_kubelet_s_and_the_network_s_folders_mark_a_plugin() {
+        for (path, plugin) in [
+            ("/var/lib/kubelet/plugins/driver.longhorn.io/", Some(Plugin::Storage("driver.longhorn.io".into()))),
+            ("/data/k8s/plugins/ebs.csi.aws.com", Some(Plugin::Storage("ebs.csi.aws.com".into()))),
+            ("/etc/cni/net.d", Some(Plugin::Network)),
+            ("/var/lib/kubelet/plugins/kubernetes.io/csi", None),
+            ("/etc/fluent/plugins/audit", None),
+            ("/srv/cnil-reports", None),
+        ] {
+            assert_eq!(plugin_at(path), plugin, "{path}");
+        }
     }
 }
