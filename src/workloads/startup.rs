@@ -32,7 +32,7 @@ use super::{
 use crate::{
     api::Stage,
     cluster::{NodeInfo, PodInfo, Trouble},
-    k8s::{Container, ContainerStatus, Event, Kind, Waiting},
+    k8s::{Container, ContainerStatus, Event, Kind, Waiting, Workload},
     text::{Text, counted, listed, own, text},
 };
 
@@ -100,6 +100,11 @@ fn apply<'a, F: Fault>(cx: &Context<'a>, pods: &mut Vec<Starting<'a>>) -> Vec<Ho
         last.other_pods = largest_first.map(|(_, pods)| pods.all.len()).sum();
     }
     holds
+}
+
+/// Whether the template sends each pod to one node, past the scheduler.
+fn sets_node_name(cx: &Context<'_>) -> bool {
+    cx.workload().and_then(Workload::template).is_some_and(|template| !template.spec.node_name.is_empty())
 }
 
 impl<'a> Starting<'a> {

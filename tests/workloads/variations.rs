@@ -172,6 +172,15 @@ fn a_volume_s_holder_is_found_without_the_event_or_without_the_attachment() {
 }
 
 #[test]
+fn deleting_a_job_s_pods_names_what_it_costs() {
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "name": "index", "uid": "job", "controller": true});
+    Saved::load("node-kubelet-stopped")
+        .without(&["Deployment", "ReplicaSet"])
+        .patched("Pod", "", json!({"metadata": {"ownerReferences": [job]}}))
+        .gives("NodeUnresponsive", &["delete pod", "backoffLimit"]);
+}
+
+#[test]
 fn a_driver_whose_pod_crashes_is_traced_to_that_pod() {
     let saved = Saved::load("storage-driver-refused-by-pod-security").patched(
         "DaemonSet",

@@ -1,9 +1,8 @@
 //! `NodeUnresponsive`: nothing on the pod's node starts it.
 
-use super::{Affected, Fault, Starting};
+use super::{Affected, Fault, Starting, sets_node_name};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
-    cluster::PodInfo,
     k8s::{Kind, Str, Taint},
     text::{Text, clock, span, text},
     workloads::{
@@ -13,6 +12,9 @@ use crate::{
         outages::{is_silent, lacks_network, unreadiness},
     },
 };
+
+/// A command that names more is no use at a terminal.
+const MAX_PODS_IN_COMMAND: usize = 20;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Unresponsive {
@@ -81,15 +83,18 @@ fn eviction(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Text> {
 
 /// Only a ReplicaSet or a Job replaces a pod that is still terminating, and only the scheduler moves it.
 fn replacing(cx: &Context<'_>, pods: &Affected<'_>) -> Option<Advice> {
-    let is_replaced =
-        |pod: &PodInfo| pod.shared.owner.as_ref().is_some_and(|owner| matches!(&*owner.kind, "ReplicaSet" | "Job"));
-    let is_pinned =
-        cx.workload().and_then(|workload| workload.template()).is_some_and(|it| !it.spec.node_name.is_empty());
-    let names: Vec<&str> = pods.all.iter().take(20).map(|pod| pod.info.name.as_str()).collect();
-    (is_replaced(pods.first.info) && !is_pinned).then(|| {
+    let cost = match pods.first.info.shared.owner.as_ref()?.kind.as_str() {
+        "ReplicaSet" => "",
+        "Job" => "The Job counts a deleted pod as failed, and ends if that passes its backoffLimit.",
+        _ => return None,
+    };
+    let names: Vec<&str> = pods.all.iter().map(|pod| pod.info.name.as_str()).collect();
+    (!sets_node_name(cx)).then(|| {
         let description = text!(cx.f, "Delete {}, to be made again and placed anew.", pods.pods(cx));
         let command = kubectl(cx.namespace, "delete pod", &names, &["--wait=false"]);
-        Advice::new(Action::DeleteStuck, description).command(command.filter(|_| names.len() == pods.all.len()))
+        Advice::new(Action::DeleteStuck, description)
+            .cost(cost)
+            .command(command.filter(|_| names.len() <= MAX_PODS_IN_COMMAND))
     })
 }
 

@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::sets_node_name;
 use crate::{
     api::{Action, Stage, WorkloadCause},
     cluster::{Owner, RejectedPod, Resource},
@@ -88,8 +89,7 @@ fn explain(cx: &Context<'_>, pod: &RejectedPod) -> Explanation {
             ),
         ),
     };
-    let is_pinned =
-        cx.workload().and_then(|workload| workload.template()).is_some_and(|it| !it.spec.node_name.is_empty());
+    let is_pinned = sets_node_name(cx);
     let sent_by = match () {
         () if is_pinned => {
             Some(text!(f, "The template sets nodeName, which sends each pod there without asking the scheduler."))
