@@ -10,6 +10,7 @@ use crate::{
     explainer::{Idleness, NodeState, NotFound, Remark, Selection},
     k8s::Key,
     sources::{live::Failure, snapshot::Kinds},
+    text::shell::quoted_name,
 };
 
 const OWNERS_OF_REPLICAS: [&str; 5] = ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "CronJob"];
@@ -171,7 +172,11 @@ pub fn remark(remark: &Remark) -> (String, String) {
 }
 
 fn see_status(kind: &str, key: &Key) -> String {
-    format!("For the cause and what to do: podfit status {}/{} -n {}", kind.to_lowercase(), key.name, key.namespace)
+    let arguments = match [kind.to_lowercase().as_str(), key.name.as_str(), key.namespace.as_str()].map(quoted_name) {
+        [Some(kind), Some(name), Some(namespace)] => format!("{kind}/{name} -n {namespace}"),
+        _ => "-A".to_owned(),
+    };
+    format!("For the cause and what to do: podfit status {arguments}")
 }
 
 pub fn scope(Selection { namespace, subject, labels }: &Selection) -> String {
@@ -240,4 +245,16 @@ pub fn lacking_kinds(kinds: &Kinds) -> Option<String> {
     let lacking = kinds.iter().filter(|(_, access)| matches!(access, Access::Forbidden | Access::OnlyIn(_)));
     let names = lacking.map(|(kind, _)| kind.api().plural).join(", ");
     (!names.is_empty()).then(|| format!("the snapshot lacks what you may not list in the whole cluster: {names}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_in_the_pointer_to_status_is_never_run() {
+        let pointer = |name: &str| see_status("Job", &Key::new(&"ml".into(), &name.into()));
+        assert!(pointer("$(reboot)").ends_with("podfit status job/'$(reboot)' -n ml"));
+        assert!(pointer("a\nreboot").ends_with("podfit status -A"));
+    }
 }
