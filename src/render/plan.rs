@@ -14,17 +14,12 @@ const MAX_LISTED: usize = 20;
 
 pub fn text(plan: &Plan, fails: bool) -> String {
     let mut page = Page::default();
-    page.paragraph(
-        if fails {
-            BAD
-        } else if plan.verified {
-            GOOD
-        } else {
-            WARY
-        },
-        "",
-        &plan.summary,
-    );
+    let tone = match (fails, plan.verified) {
+        (true, _) => BAD,
+        (false, true) => GOOD,
+        (false, false) => WARY,
+    };
+    page.paragraph(tone, "", &plan.summary);
 
     let (placed, left): (Vec<_>, Vec<_>) = plan.workloads.iter().partition(|each| each.placed == each.waiting);
     list(&mut page, "Placed by the plan", &placed, |page, each| workload(page, each, false));
@@ -45,7 +40,7 @@ pub fn text(plan: &Plan, fails: bool) -> String {
         page.heading("Pools", "█ requested  ░ free");
         let (mut shown, same): (Vec<_>, Vec<_>) = plan.pools.iter().partition(|each| each.before != each.after);
         shown.extend(same.into_iter().filter(|_| plan.pools.len() <= FEW_POOLS));
-        shown.iter().take(MAX_LISTED).for_each(|each| pool(&mut page, each));
+        first_few(&mut page, &shown, |page, each| pool(page, each));
         if plan.pools.len() > shown.len() {
             page.paragraph(QUIET, "  ", "The other pools do not change.");
         }
@@ -57,6 +52,10 @@ fn list<T>(page: &mut Page, title: &str, items: &[T], print: impl Fn(&mut Page, 
     if !items.is_empty() {
         page.heading(title, "");
     }
+    first_few(page, items, print);
+}
+
+fn first_few<T>(page: &mut Page, items: &[T], print: impl Fn(&mut Page, &T)) {
     items.iter().take(MAX_LISTED).for_each(|item| print(page, item));
     if items.len() > MAX_LISTED {
         page.paragraph(QUIET, "  ", &format!("And {} more, which -o yaml lists.", items.len() - MAX_LISTED));

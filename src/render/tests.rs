@@ -2,6 +2,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::api::{Plan, PlannedPool, PoolUse};
 
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
@@ -78,4 +79,12 @@ fn a_clusters_text_cannot_instruct_the_terminal() {
     let whole = serde_json::to_value(list(&diagnoses)).unwrap();
     assert_eq!(serde_json::from_str::<Value>(&json).unwrap(), whole);
     assert_eq!(serde_saphyr::from_str::<Value>(&yaml).unwrap(), whole);
+}
+
+#[test]
+fn a_plan_counts_the_changed_pools_that_it_leaves_out() {
+    let after = PoolUse { nodes: 1, resource: "cpu".into(), requested_percent: 50 };
+    let pools = vec![PlannedPool { name: "general".into(), before: None, after: Some(after) }; 23];
+    let text = plan::text(&Plan { pools, ..Plan::default() }, false);
+    assert!(text.contains("And 3 more"), "{text}");
 }
