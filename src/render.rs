@@ -21,6 +21,7 @@ use crate::{
     api::SchedulingDiagnosis,
     explainer::Remark,
     sources::{live::Failure, snapshot::Kinds},
+    text::is_unprintable,
 };
 
 /// More than this many would push the first verdict far off the screen, so each gets a few lines instead.
@@ -88,7 +89,7 @@ pub fn json(value: &impl Serialize) -> String {
 
 /// Escapes the controls above ASCII, which JSON lets stand and a terminal would obey. They occur only in strings.
 pub fn inert_json(json: String) -> String {
-    let is_live = |mark: &char| *mark != '\n' && page::is_unsafe(*mark);
+    let is_live = |mark: &char| *mark != '\n' && is_unprintable(*mark);
     let live: BTreeSet<char> = json.chars().filter(is_live).collect();
     live.into_iter().fold(json, |json, mark| json.replace(mark, &format!("\\u{:04x}", u32::from(mark))))
 }

@@ -19,7 +19,7 @@ pub use self::{
     amounts::{against, amount, amount_of, clock, exact, noun, span, with_unit},
     grammar::{all, clipped, counted, first_within, joined, listed, nodes_that, separated, when},
     names::{pod_label, port, selected_by, toleration},
-    say::{Say, Text, own, printable, public},
+    say::{Say, Text, is_unprintable, own, printable, public},
     words::{Readers, Words},
 };
 use crate::k8s::Pod;

@@ -37,10 +37,7 @@ pub fn full(page: &mut Page, diagnosis: &SchedulingDiagnosis, now: Timestamp, al
     notes(page, "Also found", findings);
     notes(page, "Ruled out", status.ruled_out.iter());
     witnesses(page, status);
-    if !status.remedies.is_empty() {
-        page.heading("What to do", "");
-        (1..).zip(&status.remedies).for_each(|(number, each)| remedy(page, number, each, true));
-    }
+    remedies(page, &status.remedies);
     if status.truncated.iter().any(|list| list == "remedies") {
         page.paragraph(
             QUIET,
@@ -67,7 +64,7 @@ fn tone(diagnosis: &SchedulingDiagnosis, status: &Status) -> Style {
     }
 }
 
-fn notes<'a>(page: &mut Page, title: &str, notes: impl Iterator<Item = &'a Note>) {
+pub fn notes<'a>(page: &mut Page, title: &str, notes: impl Iterator<Item = &'a Note>) {
     for (position, note) in notes.enumerate() {
         if position == 0 {
             page.heading(title, "");
@@ -88,6 +85,13 @@ fn witnesses(page: &mut Page, status: &Status) {
         page.heading("Autoscaler", &autoscaler.state);
         page.paragraph(PLAIN, "  ", &autoscaler.message);
     }
+}
+
+pub fn remedies(page: &mut Page, remedies: &[Remedy]) {
+    if !remedies.is_empty() {
+        page.heading("What to do", "");
+    }
+    (1..).zip(remedies).for_each(|(number, each)| remedy(page, number, each, true));
 }
 
 /// A plan's actions are checked together, so they have no mark each.

@@ -3,6 +3,8 @@
 use anstyle::{AnsiColor, Style};
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm, core::display_width};
 
+use crate::text::is_unprintable;
+
 const WIDTH: usize = 80;
 
 pub const PLAIN: Style = Style::new();
@@ -73,12 +75,7 @@ impl From<Page> for String {
     }
 }
 
-/// Control characters, and the marks that reverse the text around them.
-pub fn is_unsafe(mark: char) -> bool {
-    mark.is_control() || matches!(mark, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
 fn harmless(text: &str) -> String {
     let replacement = |mark: char| if mark.is_whitespace() { ' ' } else { char::REPLACEMENT_CHARACTER };
-    text.chars().map(|mark| if is_unsafe(mark) { replacement(mark) } else { mark }).collect()
+    text.chars().map(|mark| if is_unprintable(mark) { replacement(mark) } else { mark }).collect()
 }

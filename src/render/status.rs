@@ -20,6 +20,8 @@ use crate::{
 
 /// The rest of a large incident is only counted.
 const MAX_LISTED: usize = 20;
+/// An overview leaves such a command out whole, since a part of one must never be pasted.
+const LONG_COMMAND_BYTES: usize = 200;
 const HOW_TO_SEE_MORE: &str = "For the evidence, name one: podfit status KIND/NAME -n NAMESPACE";
 
 #[derive(Clone, Copy)]
@@ -126,10 +128,9 @@ impl<'a> Entry<'a> {
     fn advice(&self, page: &mut Page, whose: &str) {
         if let Some(best) = self.status.remedies.first() {
             page.paragraph(PLAIN, "  > ", &format!("{whose}{}", best.description));
-            best.command
-                .lines()
-                .filter(|line| line.len() < 200)
-                .for_each(|line| page.line(&[(PLAIN, "    "), (COMMAND, line)]));
+            if best.command.len() < LONG_COMMAND_BYTES {
+                best.command.lines().for_each(|line| page.line(&[(PLAIN, "    "), (COMMAND, line)]));
+            }
         }
     }
 
@@ -138,16 +139,9 @@ impl<'a> Entry<'a> {
             page.heading("Incident", &incident.id);
             page.paragraph(PLAIN, "  ", &incident.summary);
         }
-        let findings =
-            self.status.findings.iter().filter(|it| !self.status.summary.contains(&it.message)).collect_vec();
-        if !findings.is_empty() {
-            page.heading("Also found", "");
-            findings.iter().for_each(|finding| page.paragraph(PLAIN, "  - ", &finding.message));
-        }
-        if !self.status.remedies.is_empty() {
-            page.heading("What to do", "");
-            (1..).zip(&self.status.remedies).for_each(|(number, each)| diagnosis::remedy(page, number, each, true));
-        }
+        let findings = self.status.findings.iter().filter(|it| !self.status.summary.contains(&it.message));
+        diagnosis::notes(page, "Also found", findings);
+        diagnosis::remedies(page, &self.status.remedies);
     }
 }
 

@@ -38,15 +38,19 @@ pub fn public(name: impl AsRef<str>) -> Text {
     own(name)
 }
 
-/// Control characters become spaces. Those that break a line, reorder it or cannot be seen are spelled out.
+/// Control characters, and those that break a line, reorder it or cannot be seen.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
+/// Control characters become spaces, and the other unprintable ones are spelled out.
 pub fn printable(raw: &str) -> String {
     let mut shown = String::with_capacity(raw.len());
     for c in raw.chars() {
         match c {
             _ if c.is_control() => shown.push(' '),
-            '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' => {
-                shown.extend(c.escape_unicode());
-            }
+            _ if is_unprintable(c) => shown.extend(c.escape_unicode()),
             _ => shown.push(c),
         }
     }
