@@ -16,6 +16,7 @@ pub use self::{predecessor::may_hold_successors, quota_users::QuotaUsers, webhoo
 use super::{
     context::Context,
     hold::{Explanation, Hold},
+    owners::wanted_now,
 };
 use crate::{
     api::{Cause, Stage, WorkloadCause},
@@ -51,20 +52,6 @@ struct Refused<'a> {
     /// What podfit finds wrong with the pod, where there is no message to go by.
     refusal: Option<Refusal>,
     since: Option<Timestamp>,
-}
-
-/// How many pods a controller tries to have now. `None` for a DaemonSet whose status was not read.
-pub fn wanted_now(kind: Kind, workload: &Workload) -> Option<usize> {
-    let (spec, succeeded) = (&workload.spec, workload.status.succeeded);
-    let wanted = match kind {
-        _ if workload.metadata.is_terminating() => 0,
-        Kind::CronJob => 0,
-        Kind::DaemonSet => workload.status.desired_number_scheduled?,
-        Kind::Job if spec.suspend || workload.has_ended() || (spec.completions.is_none() && succeeded > 0) => 0,
-        Kind::Job => workload.wanted_pods().min(spec.completions.map_or(u32::MAX, |all| all.saturating_sub(succeeded))),
-        _ => workload.wanted_pods(),
-    };
-    Some(wanted as usize)
 }
 
 /// By the object alone, which is cheap. A Deployment speaks only for ReplicaSets that were not read.

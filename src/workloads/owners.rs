@@ -1,4 +1,4 @@
-//! What the pods' owner does about a pod that is stuck, whatever the cause: it piles up more, or never replaces it.
+//! What the pods' controller does at every stage: how many it wants, and that it piles up or never replaces stuck ones.
 
 use std::collections::BTreeSet;
 
@@ -16,6 +16,20 @@ use crate::{
 const REVISION_LABEL: &str = "controller-revision-hash";
 /// A command that names more is no use at a terminal.
 const MAX_JOBS_IN_COMMAND: usize = 30;
+
+/// How many pods a controller tries to have now. `None` for a DaemonSet whose status was not read.
+pub fn wanted_now(kind: Kind, workload: &Workload) -> Option<usize> {
+    let (spec, succeeded) = (&workload.spec, workload.status.succeeded);
+    let wanted = match kind {
+        _ if workload.metadata.is_terminating() => 0,
+        Kind::CronJob => 0,
+        Kind::DaemonSet => workload.status.desired_number_scheduled?,
+        Kind::Job if spec.suspend || workload.has_ended() || (spec.completions.is_none() && succeeded > 0) => 0,
+        Kind::Job => workload.wanted_pods().min(spec.completions.map_or(u32::MAX, |all| all.saturating_sub(succeeded))),
+        _ => workload.wanted_pods(),
+    };
+    Some(wanted as usize)
+}
 
 pub fn add_what_the_owner_does(cx: &Context<'_>, lead: &mut Hold) {
     let is_of_pods = lead.stage >= Stage::Scheduling || lead.why.cause == WorkloadCause::PredecessorStuck;

@@ -19,13 +19,13 @@ use crate::{
     k8s::{Pod, QUEUE_GATE, Str},
 };
 
-pub struct Queued {
+pub struct QueueHolds {
     pub holds: Vec<Hold>,
     /// The pods that exist and are the queue's business, not the scheduler's.
     pub pods: HashSet<Str>,
 }
 
-pub fn holds(cx: &Context<'_>) -> Queued {
+pub fn holds(cx: &Context<'_>) -> QueueHolds {
     let is_gated = |pod: &&Pod| pod.spec.scheduling_gates.iter().any(|gate| gate.name == QUEUE_GATE);
     let gated: Vec<&Pod> = cx.members.waiting.iter().copied().filter(is_gated).collect();
     let mut pods: HashSet<Str> = gated.iter().map(|pod| pod.metadata.name.clone()).collect();
@@ -38,5 +38,5 @@ pub fn holds(cx: &Context<'_>) -> Queued {
             pods.extend(members());
         }
     }
-    Queued { holds, pods }
+    QueueHolds { holds, pods }
 }

@@ -116,7 +116,7 @@ fn local_queue<'a>(cluster: &'a Cluster, workload: &QueuedWorkload) -> Option<&'
 pub fn hold(cx: &Context<'_>, gated: usize) -> Option<Hold> {
     let workload = *cx.members.queued.iter().min_by_key(|each| turn(each))?;
     let queued = Queued::of(cx, workload);
-    let evicted = workload.condition("Evicted").filter(|evicted| evicted.is_true());
+    let evicted = queued.eviction();
     let since = evicted.and_then(|evicted| evicted.last_transition_time).or(workload.metadata.creation_timestamp);
     let is_refused = queued.refusal().is_some_and(|refusal| refusal.reason != "PendingEvaluation");
     if !(is_refused || evicted.is_some() || cx.has_settled(since)) {
@@ -167,6 +167,10 @@ impl<'a> Queued<'a> {
     /// The condition in which Kueue says why it reserves no quota.
     fn refusal(&self) -> Option<&'a Condition> {
         self.workload.condition("QuotaReserved").filter(|reserved| !reserved.is_true())
+    }
+
+    fn eviction(&self) -> Option<&'a Condition> {
+        self.workload.condition("Evicted").filter(|evicted| evicted.is_true())
     }
 
     fn message(&self) -> &'a str {

@@ -41,7 +41,7 @@ impl Attachments {
     }
 }
 
-pub(super) fn claims(pod: &PodInfo) -> impl Iterator<Item = Str> {
+fn claims(pod: &PodInfo) -> impl Iterator<Item = Str> {
     pod.shared.spec.volumes.iter().filter_map(|volume| volume.claim_name(&pod.name))
 }
 

@@ -10,9 +10,9 @@ use crate::{
     text::{Text, amount, amount_of, listed, noun, own, pod_label, public, text},
     workloads::{
         context::Context,
-        creation::wanted_now,
         hold::{Advice, Explanation, Hold},
         messages::word_after,
+        owners::wanted_now,
     },
 };
 

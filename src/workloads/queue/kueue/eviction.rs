@@ -16,17 +16,13 @@ use crate::{
     },
 };
 
-fn eviction<'a>(queued: &Queued<'a>) -> Option<&'a Condition> {
-    queued.workload.condition("Evicted").filter(|evicted| evicted.is_true())
-}
-
 pub fn deactivated(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
     let (f, workload) = (&cx.f, queued.workload);
     // Setting `active` does not revive a Workload that Kueue itself switched off.
     let by_kueue = workload
         .condition("Requeued")
         .into_iter()
-        .chain(eviction(queued))
+        .chain(queued.eviction())
         .find(|it| it.reason.starts_with("DeactivatedDueTo"));
     let is_kept_out = by_kueue.is_some_and(|condition| condition.r#type == "Requeued" && !condition.is_true());
     if workload.spec.active != Some(false) && !is_kept_out {
@@ -79,7 +75,7 @@ pub fn deactivated(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation>
 
 pub fn requeued(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
     let (f, workload) = (&cx.f, queued.workload);
-    let (state, evicted) = (&workload.status.requeue_state, eviction(queued)?);
+    let (state, evicted) = (&workload.status.requeue_state, queued.eviction()?);
     let back_at = state.requeue_at.filter(|time| !cx.has_lasted(Some(*time), SignedDuration::ZERO));
     let is_kept_out = workload
         .condition("Requeued")
@@ -135,7 +131,7 @@ pub fn awaits_victims(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanati
 /// An eviction stays on record while the job waits again.
 pub fn add_history(cx: &Context<'_>, queued: &Queued<'_>, why: Explanation) -> Explanation {
     let is_told = matches!(why.cause, WorkloadCause::Deactivated | WorkloadCause::Requeued);
-    why.finding("Evicted", eviction(queued).filter(|_| !is_told).map(|evicted| history(cx, queued, evicted)))
+    why.finding("Evicted", queued.eviction().filter(|_| !is_told).map(|evicted| history(cx, queued, evicted)))
 }
 
 fn history(cx: &Context<'_>, queued: &Queued<'_>, evicted: &Condition) -> Text {

@@ -5,8 +5,7 @@ use serde_json::json;
 use super::{Queued, ledger::Name};
 use crate::{
     api::{Action, WorkloadCause},
-    diagnosis::Manager,
-    diagnosis::similar,
+    diagnosis::{Manager, similar},
     k8s::{ClusterQueue, Condition, Kind, QUEUE_NAME_LABEL},
     text::{Text, joined, listed, own, pod_label, public, text, when},
     workloads::{
