@@ -20,6 +20,8 @@ use crate::{
 
 /// The rest of a large incident is only counted.
 const MAX_LISTED: usize = 20;
+/// A longer name sticks out. `format!` panics at a width above `u16::MAX`.
+const MAX_COLUMN_WIDTH: usize = 100;
 /// An overview leaves such a command out whole, since a part of one must never be pasted.
 const LONG_COMMAND_BYTES: usize = 200;
 const HOW_TO_SEE_MORE: &str = "For the evidence, name one: podfit status KIND/NAME -n NAMESPACE";
@@ -73,7 +75,7 @@ fn incident(page: &mut Page, entries: &[Entry<'_>]) {
     page.pair("", (BAD, &format!("Incident {}", incident.id)), (PLAIN, &size));
     page.paragraph(PLAIN, "  ", &incident.summary);
     let listed = &entries[..entries.len().min(MAX_LISTED)];
-    let width = |column: fn(&Entry<'_>) -> usize| listed.iter().map(column).max().unwrap_or(0);
+    let width = |column: fn(&Entry<'_>) -> usize| listed.iter().map(column).max().unwrap_or(0).min(MAX_COLUMN_WIDTH);
     let (names, counts) = (width(|entry| entry.name().len()), width(|entry| entry.status.ready.len()));
     for entry in listed {
         let WorkloadStatus { ready, stage, cause, .. } = entry.status;

@@ -135,3 +135,10 @@ fn no_name_or_message_makes_a_diagnosis_large_or_reaches_the_terminal_raw() {
         !diagnosis["status"].to_string().contains(['\u{202e}']) && !diagnosis["status"].to_string().contains("u001b")
     );
 }
+
+#[test]
+fn a_very_long_name_does_not_break_an_incident_s_table() {
+    let long = format!(r#""namespace":"{}""#, "x".repeat(70_000));
+    let saved = Saved::load("zone-outage").replacing(r#""namespace":"default""#, &long);
+    assert!(saved.printed("status", &[]).contains("Incident zone-down/zone-b"));
+}
