@@ -20,6 +20,10 @@ use crate::{
 
 /// The rest of a large incident is only counted.
 const MAX_LISTED: usize = 20;
+/// A longer name sticks out. `format!` panics at a width above `u16::MAX`.
+const MAX_COLUMN_WIDTH: usize = 100;
+/// An overview leaves such a command out whole, since a part of one must never be pasted.
+const LONG_COMMAND_BYTES: usize = 200;
 const HOW_TO_SEE_MORE: &str = "For the evidence, name one: podfit status KIND/NAME -n NAMESPACE";
 
 #[derive(Clone, Copy)]
@@ -71,7 +75,7 @@ fn incident(page: &mut Page, entries: &[Entry<'_>]) {
     page.pair("", (BAD, &format!("Incident {}", incident.id)), (PLAIN, &size));
     page.paragraph(PLAIN, "  ", &incident.summary);
     let listed = &entries[..entries.len().min(MAX_LISTED)];
-    let width = |column: fn(&Entry<'_>) -> usize| listed.iter().map(column).max().unwrap_or(0);
+    let width = |column: fn(&Entry<'_>) -> usize| listed.iter().map(column).max().unwrap_or(0).min(MAX_COLUMN_WIDTH);
     let (names, counts) = (width(|entry| entry.name().len()), width(|entry| entry.status.ready.len()));
     for entry in listed {
         let WorkloadStatus { ready, stage, cause, .. } = entry.status;
@@ -126,10 +130,9 @@ impl<'a> Entry<'a> {
     fn advice(&self, page: &mut Page, whose: &str) {
         if let Some(best) = self.status.remedies.first() {
             page.paragraph(PLAIN, "  > ", &format!("{whose}{}", best.description));
-            best.command
-                .lines()
-                .filter(|line| line.len() < 200)
-                .for_each(|line| page.line(&[(PLAIN, "    "), (COMMAND, line)]));
+            if best.command.len() < LONG_COMMAND_BYTES {
+                best.command.lines().for_each(|line| page.line(&[(PLAIN, "    "), (COMMAND, line)]));
+            }
         }
     }
 
@@ -138,16 +141,9 @@ impl<'a> Entry<'a> {
             page.heading("Incident", &incident.id);
             page.paragraph(PLAIN, "  ", &incident.summary);
         }
-        let findings =
-            self.status.findings.iter().filter(|it| !self.status.summary.contains(&it.message)).collect_vec();
-        if !findings.is_empty() {
-            page.heading("Also found", "");
-            findings.iter().for_each(|finding| page.paragraph(PLAIN, "  - ", &finding.message));
-        }
-        if !self.status.remedies.is_empty() {
-            page.heading("What to do", "");
-            (1..).zip(&self.status.remedies).for_each(|(number, each)| diagnosis::remedy(page, number, each, true));
-        }
+        let findings = self.status.findings.iter().filter(|it| !self.status.summary.contains(&it.message));
+        diagnosis::notes(page, "Also found", findings);
+        diagnosis::remedies(page, &self.status.remedies);
     }
 }
 

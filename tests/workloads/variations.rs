@@ -81,6 +81,16 @@ fn a_quota_is_told_from_the_message_or_from_the_objects_alone() {
 }
 
 #[test]
+fn an_old_pod_is_to_stop_first_only_if_a_new_one_then_fits() {
+    let saved = || Saved::load("quota-blocks-surge");
+    let larger = saved().replacing("requested: requests.memory=512Mi", "requested: requests.memory=768Mi");
+    larger.gives("ResourceQuotaExceeded", &["RaiseQuota"]);
+    assert!(!larger.printed("status", &[]).contains("maxUnavailable"));
+    let alone = saved().patched("Deployment", "", json!({"spec": {"replicas": 1}}));
+    alone.gives("ResourceQuotaExceeded", &["maxUnavailable", "its only pod stops"]);
+}
+
+#[test]
 fn a_refusal_that_has_ended_is_resolving_or_gone() {
     let raised = Saved::load("quota-cpu-exceeded").patched(
         "ResourceQuota",
@@ -108,6 +118,16 @@ fn a_back_off_without_a_reason_is_explained_by_its_event() {
 fn a_pull_counts_only_after_ten_minutes() {
     at(Saved::load("healthy-just-placed"), "2026-12-26T21:26:00Z").gives_nothing();
     at(Saved::load("healthy-just-placed"), "2026-12-26T21:28:00Z").gives("ImageUnavailable", &["has been pulling"]);
+}
+
+#[test]
+fn an_unready_sidecar_is_not_blamed_for_a_slow_pull() {
+    let sidecar = json!({"name": "wait-for-db", "image": "registry.test/acme/tools:2.0", "restartPolicy": "Always"});
+    let saved = Saved::load("init-never-ends").patched("Pod", "", json!({"spec": {"initContainers": [sidecar]}}));
+    saved.gives("InitNotFinished", &[]);
+    saved
+        .patched("Event", "", json!({"involvedObject": {"fieldPath": "spec.containers{cart}"}}))
+        .gives("ImageUnavailable", &["Container cart has been pulling"]);
 }
 
 #[test]
@@ -149,6 +169,15 @@ fn a_volume_s_holder_is_found_without_the_event_or_without_the_attachment() {
     saved
         .patched("Node", "node-1", silent)
         .gives("VolumeMountFailed", &["node-down/node-1", "sure that the machine is powered off"]);
+}
+
+#[test]
+fn deleting_a_job_s_pods_names_what_it_costs() {
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "name": "index", "uid": "job", "controller": true});
+    Saved::load("node-kubelet-stopped")
+        .without(&["Deployment", "ReplicaSet"])
+        .patched("Pod", "", json!({"metadata": {"ownerReferences": [job]}}))
+        .gives("NodeUnresponsive", &["delete pod", "backoffLimit"]);
 }
 
 #[test]
@@ -196,6 +225,13 @@ fn a_stuck_pod_of_an_older_revision_is_to_be_deleted() {
 }
 
 #[test]
+fn jobs_that_piled_up_before_forbid_was_set_block_the_next_run() {
+    Saved::load("cronjob-piles-up")
+        .patched("CronJob", "", json!({"spec": {"concurrencyPolicy": "Forbid"}}))
+        .gives("ImageUnavailable", &["no new run starts while these 6 Jobs are stuck"]);
+}
+
+#[test]
 fn an_unready_pod_that_holds_up_no_other_is_not_podfit_s_business() {
     let saved = Saved::load("statefulset-pod-0-unready");
     saved.clone().patched("StatefulSet", "", json!({"spec": {"replicas": 1}})).gives_nothing();
@@ -235,6 +271,15 @@ fn kueue_s_message_serves_a_reader_who_may_not_see_the_queues() {
             .without(&["ClusterQueue", "ResourceFlavor", "Cohort", "AdmissionCheck", "Node"])
             .gives(cause, &[]);
     }
+}
+
+#[test]
+fn a_tenant_reads_no_node_label_of_a_flavor() {
+    let labelled = json!({"spec": {"nodeLabels": {"accelerator": "reserved-for-acme"}}});
+    let saved = Saved::load("kueue-flavor-label").patched("ResourceFlavor", "", labelled);
+    saved.gives("NoFlavorFits", &["accelerator=reserved-for-acme"]);
+    let redacted = saved.diagnoses(&["--redact"])[0].to_string();
+    assert!(redacted.contains("another value of accelerator") && !redacted.contains("acme"), "{redacted}");
 }
 
 #[test]
