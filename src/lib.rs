@@ -1,7 +1,7 @@
-//! podfit says why a Kubernetes pod is not scheduled, and what to change.
+//! podfit says why a Kubernetes workload lacks its pods, and what to change.
 //!
 //! It is a program. This library exists for its two binaries, its demo and its benchmarks; other programs should read
-//! the `SchedulingDiagnosis` resource or the output of `podfit explain -o json`.
+//! podfit's resources, or what its commands print with `-o json`.
 
 mod api;
 mod cli;

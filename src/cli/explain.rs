@@ -85,7 +85,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
             check_subject(&cluster)?;
             let (mut diagnoses, mut remarks) =
                 (explainer.diagnose(&cluster, &selection), selection.remarks(&cluster, now));
-            remarks.extend(explainer::adopt_stored(&mut diagnoses, &stored, explainer.replicas_once));
+            remarks.extend(explainer::adopt_stored(&mut diagnoses, &stored.of_pods, explainer.replicas_once));
             let is_blocked = diagnoses.iter().any(|diagnosis| explainer::fails_gate(&cluster, diagnosis));
             (diagnoses, remarks, is_blocked)
         }

@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{Error, block_on, output::tell, progress};
 use crate::{
-    api::SchedulingDiagnosis,
     cluster::{Access, Cluster},
     diagnosis::similar,
     explainer::Subject,
@@ -15,7 +14,7 @@ use crate::{
         LoadedCluster,
         client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
         files,
-        live::Lister,
+        live::{Lister, StoredDiagnoses},
         manifests,
     },
 };
@@ -44,7 +43,7 @@ pub struct Input {
     /// The namespace that was asked about. `None` for all.
     pub namespace: Option<Str>,
     /// The controller's diagnoses, for a user who may not read enough.
-    pub stored: Vec<SchedulingDiagnosis>,
+    pub stored: StoredDiagnoses,
 }
 
 impl Source {
@@ -52,7 +51,7 @@ impl Source {
         self.namespace.is_some()
     }
 
-    pub fn is_live(&self) -> bool {
+    fn is_live(&self) -> bool {
         self.filename.is_empty()
     }
 
@@ -83,7 +82,7 @@ impl Source {
         tell(&render::failures(&failures));
         let is_limited = |kind: &Kind| !matches!(loaded.cluster.coverage.of(*kind), Access::Whole | Access::NotServed);
         let is_needed = wants_stored && Kind::ALL.iter().any(is_limited);
-        let stored = if is_needed { lister.stored_diagnoses().await } else { Vec::new() };
+        let stored = if is_needed { lister.stored_diagnoses().await } else { StoredDiagnoses::default() };
         Ok(Input { loaded, home: home.into(), namespace: (!self.all_namespaces).then(|| home.into()), stored })
     }
 
@@ -92,7 +91,7 @@ impl Source {
         let (loaded, passed_over) = files::read_saved(&self.filename, home, &progress::of_files())?;
         tell(&render::warnings(passed_over));
         let namespace = self.namespace.as_ref().filter(|_| !self.all_namespaces).map(Str::new);
-        Ok(Input { loaded, home: home.into(), namespace, stored: Vec::new() })
+        Ok(Input { loaded, home: home.into(), namespace, stored: StoredDiagnoses::default() })
     }
 }
 

@@ -3,10 +3,9 @@
 use std::process::ExitCode;
 
 use jiff::SignedDuration;
-use kube::{Api, api::ListParams};
 
 use super::{
-    Error, block_on,
+    Error,
     input::{Input, Source, check_namespace, parse_subject},
     output::{Format, tell},
 };
@@ -62,7 +61,9 @@ pub struct Options {
 
 pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
     let subject = parse_subject(options.subject.as_deref(), options.name.as_deref())?;
-    let Input { loaded: LoadedCluster { cluster, now }, namespace, .. } = options.source.read(connection, false)?;
+    // What the controller wrote may not be redacted.
+    let Input { loaded: LoadedCluster { cluster, now }, namespace, stored, .. } =
+        options.source.read(connection, !options.redact)?;
     let selection = Selection { namespace, subject, labels: options.selector.clone().unwrap_or_default() };
     let audience = if options.redact { Audience::Tenant } else { Audience::Operator };
 
@@ -72,9 +73,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
         selection.check(&cluster).map_err(|missing| Error::Usage(render::not_found(&missing, audience)))?;
     }
     let is_limited = Kind::ALL.iter().any(|kind| matches!(cluster.coverage.of(*kind), Access::OnlyIn(_)));
-    // What the controller wrote may not be redacted.
-    if is_limited && options.source.is_live() && !options.redact && block_on(adopt_stored(&mut diagnoses, connection))?
-    {
+    if is_limited && adopt_stored(&mut diagnoses, &stored.of_workloads) {
         tell(&status::from_controller());
     }
     let lacks_pods = *cluster.coverage.of(Kind::Pod) == Access::NotInFile;
@@ -89,13 +88,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
 
 /// For a user with one namespace's rights: puts the controller's diagnosis in place of each that turns on nodes
 /// or queues. Returns whether there was any.
-async fn adopt_stored(diagnoses: &mut [WorkloadDiagnosis], connection: &Connection) -> Result<bool, Error> {
-    let Some(namespace) = diagnoses.first().and_then(|first| first.metadata.namespace.clone()) else {
-        return Ok(false);
-    };
-    let api = Api::<WorkloadDiagnosis>::namespaced(connection.connect().await?.client, &namespace);
-    // The controller may not be installed, or its diagnoses may not be read.
-    let stored = api.list(&ListParams::default()).await.map(|list| list.items).unwrap_or_default();
+fn adopt_stored(diagnoses: &mut [WorkloadDiagnosis], stored: &[WorkloadDiagnosis]) -> bool {
     let cause = |diagnosis: &WorkloadDiagnosis| diagnosis.status.as_ref().map(|status| status.cause.clone());
     let mut has_adopted = false;
     for own in diagnoses {
@@ -111,5 +104,5 @@ async fn adopt_stored(diagnoses: &mut [WorkloadDiagnosis], connection: &Connecti
             has_adopted = true;
         }
     }
-    Ok(has_adopted)
+    has_adopted
 }

@@ -108,33 +108,27 @@ fn summary(
 }
 
 fn effect(f: &Formatter<'_>, actions: &Actions, pods: &PlannedPods, did_drain_hang: bool) -> Text {
-    let added = actions
-        .operations()
-        .filter_map(
-            |each| if let Operation::AddNodes { like, count, .. } = each { Some((&like.pool, *count)) } else { None },
-        )
-        .collect_vec();
-    let nodes =
-        match (added.iter().map(|(_, count)| count).sum(), added.iter().map(|(pool, _)| *pool).all_equal_value()) {
-            (0_usize, _) => None,
-            (count, pool) => {
-                let pool = pool
-                    .ok()
-                    .filter(|pool| !pool.is_empty())
-                    .map(|pool| text!(f, " of pool {}", own(pool).clipped(40)));
-                Some(if count == 1 {
-                    text!(f, "one more node{}", pool)
-                } else {
-                    text!(f, "{} more nodes{}", count, pool)
-                })
-            }
-        };
+    let nodes = [(false, "more node"), (true, "larger node")].map(|(is_larger, noun)| {
+        let added = actions.operations().filter_map(|each| match each {
+            Operation::AddNodes { like, count, sizes } if sizes.is_empty() != is_larger => Some((&like.pool, *count)),
+            _ => None,
+        });
+        let (pools, counts): (Vec<_>, Vec<usize>) = added.unzip();
+        let pool = pools.into_iter().all_equal_value().ok().filter(|pool| !pool.is_empty());
+        let pool = pool.map(|pool| text!(f, " of pool {}", own(pool).clipped(40)));
+        match counts.iter().sum::<usize>() {
+            0 => None,
+            1 => Some(text!(f, "one {}{}", noun, pool)),
+            count => Some(text!(f, "{}{}", counted(count, noun), pool)),
+        }
+    });
+    let nodes = nodes.into_iter().flatten().collect_vec();
     let others = actions
         .list
         .iter()
         .filter(|(_, operations)| !matches!(operations.first(), Some(Operation::AddNodes { .. })))
         .count();
-    let others = (others > 0).then(|| counted(others, if nodes.is_some() { "other change" } else { "change" }));
+    let others = (others > 0).then(|| counted(others, if nodes.is_empty() { "change" } else { "other change" }));
     let means = listed(nodes.into_iter().chain(others));
     let whom = match (pods.placed, pods.waiting) {
         (0, 0) if means.is_empty() => return when(did_drain_hang, "No new node would let it finish."),

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     api::{AutoscalerState, Cause, Note, Outlook, Remedy, SchedulingDiagnosis, Status},
     explainer::has_cause,
+    text::counted,
 };
 
 pub fn is_good_news(diagnosis: &SchedulingDiagnosis) -> bool {
@@ -37,7 +38,7 @@ pub fn full(page: &mut Page, diagnosis: &SchedulingDiagnosis, now: Timestamp, al
     notes(page, "Also found", findings);
     notes(page, "Ruled out", status.ruled_out.iter());
     witnesses(page, status);
-    remedies(page, &status.remedies);
+    remedies(page, &status.remedies, status.affected_pods);
     if status.truncated.iter().any(|list| list == "remedies") {
         page.paragraph(
             QUIET,
@@ -87,25 +88,26 @@ fn witnesses(page: &mut Page, status: &Status) {
     }
 }
 
-pub fn remedies(page: &mut Page, remedies: &[Remedy]) {
+pub fn remedies(page: &mut Page, remedies: &[Remedy], waiting: i64) {
     if !remedies.is_empty() {
         page.heading("What to do", "");
     }
-    (1..).zip(remedies).for_each(|(number, each)| remedy(page, number, each, true));
+    (1..).zip(remedies).for_each(|(number, each)| remedy(page, number, each, Some(waiting)));
 }
 
-/// A plan's actions are checked together, so they have no mark each.
-pub fn remedy(page: &mut Page, number: usize, remedy: &Remedy, is_marked: bool) {
+/// `waiting` is how many pods it is meant for. A plan's actions have none: they are checked together, and get no mark.
+pub fn remedy(page: &mut Page, number: usize, remedy: &Remedy, waiting: Option<i64>) {
     let lead = format!("  {number}. ");
     let indent = " ".repeat(lead.len());
     page.paragraph(PLAIN, &lead, &remedy.description);
     match (remedy.verified, remedy.places) {
-        _ if !is_marked => {}
-        (true, Some(1) | None) => {
-            page.paragraph(GOOD, &indent, "Checked: it places the pod, and no workload loses one.")
-        }
-        (true, Some(pods)) => {
-            page.paragraph(GOOD, &indent, &format!("Checked: it places {pods} pods, and no workload loses one."))
+        _ if waiting.is_none() => {}
+        (true, places) => {
+            let pods = match places.unwrap_or(1) {
+                1 if waiting <= Some(1) => "the pod".into(),
+                places => counted(places, "pod"),
+            };
+            page.paragraph(GOOD, &indent, &format!("Checked: it places {pods}, and no workload loses one."))
         }
         (false, Some(_)) => page.paragraph(WARY, &indent, "Not verified."),
         (false, None) => {}

@@ -1,5 +1,7 @@
 //! The two pictures: the funnel from all nodes to none, and the bars of the closest nodes.
 
+use itertools::Itertools;
+
 use super::{
     page::{BAD, GOOD, PLAIN, Page, QUIET, STRONG},
     sentences,
@@ -7,6 +9,7 @@ use super::{
 use crate::{
     api::{NodeBlocker, NodeVerdict, Status},
     cluster::Resource,
+    scheduler::Reason,
     text::{against, amount},
 };
 
@@ -52,7 +55,9 @@ fn node(page: &mut Page, node: &NodeVerdict) {
     if node.blockers.is_empty() {
         page.paragraph(GOOD, "    ", "The pod fits here.");
     }
-    for blocker in &node.blockers {
+    // A cordon is refused by two plugins, since it comes with a taint.
+    let is_cordon = |blocker: &NodeBlocker| blocker.reason == <&str>::from(Reason::Cordoned);
+    for blocker in node.blockers.iter().dedup_by(|a, b| is_cordon(a) && is_cordon(b)) {
         match Shortage::of(blocker) {
             Some(shortage) => shortage.draw(page),
             None => page.paragraph(PLAIN, "    - ", &blocker.message),

@@ -34,7 +34,7 @@ pub fn text(plan: &Plan, fails: bool) -> String {
             "What to do",
             if plan.verified { "in this order; checked together" } else { "in this order; not verified" },
         );
-        (1..).zip(&plan.actions).for_each(|(number, action)| remedy(&mut page, number, action, false));
+        (1..).zip(&plan.actions).for_each(|(number, action)| remedy(&mut page, number, action, None));
     }
     if plan.pools.iter().any(|pool| pool.before != pool.after) {
         page.heading("Pools", "█ requested  ░ free");

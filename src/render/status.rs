@@ -143,7 +143,11 @@ impl<'a> Entry<'a> {
         }
         let findings = self.status.findings.iter().filter(|it| !self.status.summary.contains(&it.message));
         diagnosis::notes(page, "Also found", findings);
-        diagnosis::remedies(page, &self.status.remedies);
+        diagnosis::remedies(
+            page,
+            &self.status.remedies,
+            self.status.replicas.as_ref().map_or(0, |replicas| replicas.blocked),
+        );
     }
 }
 

@@ -1,16 +1,17 @@
 //! Lists every kind once, page by page, with whatever rights the user has.
 
-use std::{cell::RefCell, io, time::Duration};
+use std::{cell::RefCell, fmt::Debug, io, time::Duration};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
-use kube::{Api, api::ListParams};
+use kube::{Api, Resource, api::ListParams, core::NamespaceResourceScope};
+use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{LoadedCluster, snapshot::Kinds, template_digest};
 use crate::{
-    api::SchedulingDiagnosis,
+    api::{SchedulingDiagnosis, WorkloadDiagnosis},
     cluster::{Access, Cluster},
     k8s::{Key, Kind, Object, Scope},
     sources::client::{List, Listing, Server, access_after, describe, no_answer, retry_after},
@@ -45,6 +46,12 @@ pub struct Lister<'a> {
 pub struct Listed {
     pub kinds: Kinds,
     pub failures: Vec<Failure>,
+}
+
+#[derive(Default)]
+pub struct StoredDiagnoses {
+    pub of_pods: Vec<SchedulingDiagnosis>,
+    pub of_workloads: Vec<WorkloadDiagnosis>,
 }
 
 /// A list that failed, or an object in it that could not be decoded.
@@ -93,8 +100,16 @@ impl Lister<'_> {
     }
 
     /// What the controller has written, or nothing if it is not installed or its diagnoses may not be read.
-    pub async fn stored_diagnoses(&self) -> Vec<SchedulingDiagnosis> {
-        let api = Api::namespaced(self.server.client.clone(), self.namespace);
+    pub async fn stored_diagnoses(&self) -> StoredDiagnoses {
+        let (of_pods, of_workloads) = futures::join!(self.stored(), self.stored());
+        StoredDiagnoses { of_pods, of_workloads }
+    }
+
+    async fn stored<K>(&self) -> Vec<K>
+    where
+        K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug + DeserializeOwned,
+    {
+        let api = Api::<K>::namespaced(self.server.client.clone(), self.namespace);
         self.in_time(api.list(&ListParams::default())).await.map(|list| list.items).unwrap_or_default()
     }
 

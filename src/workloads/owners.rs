@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     api::{Action, Stage, WorkloadCause},
+    cluster::PodInfo,
     k8s::{Kind, Labels, PodSpec, Str, Workload},
     text::{Text, counted, listed, own, text, when},
 };
@@ -30,7 +31,8 @@ pub fn add_what_the_owner_does(cx: &Context<'_>, lead: &mut Hold) {
 fn jobs_pile_up(cx: &Context<'_>, cron_job: &Workload, lead: &mut Hold) {
     let (f, placed) = (&cx.f, cx.placed());
     let waiting = cx.members.waiting.iter().map(|pod| pod.metadata.controller());
-    let owners = waiting.chain(cx.members.starting().map(|pod| pod.shared.owner.as_ref())).flatten();
+    let is_stuck = |pod: &&PodInfo| cx.has_settled(pod.trouble.as_ref().and_then(|trouble| trouble.since));
+    let owners = waiting.chain(cx.members.starting().filter(is_stuck).map(|pod| pod.shared.owner.as_ref())).flatten();
     let mut jobs: BTreeSet<&str> = owners.map(|job| job.name.as_str()).collect();
     for job in placed.iter().filter(|pod| !pod.is_starting()).filter_map(|pod| pod.shared.owner.as_ref()) {
         jobs.remove(job.name.as_str());
@@ -99,6 +101,8 @@ fn pod_is_outdated(cx: &Context<'_>, set: &Workload, lead: &mut Hold) {
         Action::DeleteStuck,
         text!(f, "Delete pod {}, so that it is made from today's template.", own(name)),
     );
+    let has_started = cx.members.unsettled.iter().any(|pod| pod.name == *name && !pod.is_starting());
+    let advice = advice.cost(when(has_started, "Its containers stop, and the data in any emptyDir is lost."));
     lead.why.remedies.insert(0, advice.command(kubectl(cx.namespace, "delete pod", &[name], &[])).into());
 }
 

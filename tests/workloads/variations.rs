@@ -60,6 +60,7 @@ fn each_refusal_at_admission_names_its_object() {
             "ValidatingAdmissionPolicy 'tags' with binding 'all' denied request: no latest",
             "ValidatingAdmissionPolicy tags",
         ),
+        ("etcdserver: request timed out", "the template may well be sound"),
         ("something that no release has said yet", "something that no release has said yet"),
     ] {
         refused(message).gives("RejectedAtAdmission", &[phrase]);

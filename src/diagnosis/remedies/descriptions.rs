@@ -7,9 +7,10 @@ use super::{Printer, Proof, manager::Manager, patch};
 use crate::{
     cluster::NodeInfo,
     k8s::{Kind, Pod, ZONE_LABEL},
-    simulation::{Edit, Operation, Size},
+    simulation::{Edit, Operation, Size, Successor, successor_of},
     text::{
         Text, amount, amount_of, exact, listed, noun, own, pod_label, port, public, separated, text, toleration, when,
+        with_unit,
     },
 };
 
@@ -75,14 +76,14 @@ impl Printer<'_> {
             }
             Operation::Evict { pods, cordon: Some(node) } => {
                 let pace = when(pods.len() > 1, ", one at a time");
-                text!(
-                    f,
-                    "evict {} from {}{}, with the node cordoned until {} elsewhere",
-                    f.other_pods(pods),
-                    f.node(node),
-                    pace,
-                    if pods.len() > 1 { "they run" } else { "it runs" }
-                )
+                let until = match pods.len() {
+                    _ if pods.iter().any(|pod| successor_of(self.cluster, &pod.shared) == Successor::None) => {
+                        "meanwhile"
+                    }
+                    1 => "until it runs elsewhere",
+                    _ => "until they run elsewhere",
+                };
+                text!(f, "evict {} from {}{}, with the node cordoned {}", f.other_pods(pods), f.node(node), pace, until)
             }
             Operation::Evict { pods, .. } => text!(f, "evict {}, which still has the old rule", f.other_pods(pods)),
             Operation::EditTemplate { example, edits, .. } if self.is_own(example) => self.edits(example, edits),
@@ -161,19 +162,20 @@ impl Printer<'_> {
     fn sizes(&self, sizes: &[Size], in_full: bool) -> Text {
         let f = self.f;
         listed(sizes.iter().map(|Size { resource, allocatable, requested, daemons, neighbours, reserve }| {
+            let part = |share| with_unit(resource, amount(resource, share));
             let parts = [(requested, "what waits"), (neighbours, "the others"), (daemons, "DaemonSets")];
             let parts = parts
                 .iter()
                 .filter(|(share, _)| **share > 0)
-                .map(|(share, whom)| text!(f, "{} for {}", amount(resource, **share), *whom))
+                .map(|(share, whom)| text!(f, "{} for {}", part(**share), *whom))
                 .collect_vec();
             let sum = (parts.len() > 1).then(|| separated(parts, " + "));
             let machine = (*reserve > 0).then(|| {
                 text!(
                     f,
                     "with the system's {}, a machine of about {}",
-                    amount(resource, *reserve),
-                    amount(resource, allocatable.saturating_add(*reserve))
+                    part(*reserve),
+                    part(allocatable.saturating_add(*reserve))
                 )
             });
             let aside = separated(sum.into_iter().chain(machine), "; ");

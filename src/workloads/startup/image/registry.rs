@@ -1,5 +1,7 @@
 //! Which registry an image is from, and what its answer to a pull comes to.
 
+use itertools::Itertools;
+
 use crate::workloads::messages::says;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +58,10 @@ const PHRASES: [(Why, &[&str]); 8] = [
 ];
 
 pub fn classify(message: &str, image: &str) -> Why {
-    let message = if image.is_empty() { message.to_owned() } else { message.replace(image, "") };
+    // The name of an image, or a word that holds it with its registry, says nothing of the failure.
+    let is_name = |word: &str| !image.is_empty() && word.contains(image) && word.contains(['/', '"']);
+    let message =
+        message.split(' ').map(|word| if is_name(word) { word.replace(image, "") } else { word.into() }).join(" ");
     PHRASES.iter().find(|(_, phrases)| says(&message, phrases)).map_or(Why::Unknown, |(why, _)| *why)
 }
 
@@ -84,6 +89,11 @@ mod tests {
         ] {
             assert_eq!(classify(message, "r.io/unauthorized:1"), why, "{message}");
         }
+    }
+
+    #[test]
+    fn a_short_name_takes_nothing_out_of_other_words() {
+        assert_eq!(classify("pulling \"auth\": 401 unauthorized", "auth"), Why::Credentials);
     }
 
     #[test]
