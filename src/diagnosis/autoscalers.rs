@@ -70,7 +70,7 @@ impl ScaleUpOptions {
 
     /// A node group or NodePool whose nodes would meet the requirement, though it has none now.
     pub(super) fn group_that_offers(&self, cluster: &Cluster, wanted: &Requirement) -> Option<Str> {
-        node_pools::pool_that_offers(cluster, wanted).or_else(|| self.groups.as_ref()?.named_by(wanted))
+        node_pools::pool_that_offers(cluster, wanted).or_else(|| self.groups.as_ref()?.named_by(cluster, wanted))
     }
 
     /// A node group or NodePool at zero that seems to be there for this extended resource.

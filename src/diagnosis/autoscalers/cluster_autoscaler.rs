@@ -18,7 +18,7 @@ use crate::{
         platforms::{self, LaunchFault},
     },
     diagnosis::{context::AnalysisContext, filter_results::cause_of},
-    k8s::{Condition, Event, Kind, Pod, Requirement, Str, annotation},
+    k8s::{Condition, Event, Kind, Operator, Pod, Requirement, Str, annotation},
     scheduler::Blocker,
 };
 
@@ -97,10 +97,13 @@ impl Groups {
         self.creates_groups || !self.status.groups.is_empty()
     }
 
-    pub fn named_by(&self, wanted: &Requirement) -> Option<Str> {
-        let named =
-            self.status.groups.iter().find(|group| wanted.values.iter().any(|value| is_named_after(group, value)));
-        named.map(|group| group.name.clone())
+    /// A group of a pool that the requirement asks for and that has no node. If it had one, another would be no better.
+    pub fn named_by(&self, cluster: &Cluster, wanted: &Requirement) -> Option<Str> {
+        let has_node = |group: &Group| cluster.nodes.iter().any(|node| holds(group, node));
+        wanted.values.iter().filter(|_| wanted.operator == Operator::In).find_map(|pool| {
+            let named = || self.status.groups.iter().filter(|group| is_named_after(group, pool));
+            named().next().filter(|_| !named().any(has_node)).map(|group| group.name.clone())
+        })
     }
 
     /// A group at zero whose name suggests the hardware.

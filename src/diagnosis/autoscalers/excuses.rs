@@ -1,10 +1,12 @@
 //! What cluster-autoscaler's `NotTriggerScaleUp` event blames.
 
-use super::timing::COMBINED_PREFIX;
 use crate::{
     diagnosis::scheduler_message::{Said, counted_items},
     k8s::Event,
 };
+
+/// client-go puts this before the eleventh distinct message of one reason.
+const COMBINED_PREFIX: &str = "(combined from similar events): ";
 
 #[derive(Default)]
 pub struct Excuses {
@@ -24,14 +26,29 @@ impl Excuses {
             return Self::default();
         };
         let is_misfit = |(_, text): &(usize, &str)| !matches!(Said::read(text), Some(Said::Foreign(_)));
+        let items = counted_items(list);
+        let tainted = items.iter().filter(|(_, text)| text.contains("taint")).map(|(count, _)| *count);
         Self {
-            has_misfit: counted_items(list).iter().any(is_misfit),
-            taints: counted_items(list).iter().filter(|(_, text)| text.contains("taint")).map(|(count, _)| count).sum(),
+            has_misfit: items.iter().any(is_misfit),
+            taints: tainted.fold(0, usize::saturating_add),
             has_backoff: list.contains("in backoff") || list.contains("not ready for scale-up"),
             has_group_limit: list.contains("max node group size"),
             has_cluster_limit: ["max cluster ", "exceeded quota", "max total nodes", "node count limit"]
                 .iter()
                 .any(|limit| list.contains(limit)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_of_any_size_add_up() {
+        let message =
+            format!("{COMBINED_PREFIX}pod didn't trigger scale-up: {} had a taint, 2 had a taint", usize::MAX);
+        let event = Event { reason: "NotTriggerScaleUp".into(), message: message.into(), ..Event::default() };
+        assert_eq!(Excuses::of(Some(&event)).taints, usize::MAX);
     }
 }

@@ -42,7 +42,9 @@ pub fn is_named_after(group: &Group, pool: &str) -> bool {
 pub fn is_excluded_by_name(cx: &AnalysisContext<'_>, group: &Group) -> bool {
     let is_name_readable = pool_name(&group.name) != group.name.rsplit('/').next().unwrap_or_default();
     let excludes = |wanted: &Arc<Requirement>| {
+        // The label that must be absent is mostly another platform's, such as Karpenter's.
         let is_other_pool = is_name_readable
+            && wanted.operator != Operator::DoesNotExist
             && POOL_LABELS.contains(&wanted.key.as_str())
             && !wanted.accepts(Some(&pool_name(&group.name).into()));
         is_other_pool

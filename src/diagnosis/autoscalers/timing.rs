@@ -12,8 +12,6 @@ use crate::{
 pub const START_UP: SignedDuration = SignedDuration::from_mins(10);
 /// Both autoscalers answer in seconds, and repeat themselves every few minutes.
 const SILENCE: SignedDuration = SignedDuration::from_mins(10);
-/// client-go puts this before the eleventh distinct message of one reason.
-pub const COMBINED_PREFIX: &str = "(combined from similar events): ";
 
 pub fn is_within(event: &Event, now: Timestamp, minutes: i64) -> bool {
     event.time().is_none_or(|time| now.duration_since(time) <= SignedDuration::from_mins(minutes))
