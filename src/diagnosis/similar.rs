@@ -9,6 +9,9 @@ use crate::k8s::Str;
 
 /// Longer names are not typed by hand, and comparing them is quadratic.
 const MAX_LENGTH: usize = 253;
+/// Words that are a keystroke or two apart, and tell two real things from each other.
+const COUNTERPARTS: [(&str, &str); 5] =
+    [("east", "west"), ("north", "south"), ("internal", "external"), ("ingress", "egress"), ("large", "xlarge")];
 
 /// The candidate that `typed` most likely stands for.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a Str>) -> Option<&'a Str> {
@@ -42,11 +45,12 @@ fn typo(typed: &str, meant: &str) -> Option<usize> {
     (is_near && !are_of_one_series(&typed, &meant)).then_some(distance)
 }
 
-/// As `m5.large` and `c5.large`, or `zone-a` and `zone-b`: they differ in a short tag.
+/// As `m5.large` and `c5.large`, or `zone-a` and `zone-b`: they differ in a short tag, or in a word and its counterpart.
 fn are_of_one_series(a: &str, b: &str) -> bool {
     let is_tag = |part: &str| part.len() <= 1 || part.contains(|c: char| c.is_ascii_digit()) && part.len() <= 8;
     let mut parts = a.split(['-', '.']).zip(b.split(['-', '.']));
     parts.any(|(a, b)| a != b && is_tag(a) && is_tag(b))
+        || COUNTERPARTS.iter().any(|(one, other)| a.replace(one, other) == b || b.replace(one, other) == a)
 }
 
 #[cfg(test)]
@@ -70,6 +74,11 @@ mod tests {
             ("m5.xlarge", "c5.xlarge", false),
             ("data-db-2", "data-db-1", false),
             ("arm64", "amd64", false),
+            ("us-west-1a", "us-east-1a", false),
+            ("ap-northeast-1", "ap-southeast-1", false),
+            ("ingress-internal", "ingress-external", false),
+            ("m5.xlarge", "m5.large", false),
+            ("us-eats-1a", "us-east-1a", true),
         ] {
             assert_eq!(typo(typed, meant).is_some(), is_typo, "{typed} for {meant}");
         }

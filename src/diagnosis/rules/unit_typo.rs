@@ -90,9 +90,11 @@ fn meant(written: Quantity, resource: &Resource, closest: i64, largest: i64) -> 
     let (units, asked) = (written.units(), resource.amount(written));
     let is_far_out = asked / 4 >= closest;
     // People write millicores in round numbers, and machines come with 96, 128 or 192 cores.
+    let (is_round, exceeds_all) = (units % 25 == 0, asked > largest);
     let is_millicores = match units {
-        50 => is_far_out && asked > largest,
-        100..100_000 => is_far_out || asked > largest && units % 25 == 0,
+        50 => is_far_out && exceeds_all,
+        100..100_000 if is_round => is_far_out || exceeds_all,
+        100..100_000 => is_far_out && exceeds_all,
         _ => false,
     };
     Some(match resource.name() {
@@ -100,7 +102,9 @@ fn meant(written: Quantity, resource: &Resource, closest: i64, largest: i64) -> 
         CPU if units % 1_000_000 == 0 => Quantity::from_millis(units / 1_000_000),
         CPU if units % MEBIBYTE == 0 => Quantity::from_millis(units / MEBIBYTE),
         CPU if is_millicores => Quantity::from_millis(units),
-        MEMORY if is_far_out && units % (1 << 30) == 0 && units >= 256 << 30 => Quantity::from_units(units >> 10),
+        MEMORY if is_far_out && exceeds_all && units % (1 << 30) == 0 && units >= 256 << 30 => {
+            Quantity::from_units(units >> 10)
+        }
         _ => return None,
     })
 }
