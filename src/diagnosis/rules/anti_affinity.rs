@@ -32,9 +32,10 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             });
         }
         Some(Blocker::Repelled { key, holder }) => {
-            let terms = &holder.shared.spec.affinity.pod_anti_affinity.required;
+            let terms = holder.shared.spec.affinity.pod_anti_affinity.required.iter();
+            let terms = terms.filter(|term| term.topology_key == *key);
             let selector =
-                terms.iter().flat_map(|term| &term.label_selector).find(|each| each.matches(&cx.pod.metadata.labels));
+                terms.flat_map(|term| &term.label_selector).find(|each| each.matches(&cx.pod.metadata.labels));
             let owner = cx.cluster.workload_of(&holder.to_pod());
             out.add(WHOSE_RULE, |f| {
                 let whom =

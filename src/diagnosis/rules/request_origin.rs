@@ -109,7 +109,9 @@ fn authors(cx: &RuleContext<'_>, out: &mut Recorder<'_>, shortage: &Shortage) {
                 });
                 set_again(out, resource);
             }
-            (Some(None), _) => {
+            // It may have been taken out of the template since, which matters only if the pod would fit without it.
+            (Some(None), Some(origin)) if origin.may_be_newer && resource.amount(actual) < shortage.deficit() => {}
+            (Some(None), Some(origin)) if !origin.may_be_newer => {
                 out.clue(INJECTED_CONTAINER, |f| {
                     text!(
                         f,

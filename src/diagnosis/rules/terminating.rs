@@ -23,6 +23,7 @@ const NEIGHBOUR_STUCK: Code =
 /// A pod that outlives its grace period by this much is held by a finalizer or a dead kubelet.
 const OVERDUE: SignedDuration = SignedDuration::from_mins(5);
 const NODES_EXAMINED: usize = 64;
+const PODS_EXAMINED: usize = 32;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let is_overdue = |pod: &PodInfo| pod.deletion_timestamp.is_some_and(|due| cx.now.duration_since(due) > OVERDUE);
@@ -38,7 +39,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     }
     if (cx.cause.blocks_suitable_nodes() || cx.cause == Cause::AwaitingPreemption)
         && let Some(node) = freed_by(cx, |pod| pod.deletion_timestamp.is_some())
-        && let Some(pod) = node.pods.iter().find(|pod| is_overdue(pod))
+        && let Some(pod) = stuck_in_the_way(cx, node, is_overdue)
     {
         out.clue(NEIGHBOUR_STUCK, |f| {
             text!(
@@ -58,4 +59,18 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
 fn freed_by<'a>(cx: &RuleContext<'a>, leaves: impl Fn(&PodInfo) -> bool) -> Option<&'a NodeInfo> {
     let emptying = cx.results.nodes_where(|row| row.is_eligible() && row.has_terminating);
     emptying.take(NODES_EXAMINED).find(|node| cx.filters.fits(&node.without(&leaves)))
+}
+
+/// An overdue pod that must go before there is room, or the first if any of several would do. `None` if none need go.
+fn stuck_in_the_way<'n>(
+    cx: &RuleContext<'_>,
+    node: &'n NodeInfo,
+    is_overdue: impl Fn(&PodInfo) -> bool,
+) -> Option<&'n PodInfo> {
+    let fits_beside = |stays: &dyn Fn(&PodInfo) -> bool| {
+        cx.filters.fits(&node.without(|pod| pod.deletion_timestamp.is_some() && !stays(pod)))
+    };
+    let overdue = || node.pods.iter().map(|pod| &**pod).filter(|pod| is_overdue(pod));
+    let first = overdue().next().filter(|_| !fits_beside(&is_overdue))?;
+    Some(overdue().take(PODS_EXAMINED).find(|stuck| !fits_beside(&|pod| pod == *stuck)).unwrap_or(first))
 }
