@@ -5,13 +5,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::{
-    cluster::{Cluster, NodeInfo, Owner, PodInfo, platforms},
+    cluster::{Access, Cluster, NodeInfo, Owner, PodInfo, platforms},
     k8s::{Kind, OwnerReference, Pod, PodSpec, Requirement, Taint, Workload},
     scheduler::NodeAffinity,
     text::{Formatter, Text, public, text},
 };
 
-/// The DaemonSet controller adds these tolerations to every pod.
+/// The DaemonSet controller adds these tolerations. Only hostNetwork pods get the last, but no other pod should have it.
 const ALWAYS_TOLERATED: [&str; 5] =
     ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable", "network-unavailable"];
 const CONTROLLERS: [Kind; 3] = [Kind::DaemonSet, Kind::Deployment, Kind::StatefulSet];
@@ -36,6 +36,18 @@ pub enum AgentState<'a> {
 pub fn mentions(workload: &Workload, word: &str) -> bool {
     let mut containers = workload.template().into_iter().flat_map(|template| &template.spec.containers);
     workload.metadata.name.contains(word) || containers.any(|container| container.image.contains(word))
+}
+
+/// Whether a DaemonSet that is not in the model does not exist. Files that hold one's pods have merely left them out.
+pub fn are_daemon_sets_known(cluster: &Cluster) -> bool {
+    let mut replicas = cluster.placed.namespaces().flat_map(|namespace| cluster.placed.replicas_in(namespace));
+    match cluster.coverage.of(Kind::DaemonSet) {
+        Access::Whole => true,
+        Access::NotInFile => {
+            !replicas.any(|(shared, _)| shared.owner.as_ref().is_some_and(|owner| owner.kind == "DaemonSet"))
+        }
+        _ => false,
+    }
 }
 
 impl<'a> Agent<'a> {

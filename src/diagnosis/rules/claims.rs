@@ -4,13 +4,14 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
+    cluster::Access,
     diagnosis::{
         finding::{Code, Recorder},
         rule::{Rule, RuleContext},
         similar,
         suggestion::{Rank, Suggestion},
     },
-    k8s::{Key, Str},
+    k8s::{Key, Kind, Str},
     scheduler::{Blocker, ClaimProblem},
     simulation::Edit,
     text::{Formatter, Text, listed, own, public, text},
@@ -34,7 +35,6 @@ const CLAIM_MISBOUND: Code =
     Code { name: "ClaimMisbound", meaning: "A claim is Lost, but its volume exists and names another claim or UID" };
 /// Each pod of a large StatefulSet may miss a claim of its own, and search all the others.
 const CLAIMS_SEARCHED: usize = 256;
-const NAMES_SHOWN: usize = 6;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if let Some(Blocker::ClaimInUse { .. } | Blocker::DiskInUse { .. }) = cx.deciding() {
@@ -121,6 +121,9 @@ fn namesake(cx: &RuleContext<'_>, out: &mut Recorder<'_>, claim: &Str) -> Option
 
 /// Returns the class to name in place of the missing one, if one suggests itself.
 fn classes<'a>(cx: &RuleContext<'a>, out: &mut Recorder<'_>, missing: Option<&Str>) -> Option<&'a Str> {
+    if !matches!(cx.cluster.coverage.of(Kind::StorageClass), Access::Whole | Access::NotInFile) {
+        return None;
+    }
     let classes = &cx.cluster.storage_classes;
     let names = || classes.iter().map(|class| &class.metadata.name);
     let meant = missing.and_then(|typed| similar::closest(typed, names()));
@@ -133,7 +136,7 @@ fn classes<'a>(cx: &RuleContext<'a>, out: &mut Recorder<'_>, missing: Option<&St
         false => text!(
             f,
             "The storage classes are {}; {} is the default.",
-            listed(names().take(NAMES_SHOWN).map(public)),
+            listed(names().map(public)),
             default.map_or("none".into(), public)
         ),
     });

@@ -109,7 +109,7 @@ fn holders(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         let mut held = claim.status.allocation.iter().flat_map(|allocation| &allocation.devices.results);
         held.any(|device| pools.contains(&(&device.driver, &device.pool)))
     });
-    let claims = holding.map(|claim| claim.metadata.key()).take(NAMES_SHOWN).collect_vec();
+    let claims = holding.map(|claim| claim.metadata.key()).collect_vec();
     if !claims.is_empty() {
         out.add(DEVICES_HELD, |f| {
             text!(f, "The devices are held by {}.", listed(claims.iter().map(|claim| f.object("claim", claim)).dedup()))

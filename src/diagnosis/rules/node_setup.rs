@@ -4,15 +4,15 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::{Access, NodeInfo, platforms},
+    cluster::{NodeInfo, platforms},
     diagnosis::{
-        agents::Agent,
+        agents::{Agent, are_daemon_sets_known},
         finding::{Code, Recorder},
         repair::{is_start_up_taint, is_starting},
         rule::{Rule, RuleContext},
         suggestion::{Rank, Veto},
     },
-    k8s::{Condition, Kind, Taint, TaintPurpose},
+    k8s::{Condition, Taint, TaintPurpose},
     scheduler::Reason,
     text::{Formatter, all, text},
 };
@@ -115,8 +115,7 @@ fn lacks_network(node: &NodeInfo) -> bool {
 
 fn network(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, plugin: Option<Agent<'_>>) {
     let is_everywhere = cx.cluster.nodes.iter().all(lacks_network);
-    let is_surely_absent =
-        is_everywhere && matches!(cx.cluster.coverage.of(Kind::DaemonSet), Access::Whole | Access::NotInFile);
+    let is_surely_absent = is_everywhere && are_daemon_sets_known(cx.cluster);
     let on = |f: &Formatter<'_>| if is_everywhere { "the nodes".into() } else { f.node(&node.name) };
     out.clue(NETWORK_PLUGIN, |f| match &plugin {
         Some(plugin) => {

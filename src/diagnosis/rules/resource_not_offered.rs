@@ -4,19 +4,19 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::{Access, NodeInfo, Resource, platforms},
+    cluster::{NodeInfo, Resource, platforms},
     diagnosis::{
-        agents::{Agent, AgentState, mentions},
+        agents::{Agent, AgentState, are_daemon_sets_known, mentions},
         autoscalers::pool_name,
         filter_results::NodeResult,
         finding::{Code, Property, Recorder, Weight},
         rule::{Rule, RuleContext},
         similar,
         suggestion::Rank,
-        template::origin,
+        template::{Origin, origin},
         tolerations::untolerated_on,
     },
-    k8s::{Container, INSTANCE_TYPE_LABEL, Kind, Str},
+    k8s::{Container, INSTANCE_TYPE_LABEL, Str},
     scheduler::{Blocker, Shortage},
     text::{Formatter, Text, amount_of, counted, listed, nodes_that, public, text, when},
 };
@@ -214,10 +214,10 @@ fn from_admission(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resou
             .iter()
             .any(|list| list.contains_key(resource.name()))
     };
-    let Some(origin) = origin(cx).filter(|origin| !origin.may_be_newer && !origin.spec.all_containers().any(has_it))
-    else {
-        return false;
-    };
+    // The request may also be the whole pod's, or its overhead.
+    let is_added =
+        |origin: &Origin<'_>| cx.pod.spec.all_containers().any(has_it) && !origin.spec.all_containers().any(has_it);
+    let Some(origin) = origin(cx).filter(|origin| !origin.may_be_newer && is_added(origin)) else { return false };
     out.add(RESOURCE_FROM_ADMISSION, |f| {
         text!(f, "The request is not in the template of {}: a webhook added it at admission.", f.owner(&origin.owner))
     })
@@ -290,7 +290,7 @@ fn plugin<'a>(
 }
 
 fn no_plugin(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resource, is_injected: bool) {
-    let is_known = matches!(cx.cluster.coverage.of(Kind::DaemonSet), Access::Whole | Access::NotInFile);
+    let is_known = are_daemon_sets_known(cx.cluster);
     if is_known && !is_injected {
         out.clue(DEVICE_PLUGIN, |f| text!(f, "No DaemonSet looks like a device plugin for {}.", resource));
     }

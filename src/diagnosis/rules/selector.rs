@@ -52,7 +52,6 @@ const SELECTOR_FROM_RUNTIME_CLASS: Code =
 
 /// Each requirement costs a pass over the nodes.
 const MAX_REQUIREMENTS: usize = 32;
-const VALUES_SHOWN: usize = 6;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     // Otherwise the affinity that the scheduler's profile adds is the cause.
@@ -131,7 +130,7 @@ fn closest_alternative(cx: &RuleContext<'_>) -> Option<Vec<(Arc<Requirement>, us
 
 fn nothing_matches(cx: &RuleContext<'_>, out: &mut Recorder<'_>, wanted: &Requirement) {
     let domains = cx.cluster.nodes.domains(&wanted.key);
-    let actual = domains.values.iter().k_smallest(VALUES_SHOWN).collect_vec();
+    let actual = domains.values.iter().sorted_unstable().collect_vec();
     out.add(NOTHING_MATCHES, |f| {
         let actual = match actual.as_slice() {
             _ if wanted.key == NODE_NAME_FIELD => Text::default(),

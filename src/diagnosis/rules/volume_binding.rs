@@ -156,7 +156,7 @@ fn conclude(cx: &RuleContext<'_>, out: &mut Recorder<'_>, provisioner: Option<&S
 
 fn allowed_topologies(cx: &RuleContext<'_>, out: &mut Recorder<'_>, class: &Str) {
     let terms = cx.cluster.storage_classes.named(class).into_iter().flat_map(|class| &class.allowed_topologies);
-    let allowed = terms.flat_map(|term| &term.match_label_expressions).take(NAMES_SHOWN).cloned().collect_vec();
+    let allowed = terms.flat_map(|term| &term.match_label_expressions).cloned().collect_vec();
     out.clue(ALLOWED_TOPOLOGIES, |f| {
         text!(f, "Class {} provisions only in {}.", public(class), f.requirements(&allowed))
     });
