@@ -2,6 +2,8 @@
 
 mod remarks;
 mod selection;
+#[cfg(test)]
+mod tests;
 mod what_if;
 
 use std::collections::{BTreeMap, hash_map::Entry};
@@ -110,9 +112,10 @@ pub fn adopt_stored(
     let mut adopted = 0;
     for own in diagnoses.iter_mut().filter(|own| has_cause(own, Cause::Undetermined)) {
         let workload = own.spec.workload_ref.as_ref().filter(|_| siblings_serve);
+        let neighbours = || stored.iter().filter(|other| other.metadata.namespace == own.metadata.namespace);
         let of_sibling =
-            || stored.iter().find(|other| workload.is_some() && other.spec.workload_ref.as_ref() == workload);
-        if let Some(better) = stored.iter().find(|other| other.spec.pod_ref == own.spec.pod_ref).or_else(of_sibling) {
+            || neighbours().find(|other| workload.is_some() && other.spec.workload_ref.as_ref() == workload);
+        if let Some(better) = neighbours().find(|other| other.spec.pod_ref == own.spec.pod_ref).or_else(of_sibling) {
             *own = better.clone();
             own.metadata.managed_fields = None;
             adopted += 1;

@@ -75,10 +75,8 @@ pub enum Idleness {
 impl Selection {
     /// All there is to say beside the diagnoses of unscheduled pods.
     pub fn remarks(&self, cluster: &Cluster, now: Timestamp) -> Vec<Remark> {
-        let mut placed: Vec<&PodInfo> = Vec::new();
-        placed.extend(
-            cluster.placed.iter().map(|pod| &**pod).filter(|pod| self.has_placed(cluster, &pod.name, &pod.shared)),
-        );
+        let placed = cluster.placed.iter().map(|pod| &**pod);
+        let placed = placed.filter(|pod| self.has_placed(cluster, &pod.name, &pod.shared)).collect_vec();
         let mut remarks = self.stuck(cluster, &placed, now);
         remarks.extend(self.not_created(cluster, now));
         remarks.extend(self.queued(cluster));
@@ -198,7 +196,8 @@ fn complaint<'a>(cluster: &'a Cluster, kind: Kind, workload: &'a Workload, now: 
     let is_short = match kind {
         // It does not say how many pods it wants, but one that was made since shows that it can make them again.
         Kind::DaemonSet => births.iter().all(|birth| *birth < event.time()),
-        _ => births.len() < workload.wanted_pods() as usize,
+        // Finished pods are not in the model, so a Job that has ended always looks short of them.
+        _ => !workload.has_ended() && births.len() < workload.wanted_pods() as usize,
     };
     let is_recent = event.time().is_none_or(|time| now.duration_since(time) < RETRY_PERIOD);
     (is_short && is_recent).then_some(&event.message)

@@ -1,0 +1,79 @@
+//! What files cannot show, or the scenarios of `tests/wording` do not ask.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    api,
+    cluster::Access,
+    k8s::{Kind, Object},
+};
+
+fn cluster_of(objects: impl IntoIterator<Item = (Kind, Value)>) -> Cluster {
+    let mut cluster = Cluster::default();
+    for kind in Kind::ALL {
+        cluster.coverage.set(*kind, Access::Whole);
+    }
+    for (kind, object) in objects {
+        cluster.apply(Object::decode(kind, object).unwrap());
+    }
+    cluster
+}
+
+fn meta(name: &str) -> Value {
+    json!({"namespace": "shop", "name": name, "uid": name})
+}
+
+#[test]
+fn a_job_that_has_ended_no_longer_fails_to_create_pods() {
+    let is_said_to_fail = |conditions: Value| {
+        let about = json!({"kind": "Job", "namespace": "shop", "name": "report"});
+        let spec = json!({"template": {"spec": {"containers": [{"name": "main"}]}}});
+        let cluster = cluster_of([
+            (Kind::Job, json!({"metadata": meta("report"), "spec": spec, "status": {"conditions": conditions}})),
+            (Kind::Event, json!({"metadata": meta("report.1"), "involvedObject": about, "reason": "FailedCreate"})),
+        ]);
+        let remarks = Selection::default().remarks(&cluster, cluster.now);
+        remarks.iter().any(|remark| matches!(remark, Remark::NotCreated { .. }))
+    };
+    assert!(is_said_to_fail(json!([])));
+    assert!(!is_said_to_fail(json!([{"type": "Complete", "status": "True"}])));
+}
+
+#[test]
+fn storage_classes_that_may_not_be_read_are_not_said_to_be_absent() {
+    let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
+    let mut cluster = cluster_of([
+        (Kind::PersistentVolumeClaim, json!({"metadata": meta("data")})),
+        (Kind::Pod, json!({"metadata": meta("db"), "spec": {"containers": [{"name": "main"}], "volumes": volumes}})),
+    ]);
+    let explainer = Explainer {
+        now: cluster.now,
+        settle: SignedDuration::ZERO,
+        audience: Audience::Operator,
+        all_nodes: false,
+        replicas_once: false,
+    };
+    for (access, is_said) in [(Access::Whole, true), (Access::Forbidden, false)] {
+        cluster.coverage.set(Kind::StorageClass, access);
+        let diagnoses = serde_json::to_string(&explainer.diagnose(&cluster, &Selection::default())).unwrap();
+        assert_eq!(diagnoses.contains("The cluster has no storage class"), is_said, "{diagnoses}");
+    }
+}
+
+#[test]
+fn a_stored_diagnosis_serves_only_its_own_namespace() {
+    let diagnosis = |namespace: &str, pod: &str, cause: Cause| {
+        let subject = api::Subject {
+            pod_ref: api::PodRef { name: pod.into(), uid: pod.into() },
+            workload_ref: Some(api::WorkloadRef { name: "web".into(), ..api::WorkloadRef::default() }),
+        };
+        let mut diagnosis = SchedulingDiagnosis::new(pod, subject);
+        diagnosis.metadata.namespace = Some(namespace.into());
+        diagnosis.status = Some(api::Status { cause: cause.to_string(), ..api::Status::default() });
+        diagnosis
+    };
+    let mut own = [diagnosis("shop", "web-a", Cause::Undetermined), diagnosis("staging", "web-b", Cause::Undetermined)];
+    adopt_stored(&mut own, &[diagnosis("shop", "web-c", Cause::NodesFull)], true);
+    assert_eq!(own.map(|each| has_cause(&each, Cause::NodesFull)), [true, false]);
+}
