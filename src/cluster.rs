@@ -19,6 +19,7 @@ mod pod_info;
 mod pools;
 mod profiles;
 mod quota;
+mod refusal;
 mod rejected;
 mod requests;
 mod resources;
@@ -36,7 +37,6 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 
 pub use self::{
-    admission::Refusal,
     changes::{Change, Reach},
     coverage::{Access, Coverage},
     domains::Domains,
@@ -47,7 +47,8 @@ pub use self::{
     pod_info::{HostPort, PodInfo, SharedPodInfo},
     pools::POOL_LABELS,
     profiles::{Plugin, Profile, Profiles},
-    quota::{QuotaExcess, quota_usage},
+    quota::quota_usage,
+    refusal::{QuotaExcess, Refusal},
     rejected::RejectedPod,
     requests::{Part, parts_of, requests_of, requests_with_devices},
     resources::{CPU, MEMORY, PODS, Resource, Resources},

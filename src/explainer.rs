@@ -14,7 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::{
     remarks::{Idleness, NodeState, Remark},
     selection::{NotFound, Selection, Subject, parse_selector},
-    what_if::{TooMuchWork, release_warnings, workload_ref},
+    what_if::{TooMuchWork, release_warnings},
 };
 use crate::{
     api::{Cause, SchedulingDiagnosis},
@@ -113,8 +113,12 @@ pub fn adopt_stored(
     for own in diagnoses.iter_mut().filter(|own| has_cause(own, Cause::Undetermined)) {
         let workload = own.spec.workload_ref.as_ref().filter(|_| siblings_serve);
         let neighbours = || stored.iter().filter(|other| other.metadata.namespace == own.metadata.namespace);
-        let of_sibling =
-            || neighbours().find(|other| workload.is_some() && other.spec.workload_ref.as_ref() == workload);
+        let is_alike = |other: &&SchedulingDiagnosis| {
+            let [own_requests, requests] =
+                [&*own, *other].map(|each| each.status.as_ref().map(|status| &status.requests));
+            other.spec.workload_ref.as_ref() == workload && requests == own_requests
+        };
+        let of_sibling = || neighbours().filter(|_| workload.is_some()).find(is_alike);
         if let Some(better) = neighbours().find(|other| other.spec.pod_ref == own.spec.pod_ref).or_else(of_sibling) {
             *own = better.clone();
             own.metadata.managed_fields = None;

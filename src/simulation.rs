@@ -17,6 +17,7 @@ mod new_pods;
 mod nodes;
 mod operation;
 mod order;
+mod prices;
 mod provisioning;
 mod queue;
 mod release;
@@ -33,9 +34,10 @@ pub use self::{
     edit::{Cut, Edit},
     fork::Fork,
     history::{Departure, Displaced, Victim},
-    machines::{Machine, has_accelerators, is_accelerator, is_sound, machines, price_of},
+    machines::{Machine, is_sound, machines},
     new_pods::pinned_node,
     operation::{Failure, Operation, Size},
+    prices::{has_accelerators, is_accelerator, price_of},
     provisioning::Provisioning,
     release::{Manner, Release, Released, TooManyReplicas, autoscaler_of},
     release_outcome::ReleaseOutcome,

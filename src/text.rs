@@ -17,9 +17,9 @@ use foldhash::HashSet;
 pub(crate) use self::say::text;
 pub use self::{
     amounts::{against, amount, amount_of, clock, exact, noun, span, with_unit},
-    grammar::{all, clipped, counted, first_within, joined, listed, nodes_that, separated, when},
+    grammar::{all, counted, first_within, joined, listed, nodes_that, separated, when},
     names::{pod_label, port, selected_by, toleration},
-    say::{Say, Text, is_unprintable, own, printable, public},
+    say::{Say, Text, clipped, is_unprintable, own, printable, public},
     words::{Readers, Words},
 };
 use crate::k8s::Pod;

@@ -1,21 +1,10 @@
 //! What the API server does to a pod on its way in: defaults, then the admission plugins that bear on scheduling.
 
-use super::{Access, CPU, Cluster, MEMORY, QuotaExcess, Resource, requests::limits_of, requests_of};
+use super::{Access, CPU, Cluster, MEMORY, Refusal, Resource, requests::limits_of, requests_of};
 use crate::k8s::{
     Kind, Limits, NOT_READY_TAINT, Operator, Pod, PodSpec, ResourceList, SYSTEM_CRITICAL_PRIORITY, Str, Taint,
     Toleration, fill,
 };
-
-/// Why the API server would refuse to create a pod.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Refusal {
-    NoSuch { kind: Kind, name: Str },
-    RequestAboveLimit { container: Str, resource: Str },
-    OutsideLimitRange { range: Str, resource: Str },
-    SelectorConflict { runtime_class: Str, key: Str },
-    QuotaExceeded(Box<QuotaExcess>),
-    QuotaNeedsValue { quota: Str, entry: Str },
-}
 
 impl Cluster {
     /// Admits a pod that is about to be created. Even when refused, it gets every default that applies.

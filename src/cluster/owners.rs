@@ -1,7 +1,10 @@
 //! From a pod up to the workload that its user owns.
 
 use super::{Cluster, GangRef, Likeness, SharedPodInfo};
-use crate::k8s::{Key, Kind, Labels, Meta, OwnerReference, Pod, QUEUE_NAME_LABEL, Str, Workload, annotation};
+use crate::{
+    api::WorkloadRef,
+    k8s::{Key, Kind, Labels, Meta, OwnerReference, Pod, QUEUE_NAME_LABEL, Str, Workload, annotation},
+};
 
 /// Owner references can form a cycle.
 const MAX_DEPTH: usize = 4;
@@ -50,6 +53,12 @@ impl Owner {
 
     pub fn of_kind(kind: Kind, key: Key) -> Self {
         Self { api_version: kind.api().preferred_api_version().into(), kind: Str::new_static(kind.api().name), key }
+    }
+}
+
+impl From<&Owner> for WorkloadRef {
+    fn from(owner: &Owner) -> Self {
+        Self { api_group: owner.group().into(), kind: owner.kind.to_string(), name: owner.key.name.to_string() }
     }
 }
 

@@ -1,18 +1,7 @@
 //! ResourceQuota arithmetic for pods, as admission does it.
 
-use super::{Cluster, Refusal, Resource, requests::limits_of, requests_of};
+use super::{Cluster, QuotaExcess, Refusal, Resource, requests::limits_of, requests_of};
 use crate::k8s::{CPU_AND_MEMORY, Object, PodSpec, Quantity, ResourceQuota, Str};
-
-/// One entry of a quota that a pod would take past its limit.
-#[derive(Clone, Debug, PartialEq)]
-pub struct QuotaExcess {
-    pub quota: Str,
-    /// As the quota names it: `requests.cpu`.
-    pub entry: Str,
-    pub requested: Quantity,
-    pub used: Quantity,
-    pub hard: Quantity,
-}
 
 /// What a pod counts under one entry of a quota. `None` for an entry that is not about pods.
 pub fn quota_usage(spec: &PodSpec, entry: &str) -> Option<Quantity> {

@@ -8,6 +8,7 @@ mod costs;
 mod cures;
 mod descriptions;
 mod enlarging;
+mod lowering;
 mod manager;
 mod options;
 mod patch;

@@ -30,11 +30,7 @@ impl Report<'_> {
     /// `transition` is when the cause or the outlook last changed.
     pub fn diagnosis(&self, affected_pods: usize, transition: Timestamp) -> SchedulingDiagnosis {
         let meta = &self.pod.metadata;
-        let workload_ref = self.cluster.owners_of(self.pod).pop().map(|top| WorkloadRef {
-            api_group: top.group().to_owned(),
-            kind: top.kind.to_string(),
-            name: top.key.name.to_string(),
-        });
+        let workload_ref = self.cluster.owners_of(self.pod).last().map(WorkloadRef::from);
         let pod_ref = PodRef { name: meta.name.to_string(), uid: meta.uid.to_string() };
         let mut status = Status {
             pending_since: meta.creation_timestamp.map(Time),

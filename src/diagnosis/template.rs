@@ -14,7 +14,12 @@ pub fn origin<'a>(cx: &AnalysisContext<'a>) -> Option<Origin<'a>> {
     let workload = cx.cluster.workload(&owner)?;
     let (revision, current) =
         (cx.pod.metadata.labels.get("controller-revision-hash"), &workload.status.update_revision);
-    // A StatefulSet leaves a pod that waits as it is. The others replace it, or cannot change.
-    let may_be_newer = owner.kind == "StatefulSet" && revision.is_some_and(|own| own != current);
+    // These leave a pod that waits as it is. The others replace it, or cannot change.
+    let may_be_newer = match owner.kind.as_str() {
+        "StatefulSet" => revision.is_some_and(|own| own != current),
+        "DaemonSet" => workload.spec.update_strategy.r#type == "OnDelete",
+        "ReplicaSet" => cx.cluster.owners_of(cx.pod).len() == 1,
+        _ => false,
+    };
     Some(Origin { owner, spec: &workload.template()?.spec, may_be_newer })
 }

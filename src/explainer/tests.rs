@@ -62,7 +62,7 @@ fn storage_classes_that_may_not_be_read_are_not_said_to_be_absent() {
 }
 
 #[test]
-fn a_stored_diagnosis_serves_only_its_own_namespace() {
+fn a_stored_diagnosis_serves_only_like_pods_of_its_own_namespace() {
     let diagnosis = |namespace: &str, pod: &str, cause: Cause| {
         let subject = api::Subject {
             pod_ref: api::PodRef { name: pod.into(), uid: pod.into() },
@@ -76,4 +76,9 @@ fn a_stored_diagnosis_serves_only_its_own_namespace() {
     let mut own = [diagnosis("shop", "web-a", Cause::Undetermined), diagnosis("staging", "web-b", Cause::Undetermined)];
     adopt_stored(&mut own, &[diagnosis("shop", "web-c", Cause::NodesFull)], true);
     assert_eq!(own.map(|each| has_cause(&each, Cause::NodesFull)), [true, false]);
+
+    let (mut own, mut unlike) =
+        ([diagnosis("shop", "web-a", Cause::Undetermined)], diagnosis("shop", "web-c", Cause::NodesFull));
+    unlike.status.as_mut().unwrap().requests.insert("cpu".into(), "8".into());
+    assert!(adopt_stored(&mut own, &[unlike], true).is_none());
 }

@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 
 use super::{Explainer, Selection, has_cause};
 use crate::{
-    api::{Agreement, Cause, Note, Outlook, Replicas, SchedulingDiagnosis, Status, Subject, WorkloadRef},
+    api::{Agreement, Cause, Note, Outlook, Replicas, SchedulingDiagnosis, Status, Subject},
     cluster::{Cluster, Owner},
     k8s::{Kind, Object, Pod},
     scheduler::Steps,
@@ -143,7 +143,7 @@ fn without_a_pod(workload: &Released, progress: &Progress) -> SchedulingDiagnosi
         }
         _ => (Cause::None, "All its pods are placed."),
     };
-    let subject = Subject { workload_ref: Some(workload_ref(owner)), ..Subject::default() };
+    let subject = Subject { workload_ref: Some(owner.into()), ..Subject::default() };
     let mut diagnosis = SchedulingDiagnosis::new(&owner.key.name, subject);
     diagnosis.metadata.namespace = Some(owner.key.namespace.to_string());
     let (cause, outlook) = (cause.to_string(), Outlook::Unknown.to_string());
@@ -185,8 +185,4 @@ pub fn release_warnings(cluster: &Cluster, outcome: &ReleaseOutcome, steps: &Ste
         );
     }
     warnings
-}
-
-pub fn workload_ref(owner: &Owner) -> WorkloadRef {
-    WorkloadRef { api_group: owner.group().into(), kind: owner.kind.to_string(), name: owner.key.name.to_string() }
 }

@@ -148,10 +148,15 @@ impl Workload {
         self.status.conditions.iter().any(ends_job)
     }
 
+    /// Of a Deployment: whether all its old pods stop before a new one is made.
+    pub fn recreates(&self) -> bool {
+        self.spec.strategy.r#type == "Recreate"
+    }
+
     /// How many old pods a Deployment's rolling update may stop before a new one is ready.
     pub fn pods_allowed_to_leave(&self) -> usize {
         let (replicas, strategy) = (self.wanted_pods() as usize, &self.spec.strategy);
-        if strategy.r#type == "Recreate" {
+        if self.recreates() {
             return replicas;
         }
         let allowed = strategy.rolling_update.max_unavailable.as_ref().unwrap_or(&QUARTER).rounded_down(replicas);

@@ -7,7 +7,6 @@ use crate::{
     api::{BlockedEviction, Note, Plan, PlannedPods, PlannedWorkload, Remedy},
     cluster::PodInfo,
     diagnosis::{Printer, Proof, limit_on},
-    explainer::workload_ref,
     k8s::{Kind, Str},
     simulation::{Departure, Displaced, EvictionBlocked, Operation, Successor, successor_of},
     text::{Audience, Formatter, Text, all, counted, listed, own, text, when},
@@ -19,7 +18,7 @@ pub fn plan(forecast: &Forecast<'_>, actions: &Actions) -> Plan {
     let f = Formatter::new("", Audience::Operator);
     let workloads = forecast.workloads.iter().map(|(workload, lacking)| PlannedWorkload {
         namespace: workload.namespace().to_string(),
-        workload_ref: Some(workload_ref(&lacking.owner)),
+        workload_ref: Some((&lacking.owner).into()),
         waiting: lacking.pods as i64,
         placed: actions.placed.get(workload).copied().unwrap_or(0) as i64,
         cause: lacking.reason.cause.clone(),

@@ -12,6 +12,7 @@ use smol_str::{ToSmolStr, format_smolstr};
 use self::members::Member;
 use super::{
     Departure, Fork, Victim,
+    fork::Controller,
     new_pods::{adopt, from_template, recreated, revise, unique_name},
 };
 use crate::{
@@ -22,16 +23,6 @@ use crate::{
 
 /// Making or removing one pod, in steps.
 const STEPS_PER_MOVE: usize = 60;
-
-#[derive(Clone)]
-pub struct Controller {
-    pub workload: Arc<Workload>,
-    /// What a pod of the current template looks like.
-    pub model: Arc<Pod>,
-    last_made: Option<Arc<Pod>>,
-    /// The pod that admission last refused.
-    refused: Option<Arc<Pod>>,
-}
 
 enum Move {
     Create(Box<Pod>),

@@ -17,15 +17,6 @@ use crate::{
 const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
 const DEFAULT_BACKOFF_LIMIT: u32 = 6;
 
-#[derive(Clone, Default)]
-pub struct Disruptions {
-    /// What a `kubectl drain` has yet to evict. It keeps trying.
-    draining: Vec<Arc<PodInfo>>,
-    terminating: Vec<Arc<PodInfo>>,
-    /// Replacements that are due, and that admission may have refused so far.
-    successors: Vec<Pod>,
-}
-
 /// What follows a pod that is taken away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Successor {

@@ -1,16 +1,13 @@
 //! A copy of the cluster that lives: after each change it runs until nothing moves.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use imbl::OrdMap;
 
-use super::{
-    budgets::Budgets, claims, controllers::Controller, disruption::Disruptions, history::History, order::Order,
-    queue::Queue,
-};
+use super::{budgets::Budgets, claims, history::History, order::Order, queue::Queue};
 use crate::{
-    cluster::{Cluster, Owner, Refusal},
-    k8s::{Key, Kind, Object, PersistentVolumeClaim, Pod, Quantity, Requirement, Str},
+    cluster::{Cluster, Owner, PodInfo, Refusal},
+    k8s::{Key, Kind, Object, PersistentVolumeClaim, Pod, Quantity, Requirement, Str, Workload},
     scheduler::Steps,
 };
 
@@ -31,6 +28,25 @@ pub struct Fork {
     /// By RuntimeClass: a selector that it no longer gives, and that a copy of a stored pod would still have.
     pub(super) retired_selectors: Vec<(Str, Requirement)>,
     serial: usize,
+}
+
+#[derive(Clone)]
+pub struct Controller {
+    pub workload: Arc<Workload>,
+    /// What a pod of the current template looks like.
+    pub model: Arc<Pod>,
+    pub last_made: Option<Arc<Pod>>,
+    /// The pod that admission last refused.
+    pub refused: Option<Arc<Pod>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Disruptions {
+    /// What a `kubectl drain` has yet to evict. It keeps trying.
+    pub draining: Vec<Arc<PodInfo>>,
+    pub terminating: Vec<Arc<PodInfo>>,
+    /// Replacements that are due, and that admission may have refused so far.
+    pub successors: Vec<Pod>,
 }
 
 impl Fork {

@@ -1,6 +1,4 @@
-//! The kinds of node that can be added, and what they cost.
-//!
-//! The API has no prices, so a machine costs its size, in about the ratio at which clouds sell it.
+//! The kinds of node that can be added.
 
 use std::{
     collections::hash_map::Entry,
@@ -11,16 +9,12 @@ use std::{
 use foldhash::{HashMap, quality::FixedState};
 use itertools::Itertools;
 
-use super::{Operation, Size, nodes::with_all_daemons};
+use super::{Operation, Size, nodes::with_all_daemons, prices::price_of};
 use crate::{
-    cluster::{CPU, Cluster, MEMORY, NodeInfo, Resource, Resources},
+    cluster::{Cluster, NodeInfo},
     k8s::{HOSTNAME_LABEL, NODE_NAME_FIELD, Pod, Str, TaintPurpose, ZONE_LABEL},
 };
 
-/// In thousandths of a core.
-const PRICE_OF_A_GIBIBYTE: i64 = 135;
-const PRICE_OF_AN_ACCELERATOR: i64 = 64_000;
-const ACCELERATORS: [&str; 7] = ["gpu", "/mig-", "/tpu", "/neuron", "/gaudi", "ascend", "fpga"];
 /// Nodes are told apart by this many of the label keys that the pods go by.
 const MAX_KEYS: usize = 16;
 const MAX_MACHINES: usize = 256;
@@ -50,24 +44,6 @@ impl Machine {
     pub fn added(&self, count: usize) -> Operation {
         Operation::AddNodes { like: Arc::clone(&self.like), count, sizes: self.sizes.clone() }
     }
-}
-
-pub fn price_of(resources: &Resources) -> i64 {
-    let price = |(resource, amount): (Resource, i64)| match resource.name() {
-        CPU => amount,
-        MEMORY => (amount >> 20).saturating_mul(PRICE_OF_A_GIBIBYTE) >> 10,
-        _ if is_accelerator(&resource) => amount.saturating_mul(PRICE_OF_AN_ACCELERATOR),
-        _ => 0,
-    };
-    resources.iter().map(price).fold(0, i64::saturating_add)
-}
-
-pub fn has_accelerators(resources: &Resources) -> bool {
-    resources.iter().any(|(resource, _)| is_accelerator(&resource))
-}
-
-pub fn is_accelerator(resource: &Resource) -> bool {
-    resource.is_special() && ACCELERATORS.iter().any(|part| resource.name().contains(part))
 }
 
 /// Whether it is a real machine that has come up healthy, and so shows that another like it will.

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, sync::Arc};
 use itertools::iproduct;
 use jiff::Timestamp;
 
-use super::machines::price_of;
+use super::prices::price_of;
 use crate::{
     cluster::{Likeness, requests_of},
     k8s::Pod,

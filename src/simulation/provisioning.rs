@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Fork, Machine, Operation, Trials, machines::price_of};
+use super::{Fork, Machine, Operation, Trials, prices::price_of};
 use crate::{
     cluster::{NodeInfo, Resources, requests_of},
     k8s::{HOSTNAME_LABEL, Pod},

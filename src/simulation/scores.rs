@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{machines::price_of, order::Order};
+use super::{order::Order, prices::price_of};
 use crate::{
     cluster::{CPU, Cluster, Domains, MEMORY, NodeInfo, PodInfo, Resource, Resources, SharedPodInfo},
     k8s::{HOSTNAME_LABEL, LabelSelector, NodeSelector, NodeSelectorTerm, Pod, PodAffinityTerm, Str, ZONE_LABEL},

@@ -4,20 +4,9 @@ use std::fmt::Display;
 
 use itertools::Itertools;
 
-use super::{Text, printable};
+use super::Text;
 
-const ELLIPSIS: &str = "...";
 const ITEMS_LISTED: usize = 6;
-
-/// One printable line of at most `bytes` bytes.
-pub fn clipped(text: &str, bytes: usize) -> String {
-    let mut line = printable(text).split(' ').filter(|word| !word.is_empty()).join(" ");
-    if line.len() > bytes {
-        line.truncate(line.floor_char_boundary(bytes.saturating_sub(ELLIPSIS.len())));
-        line.push_str(ELLIPSIS);
-    }
-    line
-}
 
 /// The first of several wordings that is short enough.
 pub fn first_within(bytes: usize, wordings: impl IntoIterator<Item = Text>) -> Option<Text> {
@@ -67,6 +56,7 @@ pub fn when(condition: bool, text: impl Into<Text>) -> Text {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::text::clipped;
 
     #[test]
     fn clipping_keeps_whole_characters_and_drops_control_characters() {

@@ -2,12 +2,15 @@
 
 use std::{fmt, ops::Deref};
 
-use super::{Formatter, clipped};
+use itertools::Itertools;
+
+use super::Formatter;
 use crate::{
     cluster::{Resource, Version},
     k8s::{Quantity, Str},
 };
 
+const ELLIPSIS: &str = "...";
 const MAX_SENTENCE_BYTES: usize = 700;
 
 /// Words that their audience may read, and that a terminal can print.
@@ -162,6 +165,16 @@ macro_rules! said_as_they_are {
     )*};
 }
 said_as_they_are!(&'static str, i32, i64, u32, u64, usize, Quantity, Version);
+
+/// One printable line of at most `bytes` bytes.
+pub fn clipped(text: &str, bytes: usize) -> String {
+    let mut line = printable(text).split(' ').filter(|word| !word.is_empty()).join(" ");
+    if line.len() > bytes {
+        line.truncate(line.floor_char_boundary(bytes.saturating_sub(ELLIPSIS.len())));
+        line.push_str(ELLIPSIS);
+    }
+    line
+}
 
 #[cfg(test)]
 mod tests {

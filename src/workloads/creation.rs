@@ -12,14 +12,14 @@ mod webhook;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use self::{predecessor::may_hold_successors, quota_users::QuotaUsers, webhook::incident_of_webhook_server};
+pub use self::{quota_users::QuotaUsers, webhook::incident_of_webhook_server};
 use super::{
     context::Context,
     hold::{Explanation, Hold},
 };
 use crate::{
     api::{Cause, Stage, WorkloadCause},
-    cluster::{Cluster, Refusal},
+    cluster::Refusal,
     k8s::{IntOrPercent, Kind, OwnerReference, Pod, Workload},
     text::{Text, counted, text},
 };
@@ -51,19 +51,6 @@ struct Refused<'a> {
     /// What podfit finds wrong with the pod, where there is no message to go by.
     refusal: Option<Refusal>,
     since: Option<Timestamp>,
-}
-
-/// A Deployment speaks only for ReplicaSets that were not read.
-pub fn may_be_short(cluster: &Cluster, kind: Kind, workload: &Workload) -> bool {
-    let meta = &workload.metadata;
-    match kind {
-        _ if meta.uid.is_empty() => false,
-        Kind::Deployment => {
-            workload.replica_failure().is_some() && cluster.coverage.lack(Kind::ReplicaSet, &meta.namespace).is_some()
-        }
-        Kind::DaemonSet if cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate").is_some() => true,
-        _ => workload.lacks_pods(kind),
-    }
 }
 
 pub fn holds(cx: &Context<'_>) -> Vec<Hold> {

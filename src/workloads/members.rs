@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use jiff::Timestamp;
 
-use super::{creation, queue};
 use crate::{
     cluster::{Cluster, GangRef, GangSystem, Owner, PodInfo, RejectedPod, SharedPodInfo, WorkloadId},
     k8s::{Key, Kind, Labels, Meta, OwnerReference, Pod, PodGroup, QUEUE_NAME_LABEL, QueuedWorkload, Str, Workload},
@@ -54,14 +53,14 @@ impl<'a> Filing<'a> {
                 group.and_then(|gang| cluster.gangs.volcano.get(&Key::new(&pod.metadata.namespace, &gang.name)));
             let members = self.of_waiting(pod);
             members.waiting.push(pod);
-            if let Some(group) = group.filter(|group| queue::awaits_enqueueing(group)) {
+            if let Some(group) = group.filter(|group| awaits_enqueueing(group)) {
                 push_once(&mut members.pod_groups, group);
             }
         }
         let is_watched = |shared: &SharedPodInfo| !shared.is_ignored && !shared.spec.is_placeholder();
         for pod in cluster.placed.unsettled().filter(|pod| is_watched(&pod.shared)) {
             let trouble = pod.trouble.as_deref();
-            if pod.is_starting() || creation::may_hold_successors(cluster, pod) {
+            if pod.is_starting() || may_hold_successors(cluster, pod) {
                 let (uid, since) = trouble.map(|trouble| (trouble.uid.clone(), trouble.since)).unwrap_or_default();
                 self.of_placed(&pod.shared, pod_reference(&pod.name, &uid), since).unsettled.push(pod);
             }
@@ -73,7 +72,7 @@ impl<'a> Filing<'a> {
 
     fn file_controllers(&mut self) {
         for (kind, store) in &self.cluster.workloads {
-            for workload in store.unsettled().filter(|workload| creation::may_be_short(self.cluster, *kind, workload)) {
+            for workload in store.unsettled().filter(|workload| may_be_short(self.cluster, *kind, workload)) {
                 self.of_owner(&workload.metadata.namespace, &reference(*kind, &workload.metadata))
                     .short
                     .push((*kind, workload));
@@ -107,7 +106,7 @@ impl<'a> Filing<'a> {
         // Volcano's own Jobs, and operators' too, make no pods until their group is enqueued.
         let with_pods = self.members.values().flat_map(|members| &members.pod_groups);
         let with_pods: HashSet<Key> = with_pods.map(|group| group.metadata.key()).collect();
-        for group in cluster.gangs.volcano.iter().filter(|group| queue::awaits_enqueueing(group)) {
+        for group in cluster.gangs.volcano.iter().filter(|group| awaits_enqueueing(group)) {
             let owner = group.metadata.controller().filter(|owner| Kind::of(&owner.api_version, &owner.kind).is_none());
             if let Some(owner) = owner.filter(|_| !with_pods.contains(&group.metadata.key())) {
                 self.of_owner(&group.metadata.namespace, owner).pod_groups.push(group);
@@ -204,6 +203,34 @@ impl<'a> Members<'a> {
         let queued = queued.map(|owner| Owner::of_reference(&self.subject.key.namespace, owner));
         [self.subject.clone()].into_iter().chain(controllers).chain(queued).chain(chains)
     }
+}
+
+/// A Deployment speaks only for ReplicaSets that were not read.
+fn may_be_short(cluster: &Cluster, kind: Kind, workload: &Workload) -> bool {
+    let meta = &workload.metadata;
+    match kind {
+        _ if meta.uid.is_empty() => false,
+        Kind::Deployment => {
+            workload.replica_failure().is_some() && cluster.coverage.lack(Kind::ReplicaSet, &meta.namespace).is_some()
+        }
+        Kind::DaemonSet if cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate").is_some() => true,
+        _ => workload.lacks_pods(kind),
+    }
+}
+
+/// Of a placed pod that has started: whether its controller may be waiting for it.
+fn may_hold_successors(cluster: &Cluster, pod: &PodInfo) -> bool {
+    match pod.shared.owner.as_ref().map(|owner| owner.kind.as_str()) {
+        Some("StatefulSet") => pod.deletion_timestamp.is_some() || !pod.is_ready,
+        Some("ReplicaSet") if pod.deletion_timestamp.is_some() => {
+            cluster.top_owner(&pod.shared).and_then(|top| cluster.workload(&top)).is_some_and(Workload::recreates)
+        }
+        _ => false,
+    }
+}
+
+fn awaits_enqueueing(group: &PodGroup) -> bool {
+    matches!(&*group.status.phase, "" | "Pending") && !group.metadata.is_terminating()
 }
 
 fn reference(kind: Kind, meta: &Meta) -> OwnerReference {

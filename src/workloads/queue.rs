@@ -8,11 +8,7 @@ mod volcano;
 
 use foldhash::HashSet;
 
-pub use self::{
-    kueue::Queues,
-    suspended::suspended,
-    volcano::{VolcanoUsage, awaits_enqueueing},
-};
+pub use self::{kueue::Queues, suspended::suspended, volcano::VolcanoUsage};
 use super::{context::Context, hold::Hold};
 use crate::{
     cluster::GangRef,

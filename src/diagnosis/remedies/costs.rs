@@ -198,7 +198,7 @@ impl Printer<'_> {
             }
             Some(Kind::ReplicaSet) => Text::default(),
             _ if workload.is_some_and(|each| each.spec.update_strategy.r#type == "OnDelete") => Text::default(),
-            _ if workload.is_some_and(|each| each.spec.strategy.r#type == "Recreate") => {
+            _ if workload.is_some_and(|each| each.recreates()) => {
                 text!(f, "All pods of {} stop before the new ones start.", f.owner(owner))
             }
             _ => text!(f, "Every pod of {} is replaced.", f.owner(owner)),

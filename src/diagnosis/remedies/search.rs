@@ -144,7 +144,7 @@ impl<'a, 'c> Search<'a, 'c> {
         let cluster = &self.subject.cluster;
         let only_surging = operations.iter().find_map(|operation| match operation {
             Operation::EditTemplate { owner, .. } if owner.known_kind() == Some(Kind::Deployment) => {
-                let deployment = cluster.workload(owner).filter(|each| each.spec.strategy.r#type != "Recreate")?;
+                let deployment = cluster.workload(owner).filter(|each| !each.recreates())?;
                 let is_own = template_owner(cluster, &self.subject.pod).as_ref() == Some(owner);
                 let pods = 1 + if is_own { self.subject.peers.len() } else { 0 };
                 (deployment.pods_allowed_to_leave() < pods)

@@ -90,7 +90,7 @@ fn authors(cx: &RuleContext<'_>, out: &mut Recorder<'_>, shortage: &Shortage) {
         let (name, what) = (own(&container.name), noun(resource));
         match (written, &origin) {
             _ if asked == Some(actual) => {}
-            _ if let Some(scaler) = vertical_autoscaler(cx.pod, resource) => {
+            _ if let Some(scaler) = vertical_autoscaler(cx.pod, &container.name, resource) => {
                 out.clue(SET_BY_VERTICAL_AUTOSCALER, |f| {
                     let asked =
                         asked.map(|asked| text!(f, "; the template says {}", with_unit(resource, asked.into())));
@@ -225,8 +225,9 @@ fn set_again(out: &mut Recorder<'_>, resource: &Resource) {
 }
 
 /// Its admission controller notes `Pod resources updated by NAME: container 0: memory request`.
-fn vertical_autoscaler<'p>(pod: &'p Pod, resource: &Resource) -> Option<&'p str> {
+fn vertical_autoscaler<'p>(pod: &'p Pod, container: &str, resource: &Resource) -> Option<&'p str> {
     let (name, changes) =
         pod.metadata.annotations.get(annotation::VPA_UPDATES)?.split_once(" by ")?.1.split_once(':')?;
-    changes.contains(resource.name()).then_some(name)
+    let own = format!("container {}:", pod.spec.containers.iter().position(|each| each.name == container)?);
+    changes.split(';').any(|change| change.contains(&own) && change.contains(resource.name())).then_some(name)
 }

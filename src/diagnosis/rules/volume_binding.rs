@@ -183,8 +183,11 @@ fn is_unregistered(cx: &RuleContext<'_>, out: &mut Recorder<'_>, class: &Storage
     let is_registered =
         cluster.csi_drivers.named(name).is_some() || cluster.csi_nodes.iter().any(|node| node.driver(name).is_some());
     // Provisioners that are not CSI drivers register nowhere.
-    let would_show =
-        name.contains("csi") && matches!(cluster.coverage.of(Kind::CSIDriver), Access::Whole | Access::NotInFile);
+    let are_drivers_read = match cluster.coverage.of(Kind::CSIDriver) {
+        Access::NotInFile => !(cluster.csi_drivers.is_empty() && cluster.csi_nodes.is_empty()),
+        access => *access == Access::Whole,
+    };
+    let would_show = name.contains("csi") && are_drivers_read;
     let is_missing = would_show && !is_registered;
     out.add(PROVISIONER, |f| {
         let missing = when(is_missing, ", which is not registered as a CSI driver on any node");

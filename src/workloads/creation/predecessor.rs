@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use crate::{
     api::{Action, Outlook, Stage, WorkloadCause},
-    cluster::{Cluster, PodInfo},
+    cluster::PodInfo,
     k8s::{Kind, Workload},
     text::{Text, clock, counted, own, public, text, when},
     workloads::{
@@ -18,21 +18,6 @@ use crate::{
         startup::fencing,
     },
 };
-
-/// Of a placed pod that has started: whether its controller may be waiting for it.
-pub fn may_hold_successors(cluster: &Cluster, pod: &PodInfo) -> bool {
-    match pod.shared.owner.as_ref().map(|owner| owner.kind.as_str()) {
-        Some("StatefulSet") => pod.deletion_timestamp.is_some() || !pod.is_ready,
-        Some("ReplicaSet") if pod.deletion_timestamp.is_some() => {
-            cluster.top_owner(&pod.shared).and_then(|top| cluster.workload(&top)).is_some_and(recreates)
-        }
-        _ => false,
-    }
-}
-
-fn recreates(deployment: &Workload) -> bool {
-    deployment.spec.strategy.r#type == "Recreate"
-}
 
 fn is_ordered(set: &Workload) -> bool {
     set.spec.pod_management_policy != "Parallel"

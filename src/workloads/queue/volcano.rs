@@ -38,10 +38,6 @@ impl VolcanoUsage {
     }
 }
 
-pub fn awaits_enqueueing(group: &PodGroup) -> bool {
-    matches!(&*group.status.phase, "" | "Pending") && !group.metadata.is_terminating()
-}
-
 /// `pods` is how many of its members exist.
 pub fn hold(cx: &Context<'_>, group: &PodGroup, pods: usize) -> Option<Hold> {
     let (name, since) = (queue_of(group), group.metadata.creation_timestamp);
