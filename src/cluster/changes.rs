@@ -48,7 +48,9 @@ impl Cluster {
         let changed = match object {
             Object::Pod(pod) => return self.put_pod(key, *pod),
             Object::Event(event) if event.involved_object.kind == "Pod" => {
-                let pod = Some(event.subject()).filter(|subject| self.waiting.contains_key(subject));
+                // The scheduler's event says nothing that its condition on the pod does not.
+                let is_news = |pod: &Arc<Pod>| !event.is_from_scheduler() || pod.refusal().is_none();
+                let pod = Some(event.subject()).filter(|subject| self.waiting.get(subject).is_some_and(is_news));
                 let reach = if self.tells_of_trouble(&event) { Reach::Churn } else { Reach::Nobody };
                 self.events.put(*event);
                 return Change { pod, reach };

@@ -112,6 +112,23 @@ fn a_pod_that_cannot_be_decoded_leaves_its_node_unknown_until_it_can() {
 }
 
 #[test]
+fn the_scheduler_s_event_is_news_only_while_the_pod_lacks_its_condition() {
+    let refused = json!([{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]);
+    for (conditions, reason, is_news) in [
+        (&json!([]), "FailedScheduling", true),
+        (&refused, "FailedScheduling", false),
+        (&refused, "NotTriggerScaleUp", true),
+    ] {
+        let mut cluster = Cluster::default();
+        let pod = json!({"metadata": {"name": "p"}, "status": {"conditions": conditions}});
+        cluster.apply(Object::decode(Kind::Pod, pod).unwrap());
+        let about = json!({"kind": "Pod", "name": "p"});
+        let event = json!({"metadata": {"name": "e"}, "involvedObject": about, "reason": reason});
+        assert_eq!(cluster.apply(Object::decode(Kind::Event, event).unwrap()).pod.is_some(), is_news, "{reason}");
+    }
+}
+
+#[test]
 fn the_events_of_a_placed_pod_are_kept_until_it_runs() {
     let pod = |phase| json!({"metadata": {"name": "p"}, "spec": {"nodeName": "n0"}, "status": {"phase": phase}});
     let mut cluster = Cluster::default();

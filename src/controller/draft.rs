@@ -1,10 +1,13 @@
 //! What the worker wants written, in words already, so that sending it takes no analysis.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 
 use super::{
     emitted_event::EmittedEvent,
@@ -56,26 +59,42 @@ impl Draft {
     pub fn of(output: Output, diagnosis: &impl Serialize, priority: Priority) -> Option<Self> {
         let mut object = serde_json::to_value(diagnosis).ok()?;
         let date = take_date(output, &mut object);
-        Some(Self { digest: Digest::of(&object), priority, date, json: Some(object.to_string().into()) })
+        Some(Self {
+            digest: Digest::of(&object),
+            priority,
+            date,
+            json: Some(serde_json::to_string(&object).ok()?.into()),
+        })
     }
 
     pub fn matches(&self, stored: &Stored) -> bool {
         stored.digest == self.digest && stored.date.is_some()
     }
 
-    /// The object to send, in place of the stored one if there is any.
-    pub fn to_object(&self, output: Output, stored: Option<&Stored>) -> Option<Value> {
-        let mut object: Value = serde_json::from_str(self.json.as_ref()?).ok()?;
+    /// The JSON to send, in place of the stored object if there is any.
+    pub fn to_json(&self, output: Output, stored: Option<&Stored>) -> Option<String> {
+        let mut object: Parts<'_> = serde_json::from_str(self.json.as_ref()?).ok()?;
         // A wait began when it did, though the pods that showed it have been replaced, or the cause has changed.
         let still_holds =
             |old: &&Stored| output == Output::WorkloadDiagnosis || old.digest.outcome == self.digest.outcome;
         let dates = stored.filter(still_holds).and_then(|old| old.date).into_iter().chain(self.date);
-        let date = dates.min().unwrap_or_else(Timestamp::now);
-        object["status"][output.date_field()] = format!("{date:.0}").into();
+        let date = to_raw_value(&format!("{:.0}", dates.min().unwrap_or_else(Timestamp::now))).ok()?;
+        object.status.insert(output.date_field(), &date);
         if let Some(stored) = stored {
-            object["metadata"]["resourceVersion"] = stored.version.to_string().into();
-            stored.foreign.iter().for_each(|foreign| json_patch::merge(&mut object["metadata"], foreign));
+            object.metadata["resourceVersion"] = stored.version.to_string().into();
+            stored.foreign.iter().for_each(|foreign| json_patch::merge(&mut object.metadata, foreign));
         }
-        Some(object)
+        serde_json::to_string(&object).ok()
     }
+}
+
+/// A diagnosis, taken apart only as far as sending changes it.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Parts<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    metadata: Value,
+    spec: &'a RawValue,
+    status: BTreeMap<&'a str, &'a RawValue>,
 }

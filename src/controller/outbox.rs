@@ -171,7 +171,7 @@ impl Outbox {
             (_, Err(_)) => {}
             (Content::Diagnosis { digest, slows_drift, .. }, Ok(Some(answer))) => {
                 // An older CRD or a webhook may have changed what was sent. Sending it again would not help.
-                let stored = Stored { digest: *digest, ..Stored::read(target.output, answer) };
+                let stored = Stored::as_sent(target.output, answer, *digest);
                 self.record(target, stored, *slows_drift);
             }
             (Content::Diagnosis { .. } | Content::Deletion { .. }, _) => self.set_stored(target, None),

@@ -1,10 +1,14 @@
 //! What is remembered of a diagnosis in the cluster: enough to tell whether it needs a write, and to make that safely.
 
-use std::hash::{BuildHasher, Hash};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, Hash},
+};
 
 use foldhash::quality::FixedState;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
 
 use super::output::Output;
 use crate::{
@@ -47,7 +51,27 @@ pub struct Digest {
 impl Stored {
     /// Takes any JSON. What is no diagnosis matches none, and so gets replaced or deleted.
     pub fn read(output: Output, json: &str) -> Self {
-        let mut object: Value = serde_json::from_str(json).unwrap_or_default();
+        Self::of(output, serde_json::from_str(json).unwrap_or_default())
+    }
+
+    /// From the answer to a write, whose digest is known. That spares reading the status, which is most of it.
+    pub fn as_sent(output: Output, json: &str, digest: Digest) -> Self {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Answer<'a> {
+            metadata: Value,
+            spec: Value,
+            #[serde(borrow)]
+            status: BTreeMap<&'a str, &'a RawValue>,
+        }
+
+        let Answer { metadata, spec, status } = serde_json::from_str(json).unwrap_or_default();
+        let mut object = json!({"status": {output.date_field(): status.get(output.date_field())}});
+        (object["metadata"], object["spec"]) = (metadata, spec);
+        Self { digest, ..Self::of(output, object) }
+    }
+
+    fn of(output: Output, mut object: Value) -> Self {
         let date = take_date(output, &mut object);
         let metadata = &object["metadata"];
         Self {

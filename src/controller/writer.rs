@@ -106,12 +106,10 @@ fn request(Write { target: Target { output, key }, verb, content }: &Write) -> k
     let collection = Request::new(Raw::url_path(&output.resource(), Some(&key.namespace)));
     let post = PostParams { field_manager: Some("podfit".to_owned()), ..PostParams::default() };
     let request = match content {
-        Content::Diagnosis { object, .. } if *verb == Verb::Update => {
-            collection.replace(&key.name, &post, object.to_string().into())
+        Content::Diagnosis { json, .. } if *verb == Verb::Update => {
+            collection.replace(&key.name, &post, json.clone().into())
         }
-        Content::Diagnosis { object, .. } | Content::Event { object, .. } => {
-            collection.create(&post, object.to_string().into())
-        }
+        Content::Diagnosis { json, .. } | Content::Event { json, .. } => collection.create(&post, json.clone().into()),
         Content::Deletion { uid } => {
             let preconditions = Preconditions { uid: Some(uid.to_string()), resource_version: None };
             collection.delete(&key.name, &DeleteParams::default().preconditions(preconditions))

@@ -10,8 +10,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use super::{Analysis, Verdict, finding::Finding, summary::Summary};
 use crate::{
     api::{
-        AutoscalerView, CAUSE_LABEL, FunnelStep, NodeCounts, Note, PodRef, SchedulerView, SchedulingDiagnosis, Status,
-        Subject, WorkloadRef,
+        AutoscalerView, CAUSE_LABEL, FunnelStep, NodeCounts, NodeSet, Note, PodRef, SchedulerView, SchedulingDiagnosis,
+        Status, Subject, WorkloadRef,
     },
     cluster::Cluster,
     k8s::Pod,
@@ -59,6 +59,29 @@ impl Report<'_> {
         Summary::of(&self.formatter(), self.analysis, self.verdict, self.new_nodes()).text.into()
     }
 
+    /// The part of the status that a workload's diagnosis repeats: what is wrong, and what to do.
+    pub fn conclusion(&self) -> Status {
+        let mut status = self.unbounded_conclusion();
+        size::bound(&mut status);
+        status
+    }
+
+    pub fn node_sets(&self) -> Vec<NodeSet> {
+        nodes::sets(&self.formatter(), &self.analysis.overview.sets)
+    }
+
+    fn unbounded_conclusion(&self) -> Status {
+        let formatter = self.formatter();
+        let summary = Summary::of(&formatter, self.analysis, self.verdict, self.new_nodes());
+        Status {
+            headline: summary.headline.into(),
+            summary: summary.text.into(),
+            findings: summary.findings.into_iter().map(|finding| note(&formatter, finding)).collect(),
+            remedies: self.ranked_remedies().into_iter().map(|remedy| self.remedy(&formatter, remedy)).collect(),
+            ..Status::default()
+        }
+    }
+
     fn formatter(&self) -> Formatter<'_> {
         Formatter::for_pod(self.pod, self.audience)
     }
@@ -66,16 +89,11 @@ impl Report<'_> {
     fn status(&self) -> Status {
         let (formatter, analysis, verdict, overview) =
             (self.formatter(), self.analysis, self.verdict, &self.analysis.overview);
-        let summary = Summary::of(&formatter, analysis, verdict, self.new_nodes());
-        let note =
-            |each: &Finding| Note { code: each.code.name.to_owned(), message: each.message.to(&formatter).to_string() };
         let requests = analysis.requests.iter().filter(|(resource, _)| !resource.is_pod_slots());
         Status {
             answer: self.event_note(None),
             cause: verdict.state.cause.to_string(),
             outlook: verdict.state.outlook.to_string(),
-            headline: summary.headline.into(),
-            summary: summary.text.into(),
             requests: requests
                 .map(|(resource, amount)| (resource.name().to_owned(), resource.quantity(amount).to_string()))
                 .collect(),
@@ -89,16 +107,14 @@ impl Report<'_> {
                 .iter()
                 .map(|(cause, left)| FunnelStep { code: cause.to_string(), remaining: *left as i64 })
                 .collect(),
-            findings: summary.findings.into_iter().map(note).collect(),
-            ruled_out: analysis.ruled_out.iter().map(note).collect(),
+            ruled_out: analysis.ruled_out.iter().map(|finding| note(&formatter, finding)).collect(),
             nodes: overview.closest.iter().map(|view| nodes::verdict(&formatter, view)).collect(),
-            node_sets: nodes::sets(&formatter, &overview.sets),
+            node_sets: self.node_sets(),
             truncated: [("nodes", overview.closest.len() < overview.total), ("remedies", analysis.found.is_cut_short)]
                 .into_iter()
                 .filter(|(_, is_cut)| *is_cut)
                 .map(|(list, _)| list.to_owned())
                 .collect(),
-            remedies: self.ranked_remedies().into_iter().map(|remedy| self.remedy(&formatter, remedy)).collect(),
             scheduler: Some(SchedulerView {
                 name: self.pod.spec.scheduler().to_owned(),
                 agreement: verdict.agreement.to_string(),
@@ -114,7 +130,11 @@ impl Report<'_> {
                 state: verdict.state.autoscaler.to_string(),
                 message: verdict.forecast.position.to(&formatter).to_string(),
             }),
-            ..Status::default()
+            ..self.unbounded_conclusion()
         }
     }
+}
+
+fn note(formatter: &Formatter<'_>, finding: &Finding) -> Note {
+    Note { code: finding.code.name.to_owned(), message: finding.message.to(formatter).to_string() }
 }

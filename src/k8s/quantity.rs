@@ -143,7 +143,8 @@ impl fmt::Display for Exact {
         }
         let binary = BINARY_SUFFIXES.iter().zip(1..).map(|(suffix, n)| (suffix, NANOS_PER_UNIT << (10 * n)));
         let decimal = DECIMAL_SUFFIXES.iter().zip(0..).map(|(suffix, n)| (suffix, 1000_i128.pow(n)));
-        let exact = binary.chain(decimal).filter(|(_, size)| self.nanos % size == 0);
+        let is_exact = |(_, size): &(_, i128)| self.nanos % size == 0;
+        let exact = binary.take_while(is_exact).chain(decimal.take_while(is_exact));
         let (suffix, size) = exact.max_by_key(|(_, size)| *size).unwrap_or((&"n", 1));
         write!(f, "{}{suffix}", self.nanos / size)
     }

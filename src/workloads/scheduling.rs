@@ -67,16 +67,13 @@ pub fn holds(cx: &Context<'_>, queued: &HashSet<Str>) -> Vec<Hold> {
 }
 
 impl Group<'_> {
-    fn status(&self, cx: &Context<'_>, audience: Audience) -> Status {
-        let report =
-            Report { cluster: cx.cluster, pod: self.pod, analysis: &self.analysis, verdict: &self.verdict, audience };
-        report.diagnosis(self.pods, cx.now).status.unwrap_or_default()
+    fn report<'r>(&'r self, cx: &Context<'r>, audience: Audience) -> Report<'r> {
+        Report { cluster: cx.cluster, pod: self.pod, analysis: &self.analysis, verdict: &self.verdict, audience }
     }
 
     fn hold(self, cx: &Context<'_>) -> Hold {
-        let (state, status) = (self.verdict.state, self.status(cx, cx.request.audience));
-        let unredacted = cx.f.is_redacted().then(|| self.status(cx, Audience::Operator));
-        let unredacted = unredacted.as_ref().unwrap_or(&status).node_sets.clone();
+        let (state, status) = (self.verdict.state, self.report(cx, cx.request.audience).conclusion());
+        let unredacted = self.report(cx, Audience::Operator).node_sets();
         let by_nodes = self.nodes_needed(cx, &status);
         let why = Explanation {
             headlines: by_nodes.into_iter().chain(Some(own(&status.headline)).filter(|it| !it.is_empty())).collect(),

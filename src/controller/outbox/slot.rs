@@ -1,7 +1,6 @@
 //! One object, as it is wanted and as it is stored.
 
 use jiff::Timestamp;
-use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::{
@@ -38,9 +37,9 @@ pub struct Write {
 }
 
 pub enum Content {
-    Diagnosis { object: Value, digest: Digest, slows_drift: bool },
+    Diagnosis { json: String, digest: Digest, slows_drift: bool },
     Deletion { uid: Str },
-    Event { object: Value, event: EmittedEvent, pod_uid: Str },
+    Event { json: String, event: EmittedEvent, pod_uid: Str },
 }
 
 impl Write {
@@ -78,16 +77,16 @@ impl Slot {
             Wanted::Undecided => return None,
             Wanted::Absent => (Verb::Delete, Content::Deletion { uid: stored?.uid.clone() }),
             Wanted::Diagnosis(draft) => {
-                let (object, digest) = (draft.to_object(target.output, stored)?, draft.digest);
-                let content = Content::Diagnosis { object, digest, slows_drift: priority != Priority::Correction };
+                let (json, digest) = (draft.to_json(target.output, stored)?, draft.digest);
+                let content = Content::Diagnosis { json, digest, slows_drift: priority != Priority::Correction };
                 (if stored.is_some() { Verb::Update } else { Verb::Create }, content)
             }
             Wanted::Event(draft) => {
-                let object =
-                    serde_json::to_value(draft.event.to_event(&draft.pod, &draft.note, Timestamp::now())).ok()?;
+                let json =
+                    serde_json::to_string(&draft.event.to_event(&draft.pod, &draft.note, Timestamp::now())).ok()?;
                 (
                     Verb::Create,
-                    Content::Event { object, event: draft.event.clone(), pod_uid: draft.pod.metadata.uid.clone() },
+                    Content::Event { json, event: draft.event.clone(), pod_uid: draft.pod.metadata.uid.clone() },
                 )
             }
         };

@@ -24,7 +24,7 @@ fn edited(spec: &PodSpec, edits: &[Edit]) -> Option<Value> {
 
 /// The API server merges `matchLabelKeys` into a new pod's selectors, and refuses a pod that comes with both.
 fn drop_merged_label_keys(value: &mut Value) {
-    let expressions = value.pointer("/labelSelector/matchExpressions").and_then(Value::as_array);
+    let expressions = value["labelSelector"]["matchExpressions"].as_array();
     let merged: Vec<_> = expressions.into_iter().flatten().map(|expression| expression["key"].clone()).collect();
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_merged_label_keys),
