@@ -24,6 +24,8 @@ pub struct NodeInfo {
     pub is_cordoned: bool,
     /// The taints that block scheduling.
     pub taints: Vec<(Taint, TaintPurpose)>,
+    /// Whether it has others, which only lower its score.
+    pub has_soft_taints: bool,
     pub allocatable: Resources,
     pub used: Resources,
     /// The part of `used` that DaemonSet and static pods take.
@@ -73,6 +75,7 @@ impl NodeInfo {
             origin,
             is_cordoned: node.spec.unschedulable,
             taints: blocking.map(|taint| (taint.clone(), taint.purpose())).collect(),
+            has_soft_taints: node.spec.taints.iter().any(|taint| !taint.blocks()),
             allocatable,
             used: Resources::default(),
             daemon_requests: Resources::default(),

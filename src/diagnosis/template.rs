@@ -18,7 +18,6 @@ pub fn origin<'a>(cx: &AnalysisContext<'a>) -> Option<Origin<'a>> {
     let may_be_newer = match owner.kind.as_str() {
         "StatefulSet" => revision.is_some_and(|own| own != current),
         "DaemonSet" => workload.spec.update_strategy.r#type == "OnDelete",
-        "ReplicaSet" => cx.cluster.owners_of(cx.pod).len() == 1,
         _ => false,
     };
     Some(Origin { owner, spec: &workload.template()?.spec, may_be_newer })

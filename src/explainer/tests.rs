@@ -20,6 +20,17 @@ fn cluster_of(objects: impl IntoIterator<Item = (Kind, Value)>) -> Cluster {
     cluster
 }
 
+fn explained(cluster: &Cluster) -> String {
+    let explainer = Explainer {
+        now: cluster.now,
+        settle: SignedDuration::ZERO,
+        audience: Audience::Operator,
+        all_nodes: false,
+        replicas_once: false,
+    };
+    serde_json::to_string(&explainer.diagnose(cluster, &Selection::default())).unwrap()
+}
+
 fn meta(name: &str) -> Value {
     json!({"namespace": "shop", "name": name, "uid": name})
 }
@@ -47,17 +58,25 @@ fn storage_classes_that_may_not_be_read_are_not_said_to_be_absent() {
         (Kind::PersistentVolumeClaim, json!({"metadata": meta("data")})),
         (Kind::Pod, json!({"metadata": meta("db"), "spec": {"containers": [{"name": "main"}], "volumes": volumes}})),
     ]);
-    let explainer = Explainer {
-        now: cluster.now,
-        settle: SignedDuration::ZERO,
-        audience: Audience::Operator,
-        all_nodes: false,
-        replicas_once: false,
-    };
     for (access, is_said) in [(Access::Whole, true), (Access::Forbidden, false)] {
         cluster.coverage.set(Kind::StorageClass, access);
-        let diagnoses = serde_json::to_string(&explainer.diagnose(&cluster, &Selection::default())).unwrap();
+        let diagnoses = explained(&cluster);
         assert_eq!(diagnoses.contains("The cluster has no storage class"), is_said, "{diagnoses}");
+    }
+}
+
+#[test]
+fn a_driver_is_not_called_unregistered_by_a_file_that_holds_no_drivers() {
+    let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
+    let mut cluster = cluster_of([
+        (Kind::StorageClass, json!({"metadata": {"name": "disk"}, "provisioner": "disk.csi.example.com"})),
+        (Kind::PersistentVolumeClaim, json!({"metadata": meta("data"), "spec": {"storageClassName": "disk"}})),
+        (Kind::Pod, json!({"metadata": meta("db"), "spec": {"containers": [{"name": "main"}], "volumes": volumes}})),
+    ]);
+    for (access, is_said) in [(Access::Whole, true), (Access::NotInFile, false)] {
+        cluster.coverage.set(Kind::CSIDriver, access);
+        let diagnoses = explained(&cluster);
+        assert_eq!(diagnoses.contains("not registered as a CSI driver"), is_said, "{diagnoses}");
     }
 }
 

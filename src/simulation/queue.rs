@@ -3,17 +3,20 @@
 //! As in the scheduler's queue, a pod that was refused is tried again only where something has changed. That keeps a
 //! simulation's cost in step with the change, and not with the cluster.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use foldhash::HashMap;
 use imbl::OrdSet;
 
 use super::order::Line;
 use crate::{
-    cluster::{Cluster, Likeness, NodeInfo},
+    cluster::{Cluster, GangRef, Likeness, NodeInfo},
     k8s::{DEFAULT_SCHEDULER, Key, Pod},
     scheduler::{NodeLocal, Steps},
 };
+
+/// The scheduler stops looking once it has this many nodes, or in a large cluster a few more.
+pub const ENOUGH_NODES: usize = 100;
 
 #[derive(Clone, Default)]
 pub struct Queue {
@@ -29,10 +32,9 @@ pub struct Queue {
 /// The nodes that may take the pods of one likeness, as far as a node alone can tell.
 #[derive(Clone)]
 pub struct Candidates {
-    pub local: Arc<NodeLocal>,
-    pub nodes: Vec<usize>,
-    /// Where the next search starts, as the scheduler too goes round the nodes.
-    pub cursor: usize,
+    local: Arc<NodeLocal>,
+    /// Positions, in the order of the next search: the scheduler too goes round the nodes. Each is checked in its turn.
+    nodes: VecDeque<u32>,
     /// How much of `opened` has been taken in.
     seen: usize,
     /// Whether to look for pods to preempt: the real scheduler has not already done so in vain.
@@ -68,10 +70,12 @@ impl Queue {
         for (likeness, _) in cluster.waiting.groups().take_while(|_| !steps.are_spent()) {
             let Some(example) = cluster.waiting.alike(likeness).next() else { continue };
             let is_seen = !self.unseen.contains(&likeness);
-            let known =
-                self.candidates.entry(likeness).or_insert_with(|| Candidates::of(cluster, example, is_seen, steps));
+            let known = self
+                .candidates
+                .entry(likeness)
+                .or_insert_with(|| Candidates::of(cluster, likeness, example, is_seen, steps));
             known.take_in(cluster, &self.opened, steps);
-            if known.nodes.is_empty() && !known.may_preempt {
+            if !known.has_node(cluster) && !known.may_preempt {
                 continue;
             }
             let pods = cluster.waiting.alike(likeness).filter(|pod| is_tried(&self.held, pod));
@@ -92,40 +96,55 @@ pub fn is_tried(held: &OrdSet<Key>, pod: &Pod) -> bool {
 }
 
 impl Candidates {
-    fn of(cluster: &Cluster, pod: &Pod, is_seen: bool, steps: &Steps) -> Self {
-        let local = NodeLocal::of(cluster, pod);
+    fn of(cluster: &Cluster, likeness: Likeness, pod: &Pod, is_seen: bool, steps: &Steps) -> Self {
+        let (local, count) = (NodeLocal::of(cluster, pod), cluster.nodes.len());
         // A member of a gang is refused although it fits.
-        let is_refused = is_seen && pod.refusal().is_some() && crate::cluster::GangRef::of(pod).is_none();
-        let mut nodes = Vec::new();
+        let is_refused = is_seen && pod.refusal().is_some() && GangRef::of(pod).is_none();
+        let mut nodes = VecDeque::new();
         if !(is_refused && local.decides_alone(cluster, pod)) {
-            steps.spend(cluster.nodes.len() / 8);
-            nodes.extend(cluster.nodes.iter().filter(|node| local.may_fit(node)).map(NodeInfo::position));
+            steps.spend(count / 8);
+            nodes.extend(0..count as u32);
+            // The scheduler goes on from where its last search ended, so workloads do not all start on the same nodes.
+            nodes.rotate_left(if count > ENOUGH_NODES { (likeness.0 % count as u64) as usize } else { 0 });
         }
         steps.spend(20);
-        Self { local: Arc::new(local), nodes, cursor: 0, seen: 0, may_preempt: !is_refused }
+        Self { local: Arc::new(local), nodes, seen: 0, may_preempt: !is_refused }
     }
 
-    /// Drops the nodes that have filled up, as far as the next one that may take a pod.
+    /// Drops the nodes that cannot take a pod, as far as the next one that may.
     pub fn has_node(&mut self, cluster: &Cluster) -> bool {
-        while !self.nodes.is_empty() {
-            self.cursor %= self.nodes.len();
-            if self.local.may_fit(&cluster.nodes[self.nodes[self.cursor]]) {
-                return true;
-            }
-            self.nodes.remove(self.cursor);
+        while self.nodes.pop_front_if(|next| !self.local.may_fit(&cluster.nodes[*next as usize])).is_some() {}
+        if self.nodes.is_empty() {
+            // Each fork has a copy.
+            self.nodes.shrink_to_fit();
         }
-        false
+        !self.nodes.is_empty()
+    }
+
+    /// Once round the nodes that may take a pod. The next round starts where this one is left.
+    pub fn round<'a>(&mut self, cluster: &'a Cluster) -> impl Iterator<Item = &'a NodeInfo> {
+        (0..self.nodes.len()).filter_map(|_| {
+            let position = self.nodes.pop_front()?;
+            let node = Some(&cluster.nodes[position as usize]).filter(|node| self.local.may_fit(node))?;
+            self.nodes.push_back(position);
+            Some(node)
+        })
     }
 
     fn take_in(&mut self, cluster: &Cluster, opened: &[usize], steps: &Steps) {
-        let news = opened.get(self.seen..).unwrap_or_default();
+        let news = opened.get(std::mem::replace(&mut self.seen, opened.len())..).unwrap_or_default();
         steps.spend(1 + news.len());
-        if news.is_empty() {
+        // With all of the nodes yet to be checked, none can be news.
+        if news.is_empty() || self.nodes.len() == cluster.nodes.len() {
             return;
         }
-        self.nodes.extend(news.iter().filter(|position| self.local.may_fit(&cluster.nodes[**position])));
-        self.nodes.sort_unstable();
-        self.nodes.dedup();
-        self.seen = opened.len();
+        let (next, mut all) = (self.nodes.front().copied(), Vec::from(std::mem::take(&mut self.nodes)));
+        let open = news.iter().filter(|position| self.local.may_fit(&cluster.nodes[**position]));
+        all.extend(open.map(|position| *position as u32));
+        all.sort();
+        all.dedup();
+        let visited = all.partition_point(|position| Some(*position) < next);
+        all.rotate_left(visited);
+        self.nodes = all.into();
     }
 }

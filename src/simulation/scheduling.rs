@@ -5,16 +5,20 @@ use std::{collections::hash_map::Entry, sync::Arc};
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{Departure, Fork, binding::Binding, order::Order, queue::Candidates, scores::Scores};
+use super::{
+    Departure, Fork,
+    binding::Binding,
+    order::Order,
+    queue::{Candidates, ENOUGH_NODES},
+    scores::Scores,
+};
 use crate::{
     cluster::{Access, Cluster, Likeness, NodeInfo, PodInfo, SharedPodInfo, WorkloadId},
     k8s::{Kind, Pod, Str},
     scheduler::{Filters, Preemption, Steps},
 };
 
-/// The scheduler stops looking once it has this many nodes, or in a large cluster a few more.
-const ENOUGH_NODES: usize = 100;
-/// The same for a long line of pods, where the choice for one of them no longer changes how many fit.
+/// For a long line of pods, where the choice for one of them no longer changes how many fit.
 const ENOUGH_NODES_IN_A_RUSH: usize = 16;
 const RUSH: usize = 500;
 const STEPS_TO_BIND: usize = 60;
@@ -206,24 +210,14 @@ impl Search<'_> {
         preemption.flatten().map_or(Attempt::Waits, Attempt::Preempts)
     }
 
-    /// Drops the candidates that have filled up on the way.
     fn feasible(&self, filters: &Filters<'_>, candidates: &mut Candidates) -> Vec<&NodeInfo> {
-        let (mut feasible, mut blockers) = (Vec::new(), Vec::new());
-        let mut unvisited = candidates.nodes.len();
-        while unvisited > 0 && feasible.len() < self.enough && !self.steps.are_spent() {
-            unvisited -= 1;
-            candidates.cursor %= candidates.nodes.len();
-            let node = &self.cluster.nodes[candidates.nodes[candidates.cursor]];
-            if !candidates.local.may_fit(node) {
-                candidates.nodes.remove(candidates.cursor);
-                continue;
-            }
-            candidates.cursor += 1;
-            self.steps.spend(filters.cost());
+        let mut blockers = Vec::new();
+        let nodes = candidates.round(self.cluster).take_while(|_| self.steps.spend(filters.cost()));
+        let fitting = nodes.filter(|node| {
             filters.filter(node, &mut blockers);
-            feasible.extend(blockers.is_empty().then_some(node));
-        }
-        feasible
+            blockers.is_empty()
+        });
+        fitting.take(self.enough).collect()
     }
 
     fn preemption(&self, pod: &Pod, candidates: &mut Candidates) -> Option<Preemption> {

@@ -142,6 +142,9 @@ impl<'a> Scores<'a> {
     }
 
     fn unwelcome_taints(&self, node: &NodeInfo) -> f64 {
+        if !node.has_soft_taints {
+            return 0.0;
+        }
         let taints = node.object.spec.taints.iter().filter(|taint| taint.effect == "PreferNoSchedule");
         taints.filter(|taint| !self.pod.spec.tolerates(taint)).count() as f64
     }

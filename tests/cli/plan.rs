@@ -91,6 +91,28 @@ fn a_remedy_adds_the_fewest_nodes_for_all_replicas() {
 }
 
 #[test]
+fn a_plan_s_summary_tells_larger_nodes_from_more() {
+    let plan = two_nodes().web("base", "4", &["a", "b"]).web("big", "6", &[""]).plan(&[]);
+    assert_eq!(plan["summary"], "1 pod waits. One larger node of pool general would place it.");
+}
+
+#[test]
+fn a_pod_that_nothing_replaces_is_not_said_to_run_elsewhere() {
+    let bare = |name, node| running_on(node, stored(testbed::objects::pod("shop", name, "3", "0")));
+    let remedies = two_nodes().with(bare("x", "a")).with(bare("y", "b")).web("big", "2", &[""]).remedies("deploy/big");
+    let eviction = remedies.iter().find(|remedy| remedy["action"] == "FreeCapacity").expect("an eviction");
+    assert!(text(&eviction["description"]).ends_with("with the node cordoned meanwhile."), "{eviction}");
+}
+
+#[test]
+fn a_cordon_and_its_taint_are_shown_as_one() {
+    let cordon = json!({"spec": {"unschedulable": true, "taints": [{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}]}});
+    let cluster = Saved::default().with(stored(merged(node("a", "4", "16Gi"), &cordon))).web("web", "1", &[""]);
+    let printed = cluster.run(&["explain", "deploy/web"], &[]).answer();
+    assert_eq!(printed.matches("- cordoned").count(), 1, "{printed}");
+}
+
+#[test]
 fn moving_a_pod_comes_first_only_if_it_has_somewhere_to_go_and_its_budget_allows() {
     let first = |cluster: Saved| cluster.web("big", "3500m", &[""]).remedies("deploy/big")[0].clone();
     let roomy = || two_nodes().web("auth", "1", &["a", "b"]);

@@ -233,6 +233,14 @@ fn jobs_that_piled_up_before_forbid_was_set_block_the_next_run() {
 }
 
 #[test]
+fn a_job_whose_pod_has_only_just_been_placed_is_not_among_the_stuck() {
+    let placed = json!({"type": "PodScheduled", "status": "True", "lastTransitionTime": "2026-06-16T09:44:00Z"});
+    Saved::load("cronjob-piles-up")
+        .patched("Pod", "sweeper-29693380", json!({"status": {"conditions": [placed], "containerStatuses": null}}))
+        .gives("ImageUnavailable", &["Delete the 5 stuck Jobs"]);
+}
+
+#[test]
 fn an_unready_pod_that_holds_up_no_other_is_not_podfit_s_business() {
     let saved = Saved::load("statefulset-pod-0-unready");
     saved.clone().patched("StatefulSet", "", json!({"spec": {"replicas": 1}})).gives_nothing();

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::{
     cluster::{Cluster, Domains, NodeInfo, PodInfo, SharedPodInfo},
-    k8s::{Kind, Labels, Pod, PodAffinityTerm, Str},
+    k8s::{Kind, Labels, Meta, Pod, PodAffinityTerm, Str},
     scheduler::{
         Blocker, Plugin, Uncertainty,
         budget::{Budget, PodRule, STEP, size_of_selector},
@@ -78,6 +78,14 @@ impl<'a> TermScope<'a> {
         self.matches(labels) && self.covers(namespace)
     }
 
+    /// Even if the labels of the pod's namespace were not read.
+    fn may_select(&self, pod: &Meta) -> bool {
+        match self.term.namespace_selector {
+            None => self.covers(&pod.namespace) && self.matches(&pod.labels),
+            Some(_) => self.matches(&pod.labels) && (self.covers(&pod.namespace) || self.needs_namespace_labels()),
+        }
+    }
+
     fn selects_placed(&self, other: &PodInfo) -> bool {
         self.selects(&other.shared.namespace, &other.shared.labels)
     }
@@ -133,9 +141,7 @@ pub fn applies_to(cluster: &Cluster, pod: &Pod) -> bool {
     let (meta, affinity) = (&pod.metadata, &pod.spec.affinity);
     let mut placed_terms = cluster.placed.repelling().flat_map(|(shared, _)| TermScope::of_placed(cluster, shared));
     !(affinity.pod_affinity.required.is_empty() && affinity.pod_anti_affinity.required.is_empty())
-        || placed_terms.any(|scope| {
-            scope.matches(&meta.labels) && (scope.covers(&meta.namespace) || scope.needs_namespace_labels())
-        })
+        || placed_terms.any(|scope| scope.may_select(meta))
 }
 
 fn is_afforded(cluster: &Cluster, pod: &Pod, budget: &Budget) -> bool {
@@ -167,7 +173,10 @@ impl<'a> InterPodAffinity<'a> {
 
         let mut repelling: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (shared, pods) in cluster.placed.repelling() {
-            let matching = TermScope::of_placed(cluster, shared).filter(|scope| scope.matches(&meta.labels));
+            let mut matching = TermScope::of_placed(cluster, shared).filter(|scope| scope.may_select(meta)).peekable();
+            if matching.peek().is_none() {
+                continue;
+            }
             let nodes = || pods.iter().filter_map(|placed| cluster.nodes.named(&placed.node));
             let known_keys = LazyCell::new(|| nodes().flat_map(|node| node.labels().keys()).collect::<HashSet<_>>());
             let matching = matching.filter(|scope| known_keys.contains(&scope.term.topology_key));

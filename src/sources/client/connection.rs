@@ -100,7 +100,12 @@ impl Connection {
             Err(
                 KubeconfigError::CurrentContextNotSet | KubeconfigError::FindPath | KubeconfigError::ReadConfig(..),
             ) if self.server.is_some() && !is_chosen => self.resolve(blank_kubeconfig()?, &options).await,
-            Err(error) if !is_chosen && self.server.is_none() => Config::incluster().map_err(|_| error),
+            Err(error) if !is_chosen && self.server.is_none() => {
+                let mut config = Config::incluster().map_err(|_| error)?;
+                // The server is near, and compressing a large list only keeps it busy for longer.
+                config.disable_compression = true;
+                Ok(config)
+            }
             found => found,
         }
     }

@@ -125,3 +125,19 @@ the input has a device plugin's pod, and no DaemonSets:
   omits: [DaemonSet]
   pending: [{pod: train, requests: {nvidia.com/gpu: 1}}]
   objects: [{node: n0}, {pod: nvidia-device-plugin-a, ns: kube-system, at: n0, owner: DaemonSet/nvidia-device-plugin}]
+a vertical autoscaler set only the sidecar's request:
+  cause: RequestTooLarge
+  has: [DiffersFromTemplate]
+  lacks: [SetByVerticalAutoscaler]
+  pending:
+  - pod: web-1-a
+    owner: ReplicaSet/web-1
+    metadata: {annotations: {vpaUpdates: "Pod resources updated by web-auto: container 0: ; container 1: cpu request"}}
+    spec: {containers: [{name: main, resources: {requests: {cpu: 6}}}, {name: proxy}]}
+  objects: [{node: n0}, {ReplicaSet: web-1, spec: {template: {spec: {containers: [*main, {name: proxy}]}}}}]
+a DaemonSet that updates on delete may have a newer template:
+  cause: RequestTooLarge
+  has: [DiffersFromTemplate]
+  lacks: [FixConfiguration]
+  pending: [{pod: agent-a, owner: DaemonSet/agent, spec: {containers: [{name: main, resources: {requests: {cpu: 6}}}]}}]
+  objects: [{node: n0}, {DaemonSet: agent, spec: {updateStrategy: {type: OnDelete}, template: {spec: {containers: [*main]}}}}]
