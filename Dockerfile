@@ -20,6 +20,8 @@ LABEL org.opencontainers.image.title="podfit" \
       org.opencontainers.image.description="Says why a Kubernetes workload lacks its pods" \
       org.opencontainers.image.licenses="Apache-2.0"
 COPY --from=binary /src/dist/podfit /podfit
+# Huge pages for the heap, where the kernel gives them on request. An analysis reads the model with cold caches.
+ENV GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 # Numeric, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532
 EXPOSE 8080

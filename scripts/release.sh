@@ -27,8 +27,8 @@ trap 'rm -rf "$scratch"' EXIT
 step_binary() {
   local static=
   [[ $os != linux ]] || static=-Ctarget-feature=+crt-static
-  cargo rustc --release --locked --bin podfit -- ${static:+"$static"}
-  cp "${CARGO_TARGET_DIR:-target}/release/podfit" dist/podfit
+  cargo rustc --profile dist --locked --bin podfit -- ${static:+"$static"}
+  cp "${CARGO_TARGET_DIR:-target}/dist/podfit" dist/podfit
 }
 
 step_archive() {

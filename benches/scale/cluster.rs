@@ -39,7 +39,11 @@ impl Cluster {
             "--delete-collection-workers=16",
             "--request-timeout=10m",
         ]);
-        plane.install_chart(&[]);
+        let kubeconfig = fs::read(plane.install_chart(&[])).expect("a kubeconfig");
+        let mut kubeconfig: Value = serde_json::from_slice(&kubeconfig).expect("a kubeconfig in JSON");
+        // As from inside a pod.
+        kubeconfig["clusters"][0]["cluster"]["disable-compression"] = true.into();
+        plane.write_file("podfit.kubeconfig", &kubeconfig.to_string());
         plane.create(&new_namespace(pending::NAMESPACE));
         let search_path = plane.run("sh", &["-c", r#"printf %s "$PATH""#]).into();
         let description = serde_json::to_string(&Description { nodes, search_path }).expect("plain data");
@@ -64,6 +68,8 @@ impl Cluster {
     pub fn spawn(&self, program: &Path, user: &str, arguments: &[&str]) -> Process {
         let mut command = Command::new(program);
         command.args(arguments).env("PATH", &self.search_path);
+        // As in podfit's image. The Kubernetes programs do not use glibc's allocator.
+        command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
         command.env("KUBECONFIG", self.folder.join(format!("{user}.kubeconfig")));
         let log = self.folder.join(program.file_name().expect("a program's name")).with_extension("log");
         Process::spawn(&mut command, log)

@@ -169,6 +169,10 @@ fn near_miss(cx: &RuleContext<'_>, out: &mut Recorder<'_>, typed: &Requirement) 
         true => text!(f, "Probably {} was meant, which {}.", f.requirement(&meant), have),
         false => text!(f, "Probably {} is mistyped: {} nearly that label.", f.requirement(typed), have),
     });
+    if meant.key != typed.key {
+        // No group at zero is likely to have the same typo in its labels.
+        out.veto_all(&[Action::FixAutoscaler]);
+    }
     Some(meant)
 }
 

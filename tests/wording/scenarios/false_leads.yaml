@@ -18,8 +18,9 @@ _main: &main {name: main, resources: {requests: {cpu: 500m}}}
 
 a mistyped key names a group that has nodes:
   cause: NoMatchingNode
-  has: [NearMiss, FixSelector]
-  lacks: [NamesEmptyGroup]
+  first: FixSelector
+  has: [NearMiss]
+  lacks: [NamesEmptyGroup, Wait]
   pending: [{pod: web, spec: {nodeSelector: {eks.amazonaws.com/nodegrop: general}}}]
   objects: [*general, *status]
 a selector rules out the group at zero:
