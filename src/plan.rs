@@ -3,6 +3,7 @@
 mod actions;
 mod change;
 mod forecast;
+mod notes;
 mod pools;
 mod report;
 

@@ -8,6 +8,8 @@ use super::{Condition, IntOrPercent, Kind, LabelSelector, Meta, ObjectReference,
 /// The default of both limits on a Deployment's rolling update.
 const QUARTER: IntOrPercent = IntOrPercent::Percent(Str::new_static("25%"));
 
+const DEFAULT_BACKOFF_LIMIT: u32 = 6;
+
 /// The labels that tie a pod to its Job's name and UID.
 pub const JOB_LABELS: [&str; 4] =
     ["controller-uid", "batch.kubernetes.io/controller-uid", "job-name", "batch.kubernetes.io/job-name"];
@@ -141,6 +143,11 @@ impl Workload {
     pub fn replica_failure(&self) -> Option<&Condition> {
         let failure = Condition::find(&self.status.conditions, "ReplicaFailure");
         failure.filter(|failure| failure.is_true() && failure.reason != "FailedDelete")
+    }
+
+    /// Of a Job: how many more of its pods may fail.
+    pub fn tries_left(&self) -> usize {
+        self.spec.backoff_limit.unwrap_or(DEFAULT_BACKOFF_LIMIT).saturating_sub(self.status.failed) as usize
     }
 
     /// Of a Job: whether it will make no more pods.

@@ -13,7 +13,7 @@ use crate::{
     explainer::{TooMuchWork, release_warnings},
     k8s::{Key, Kind, Pod, Str},
     scheduler::Steps,
-    simulation::{Departure, Fork, ReleaseOutcome, Successor, Trials, successor_of},
+    simulation::{Departure, Fork, Manner, ReleaseOutcome, Successor, Trials, successor_of},
     text::{Audience, Formatter, Text, text},
 };
 
@@ -97,13 +97,20 @@ impl<'a> Forecast<'a> {
         let (likeliest, last) = (ends.next(), ends.next_back());
         forecast.end = last.filter(|last| !is_clear(last)).or(likeliest).ok_or(TooMuchWork)?;
 
-        let apart =
-            release.iter().flat_map(|outcome| &outcome.workloads).filter_map(|(_, fork)| fork.as_ref()).collect_vec();
+        // A hook runs before all else. A CronJob runs again and again, so also once the nodes have gone.
+        let apart = release.iter().flat_map(|outcome| &outcome.workloads).filter_map(|(workload, fork)| {
+            if workload.manner == Manner::Periodic {
+                Some(forecast.end.with_workload(workload, &steps))
+            } else {
+                fork.clone()
+            }
+        });
+        let apart = apart.collect_vec();
         let mut workloads = forecast.explain(&forecast.end, now, |_| true);
-        for fork in &apart {
-            let own = forecast.explain(fork, now, |workload| !workloads.contains_key(workload));
+        for fork in apart {
+            let own = forecast.explain(&fork, now, |workload| !workloads.contains_key(workload));
             if !own.is_empty() {
-                forecast.trials.extend(Trials::from(Fork::clone(fork)));
+                forecast.trials.extend(Trials::from(fork));
             }
             workloads.extend(own);
         }

@@ -2,13 +2,18 @@
 
 use itertools::Itertools;
 
-use super::{actions::Actions, forecast::Forecast, pools};
+use super::{
+    actions::Actions,
+    forecast::Forecast,
+    notes::{doubts, losses},
+    pools,
+};
 use crate::{
     api::{BlockedEviction, Note, Plan, PlannedPods, PlannedWorkload, Remedy},
     cluster::PodInfo,
     diagnosis::{Printer, Proof, limit_on},
-    k8s::{Kind, Str},
-    simulation::{Departure, Displaced, EvictionBlocked, Operation, Successor, successor_of},
+    k8s::Str,
+    simulation::{EvictionBlocked, Operation},
     text::{Audience, Formatter, Text, all, counted, listed, own, text, when},
 };
 
@@ -175,78 +180,4 @@ fn blocked(f: &Formatter<'_>, pod: &PodInfo, why: &EvictionBlocked) -> BlockedEv
         budget: budget.to_string(),
         message: message.into(),
     }
-}
-
-/// What the input lacks, so that no forecast is an all-clear.
-fn doubts(f: &Formatter<'_>, forecast: &Forecast<'_>) -> Vec<(&'static str, Text)> {
-    let coverage = &forecast.base.coverage;
-    let lacks_budgets = !forecast.change.drained.is_empty() && coverage.lack(Kind::PodDisruptionBudget, "").is_some();
-    let is_outdated = coverage.is_format_1 && !forecast.change.is_none();
-    let has_own_rules =
-        forecast.workloads.values().any(|lacking| lacking.reason.options.is_some() && lacking.reason.scheduler_departs)
-            || (forecast.base.version.is_newer_than_known() && !forecast.change.is_none());
-    let doubts = [
-        (has_own_rules, "SchedulerUnknown", text!(f, "The scheduler may have rules that podfit does not know.")),
-        (lacks_budgets, "BudgetsUnread", text!(f, "PodDisruptionBudgets were not read, so an eviction may hang.")),
-        (
-            is_outdated,
-            "OldSnapshot",
-            text!(f, "A snapshot of format 1 lacks readiness, surge and the terms of budgets."),
-        ),
-    ];
-    doubts.into_iter().filter(|(holds, ..)| *holds).map(|(_, code, text)| (code, text)).collect()
-}
-
-/// The pods that the change takes something from, whatever the plan does.
-fn losses(f: &Formatter<'_>, forecast: &Forecast<'_>) -> Vec<(&'static str, Text)> {
-    let (base, end) = (forecast.base, &forecast.end);
-    let successor = |gone: &Displaced| successor_of(base, &gone.pod.shared);
-    let is_still_bound =
-        |gone: &Displaced| end.cluster.placed.get(&gone.pod.key()).is_some_and(|pod| pod.deletion_timestamp.is_none());
-    let pods = |departure: Departure, has: &dyn Fn(&Displaced) -> bool| {
-        let gone = end.history.displaced.iter().filter(|gone| gone.departure == departure && has(gone));
-        Some(f.other_pods(gone.map(|gone| &gone.pod))).filter(|pods| !pods.is_empty())
-    };
-    let (evicted, lost) = (Departure::Evicted, Departure::Lost);
-    let notes = [
-        (
-            "NeedsForce",
-            pods(evicted, &|gone| gone.pod.shared.owner.is_none())
-                .map(|pods| text!(f, "The drain needs --force for {}, which nothing would make again.", pods)),
-        ),
-        (
-            "LosesLocalData",
-            pods(evicted, &|gone| gone.pod.shared.has_empty_dir)
-                .map(|pods| text!(f, "The drain needs --delete-emptydir-data for {}, and that data is lost.", pods)),
-        ),
-        (
-            "JobFails",
-            pods(evicted, &|gone| gone.pod.shared.owner.is_some() && successor(gone) == Successor::None)
-                .map(|pods| text!(f, "Evicting {} fails its Job, which has no try left.", pods)),
-        ),
-        (
-            "WorkRestarts",
-            pods(evicted, &|gone| successor(gone) == Successor::Retry)
-                .map(|pods| text!(f, "The work of {} starts over.", pods)),
-        ),
-        (
-            "OwnerUnknown",
-            pods(evicted, &|gone| successor(gone) == Successor::Unknown)
-                .map(|pods| text!(f, "The forecast assumes that {} is made again, which only its owner knows.", pods)),
-        ),
-        (
-            "NotReplaced",
-            pods(lost, &|gone| matches!(successor(gone), Successor::None | Successor::Unknown) || is_still_bound(gone))
-                .map(|pods| text!(f, "Nothing that podfit knows of replaces {} while the node is silent.", pods)),
-        ),
-        (
-            "Preempted",
-            pods(Departure::Preempted, &|gone| !gone.pod.shared.spec.is_placeholder())
-                .map(|pods| text!(f, "Pods of higher priority preempt {}, or others like them.", pods)),
-        ),
-    ];
-    let budgets = listed(end.history.broken_budgets.iter().map(|budget| f.object("PodDisruptionBudget", budget)));
-    let budgets = (!budgets.is_empty())
-        .then(|| ("BudgetBroken", text!(f, "A rollout or a preemption takes {} below its minimum.", budgets)));
-    notes.into_iter().filter_map(|(code, note)| Some((code, note?))).chain(budgets).collect()
 }

@@ -11,11 +11,10 @@ use super::{
 };
 use crate::{
     cluster::{Cluster, PodInfo, SharedPodInfo},
-    k8s::{Condition, Key, Kind, Pod, Quantity, Str, Taint, Workload},
+    k8s::{Condition, Key, Kind, Pod, Quantity, Str, Taint},
 };
 
 const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
-const DEFAULT_BACKOFF_LIMIT: u32 = 6;
 
 /// What follows a pod that is taken away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,12 +34,11 @@ pub enum Successor {
 pub fn successor_of(cluster: &Cluster, pod: &SharedPodInfo) -> Successor {
     let owners = cluster.owners(&pod.namespace, &pod.labels, pod.owner.as_ref());
     let Some(owner) = owners.first() else { return Successor::None };
-    let is_out_of_tries = |job: &Workload| job.status.failed >= job.spec.backoff_limit.unwrap_or(DEFAULT_BACKOFF_LIMIT);
     match owner.known_kind() {
         _ if owner.kind == "ReplicationController" => Successor::Replica,
         Some(Kind::Deployment | Kind::ReplicaSet) => Successor::Replica,
         Some(Kind::StatefulSet | Kind::DaemonSet) => Successor::Namesake,
-        Some(Kind::Job) if cluster.workload(owner).is_some_and(is_out_of_tries) => Successor::None,
+        Some(Kind::Job) if cluster.workload(owner).is_some_and(|job| job.tries_left() == 0) => Successor::None,
         Some(Kind::Job | Kind::CronJob) => Successor::Retry,
         Some(Kind::Node) => Successor::None,
         _ => Successor::Unknown,

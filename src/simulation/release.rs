@@ -130,12 +130,20 @@ impl Released {
 
 impl Fork {
     /// Applies all of a release but its pods and workloads.
-    pub fn apply_objects(&mut self, release: &Release) {
+    pub(super) fn apply_objects(&mut self, release: &Release) {
         release.others.iter().cloned().for_each(|object| self.apply_object(object));
     }
 
+    /// Where it ends if this one is applied too.
+    pub fn with_workload(&self, workload: &Released, steps: &Steps) -> Self {
+        let mut fork = self.clone();
+        fork.apply_workload(workload);
+        fork.settle(steps);
+        fork
+    }
+
     /// Its controller starts work when the fork next settles.
-    pub fn apply_workload(&mut self, Released { owner, manner, model, manifest }: &Released) {
+    pub(super) fn apply_workload(&mut self, Released { owner, manner, model, manifest }: &Released) {
         let Some(workload) = manifest.as_workload() else { return self.apply_pod(owner, model) };
         let (mut workload, old) = (workload.clone(), self.cluster.workload(owner).cloned());
         if matches!(manifest.kind(), Kind::Deployment | Kind::StatefulSet | Kind::ReplicaSet) {
@@ -230,7 +238,7 @@ impl Fork {
 }
 
 /// What an autoscaler said before a change is no evidence of what it will do after it.
-pub(super) fn forget_autoscaler_events(cluster: &mut Cluster) {
+fn forget_autoscaler_events(cluster: &mut Cluster) {
     // Or the silence that is left would show that the autoscaler has stopped.
     cluster.coverage.set(Kind::Event, crate::cluster::Access::NotInFile);
     let said = cluster.events.iter().filter(|event| event.is_from_karpenter() || event.is_from_cluster_autoscaler());

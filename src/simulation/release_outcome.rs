@@ -20,10 +20,7 @@ impl ReleaseOutcome {
         let mut end = start.clone();
         end.settle(steps);
         let alone = |workload: &Released| {
-            let mut fork = if workload.manner == Manner::Hook { before_workloads.clone() } else { end.clone() };
-            fork.apply_workload(workload);
-            fork.settle(steps);
-            fork
+            if workload.manner == Manner::Hook { &before_workloads } else { &end }.with_workload(workload, steps)
         };
         let workloads = workloads.into_iter().map(|each| (each.is_apart().then(|| alone(&each)), each));
         let workloads = workloads.map(|(fork, each)| (each, fork)).collect();

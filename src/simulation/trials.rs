@@ -7,7 +7,7 @@ use crate::{cluster::Cluster, scheduler::Steps};
 pub struct Trials(Vec<Fork>);
 
 impl Trials {
-    /// Finds the nodes that each waiting pod may have once, and not in every run.
+    /// The waiting pods that no node may take are found here, and not in every run.
     pub fn new(base: &Cluster, steps: &Steps) -> Self {
         let mut fork = Fork::new(base);
         fork.queue.lines(base, steps);
@@ -29,15 +29,20 @@ impl Trials {
         &self.0[0]
     }
 
-    /// The outcome in each order, computed as it is asked for. Orders that cannot differ from the first are left out.
+    /// The outcome in each order, computed as it is asked for. Orders that cannot differ from the first of their
+    /// starting point are left out.
     pub fn run<'a>(
         &'a self,
         operations: &'a [Operation],
         steps: &'a Steps,
     ) -> impl Iterator<Item = Result<Fork, Failure>> + 'a {
         let (mut is_contested, mut has_recreated) = (false, false);
-        self.0.iter().enumerate().filter_map(move |(position, start)| {
-            let may_differ = position == 0 || has_recreated || (is_contested && !start.order.is_recreated_first);
+        self.0.iter().filter_map(move |start| {
+            let is_first = start.order == Order::default();
+            if is_first {
+                (is_contested, has_recreated) = (false, false);
+            }
+            let may_differ = is_first || has_recreated || (is_contested && !start.order.is_recreated_first);
             may_differ.then(|| {
                 let mut fork = start.clone();
                 let outcome = fork.run(operations, steps);

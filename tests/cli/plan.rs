@@ -104,6 +104,56 @@ fn a_pod_that_nothing_replaces_is_not_said_to_run_elsewhere() {
     assert!(text(&eviction["description"]).ends_with("with the node cordoned meanwhile."), "{eviction}");
 }
 
+fn in_pool(pool: &str, cpu: &str) -> Value {
+    merged(pod_spec(cpu, "0"), &json!({"nodeSelector": {"nodepool": pool}}))
+}
+
+fn two_pools() -> Saved {
+    Saved::default().node("a", "4", "a", "zone-a").node("b", "4", "b", "zone-a")
+}
+
+fn planned(cluster: &Saved, arguments: &[&str], release: &[Value]) -> Value {
+    serde_json::from_str(&cluster.run(&[&["plan", "-o", "json"], arguments].concat(), release).answer()).unwrap()
+}
+
+#[test]
+fn a_plan_buys_for_a_hook_whatever_else_the_release_holds() {
+    let full = two_pools().web("base", "3", &["a", "b"]);
+    let annotated = json!({"metadata": {"annotations": {"helm.sh/hook": "pre-install"}}});
+    let hook = merged(workload("Job", "shop", "migrate", &in_pool("b", "2")), &annotated);
+    let web = workload("Deployment", "shop", "web", &in_pool("a", "2"));
+    assert_eq!(bought(items(&planned(&full, &[], std::slice::from_ref(&hook))["actions"])), [("b", 1)]);
+    assert_eq!(bought(items(&planned(&full, &[], &[web, hook])["actions"])), [("a", 1), ("b", 1)]);
+}
+
+#[test]
+fn a_released_cron_job_needs_a_node_after_a_drain_or_an_outage_too() {
+    let job = json!({"spec": {"template": {"spec": in_pool("b", "2")}}});
+    let nightly = merged(reference("batch/v1", "CronJob", "shop", "nightly"), &json!({"spec": {"jobTemplate": job}}));
+    for (arguments, waiting) in [(&[][..], 0), (&["--lose", "b"], 1), (&["--drain", "b"], 1)] {
+        let plan = planned(&two_pools().web("base", "1", &["a"]), arguments, std::slice::from_ref(&nightly));
+        assert_eq!(plan["pods"]["waiting"].as_u64().unwrap_or(0), waiting, "{plan}");
+    }
+}
+
+#[test]
+fn a_job_that_has_ended_does_not_run_again_when_it_is_applied_unchanged() {
+    let manifest = workload("Job", "shop", "seed", &in_pool("b", "2"));
+    for end in ["Complete", "Failed"] {
+        let ended = json!({"spec": {"completions": 1}, "status": {"conditions": [{"type": end, "status": "True"}]}});
+        let cluster = two_pools().web("base", "3", &["a", "b"]).with(stored(merged(manifest.clone(), &ended)));
+        assert_eq!(planned(&cluster, &[], std::slice::from_ref(&manifest))["summary"], "The release strands no pod.");
+    }
+}
+
+#[test]
+fn the_pods_that_a_job_loses_add_up_against_its_backoff_limit() {
+    for (pods, flag, code) in [(6, "--drain", "WorkRestarts"), (7, "--drain", "JobFails"), (7, "--lose", "JobFails")] {
+        let plan = two_pools().workload("Job", "train", &pod_spec("100m", "0"), &vec!["a"; pods]).plan(&[flag, "a"]);
+        assert_eq!(Vec::from_iter(items(&plan["notes"]).iter().map(|note| text(&note["code"]))), [code], "{plan}");
+    }
+}
+
 #[test]
 fn a_cordon_and_its_taint_are_shown_as_one() {
     let cordon = json!({"spec": {"unschedulable": true, "taints": [{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}]}});

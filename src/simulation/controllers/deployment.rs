@@ -13,7 +13,7 @@ use crate::{
 /// A Job that is nearly done wants fewer than its parallelism.
 pub fn wanted(workload: &Workload) -> usize {
     let left = workload.pod_maker().completions.map_or(u32::MAX, |all| all.saturating_sub(workload.status.succeeded));
-    workload.wanted_pods().min(left) as usize
+    if workload.has_ended() { 0 } else { workload.wanted_pods().min(left) as usize }
 }
 
 pub fn moves(rolls: bool, workload: &Workload, model: &Pod, mut members: Vec<Member>, order: Order) -> Vec<Move> {
@@ -24,7 +24,7 @@ pub fn moves(rolls: bool, workload: &Workload, model: &Pod, mut members: Vec<Mem
     let (total, ready) = (members.len(), members.iter().filter(|member| member.is_ready()).count());
     let (new, old): (Vec<_>, Vec<_>) = members.into_iter().partition(|member| member.is_current || !rolls);
 
-    let (creatable, removable) = if workload.spec.strategy.r#type == "Recreate" {
+    let (creatable, removable) = if workload.recreates() {
         (if old.is_empty() && !is_old_leaving { wanted } else { 0 }, old.len())
     } else {
         let least_ready = wanted.saturating_sub(workload.pods_allowed_to_leave());

@@ -195,7 +195,7 @@ fn old_pods_make_room(cx: &Context<'_>, old: &[Arc<PodInfo>], sums: &[QuotaExces
 }
 
 fn next_rollout(cx: &Context<'_>, refused: &Refused<'_>, sum: &QuotaExcess) -> Option<Text> {
-    let deployment = cx.workload().filter(|it| cx.is(Kind::Deployment) && it.spec.strategy.r#type != "Recreate")?;
+    let deployment = cx.workload().filter(|it| cx.is(Kind::Deployment) && !it.recreates())?;
     let surge = Some(deployment.surge()).filter(|surge| *surge > 0 && !cx.cluster.coverage.is_format_1)?;
     let needed = total(sum, refused.missing.saturating_add(surge));
     Some(text!(

@@ -93,7 +93,8 @@ pub fn workload(kind: &str, namespace: &str, name: &str, pod_spec: &Value) -> Va
     let labels = json!({"app": name});
     let spec =
         json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod_spec}});
-    merged(reference("apps/v1", kind, namespace, name), &json!({"spec": spec}))
+    let api_version = if kind == "Job" { "batch/v1" } else { "apps/v1" };
+    merged(reference(api_version, kind, namespace, name), &json!({"spec": spec}))
 }
 
 pub fn deployment(namespace: &str, name: &str, replicas: u32, pod_spec: &Value) -> Value {
