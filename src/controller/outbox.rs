@@ -174,6 +174,10 @@ impl Outbox {
                 let stored = Stored::as_sent(target.output, answer, *digest);
                 self.record(target, stored, *slows_drift);
             }
+            (Content::Deletion { .. }, Ok(Some(answer))) => match Stored::read(target.output, answer) {
+                held if held.is_terminating => self.record(target, held, false),
+                _ => self.set_stored(target, None),
+            },
             (Content::Diagnosis { .. } | Content::Deletion { .. }, _) => self.set_stored(target, None),
             (Content::Event { event, pod_uid, .. }, _) => {
                 self.slots.get_mut(target).into_iter().for_each(|slot| slot.note_sent(event, pod_uid));

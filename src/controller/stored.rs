@@ -30,6 +30,8 @@ pub struct Stored {
     /// The value of [`Output::date_field`].
     pub date: Option<Timestamp>,
     pub digest: Digest,
+    /// It has been deleted, and someone's finalizer keeps it.
+    pub is_terminating: bool,
     /// The labels, annotations and finalizers that others have added, which an update must not drop.
     pub foreign: Option<Box<Value>>,
 }
@@ -80,6 +82,7 @@ impl Stored {
             pod_uid: object["spec"]["podRef"]["uid"].as_str().unwrap_or_default().into(),
             date,
             digest: Digest::of(&object),
+            is_terminating: metadata["deletionTimestamp"].is_string() && metadata["finalizers"].is_array(),
             foreign: foreign_metadata(metadata).map(Box::new),
         }
     }

@@ -11,7 +11,7 @@ mod intake;
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::TryStreamExt;
-use kube::api::{ListParams, WatchParams};
+use kube::api::{ListParams, WatchEvent, WatchParams};
 use tokio::time::{Instant, sleep_until, timeout};
 use tracing::debug;
 
@@ -74,14 +74,30 @@ impl Watch<'_> {
 
     async fn probe(&self) -> Result<usize, Failure> {
         let mut outcome = Err(Failure::timeout(Duration::ZERO));
-        for (version, Listing { api, fields }) in self.listings().into_iter().enumerate() {
-            let one = ListParams { field_selector: fields, limit: Some(1), ..ListParams::default() };
-            outcome = Failure::within(self.longest_silence().min(PAGE_TIMEOUT), api.list(&one)).await.map(|_| version);
+        for (version, listing) in self.listings().into_iter().enumerate() {
+            outcome = Failure::within(self.longest_silence().min(PAGE_TIMEOUT), self.try_out(listing))
+                .await
+                .map(|()| version);
             if !outcome.as_ref().is_err_and(|failure| failure.access == Access::NotServed) {
                 break;
             }
         }
         outcome
+    }
+
+    async fn try_out(&self, Listing { api, fields }: Listing) -> kube::Result<()> {
+        let one =
+            api.list(&ListParams { field_selector: fields.clone(), limit: Some(1), ..ListParams::default() }).await?;
+        if !self.health.is_forbidden() {
+            return Ok(());
+        }
+        // A role may allow the list and not the watch. The kind would then come and go for ever.
+        let params = WatchParams { field_selector: fields, ..WatchParams::default() };
+        let mut events = pin!(api.watch(&params, &one.metadata.resource_version.unwrap_or_default()).await?);
+        match timeout(QUIET_START, events.try_next()).await.unwrap_or(Ok(None))? {
+            Some(WatchEvent::Error(status)) => Err(kube::Error::Api(status)),
+            _ => Ok(()),
+        }
     }
 
     /// Returns when only a new list can help.

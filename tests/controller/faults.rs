@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use crate::support::proxy::{Fault, Request};
 use crate::support::{
-    Detour, POD_DIAGNOSES, Stage, WORKLOAD_DIAGNOSES, complaints, free_cpu, let_stragglers_land, metric, scenarios,
-    unlike_pod, wait_for_metric,
+    Detour, POD_DIAGNOSES, Stage, WORKLOAD_DIAGNOSES, cluster_role, complaints, free_cpu, let_stragglers_land, metric,
+    scenarios, unlike_pod, wait_for_metric,
 };
 use serde_json::{Value, json};
-use testbed::objects::{merged, name, new_namespace, pod, reference};
+use testbed::objects::{items, merged, name, new_namespace, pod, reference};
 use testbed::wait_for;
 
 scenarios! {
@@ -24,6 +24,8 @@ scenarios! {
         a_namespace_is_terminating,
         a_pod_is_recreated_under_the_same_name,
         pods_have_the_longest_name_or_a_thousand_rules,
+        a_finalizer_holds_a_diagnosis_that_is_needed_again,
+        a_role_allows_a_list_and_not_its_watch,
         an_optional_api_arrives_late;
 }
 
@@ -219,6 +221,43 @@ fn someone_edits_deletes_or_invents_a_diagnosis(stage: &Stage) {
         stage.request("POST", path.trim_end_matches(name(original)), Some(&merged(original.clone(), &invented)));
     }
     stage.assert_converges_on([&pod]);
+}
+
+fn a_finalizer_holds_a_diagnosis_that_is_needed_again(stage: &Stage) {
+    let controller = stage.controller(&[]);
+    let first = stage.waiting_pod("web");
+    let held = stage.wait_for_cause(&first, "NodesFull");
+    stage.patch(&held, &json!({"metadata": {"finalizers": ["example.com/archive"]}}));
+    stage.delete(&first);
+    wait_for("the deletion", || stage.get(&held).filter(|found| found["metadata"]["deletionTimestamp"].is_string()));
+    let_stragglers_land();
+
+    let second = stage.create(&pod("default", "web", "16", "1Gi"));
+    stage.wait_for_cause(&second, "RequestTooLarge");
+    stage.patch(&held, &json!({"metadata": {"finalizers": null}}));
+    let is_new = |found: &Value| found["metadata"]["uid"] != held["metadata"]["uid"];
+    wait_for("a new diagnosis", || stage.get(&held).filter(is_new));
+    let deletions = metric(&controller, "podfit_writes_total", &[r#"object="diagnosis""#, r#"verb="delete""#]);
+    assert_eq!(deletions, 1.0);
+}
+
+fn a_role_allows_a_list_and_not_its_watch(stage: &Stage) {
+    let rules = stage.withdraw("limitranges");
+    let only_list = json!({"apiGroups": [""], "resources": ["limitranges"], "verbs": ["list"]});
+    let left = stage.get(&cluster_role()).expect("the chart's role")["rules"].take();
+    stage.set_rules(&items(&left).iter().cloned().chain([only_list]).collect());
+    let proxy = stage.proxy();
+    let is_whole_list = |request: &Request| request.is_for("limitranges") && request.target.contains("limit=10000");
+    wait_for("the right to list", || {
+        let mut listing = stage.command("kubectl");
+        listing.env("KUBECONFIG", &stage.account).args(["get", "limitranges", "-A"]);
+        listing.output().expect("kubectl runs").status.success().then_some(())
+    });
+    let _controller = stage.controller_behind(&proxy, &[]);
+    let watches = || proxy.requests(|request| request.is_for("limitranges") && request.is_watch()).len();
+    wait_for("four refused watches", || (watches() >= 4).then_some(()));
+    assert_eq!(proxy.requests(is_whole_list).len(), 1);
+    stage.set_rules(&rules);
 }
 
 fn an_optional_api_arrives_late(stage: &Stage) {

@@ -246,7 +246,7 @@ pub fn unlike_pod(namespace: &str, name: &str) -> Value {
     merged(pod(namespace, name, "2", "1Gi"), &json!({"spec": {"tolerations": [{"key": key, "operator": "Exists"}]}}))
 }
 
-fn cluster_role() -> Value {
+pub fn cluster_role() -> Value {
     reference("rbac.authorization.k8s.io/v1", "ClusterRole", "", "podfit")
 }
 

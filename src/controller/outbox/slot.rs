@@ -53,6 +53,7 @@ impl Slot {
         match (&mut self.wanted, &self.stored) {
             (Wanted::Undecided | Wanted::Absent, None) => Need::Nothing,
             (Wanted::Undecided, Some(_)) => Need::Decision,
+            (Wanted::Absent, Some(stored)) if stored.is_terminating => Need::Nothing,
             (Wanted::Absent, Some(_)) => Need::Write(Priority::Correction),
             (Wanted::Event(draft), _) => Need::Write(draft.priority),
             (Wanted::Diagnosis(draft), Some(stored)) if draft.matches(stored) => {
