@@ -71,7 +71,7 @@ impl Cluster {
             || self.priority_classes.iter().filter(|class| class.global_default).min_by_key(|class| class.value);
         match if name.is_empty() { default() } else { self.priority_classes.named(name) } {
             Some(class) => {
-                spec.priority = Some(class.value);
+                (spec.priority_class_name, spec.priority) = (class.metadata.name.clone(), Some(class.value));
                 if spec.preemption_policy.is_empty() {
                     spec.preemption_policy = class.preemption_policy.clone();
                 }

@@ -101,7 +101,7 @@ impl SharedPodInfo {
             is_unreadable: pod.status.podfit_unreadable,
             gang: GangRef::of(pod).map(Box::new),
             requests: requests_held(pod, version),
-            host_ports: HostPort::all_of(&spec, version.counts_ports_of_placed_sidecars()),
+            host_ports: HostPort::all_of(&spec, version.counts_ports_of_sidecars()),
             spec,
         }
     }
@@ -109,7 +109,7 @@ impl SharedPodInfo {
     /// Whether some version of Kubernetes counts the placed pod differently from another.
     pub fn depends_on_version(pod: &Pod) -> bool {
         let counted = |version: Version| {
-            (requests_held(pod, version), HostPort::all_of(&pod.spec, version.counts_ports_of_placed_sidecars()))
+            (requests_held(pod, version), HostPort::all_of(&pod.spec, version.counts_ports_of_sidecars()))
         };
         !Version::COUNTING_PODS_DIFFERENTLY.map(counted).iter().all_equal()
     }

@@ -12,7 +12,12 @@ pub fn quota_usage(spec: &PodSpec, entry: &str) -> Option<Quantity> {
         _ => (requests_of(spec), entry),
     };
     let resource = Resource::named(name);
-    let is_of_pods = !resource.is_special() || resource.is_huge_pages() || (name != entry && name.contains('/'));
+    let is_of_pods = match entry.starts_with("requests.") {
+        _ if !resource.is_special() => true,
+        true => resource.is_huge_pages() || name.contains('/'),
+        // Admission counts no limit of an extended resource or of huge pages.
+        false => resource.is_huge_pages() && name == entry,
+    };
     is_of_pods.then(|| resource.quantity(totals.get(&resource)))
 }
 

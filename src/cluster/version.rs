@@ -62,11 +62,7 @@ impl Version {
         self.gates >= 31
     }
 
-    pub fn counts_ports_of_incoming_sidecars(self) -> bool {
-        self.minor >= 34
-    }
-
-    pub fn counts_ports_of_placed_sidecars(self) -> bool {
+    pub fn counts_ports_of_sidecars(self) -> bool {
         self.minor >= 34
     }
 

@@ -115,7 +115,6 @@ lean! {
 
     pub struct QueuePreemption {
         pub reclaim_within_cohort: Str,
-        pub within_cluster_queue: Str,
     }
 
     pub struct ChecksStrategy {

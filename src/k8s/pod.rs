@@ -12,7 +12,7 @@ pub const CPU_AND_MEMORY: [&str; 2] = ["cpu", "memory"];
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
 /// The priority of `system-cluster-critical`; no class that a user makes can reach it.
 pub const SYSTEM_CRITICAL_PRIORITY: i32 = 2_000_000_000;
-/// The flags of cluster-autoscaler that podfit reads. No other argument of any container is held.
+/// The flags of cluster-autoscaler that podfit reads. Of other arguments, only a known autoscaler's program is held.
 const AUTOSCALER_FLAGS: [&str; 3] = ["--node-group-auto-discovery=", "--nodes=", "--expendable-pods-priority-cutoff="];
 
 lean! {
@@ -73,7 +73,7 @@ lean! {
     pub struct Requirements {
         pub requests: ResourceList,
         pub limits: ResourceList,
-        /// Unread, but kept so that a patch which adds requests does not replace it.
+        /// Kept whole, so that a patch which adds requests does not replace it.
         pub claims: Vec<Value>,
     }
 

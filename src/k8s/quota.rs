@@ -1,6 +1,8 @@
 //! ResourceQuotas, and which pods they cover.
 
-use super::{CPU_AND_MEMORY, Meta, Operator, PodSpec, ResourceList, Str};
+use serde::Deserialize;
+
+use super::{CPU_AND_MEMORY, Meta, Operator, PodAffinityTerm, PodSpec, ResourceList, Str};
 
 lean! {
     pub struct ResourceQuota {
@@ -51,8 +53,12 @@ fn is_in_scope(pod: &PodSpec, scope: &str, operator: Operator, classes: &[Str]) 
         ("PriorityClass", Operator::NotIn) => !classes.contains(class),
         ("PriorityClass", _) => classes.contains(class),
         ("CrossNamespacePodAffinity", _) => {
-            let mut terms = pod.affinity.pod_affinity.required.iter().chain(&pod.affinity.pod_anti_affinity.required);
-            terms.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some())
+            [&pod.affinity.pod_affinity, &pod.affinity.pod_anti_affinity].into_iter().any(|affinity| {
+                let crosses = |term: &PodAffinityTerm| !term.namespaces.is_empty() || term.namespace_selector.is_some();
+                let mut preferred =
+                    affinity.preferred.iter().map(|each| PodAffinityTerm::deserialize(&each["podAffinityTerm"]));
+                affinity.required.iter().any(crosses) || preferred.any(|term| term.as_ref().is_ok_and(crosses))
+            })
         }
         _ => false,
     }

@@ -9,6 +9,7 @@ mod files;
 mod live;
 mod plan;
 mod program;
+mod quotas;
 #[path = "../../examples/demo/situations.rs"]
 mod situations;
 mod snapshots;

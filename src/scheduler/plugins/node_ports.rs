@@ -17,7 +17,7 @@ pub struct NodePorts {
 
 impl NodePorts {
     pub fn pre_filter(cluster: &Cluster, spec: &PodSpec) -> Self {
-        let wanted = HostPort::all_of(spec, cluster.version.counts_ports_of_incoming_sidecars());
+        let wanted = HostPort::all_of(spec, cluster.version.counts_ports_of_sidecars());
         Self { wanted: wanted.into_iter().enumerate().sorted_by_key(|(_, wanted)| wanted.port).collect() }
     }
 
