@@ -113,6 +113,7 @@ impl NodeInfo {
         matches!(self.origin, Origin::New(_))
     }
 
+    #[inline]
     pub fn free(&self, resource: &Resource) -> i64 {
         self.allocatable.get(resource) - self.used.get(resource)
     }

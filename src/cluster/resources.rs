@@ -89,11 +89,18 @@ impl Resources {
         resources
     }
 
+    #[inline]
     pub fn get(&self, resource: &Resource) -> i64 {
         match resource {
             Resource::Common(index) => self.common[*index],
-            Resource::Other(name) => self.other.get(name).copied().unwrap_or(0),
+            Resource::Other(name) => self.get_other(name),
         }
+    }
+
+    /// Its search would keep [`Self::get`] out of the loops over all nodes.
+    #[inline(never)]
+    fn get_other(&self, name: &Str) -> i64 {
+        self.other.get(name).copied().unwrap_or(0)
     }
 
     pub fn set(&mut self, resource: &Resource, amount: i64) {

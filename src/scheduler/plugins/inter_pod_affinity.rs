@@ -230,6 +230,11 @@ impl<'a> InterPodAffinity<'a> {
         }
     }
 
+    /// An overlay may still hold a pod that repels this one.
+    pub fn is_skipped(&self) -> bool {
+        self.attracted.is_empty() && self.averse.is_empty() && self.repelled_by.is_empty()
+    }
+
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
         self.check_affinity(node, blockers);
         for (term, (scope, occupancy)) in self.averse.iter().enumerate() {
@@ -270,8 +275,7 @@ impl<'a> InterPodAffinity<'a> {
             return None;
         }
         // With nothing else to check the scheduler skips the plugin, and so overlooks a nominee's anti-affinity.
-        let is_skipped = self.attracted.is_empty() && self.averse.is_empty() && self.repelled_by.is_empty();
-        let meta = &self.pod.metadata;
+        let (is_skipped, meta) = (self.is_skipped(), &self.pod.metadata);
         node.pods.iter().filter(|other| !(is_skipped && other.is_nominee)).find_map(|other| {
             let scope = TermScope::of_placed(self.cluster, &other.shared).find(|scope| {
                 node.labels().contains_key(&scope.term.topology_key) && scope.selects(&meta.namespace, &meta.labels)

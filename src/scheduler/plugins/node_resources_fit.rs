@@ -35,19 +35,25 @@ impl NodeResourcesFit {
     }
 
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
-        let refusals = self.wanted.iter().filter_map(|(resource, requested, is_device_backed)| {
-            let shortage = Shortage::on(node, resource, *requested)?;
+        let most = blockers.len() + MOST_BLOCKERS;
+        for (resource, requested, is_device_backed) in &self.wanted {
+            let Some(shortage) = Shortage::on(node, resource, *requested).filter(|_| blockers.len() < most) else {
+                continue;
+            };
             match &self.classes_uncertainty {
-                _ if !shortage.is_not_offered() || resource.is_huge_pages() => Some(Blocker::Resource(shortage)),
-                Some(uncertainty) => Some(Blocker::Unknown(Plugin::DynamicResources, uncertainty.clone())),
-                None => (!is_device_backed).then_some(Blocker::Resource(shortage)),
+                _ if !shortage.is_not_offered() || resource.is_huge_pages() => {
+                    blockers.push(Blocker::Resource(shortage))
+                }
+                Some(uncertainty) => blockers.push(Blocker::Unknown(Plugin::DynamicResources, uncertainty.clone())),
+                None if *is_device_backed => {}
+                None => blockers.push(Blocker::Resource(shortage)),
             }
-        });
-        blockers.extend(refusals.take(MOST_BLOCKERS));
+        }
     }
 }
 
 impl Shortage {
+    #[inline]
     pub(super) fn on(node: &NodeInfo, resource: &Resource, requested: i64) -> Option<Self> {
         let free = node.free(resource);
         (requested > free).then(|| Self {

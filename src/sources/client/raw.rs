@@ -8,7 +8,7 @@ use kube::{
     core::DynamicResourceScope,
 };
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::k8s::{Key, Kind, Object, drop_nulls};
 
@@ -34,7 +34,7 @@ impl Raw {
         Object::decode(kind, &*self.json).or_else(|_| {
             let mut value = serde_json::from_str(self.json())?;
             drop_nulls(&mut value);
-            Object::decode(kind, value)
+            Object::decode(kind, &*to_raw_value(&value)?)
         })
     }
 
