@@ -25,9 +25,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 step_binary() {
-  local static=
-  [[ $os != linux ]] || static=-Ctarget-feature=+crt-static
-  cargo rustc --profile dist --locked --bin podfit -- ${static:+"$static"}
+  local static=()
+  # Packed relocations save 0.6 MB, and need glibc 2.36 or later to build.
+  [[ $os != linux ]] || static=(-Ctarget-feature=+crt-static "-Clink-arg=-Wl,-z,pack-relative-relocs")
+  cargo rustc --profile dist --locked --bin podfit -- ${static[@]+"${static[@]}"}
   cp "${CARGO_TARGET_DIR:-target}/dist/podfit" dist/podfit
 }
 
