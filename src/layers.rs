@@ -11,8 +11,9 @@ use regex::Regex;
 use walkdir::WalkDir;
 
 /// Each may import only from those before it.
-const LAYERS: [&str; 15] = [
+const LAYERS: &[&str] = &[
     "testing",
+    "limits",
     "api",
     "k8s",
     "cluster",

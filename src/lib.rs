@@ -12,6 +12,7 @@ mod explainer;
 mod k8s;
 #[cfg(test)]
 mod layers;
+mod limits;
 mod plan;
 mod render;
 mod scheduler;
