@@ -3,12 +3,16 @@
 //! An overlay is a changed copy of one node, as in the scheduler's own dry runs for nominated pods and preemption.
 //! Filters judge it in place of the original, against the rest of the unchanged cluster.
 
+mod daemon_sets;
+
 use std::{hash::BuildHasher, sync::Arc};
 
 use foldhash::quality::FixedState;
 
 use super::{CPU, MEMORY, POOL_LABELS, PodInfo, Resource, Resources, pools::pool_of};
-use crate::k8s::{CORDON_TAINT, Condition, HOSTNAME_LABEL, Labels, Node, Str, Taint, TaintPurpose};
+use crate::k8s::{
+    BETA_ZONE_LABEL, CORDON_TAINT, Condition, HOSTNAME_LABEL, Labels, Node, Str, Taint, TaintPurpose, ZONE_LABEL,
+};
 
 /// No real node can have this name, so no selector or volume can ask for it.
 const NEW_NODE_NAME: &str = "(new)";
@@ -97,6 +101,21 @@ impl NodeInfo {
     /// Its `Ready` condition, unless that is true.
     pub fn unreadiness(&self) -> Option<&Condition> {
         Condition::find(&self.object.status.conditions, "Ready").filter(|ready| !ready.is_true())
+    }
+
+    /// Its kubelet has stopped reporting.
+    pub fn is_silent(&self) -> bool {
+        self.unreadiness().is_some_and(|ready| ready.status == "Unknown")
+    }
+
+    /// Its kubelet answers, and says that no network plugin has set the node up.
+    pub fn lacks_network(&self) -> bool {
+        let Some(ready) = self.unreadiness().filter(|ready| ready.status == "False") else { return false };
+        ready.message.contains("NetworkPluginNotReady") || ready.message.contains("cni ")
+    }
+
+    pub fn zone(&self) -> Option<&Str> {
+        self.labels().get(ZONE_LABEL).or_else(|| self.labels().get(BETA_ZONE_LABEL))
     }
 
     /// The position of the stored node that this one is, or was made from.

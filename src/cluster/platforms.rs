@@ -1,8 +1,6 @@
 //! What platforms call things. Rules go by structure where they can, and look a name up here where they cannot.
 
-use crate::k8s::{
-    BETA_REGION_LABEL, BETA_ZONE_LABEL, INSTANCE_TYPE_LABEL, Labels, Node, REGION_LABEL, Str, ZONE_LABEL,
-};
+use crate::k8s::{BETA_REGION_LABEL, BETA_ZONE_LABEL, INSTANCE_TYPE_LABEL, Labels, Node, REGION_LABEL, ZONE_LABEL};
 
 pub const FARGATE_LABEL: (&str, &str) = ("eks.amazonaws.com/compute-type", "fargate");
 pub const FARGATE_SCHEDULER: &str = "fargate-scheduler";
@@ -193,10 +191,6 @@ pub fn standard_label(key: &str) -> &str {
         BETA_REGION_LABEL => REGION_LABEL,
         standard => standard,
     }
-}
-
-pub fn zone_of(node: &Node) -> Option<&Str> {
-    [ZONE_LABEL, BETA_ZONE_LABEL].into_iter().find_map(|key| node.metadata.labels.get(key))
 }
 
 pub fn is_well_known_to_karpenter(key: &str) -> bool {

@@ -3,7 +3,7 @@
 use super::autoscalers::START_UP;
 use crate::{
     api::Action,
-    cluster::{Cluster, NodeInfo, platforms},
+    cluster::{Cluster, NodeInfo},
     diagnosis::{context::AnalysisContext, finding::Recorder, suggestion::Rank},
     k8s::{KARPENTER_POOL_LABEL, NOT_READY_TAINT, Taint, TaintPurpose, ZONE_LABEL},
     scheduler::Blocker,
@@ -26,7 +26,7 @@ pub fn is_starting(cx: &AnalysisContext<'_>, node: &NodeInfo) -> bool {
 
 /// `node n1 in zone b`.
 pub fn node_in_zone(f: &Formatter<'_>, node: &NodeInfo) -> Text {
-    let zone = platforms::zone_of(&node.object).filter(|zone| f.may_name(zone));
+    let zone = node.zone().filter(|zone| f.may_name(zone));
     text!(f, "{}{}", f.node(&node.name), zone.map(|zone| text!(f, " in {}", f.domain(ZONE_LABEL, zone))))
 }
 

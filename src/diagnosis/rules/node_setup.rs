@@ -12,7 +12,7 @@ use crate::{
         rule::{Rule, RuleContext},
         suggestion::{Rank, Veto},
     },
-    k8s::{Condition, Taint, TaintPurpose},
+    k8s::{Taint, TaintPurpose},
     scheduler::Reason,
     text::{Formatter, all, text},
 };
@@ -105,16 +105,11 @@ fn fault_of<'n>(cx: &RuleContext<'_>, node: &'n NodeInfo) -> Option<Fault<'n>> {
         .map(|(taint, _)| taint)
         .find(is_start_up)
         .map(Fault::Taint)
-        .or(lacks_network(node).then_some(Fault::Network))
-}
-
-fn lacks_network(node: &NodeInfo) -> bool {
-    let ready = Condition::find(&node.object.status.conditions, "Ready").filter(|ready| ready.status == "False");
-    ready.is_some_and(|ready| ["NetworkPluginNotReady", "cni "].iter().any(|sign| ready.message.contains(sign)))
+        .or(node.lacks_network().then_some(Fault::Network))
 }
 
 fn network(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, plugin: Option<Agent<'_>>) {
-    let is_everywhere = cx.cluster.nodes.iter().all(lacks_network);
+    let is_everywhere = cx.cluster.nodes.iter().all(NodeInfo::lacks_network);
     let is_surely_absent = is_everywhere && are_daemon_sets_known(cx.cluster);
     let on = |f: &Formatter<'_>| if is_everywhere { "the nodes".into() } else { f.node(&node.name) };
     out.clue(NETWORK_PLUGIN, |f| match &plugin {

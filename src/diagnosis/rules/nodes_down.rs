@@ -4,14 +4,14 @@ use itertools::Itertools;
 
 use crate::{
     api::Action,
-    cluster::{NodeInfo, platforms},
+    cluster::NodeInfo,
     diagnosis::{
         finding::{Code, Recorder},
         repair::node_in_zone,
         rule::{Rule, RuleContext},
         suggestion::{Rank, Veto},
     },
-    k8s::{Condition, ZONE_LABEL},
+    k8s::ZONE_LABEL,
     scheduler::Reason,
     text::{Formatter, all, clock, counted, text},
 };
@@ -28,17 +28,17 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         return;
     }
     let unhealthy = cx.results.unranked_nodes_where(|row| row.is_eligible() && row.reasons.has(Reason::NodeUnhealthy));
-    let down = unhealthy.filter(|node| silence(node).is_some()).collect_vec();
+    let down = unhealthy.filter(|node| node.is_silent()).collect_vec();
     // Its own pods will be evicted, and the spread counts will follow.
     let would_take = |node: &&&NodeInfo| {
         let blockers = cx.filters.blockers_on(&node.without(|pod| !pod.shared.is_daemon));
         blockers.iter().all(|blocker| matches!(blocker.reason(), Reason::NodeUnhealthy | Reason::SpreadSkew))
     };
     let Some(node) = down.iter().take(NODES_EXAMINED).find(would_take) else { return };
-    let zone = platforms::zone_of(&node.object);
-    let in_zone = cx.cluster.nodes.iter().filter(|other| platforms::zone_of(&other.object) == zone).collect_vec();
-    let zone_down = zone.filter(|_| in_zone.iter().all(|other| silence(other).is_some()));
-    let since = silence(node).and_then(|ready| ready.last_transition_time);
+    let zone = node.zone();
+    let in_zone = cx.cluster.nodes.iter().filter(|other| other.zone() == zone).collect_vec();
+    let zone_down = zone.filter(|_| in_zone.iter().all(|other| other.is_silent()));
+    let since = node.unreadiness().and_then(|ready| ready.last_transition_time);
 
     let which = |f: &Formatter<'_>| match (zone_down, in_zone.len()) {
         (Some(zone), 1) => text!(f, "the only node of {}", f.domain(ZONE_LABEL, zone)),
@@ -66,9 +66,4 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if zone_down.is_some() {
         out.veto(Veto::Copy(in_zone.iter().map(|node| node.name.clone()).collect()));
     }
-}
-
-/// The Ready condition of a node whose kubelet has stopped reporting.
-fn silence(node: &NodeInfo) -> Option<&Condition> {
-    Condition::find(&node.object.status.conditions, "Ready").filter(|ready| ready.status == "Unknown")
 }
