@@ -217,11 +217,6 @@ impl<'a> Filters<'a> {
         let choice = NodeChoice { affinity: &self.node_affinity, tolerations: &self.local.tolerations };
         for plugin in &self.plugins {
             match plugin {
-                // Most nodes have neither, and a pass over all of them is most of an analysis.
-                Plugin::NodeUnschedulable if !node.is_cordoned => {}
-                Plugin::TaintToleration if node.taints.is_empty() => {}
-                Plugin::NodeResourcesFit => self.local.resources.filter(node, blockers),
-                Plugin::InterPodAffinity if self.inter_pod.is_skipped() && !node.is_overlay() => {}
                 Plugin::VolumeRestrictions => self.restrictions.filter(node, blockers),
                 Plugin::NodeVolumeLimits => self.volume_limits.filter(node, blockers),
                 Plugin::VolumeBinding => self.binding.filter(node, blockers),

@@ -56,6 +56,7 @@ impl LocalPlugins {
     }
 
     /// Does nothing for a plugin that looks beyond the node.
+    #[inline]
     pub fn filter(&self, plugin: Plugin, affinity: &NodeAffinity, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
         match plugin {
             Plugin::NodeUnschedulable => node_unschedulable::filter(self.is_cordon_tolerated, node, blockers),

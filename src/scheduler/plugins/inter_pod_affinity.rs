@@ -230,12 +230,16 @@ impl<'a> InterPodAffinity<'a> {
         }
     }
 
-    /// An overlay may still hold a pod that repels this one.
-    pub fn is_skipped(&self) -> bool {
-        self.attracted.is_empty() && self.averse.is_empty() && self.repelled_by.is_empty()
+    #[inline]
+    pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
+        let has_terms = !(self.attracted.is_empty() && self.averse.is_empty() && self.repelled_by.is_empty());
+        // An overlay may hold a pod that repels this one, and that the terms do not know of.
+        if has_terms || node.is_overlay() {
+            self.check_terms(node, blockers);
+        }
     }
 
-    pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
+    fn check_terms(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
         self.check_affinity(node, blockers);
         for (term, (scope, occupancy)) in self.averse.iter().enumerate() {
             if let Some(holder) = occupancy.near(node, |other| scope.selects_placed(other)) {

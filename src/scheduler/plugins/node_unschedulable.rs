@@ -10,6 +10,7 @@ pub fn is_tolerated(spec: &PodSpec) -> bool {
     spec.tolerates(&Taint::no_schedule(CORDON_TAINT))
 }
 
+#[inline]
 pub fn filter(is_tolerated: bool, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
     if node.is_cordoned && !is_tolerated {
         blockers.push(Blocker::Cordoned);

@@ -28,8 +28,10 @@ impl Tolerations {
         })
     }
 
+    #[inline]
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
-        let untolerated = node.taints.iter().filter(|(taint, _)| !self.cover(taint)).take(MOST_BLOCKERS);
-        blockers.extend(untolerated.map(|(taint, purpose)| Blocker::Taint(taint.clone(), *purpose)));
+        for (taint, purpose) in node.taints.iter().filter(|(taint, _)| !self.cover(taint)).take(MOST_BLOCKERS) {
+            blockers.push(Blocker::Taint(taint.clone(), *purpose));
+        }
     }
 }
