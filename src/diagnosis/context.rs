@@ -39,15 +39,14 @@ impl<'a> AnalysisContext<'a> {
 
 /// Two plugins can be short of one resource: with and without what devices take of it. The larger request stays.
 fn each_shortage_once(blockers: &[Blocker]) -> Vec<Blocker> {
-    let is_outdone = |blocker: &Blocker| {
-        match blocker {
-        Blocker::Resource(own) => blockers.iter().any(|other| {
-            matches!(other, Blocker::ResourceWithDevices(with) if with.resource == own.resource && with.requested > own.requested)
-        }),
-        Blocker::ResourceWithDevices(with) => blockers.iter().any(|other| matches!(other, Blocker::Resource(own) if own == with)),
+    let is_covered_by = |blocker: &Blocker, other: &Blocker| match (blocker, other) {
+        (Blocker::Resource(own), Blocker::ResourceWithDevices(with)) => {
+            with.resource == own.resource && with.requested > own.requested
+        }
+        (Blocker::ResourceWithDevices(with), Blocker::Resource(own)) => own == with,
         _ => false,
-    }
     };
     let has_devices = blockers.iter().any(|blocker| matches!(blocker, Blocker::ResourceWithDevices(_)));
-    blockers.iter().filter(|blocker| !has_devices || !is_outdone(blocker)).cloned().collect()
+    let is_repeated = |blocker: &Blocker| has_devices && blockers.iter().any(|other| is_covered_by(blocker, other));
+    blockers.iter().filter(|blocker| !is_repeated(blocker)).cloned().collect()
 }

@@ -4,12 +4,12 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use strum::VariantArray;
 
-use super::scheduler_message::{Said, Tally};
+use super::scheduler_message::{Tally, as_reported};
 use crate::{
     api::Cause,
     cluster::{NodeInfo, NodeType, Nodes, Resource},
     k8s::Str,
-    scheduler::{Blocker, DeviceProblem, Filters, Plugin, Reason, Shortage},
+    scheduler::{Blocker, DeviceProblem, Filters, Reason},
 };
 
 const EXAMPLES_PER_SET: usize = 2;
@@ -145,6 +145,20 @@ impl NodeResult {
     }
 }
 
+/// Counts one more node for each resource that it is short of. With devices, two plugins can be short of the same.
+fn count_shortages(short: &mut Vec<(Resource, usize)>, blockers: &[Blocker]) {
+    let resources = || blockers.iter().filter_map(Blocker::shortage).map(|shortage| &shortage.resource);
+    for (position, resource) in resources().enumerate() {
+        if resources().take(position).contains(resource) {
+            continue;
+        }
+        match short.iter_mut().find(|(known, _)| known == resource) {
+            Some((_, nodes)) => *nodes += 1,
+            None => short.push((resource.clone(), 1)),
+        }
+    }
+}
+
 /// In thousandths. A node that has such devices says more about the wait than one that has none.
 fn missing_devices(blocker: &Blocker) -> u16 {
     let Blocker::Devices { problem: DeviceProblem::Short { wanted, in_class, suitable, .. }, .. } = blocker else {
@@ -193,18 +207,10 @@ impl<'a> FilterResults<'a> {
             let own = &blockers[filters.rejections.len()..];
             let row = NodeResult::of(node, own);
             if narrowed_to.is_none_or(|names| names.contains(&node.name)) {
-                as_the_scheduler_reports(own).for_each(|said| expected.add(said, 1));
+                as_reported(own).for_each(|reported| expected.add(reported, 1));
             }
-            let shortages = own.iter().filter_map(Blocker::shortage).filter(|_| row.is_eligible());
-            // With devices, two plugins can be short of one resource.
-            let is_first = |shortage: &&Shortage| {
-                shortages.clone().find(|each| each.resource == shortage.resource) == Some(*shortage)
-            };
-            for shortage in shortages.clone().filter(is_first) {
-                match short.iter_mut().find(|(resource, _)| *resource == shortage.resource) {
-                    Some((_, nodes)) => *nodes += 1,
-                    None => short.push((shortage.resource.clone(), 1)),
-                }
+            if row.is_eligible() {
+                count_shortages(&mut short, own);
             }
             by_position.push(row);
         }
@@ -298,20 +304,4 @@ impl<'a> FilterResults<'a> {
         }
         sets
     }
-}
-
-/// The scheduler reports the first plugin to refuse a node, and of most plugins only the first reason.
-fn as_the_scheduler_reports(blockers: &[Blocker]) -> impl Iterator<Item = Said> {
-    let first = blockers.first().map(Blocker::plugin);
-    let of_first = blockers.iter().enumerate().take_while(move |(_, blocker)| Some(blocker.plugin()) == first);
-    of_first.filter_map(move |(position, blocker)| match blocker {
-        Blocker::Resource(shortage) | Blocker::ResourceWithDevices(shortage) => {
-            Some(Said::Insufficient(shortage.resource.clone()))
-        }
-        Blocker::Taint(..) => (position == 0).then_some(Said::Reason(Reason::UntoleratedTaint)),
-        _ => {
-            let is_new = || first == Some(Plugin::VolumeBinding) && blockers[position - 1].reason() != blocker.reason();
-            (position == 0 || is_new()).then(|| Said::Reason(blocker.reason()))
-        }
-    })
 }

@@ -3,11 +3,12 @@
 use crate::{
     cluster::{PODS, Resource},
     k8s::Str,
-    scheduler::Reason,
+    scheduler::{Blocker, Plugin, Reason},
 };
 
+/// One reason in the message of the scheduler or of cluster-autoscaler.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Said {
+pub enum Reported {
     Reason(Reason),
     Insufficient(Resource),
     /// A default plugin's reason that comes from the scheduler's own state.
@@ -17,99 +18,54 @@ pub enum Said {
 
 /// How many nodes gave each reason.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Tally(Vec<(Said, usize)>);
+pub struct Tally(Vec<(Reported, usize)>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     NoNodes,
     /// The whole pod was refused before any node was tried.
-    Rejected(Said),
+    Rejected(Reported),
     Counted {
         nodes: Option<usize>,
         reasons: Tally,
     },
 }
 
-/// A fragment of each wording that a default plugin has had. The first to match wins.
-const WORDINGS: &[(Option<Reason>, &[&str])] = &[
-    // Given for nodes that were never examined, or beside a more specific reason.
+/// Given for nodes that were never examined, or beside a more specific reason.
+const NO_REASON: [&str; 3] = ["satisfy plugin", "filtered out by the prefilter", "match pod affinity/anti-affinity"];
+/// A fragment of each wording that a default plugin has had since Kubernetes 1.20. The first to match wins.
+const WORDINGS: &[(Reason, &[&str])] = &[
+    (Reason::Cordoned, &["were unschedulable"]),
+    (Reason::UntoleratedTaint, &["had untolerated taint", "node(s) had taint"]),
+    (Reason::SelectorMismatch, &["match Pod's node affinity", "affinity terms conflict", "the requested node name"]),
+    (Reason::AddedAffinityMismatch, &["scheduler-enforced node affinity"]),
+    (Reason::FeatureNotDeclared, &["match Pod's required features", "requires DRAOptionalNodeOperations"]),
+    (Reason::CsiDriverMissing, &["CSI driver is not installed"]),
+    (Reason::InsufficientResource, &["cannot fit resource"]),
+    (Reason::DevicesUnavailable, &["invalid resource pools", "schedule extended resource claim", "node-allocatable"]),
+    (Reason::HostPortConflict, &["have free ports"]),
+    (Reason::DiskInUse, &["had no available disk"]),
+    (Reason::ClaimInUse, &["ReadWriteOncePod access mode"]),
+    (Reason::VolumeLimitReached, &["exceed max volume count"]),
+    (Reason::VolumeNodeConflict, &["volume node affinity conflict", "PersistentVolume's node affinity"]),
+    (Reason::VolumeZoneConflict, &["no available volume zone"]),
+    (Reason::NoVolumeAvailable, &["find available persistent volumes"]),
+    (Reason::InsufficientStorage, &["have enough free storage"]),
+    (Reason::ClaimUnbound, &["pod has unbound"]),
     (
-        None,
-        &[
-            "satisfy plugin",
-            "filtered out by the prefilter",
-            "match pod affinity/anti-affinity",
-            "MatchInterPodAffinity",
-        ],
-    ),
-    (Some(Reason::Cordoned), &["were unschedulable", "NodeUnschedulable"]),
-    (Some(Reason::UntoleratedTaint), &["had untolerated taint", "node(s) had taint", "PodToleratesNodeTaints"]),
-    (
-        Some(Reason::SelectorMismatch),
-        &["match Pod's node affinity", "match node selector", "MatchNodeSelector", "pod affinity terms conflict"],
-    ),
-    (Some(Reason::SelectorMismatch), &["match the requested hostname", "match the requested node name", "HostName"]),
-    (Some(Reason::AddedAffinityMismatch), &["scheduler-enforced node affinity"]),
-    (Some(Reason::FeatureNotDeclared), &["match Pod's required features", "requires DRAOptionalNodeOperations"]),
-    (Some(Reason::CsiDriverMissing), &["CSI driver is not installed"]),
-    (Some(Reason::InsufficientResource), &["cannot fit resource"]),
-    (
-        Some(Reason::DevicesUnavailable),
-        &["invalid resource pools", "schedule extended resource claim", "node-allocatable"],
-    ),
-    (Some(Reason::HostPortConflict), &["have free ports", "PodFitsHostPorts"]),
-    (Some(Reason::DiskInUse), &["had no available disk", "NoDiskConflict"]),
-    (Some(Reason::ClaimInUse), &["ReadWriteOncePod access mode"]),
-    (Some(Reason::VolumeLimitReached), &["exceed max volume count", "MaxVolumeCount"]),
-    (
-        Some(Reason::VolumeNodeConflict),
-        &[
-            "volume node affinity conflict",
-            "PersistentVolume's node affinity",
-            "NoVolumeNodeConflict",
-            "VolumeNodeAffinityConflict",
-        ],
-    ),
-    (Some(Reason::VolumeZoneConflict), &["no available volume zone", "NoVolumeZoneConflict"]),
-    (Some(Reason::NoVolumeAvailable), &["find available persistent volumes", "VolumeBindingNoMatch"]),
-    (Some(Reason::InsufficientStorage), &["have enough free storage"]),
-    (Some(Reason::ClaimUnbound), &["pod has unbound", "PersistentVolumeClaim is not bound"]),
-    (
-        Some(Reason::DeviceClaimMissing),
-        &["device class ", "could not find ResourceClaim", "resourceclaim \"", "ResourceClaim not created"],
+        Reason::DeviceClaimMissing,
+        &["device class ", "find ResourceClaim", "resourceclaim \"", "ResourceClaim not created"],
     ),
     (
-        Some(Reason::ClaimMissing),
+        Reason::ClaimMissing,
         &["persistentvolumeclaim \"", "persistentvolume \"", "non-existent pv", "(pod is not owner)"],
     ),
-    (Some(Reason::SpreadLabelMissing), &["spread constraints (missing required label)"]),
-    (Some(Reason::SpreadSkew), &["match pod topology spread constraints"]),
-    (Some(Reason::ExistingPodAntiAffinity), &["existing pods anti-affinity", "ExistingPodsAntiAffinityRulesNotMatch"]),
-    (Some(Reason::PodAntiAffinity), &["match pod anti-affinity rules", "PodAntiAffinityRulesNotMatch"]),
-    (Some(Reason::PodAffinityUnmet), &["match pod affinity rules", "PodAffinityRulesNotMatch"]),
-    (Some(Reason::DevicesUnavailable), &["cannot allocate all claims", "resourceclaim not available on the node"]),
-    (
-        Some(Reason::NodeUnhealthy),
-        &[
-            "node(s) were not ready",
-            "out of disk space",
-            "had memory pressure",
-            "had disk pressure",
-            "had pid pressure",
-        ],
-    ),
-    (
-        Some(Reason::NodeUnhealthy),
-        &[
-            "had unavailable network",
-            "had unknown conditions",
-            "NodeNotReady",
-            "NodeOutOfDisk",
-            "NodeUnder",
-            "NodeNetworkUn",
-            "NodeUnknownCond",
-        ],
-    ),
+    (Reason::SpreadLabelMissing, &["spread constraints (missing required label)"]),
+    (Reason::SpreadSkew, &["match pod topology spread constraints"]),
+    (Reason::ExistingPodAntiAffinity, &["existing pods anti-affinity"]),
+    (Reason::PodAntiAffinity, &["match pod anti-affinity rules"]),
+    (Reason::PodAffinityUnmet, &["match pod affinity rules"]),
+    (Reason::DevicesUnavailable, &["cannot allocate all claims", "resourceclaim not available on the node"]),
 ];
 const INTERNAL: [&str; 2] = ["timed out trying to allocate devices", "in the process of being allocated"];
 /// What follows the reasons.
@@ -122,37 +78,47 @@ const POST_FILTER: [&str; 6] = [
     ". not found",
 ];
 
-impl Said {
+impl Reported {
+    pub fn of(blocker: &Blocker) -> Self {
+        match blocker {
+            Blocker::Taint(..) => Self::Reason(Reason::UntoleratedTaint),
+            _ if let Some(shortage) = blocker.shortage() => Self::Insufficient(shortage.resource.clone()),
+            _ => Self::Reason(blocker.reason()),
+        }
+    }
+
     pub fn read(text: &str) -> Option<Self> {
         let short = if text == "Too many pods" { Some(PODS) } else { text.strip_prefix("Insufficient ") };
         if let Some(resource) = short.filter(|name| !name.contains(' ')) {
             return Some(Self::Insufficient(Resource::named(resource)));
         }
-        match WORDINGS.iter().find(|(_, fragments)| fragments.iter().any(|fragment| text.contains(fragment))) {
-            Some((reason, _)) => reason.map(Self::Reason),
-            None if INTERNAL.iter().any(|fragment| text.contains(fragment)) => Some(Self::Internal),
+        let has_any = |fragments: &[&str]| fragments.iter().any(|fragment| text.contains(fragment));
+        match WORDINGS.iter().find(|(_, fragments)| has_any(fragments)) {
+            _ if has_any(&NO_REASON) => None,
+            Some((reason, _)) => Some(Self::Reason(*reason)),
+            None if has_any(&INTERNAL) => Some(Self::Internal),
             None => Some(Self::Foreign(text.into())),
         }
     }
 }
 
 impl Tally {
-    pub fn add(&mut self, said: Said, nodes: usize) {
-        match self.0.binary_search_by(|(known, _)| known.cmp(&said)) {
+    pub fn add(&mut self, reported: Reported, nodes: usize) {
+        match self.0.binary_search_by(|(known, _)| known.cmp(&reported)) {
             Ok(position) => self.0[position].1 = self.0[position].1.saturating_add(nodes),
-            Err(position) => self.0.insert(position, (said, nodes)),
+            Err(position) => self.0.insert(position, (reported, nodes)),
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &(Said, usize)> {
+    pub fn iter(&self) -> impl Iterator<Item = &(Reported, usize)> {
         self.0.iter()
     }
 
-    fn of<'t>(counted: impl IntoIterator<Item = (usize, &'t str)>) -> Self {
+    pub fn of<'t>(counted: impl IntoIterator<Item = (usize, &'t str)>) -> Self {
         let mut tally = Self::default();
         for (nodes, text) in counted {
-            if let Some(said) = Said::read(text) {
-                tally.add(said, nodes);
+            if let Some(reported) = Reported::read(text) {
+                tally.add(reported, nodes);
             }
         }
         tally
@@ -171,17 +137,22 @@ pub fn counted_items(list: &str) -> Vec<(usize, &str)> {
     items.filter_map(counted).collect()
 }
 
+/// The scheduler reports the first plugin to refuse a node, and of most plugins only the first reason.
+pub fn as_reported(blockers: &[Blocker]) -> impl Iterator<Item = Reported> {
+    let first = blockers.first().map(Blocker::plugin);
+    let of_first = blockers.iter().enumerate().take_while(move |(_, blocker)| Some(blocker.plugin()) == first);
+    let is_reported = move |(position, blocker): &(usize, &Blocker)| {
+        let is_new_reason =
+            || first == Some(Plugin::VolumeBinding) && blockers[position - 1].reason() != blocker.reason();
+        *position == 0 || blocker.shortage().is_some() || is_new_reason()
+    };
+    of_first.filter(is_reported).map(|(_, blocker)| Reported::of(blocker))
+}
+
 impl Message {
     pub fn read(message: &str) -> Self {
         if message.starts_with("no nodes available to schedule pods") {
             return Self::NoNodes;
-        }
-        if let Some((_, list)) = message.split_once("predicates:") {
-            let items = list.trim_matches([':', ' ', '.']).split(", ").filter_map(|item| {
-                let (text, count) = item.strip_suffix(')')?.rsplit_once(" (")?;
-                Some((count.parse().ok()?, text))
-            });
-            return Self::Counted { nodes: None, reasons: Tally::of(items) };
         }
         let framed = message.strip_prefix("0/").and_then(|rest| rest.split_once(" nodes are available:"));
         let (nodes, body) = framed.map_or((None, message), |(nodes, body)| (nodes.parse().ok(), body));
@@ -191,24 +162,24 @@ impl Message {
         if body.is_empty() || (framed.is_some() && body.starts_with(|c: char| c.is_ascii_digit())) {
             Self::Counted { nodes, reasons: Tally::of(items) }
         } else if framed.is_none() && body.contains(" nodes are ") {
-            Self::Rejected(Said::Foreign(body.into()))
+            Self::Rejected(Reported::Foreign(body.into()))
         } else {
-            Self::Rejected(Said::read(body).unwrap_or(Said::Reason(Reason::SelectorMismatch)))
+            Self::Rejected(Reported::read(body).unwrap_or(Reported::Reason(Reason::SelectorMismatch)))
         }
     }
 
-    pub fn reasons(&self) -> Vec<&Said> {
+    pub fn reasons(&self) -> Vec<&Reported> {
         match self {
             Self::NoNodes => Vec::new(),
-            Self::Rejected(said) => vec![said],
-            Self::Counted { reasons, .. } => reasons.iter().map(|(said, _)| said).collect(),
+            Self::Rejected(reported) => vec![reported],
+            Self::Counted { reasons, .. } => reasons.iter().map(|(reported, _)| reported).collect(),
         }
     }
 
     pub fn foreign_reasons(&self) -> Vec<Str> {
         self.reasons()
             .into_iter()
-            .filter_map(|said| if let Said::Foreign(text) = said { Some(text.clone()) } else { None })
+            .filter_map(|reported| if let Reported::Foreign(text) = reported { Some(text.clone()) } else { None })
             .collect()
     }
 }
@@ -220,33 +191,30 @@ mod tests {
     use super::*;
     use crate::testing::seeded;
 
-    fn counted(nodes: Option<usize>, reasons: &[(Said, usize)]) -> Message {
+    fn counted(nodes: Option<usize>, reasons: &[(Reported, usize)]) -> Message {
         let mut tally = Tally::default();
-        reasons.iter().for_each(|(said, nodes)| tally.add(said.clone(), *nodes));
+        reasons.iter().for_each(|(reported, nodes)| tally.add(reported.clone(), *nodes));
         Message::Counted { nodes, reasons: tally }
     }
 
     #[test]
-    fn reads_the_same_facts_from_every_era() {
-        let facts = [(Said::Reason(Reason::UntoleratedTaint), 1), (Said::Insufficient(Resource::named("a.io/gpu")), 2)];
+    fn reads_the_same_facts_in_each_wording() {
+        let facts =
+            [(Reported::Reason(Reason::UntoleratedTaint), 1), (Reported::Insufficient(Resource::named("a.io/gpu")), 2)];
         for message in [
             "0/3 nodes are available: 1 node(s) had untolerated taint(s), 2 Insufficient a.io/gpu. no new claims to \
              deallocate, preemption: 0/3 nodes are available: 3 Preemption is not helpful for scheduling.",
             "0/3 nodes are available: 1 node(s) had untolerated taint {a: b}, 2 Insufficient a.io/gpu. preemption: x..",
             "0/3 nodes are available: 1 node(s) had taint {a: b}, that the pod didn't tolerate, 2 Insufficient a.io/gpu.",
-            "0/3 nodes are available: 1 PodToleratesNodeTaints, 2 Insufficient a.io/gpu.",
         ] {
             assert_eq!(Message::read(message), counted(Some(3), &facts), "{message}");
         }
-        let oldest = "No nodes are available that match all of the following predicates:: Insufficient a.io/gpu (2), \
-                      PodToleratesNodeTaints (1).";
-        assert_eq!(Message::read(oldest), counted(None, &facts));
     }
 
     #[test]
     fn reads_a_rejection_of_the_whole_pod() {
         let message = r#"0/3 nodes are available: persistentvolumeclaim "data" not found. not found"#;
-        assert_eq!(Message::read(message), Message::Rejected(Said::Reason(Reason::ClaimMissing)));
+        assert_eq!(Message::read(message), Message::Rejected(Reported::Reason(Reason::ClaimMissing)));
     }
 
     #[test]
@@ -262,7 +230,7 @@ mod tests {
             ),
         ] {
             let message = Message::read(&format!("0/2 nodes are available: 2 {text}."));
-            assert_eq!(message, counted(Some(2), &[(Said::Reason(reason), 2)]));
+            assert_eq!(message, counted(Some(2), &[(Reported::Reason(reason), 2)]));
         }
     }
 
@@ -293,7 +261,7 @@ mod tests {
 
         #[test]
         fn a_mangled_message_yields_only_its_own_words(
-            message in "(0/[0-9]{0,25} nodes are available:|predicates:)?(, |[0-9]{1,25} |\\. preemption: |\\(1\\)|\\PC){0,20}",
+            message in "(0/[0-9]{0,25} nodes are available:)?(, |[0-9]{1,25} |\\. preemption: |\\(1\\)|\\PC){0,20}",
         ) {
             prop_assert!(Message::read(&message).foreign_reasons().iter().all(|reason| message.contains(reason.as_str())));
         }

@@ -8,7 +8,7 @@ use super::{
     finding::{Findings, Recorder},
     forecast::Forecast,
     rules::{gates, profile, scheduler, uncertainty},
-    scheduler_message::{Message, Said},
+    scheduler_message::{Message, Reported},
 };
 use crate::{
     api::{Agreement, AutoscalerState, Cause, Outlook},
@@ -90,7 +90,7 @@ impl Analysis {
             uncertainty::unconfirmed(&mut out, cluster.version);
         }
         let said_added_affinity =
-            message.is_some_and(|said| said.reasons().contains(&&Said::Reason(Reason::AddedAffinityMismatch)));
+            message.is_some_and(|said| said.reasons().contains(&&Reported::Reason(Reason::AddedAffinityMismatch)));
         if said_added_affinity && cluster.profiles.of(&pod.spec).added_affinity.is_none() {
             profile::not_given(&mut out);
         }
@@ -124,7 +124,7 @@ impl Analysis {
             return Cause::Undetermined;
         }
         let node = self.overview.closest.first().map_or("", |view| &view.place.node);
-        let disputed = self.sums.iter().find(|sum| reasons.contains(&&Said::Insufficient(sum.resource.clone())));
+        let disputed = self.sums.iter().find(|sum| reasons.contains(&&Reported::Insufficient(sum.resource.clone())));
         scheduler::refuses(out, node, disputed);
         Cause::SchedulerDisagrees
     }
@@ -142,12 +142,14 @@ fn unusual(attempt: &Attempt, is_cause: bool, out: &mut Recorder<'_>) -> Option<
 }
 
 /// The kinds that a file may leave out unnoticed, and that the scheduler's reason shows to matter.
-fn kinds_behind(said: &Said) -> &'static [Kind] {
+fn kinds_behind(said: &Reported) -> &'static [Kind] {
     match said {
-        Said::Reason(Reason::VolumeLimitReached) => &[Kind::CSINode, Kind::PersistentVolume, Kind::VolumeAttachment],
-        Said::Reason(Reason::CsiDriverMissing) => &[Kind::CSIDriver, Kind::CSINode],
-        Said::Reason(Reason::DevicesUnavailable) => &[Kind::DeviceTaintRule, Kind::DeviceClass],
-        Said::Reason(Reason::InsufficientStorage) => &[Kind::CSIDriver, Kind::CSIStorageCapacity],
+        Reported::Reason(Reason::VolumeLimitReached) => {
+            &[Kind::CSINode, Kind::PersistentVolume, Kind::VolumeAttachment]
+        }
+        Reported::Reason(Reason::CsiDriverMissing) => &[Kind::CSIDriver, Kind::CSINode],
+        Reported::Reason(Reason::DevicesUnavailable) => &[Kind::DeviceTaintRule, Kind::DeviceClass],
+        Reported::Reason(Reason::InsufficientStorage) => &[Kind::CSIDriver, Kind::CSIStorageCapacity],
         _ => &[],
     }
 }
@@ -156,8 +158,8 @@ fn agrees(message: &Message, overview: &Overview) -> bool {
     let is_rejected = overview.rejections != Default::default();
     match message {
         Message::NoNodes => overview.total == 0,
-        Message::Rejected(Said::Reason(Reason::SelectorMismatch)) => overview.eligible == 0,
-        Message::Rejected(Said::Reason(reason)) => overview.rejections.has(*reason),
+        Message::Rejected(Reported::Reason(Reason::SelectorMismatch)) => overview.eligible == 0,
+        Message::Rejected(Reported::Reason(reason)) => overview.rejections.has(*reason),
         Message::Rejected(_) => false,
         Message::Counted { nodes, reasons } => {
             !is_rejected && nodes.is_none_or(|nodes| nodes == overview.total) && *reasons == overview.expected

@@ -1,7 +1,7 @@
 //! What cluster-autoscaler's `NotTriggerScaleUp` event blames.
 
 use crate::{
-    diagnosis::scheduler_message::{Said, counted_items},
+    diagnosis::scheduler_message::{Reported, counted_items},
     k8s::Event,
 };
 
@@ -25,7 +25,7 @@ impl Excuses {
         else {
             return Self::default();
         };
-        let is_misfit = |(_, text): &(usize, &str)| !matches!(Said::read(text), Some(Said::Foreign(_)));
+        let is_misfit = |(_, text): &(usize, &str)| !matches!(Reported::read(text), Some(Reported::Foreign(_)));
         let items = counted_items(list);
         let tainted = items.iter().filter(|(_, text)| text.contains("taint")).map(|(count, _)| *count);
         Self {
