@@ -1,2 +1,26 @@
 //! The limits that can change an answer. Work is counted in steps and never in time, so one input always gives one
 //! answer. An answer that a limit cut short says so.
+
+// One pod's diagnosis.
+
+/// How many of the closest nodes a rule tries, where it must run the filters again or look for an agent on each.
+pub const NODES_EXAMINED: usize = 32;
+/// How many pods a rule takes away in turn, to see which one holds the room.
+pub const PODS_EXAMINED: usize = 32;
+/// How many of a pod's requirements, affinity terms or tolerations are searched for a mistake. Nobody writes more by
+/// hand, and each costs a pass over the nodes or the pods.
+pub const TERMS_EXAMINED: usize = 32;
+/// How many claims are searched for the one that a missing claim was meant to be.
+pub const CLAIMS_SEARCHED: usize = 256;
+/// For placing the members of one gang.
+pub const GANG_STEPS: usize = 3_000_000;
+/// How many kinds of node are tried as the model for a new one.
+pub const NODE_KINDS: usize = 256;
+/// How many of the labels that pods go by tell kinds of node apart.
+pub const LABELS_OF_A_NODE_KIND: usize = 16;
+/// A remedy of more edits than this is a redesign, and nobody should paste it at night.
+pub const EDITS_IN_A_REMEDY: usize = 6;
+/// A request that is divided by more than this is a last resort.
+pub const DEEP_CUT: i64 = 4;
+/// A request that is divided by more than this is no advice at all, where nodes would do.
+pub const ABSURD_CUT: i64 = 50;

@@ -1,5 +1,7 @@
 //! All nodes, in name order, with an index of their labels.
 
+mod kinds;
+
 use std::{
     ops::Index,
     sync::{Arc, OnceLock},

@@ -3,11 +3,11 @@
 pub mod advice;
 mod cluster_autoscaler;
 mod evidence;
-mod excuses;
 mod group_names;
 mod karpenter;
 mod limits;
 mod node_pools;
+mod refusal;
 mod status;
 mod template_nodes;
 mod timing;
@@ -43,7 +43,7 @@ impl ScaleUpOptions {
         let templates = template_nodes(cx);
         let model = templates.iter().find(|template| template.blocker.is_none()).filter(|_| cause.is_about_nodes());
         Self {
-            model: model.map(|template| (&cx.cluster.nodes[template.position]).into()),
+            model: model.map(|template| template.like.into()),
             groups: Groups::of(cx, &templates),
             pools: Pools::of(cx, &templates),
         }
@@ -59,7 +59,7 @@ impl ScaleUpOptions {
         let best = both.into_iter().flatten().max_by_key(|each| each.evidence.state());
         let is_forbidden = *cluster.coverage.of(Kind::ConfigMap) == Access::Forbidden;
         let evidence = if is_forbidden { Evidence::StatusForbidden } else { Evidence::NotDetected };
-        let none = Scaling { provider: None, evidence, said: None, refused_at: None, may_surprise };
+        let none = Scaling { provider: None, evidence, last_event: None, refused_at: None, may_surprise };
         Scaling { may_surprise, ..best.unwrap_or(none) }
     }
 

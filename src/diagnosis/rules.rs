@@ -15,7 +15,7 @@ mod fractional_memory;
 mod gangs;
 pub mod gates;
 mod host_ports;
-mod lifelines;
+mod needed_pods;
 mod neighbours;
 mod node_health;
 mod node_setup;
@@ -64,7 +64,7 @@ pub const RULES: &[Rule] = &[
     unit_typo::RULE,
     pod_limit::RULE,
     neighbours::RULE,
-    lifelines::RULE,
+    needed_pods::RULE,
     request_origin::RULE,
     shortage::RULE,
     profile::RULE,

@@ -7,17 +7,14 @@ use crate::{
     cluster::{NodeInfo, platforms},
     diagnosis::{context::AnalysisContext, similar},
     k8s::{PodSpec, Taint, TaintPurpose, Toleration},
+    limits::{NODES_EXAMINED, TERMS_EXAMINED},
     simulation::Edit,
 };
-
-const NODES_EXAMINED: usize = 50;
-/// Nobody writes more by hand, and each is compared with each taint.
-const TOLERATIONS_EXAMINED: usize = 64;
 
 /// Of a taint that the pod does not tolerate: the tolerations in which only the effect, the value or a typo is wrong.
 pub fn aimed_at<'s>(spec: &'s PodSpec, taint: &Taint) -> impl Iterator<Item = &'s Toleration> {
     let is_aimed = |each: &&Toleration| each.key == taint.key || similar::closest(&each.key, [&taint.key]).is_some();
-    spec.tolerations.iter().take(TOLERATIONS_EXAMINED).filter(is_aimed)
+    spec.tolerations.iter().take(TERMS_EXAMINED).filter(is_aimed)
 }
 
 /// Corrects a toleration that was written for the taint, or adds one. Never for a system node's taint.

@@ -1,12 +1,12 @@
-//! cluster-autoscaler: its groups matched to nodes, judged by fit first and by its own excuses second.
+//! cluster-autoscaler: its groups matched to nodes, judged by fit first and by its own reasons second.
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
     evidence::{Evidence, Ignored, Misfit, Obstacle, Provider, Scaling},
-    excuses::Excuses,
     group_names::{holds, is_excluded_by_name, is_named_after, pool_name},
+    refusal::Refusal,
     status::{Group, Status},
     template_nodes::TemplateNode,
     timing::{START_UP, is_within, passed_over, silent_since},
@@ -14,11 +14,11 @@ use super::{
 use crate::{
     api::AutoscalerState,
     cluster::{
-        Cluster,
+        Cluster, NodeInfo,
         platforms::{self, LaunchFault},
     },
     diagnosis::{context::AnalysisContext, filter_results::cause_of},
-    k8s::{Condition, Event, Kind, Operator, Pod, Requirement, Str, annotation},
+    k8s::{Event, Kind, Operator, Pod, Requirement, Str, annotation},
     scheduler::Blocker,
 };
 
@@ -35,7 +35,7 @@ pub struct Groups {
     unmanaged: Option<Str>,
     flags: Vec<Str>,
     /// The groups whose scale-up cannot be waited for, and why.
-    doomed: Vec<(Str, Evidence)>,
+    stalled: Vec<(Str, Evidence)>,
     /// GKE creates pools to suit a pod, so the groups that exist do not bound the next node.
     creates_groups: bool,
 }
@@ -48,49 +48,50 @@ enum Fit {
     Unknown,
 }
 
+impl Fit {
+    /// Of a group whose nodes are some of these.
+    fn of_any(templates: &[&TemplateNode<'_>]) -> Self {
+        match templates.iter().filter(|template| template.blocker.is_none()).count() {
+            0 => Self::No(None),
+            fitting if fitting == templates.len() => Self::Yes,
+            _ => Self::Unknown,
+        }
+    }
+}
+
 impl Groups {
-    pub fn of(cx: &AnalysisContext<'_>, template_nodes: &[TemplateNode]) -> Option<Self> {
-        let cluster = cx.cluster;
-        let status = Status::newest(cluster)?;
-        let node = |template_node: &TemplateNode| &cluster.nodes[template_node.position];
-        let strays: Vec<_> = template_nodes
-            .iter()
-            .filter(|template_node| !status.groups.iter().any(|group| holds(group, node(template_node))))
-            .collect();
-        let mut is_all_mapped = true;
-        let mut fit = |group: &Group| {
-            let own: Vec<_> = template_nodes.iter().filter(|template_node| holds(group, node(template_node))).collect();
-            if !own.is_empty() {
-                let easiest = own.iter().min_by_key(|template_node| template_node.blocker.as_ref().map(cause_of));
-                return easiest
-                    .and_then(|template_node| template_node.blocker.clone())
-                    .map_or(Fit::Yes, |blocker| Fit::No(Some(blocker)));
-            }
-            if group.registered == 0 || strays.is_empty() {
-                return if is_excluded_by_name(cx, group) { Fit::No(None) } else { Fit::Unknown };
-            }
-            // Its name gives no link to its nodes, but they are among those that no other group holds.
-            is_all_mapped = false;
-            match strays.iter().filter(|template_node| template_node.blocker.is_none()).count() {
-                0 => Fit::No(None),
-                fitting if fitting == strays.len() => Fit::Yes,
-                _ => Fit::Unknown,
-            }
-        };
-        let fits = status.groups.iter().map(&mut fit).collect();
-        let unmanaged = strays
-            .iter()
-            .find(|template_node| is_all_mapped && template_node.blocker.is_none())
-            .map(|template_node| node(template_node).pool.clone());
-        let flags = cluster.placed.autoscalers().filter_map(|(shared, _)| shared.spec.autoscaler_flags()).flatten();
-        let flags: std::collections::BTreeSet<_> = flags.cloned().collect();
-        let doomed = status.groups.iter().filter_map(|group| Some((group.name.clone(), doom(cx, group)?))).collect();
-        let creates_groups = status.groups.iter().any(|group| platforms::is_auto_provisioned(&group.name))
-            || template_nodes
-                .iter()
-                .map(node)
-                .any(|node| platforms::is_autopilot(&node.name) || platforms::is_auto_provisioned(&node.pool));
-        Some(Self { status, fits, unmanaged, flags: flags.into_iter().collect(), doomed, creates_groups })
+    pub fn of(cx: &AnalysisContext<'_>, templates: &[TemplateNode<'_>]) -> Option<Self> {
+        let status = Status::newest(cx.cluster)?;
+        let is_in_group = |template: &&TemplateNode<'_>| status.groups.iter().any(|group| holds(group, template.like));
+        let ungrouped = templates.iter().filter(|template| !is_in_group(template)).collect_vec();
+        let (mut fits, mut is_all_mapped) = (Vec::new(), true);
+        for group in &status.groups {
+            let own = templates.iter().filter(|template| holds(group, template.like));
+            fits.push(match own.min_by_key(|template| template.blocker.as_ref().map(cause_of)) {
+                Some(easiest) => easiest.blocker.clone().map_or(Fit::Yes, |blocker| Fit::No(Some(blocker))),
+                None if group.registered > 0 && !ungrouped.is_empty() => {
+                    // Its name gives no link to its nodes, but they are among those that no other group holds.
+                    is_all_mapped = false;
+                    Fit::of_any(&ungrouped)
+                }
+                None if is_excluded_by_name(cx, group) => Fit::No(None),
+                None => Fit::Unknown,
+            });
+        }
+        let unmanaged = ungrouped.iter().find(|template| is_all_mapped && template.blocker.is_none());
+        let flags = cx.cluster.placed.autoscalers().filter_map(|(shared, _)| shared.spec.autoscaler_flags());
+        let stalled = |group: &Group| Some((group.name.clone(), stalled_scale_up(cx, group)?));
+        let is_made_by_gke =
+            |node: &NodeInfo| platforms::is_autopilot(&node.name) || platforms::is_auto_provisioned(&node.pool);
+        Some(Self {
+            fits,
+            unmanaged: unmanaged.map(|template| template.like.pool.clone()),
+            flags: flags.flatten().cloned().sorted().dedup().collect(),
+            stalled: status.groups.iter().filter_map(stalled).collect(),
+            creates_groups: status.groups.iter().any(|group| platforms::is_auto_provisioned(&group.name))
+                || templates.iter().any(|template| is_made_by_gke(template.like)),
+            status,
+        })
     }
 
     pub fn is_any(&self) -> bool {
@@ -116,8 +117,8 @@ impl Groups {
         self.each().find(is_its).map(|(group, _)| group.name.clone())
     }
 
-    fn doom(&self, group: &Group) -> Option<Evidence> {
-        self.doomed.iter().find(|(name, _)| *name == group.name).map(|(_, evidence)| evidence.clone())
+    fn stalled_scale_up(&self, group: &Group) -> Option<Evidence> {
+        self.stalled.iter().find(|(name, _)| *name == group.name).map(|(_, evidence)| evidence.clone())
     }
 
     fn priority_cutoff(&self) -> i32 {
@@ -138,18 +139,20 @@ impl Groups {
         let ignored = ignored(pod, self.priority_cutoff(), now);
         if let Some(group) = self.growing_for(event, ignored.is_none(), now) {
             let sizes = Some((group.registered, group.target));
-            return self.doom(group).unwrap_or(Evidence::ScalingUp { group: group.name.clone(), sizes });
+            return self.stalled_scale_up(group).unwrap_or(Evidence::ScalingUp { group: group.name.clone(), sizes });
         }
         let unlisted = triggered(event, now).filter(|name| status.groups.iter().all(|group| group.name != *name));
         if let Some(group) = unlisted {
             return Evidence::ScalingUp { group, sizes: None };
         }
         if let Some(failure) = event.filter(|event| event.reason == "FailedScaleUp") {
-            let group = self.hopes(event).first().map(|(group, _)| group.name.clone());
+            let group = self.candidates(event).first().map(|(group, _)| group.name.clone());
             return Evidence::backoff(group.unwrap_or_default(), &failure.message);
         }
         match ignored {
-            None if self.creates_groups && event.is_none() && self.hopes(event).is_empty() => Evidence::MayCreateGroup,
+            None if self.creates_groups && event.is_none() && self.candidates(event).is_empty() => {
+                Evidence::MayCreateGroup
+            }
             _ if status.is_initializing => Evidence::Initializing,
             _ if status.groups.is_empty() => Evidence::NoGroups {
                 flags: self.flags.iter().filter(|flag| flag.starts_with("--node")).cloned().collect(),
@@ -173,24 +176,39 @@ impl Groups {
     }
 
     /// The groups that would or might take the pod, the certain ones first.
-    fn hopes(&self, event: Option<&Event>) -> Vec<(&Group, &Fit)> {
+    fn candidates(&self, event: Option<&Event>) -> Vec<(&Group, &Fit)> {
         // It tests the fit only of groups that may grow, so a refusal speaks for those alone.
-        let is_refused = |group: &Group| Excuses::of(event).has_misfit && !group.is_failing() && !group.is_at_maximum();
+        let is_refused = |group: &Group| Refusal::of(event).has_misfit && group.may_grow();
         let certain = self.each().filter(|(_, fit)| **fit == Fit::Yes);
         certain.chain(self.each().filter(|(group, fit)| **fit == Fit::Unknown && !is_refused(group))).collect()
+    }
+
+    /// Whether a group of unknown shape might yet bring a node, whatever holds back the others.
+    fn may_surprise(&self, evidence: &Evidence, event: Option<&Event>) -> bool {
+        use AutoscalerState::{AtLimit, Backoff, ScalingUp, Unknown};
+
+        // It has chosen a group for the pod, and tries no other.
+        let has_chosen = event.is_some_and(|event| event.reason != "NotTriggerScaleUp");
+        let is_open = match evidence.state() {
+            Backoff => !has_chosen,
+            state => matches!(state, AtLimit | Unknown | ScalingUp),
+        };
+        let has_unknown =
+            || self.candidates(event).iter().any(|(group, fit)| **fit == Fit::Unknown && group.may_grow());
+        *evidence == Evidence::MayCreateGroup || is_open && has_unknown()
     }
 
     /// For a group at zero, the event is the only evidence of a taint. It must blame more taints than podfit can see.
     fn tainted_at_zero(&self, event: Option<&Event>) -> Option<Misfit> {
         let is_tainted = |fit: &&Fit| matches!(fit, Fit::No(Some(Blocker::Taint(..))));
         let (group, _) = self.each().filter(|(_, fit)| **fit == Fit::Unknown).exactly_one().ok()?;
-        (Excuses::of(event).taints > self.fits.iter().filter(is_tainted).count())
+        (Refusal::of(event).taints > self.fits.iter().filter(is_tainted).count())
             .then(|| Misfit::new(&group.name, Obstacle::UnnamedTaint))
     }
 
     fn why_no_node(&self, event: Option<&Event>) -> Evidence {
-        let hopes = self.hopes(event);
-        let Some((best, best_fit)) = hopes.first() else {
+        let candidates = self.candidates(event);
+        let Some((best, best_fit)) = candidates.first() else {
             let obstacles =
                 self.each().filter_map(
                     |(group, fit)| if let Fit::No(Some(blocker)) = fit { Some((group, blocker)) } else { None },
@@ -203,12 +221,12 @@ impl Groups {
                 })),
             };
         };
-        let peers = || hopes.iter().filter(|(_, fit)| fit == best_fit).map(|(group, _)| *group);
-        let free = peers().find(|group| !group.is_failing() && !group.is_at_maximum());
+        let peers = || candidates.iter().filter(|(_, fit)| fit == best_fit).map(|(group, _)| *group);
+        let free = peers().find(|group| group.may_grow());
         match (free, peers().find(|group| group.is_failing())) {
             _ if self.status.is_cluster_unhealthy => Evidence::ClusterUnhealthy,
-            (Some(_), _) if Excuses::of(event).has_cluster_limit => Evidence::AtOtherLimit,
-            (Some(group), _) if let Some(doom) = self.doom(group) => doom,
+            (Some(_), _) if Refusal::of(event).has_cluster_limit => Evidence::AtOtherLimit,
+            (Some(group), _) if let Some(failure) = self.stalled_scale_up(group) => failure,
             (Some(group), _) if **best_fit == Fit::Yes => Evidence::CouldGrow { group: group.name.clone() },
             (Some(group), _) => Evidence::ShapeUnknown { group: group.name.clone() },
             (None, Some(group)) => Evidence::backoff(group.name.clone(), &group.error),
@@ -222,18 +240,7 @@ pub fn judge(groups: Option<&Groups>, cluster: &Cluster, pod: &Pod, now: Timesta
     let (evidence, may_surprise) = match groups {
         Some(groups) => {
             let evidence = groups.evidence(pod, event, now);
-            let is_free_unknown =
-                |(group, fit): &(&Group, &Fit)| **fit == Fit::Unknown && !group.is_failing() && !group.is_at_maximum();
-            let is_deciding = !matches!(evidence, Evidence::Backoff { .. } | Evidence::NodeStuck { .. } if event.is_some_and(|event| event.reason != "NotTriggerScaleUp"))
-                && matches!(
-                    evidence.state(),
-                    AutoscalerState::AtLimit
-                        | AutoscalerState::Backoff
-                        | AutoscalerState::Unknown
-                        | AutoscalerState::ScalingUp
-                );
-            let may_surprise =
-                evidence == Evidence::MayCreateGroup || is_deciding && groups.hopes(event).iter().any(is_free_unknown);
+            let may_surprise = groups.may_surprise(&evidence, event);
             (evidence, may_surprise)
         }
         None if event.is_some()
@@ -260,17 +267,15 @@ fn triggered(event: Option<&Event>, now: Timestamp) -> Option<Str> {
 }
 
 /// After a backoff the status shows no trace of a timeout, and a node that never gets ready counts as on its way.
-fn doom(cx: &AnalysisContext<'_>, group: &Group) -> Option<Evidence> {
+fn stalled_scale_up(cx: &AnalysisContext<'_>, group: &Group) -> Option<Evidence> {
     let events = cx.cluster.autoscaler_statuses.iter().flat_map(|map| cx.cluster.events.named(&map.metadata.key()));
     let timeouts = events.filter(|event| event.reason == "ScaleUpTimedOut" && is_within(event, cx.now, 60));
     let timeouts = timeouts.filter(|event| event.message.split(' ').any(|word| word == group.name)).collect_vec();
     if !group.is_growing() && timeouts.len() < 2 {
         return None;
     }
-    let unready = cx.cluster.nodes.iter().filter(|node| holds(group, node)).filter_map(|node| {
-        let ready = Condition::find(&node.object.status.conditions, "Ready").filter(|ready| !ready.is_true())?;
-        Some((node.object.metadata.creation_timestamp?, node, ready))
-    });
+    let nodes = cx.cluster.nodes.iter().filter(|node| holds(group, node));
+    let unready = nodes.filter_map(|node| Some((node.object.metadata.creation_timestamp?, node, node.unreadiness()?)));
     match unready.max_by_key(|(joined, ..)| *joined) {
         Some((joined, ..)) if cx.now.duration_since(joined) < START_UP => None,
         _ if let [_, .., last] = timeouts.as_slice() => Some(Evidence::Backoff {
@@ -290,17 +295,17 @@ fn doom(cx: &AnalysisContext<'_>, group: &Group) -> Option<Evidence> {
 
 /// Without its status, a limit that it blames may belong to a group that would never take the pod.
 fn by_event_alone(pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
-    let excuses = Excuses::of(event);
+    let refusal = Refusal::of(event);
     if let Some(group) = triggered(event, now) {
         return Evidence::ScalingUp { group, sizes: None };
     }
     let failure = event.filter(|event| event.reason == "FailedScaleUp");
-    match (ignored(pod, DEFAULT_PRIORITY_CUTOFF, now), excuses) {
+    match (ignored(pod, DEFAULT_PRIORITY_CUTOFF, now), refusal) {
         (Some(why), _) => Evidence::Ignores(why),
         _ if let Some(failure) = failure => Evidence::backoff(Str::default(), &failure.message),
-        (_, excuses) if excuses.has_backoff => Evidence::backoff(Str::default(), ""),
-        (_, excuses) if excuses.has_group_limit || excuses.has_cluster_limit => Evidence::AtOtherLimit,
-        (_, excuses) if excuses.has_misfit => Evidence::NoGroupFits(None),
+        (_, refusal) if refusal.has_backoff => Evidence::backoff(Str::default(), ""),
+        (_, refusal) if refusal.has_group_limit || refusal.has_cluster_limit => Evidence::AtOtherLimit,
+        (_, refusal) if refusal.has_misfit => Evidence::NoGroupFits(None),
         _ => Evidence::Unexplained,
     }
 }

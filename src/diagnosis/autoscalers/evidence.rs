@@ -20,7 +20,7 @@ pub struct Scaling {
     pub provider: Option<Provider>,
     pub evidence: Evidence,
     /// Its newest event on the pod.
-    pub said: Option<Str>,
+    pub last_event: Option<Str>,
     /// When cluster-autoscaler last refused the pod, if that is its newest word.
     pub refused_at: Option<Timestamp>,
     /// A group of unknown shape, or Karpenter, might yet bring a node that takes the pod.
@@ -150,7 +150,7 @@ impl Scaling {
         Self {
             provider: Some(provider),
             evidence,
-            said: event.map(|event| event.message.clone()),
+            last_event: event.map(|event| event.message.clone()),
             refused_at,
             may_surprise,
         }

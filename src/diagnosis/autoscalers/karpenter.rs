@@ -49,13 +49,13 @@ fn why_no_claim(pools: &Pools, cluster: &Cluster, pod: &Pod, event: Option<&Even
         };
     };
     // A pool that is there for the pod's device says more than one that merely has no known obstacle.
-    let hopes = pools
+    let candidates = pools
         .all
         .iter()
         .filter(|pool| pool.obstacle.is_none() && (pool.has_device || !closest.has_device || refusal.is_none()));
-    let positions = hopes.map(|pool| (pool, position(pool, cluster, refusal, now))).collect_vec();
+    let judged = candidates.map(|pool| (pool, held_back(pool, cluster, refusal, now))).collect_vec();
     let silence = silent_since(cluster, pod, event, now);
-    if let Some((pool, _)) = positions.iter().find(|(_, held)| held.is_none()) {
+    if let Some((pool, _)) = judged.iter().find(|(_, held)| held.is_none()) {
         let is_at_work = claims_of(cluster, &pool.name).any(|claim| !is_true(claim, "Initialized"));
         let is_old = pool.since.is_some_and(|since| now.duration_since(since) >= START_UP);
         match (silence.filter(|_| is_old && !is_at_work), refusal) {
@@ -64,17 +64,17 @@ fn why_no_claim(pools: &Pools, cluster: &Cluster, pod: &Pod, event: Option<&Even
             (None, Some(_)) => {}
         }
     }
-    if let Some(held) = positions.iter().filter_map(|(_, held)| held.clone()).rev().max_by_key(Evidence::state) {
+    if let Some(held) = judged.iter().filter_map(|(_, held)| held.clone()).rev().max_by_key(Evidence::state) {
         return held;
     }
-    let pool = positions.first().map_or(closest, |(pool, _)| pool);
+    let pool = judged.first().map_or(closest, |(pool, _)| pool);
     let limit = pool.tightest.clone().filter(|(_, is_passed)| *is_passed).map(|(limit, _)| limit);
     let obstacle = pool.obstacle.clone().or_else(|| obstacle_in(refusal?, &pool.name));
     Evidence::NoGroupFits(obstacle.map(|obstacle| Misfit { group: pool.name.clone(), obstacle, limit }))
 }
 
 /// What holds back a pool that suits the pod, if anything is known to.
-fn position(pool: &Pool, cluster: &Cluster, refusal: Option<&str>, now: Timestamp) -> Option<Evidence> {
+fn held_back(pool: &Pool, cluster: &Cluster, refusal: Option<&str>, now: Timestamp) -> Option<Evidence> {
     let name = || pool.name.clone();
     if let Some(why) = &pool.unready {
         return Some(Evidence::NoReadyPool(Some((name(), why.clone()))));

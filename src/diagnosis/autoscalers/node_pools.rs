@@ -54,7 +54,7 @@ pub struct Pool {
 }
 
 impl Pools {
-    pub fn of(cx: &AnalysisContext<'_>, templates: &[TemplateNode]) -> Self {
+    pub fn of(cx: &AnalysisContext<'_>, templates: &[TemplateNode<'_>]) -> Self {
         let cluster = cx.cluster;
         let is_running = cluster.placed.autoscalers().any(|(shared, _)| shared.spec.runs_karpenter());
         let live = cluster.node_pools.iter().filter(|pool| !pool.metadata.is_terminating());
@@ -84,13 +84,12 @@ impl Pools {
 }
 
 impl Pool {
-    fn of(cx: &AnalysisContext<'_>, pool: &NodePool, templates: &[TemplateNode]) -> Self {
+    fn of(cx: &AnalysisContext<'_>, pool: &NodePool, templates: &[TemplateNode<'_>]) -> Self {
         let (name, conditions) = (&pool.metadata.name, &pool.status.conditions);
-        let kinds = templates.iter().map(|each| (&cx.cluster.nodes[each.position], each.blocker.is_none()));
-        let kinds = kinds.filter(|(node, _)| is_of_pool(node, name)).collect_vec();
-        let nodes = kinds.iter().map(|(node, _)| *node).collect_vec();
-        let passed: Option<Vec<_>> =
-            kinds.iter().filter(|(_, fits)| *fits).map(|(node, _)| passed_by(pool, &[(node, 1)])).collect();
+        let kinds = templates.iter().filter(|template| is_of_pool(template.like, name)).collect_vec();
+        let nodes = kinds.iter().map(|template| template.like).collect_vec();
+        let fitting = kinds.iter().filter(|template| template.blocker.is_none());
+        let passed: Option<Vec<_>> = fitting.map(|template| passed_by(pool, &[(template.like, 1)])).collect();
         let ready = Condition::find(conditions, "Ready");
         // The reason is on a sub-condition.
         let is_fault = |each: &&Condition| {
@@ -178,11 +177,13 @@ fn obstacle(cx: &AnalysisContext<'_>, pool: &NodePool, nodes: &[&NodeInfo]) -> O
     let places = volumes.iter().flat_map(|(_, place)| place);
     let mut places = places.filter(|each| [ZONE_LABEL, HOSTNAME_LABEL].contains(&standard_label(&each.key)));
     let unmet = unmet(pool, nodes, &alternatives).or_else(|| places.find(|wanted| !could_meet(pool, nodes, wanted)));
-    (unmet
-        .map(|wanted| Obstacle::Requirement(Requirement { key: standard_label(&wanted.key).into(), ..wanted.clone() })))
-    .or_else(|| untolerated(pool, &cx.pod.spec).map(|taint| Obstacle::Taint(taint.clone())))
-    .or_else(|| too_small(cx, pool, nodes, CPU, platforms::CPU_LABELS, 1000))
-    .or_else(|| too_small(cx, pool, nodes, MEMORY, platforms::MEMORY_LABELS, 1 << 20))
+    if let Some(wanted) = unmet {
+        return Some(Obstacle::Requirement(Requirement { key: standard_label(&wanted.key).into(), ..wanted.clone() }));
+    }
+    untolerated(pool, &cx.pod.spec)
+        .map(|taint| Obstacle::Taint(taint.clone()))
+        .or_else(|| too_small(cx, pool, nodes, CPU, platforms::CPU_LABELS, 1000))
+        .or_else(|| too_small(cx, pool, nodes, MEMORY, platforms::MEMORY_LABELS, 1 << 20))
 }
 
 /// Requirements on the instance's size or type bound the next node, which existing nodes do not.
@@ -228,15 +229,18 @@ fn too_small(
 /// Of the DaemonSets that surely run on each of the pool's nodes.
 fn daemon_requests(cluster: &Cluster, pool: &NodePool, nodes: &[&NodeInfo], resource: &Resource) -> i64 {
     let specs = cluster.workloads_of_kind(Kind::DaemonSet).filter_map(|set| Some(&set.template()?.spec));
-    let runs = |spec: &&PodSpec| {
-        let is_sure = |wanted: &Arc<Requirement>| {
-            wanted.accepts(None)
-                || overlaps(pool, wanted) == Some(true)
-                || nodes.iter().any(|node| wanted.matches(node.labels()))
-                || wanted.key.ends_with("/os") && wanted.accepts(Some(&"linux".into()))
-        };
-        untolerated(pool, spec).is_none()
-            && NodeAffinity::pre_filter(spec).alternatives().iter().any(|all| all.iter().all(is_sure))
+    let is_sure = |wanted: &Arc<Requirement>| {
+        wanted.accepts(None)
+            || overlaps(pool, wanted) == Some(true)
+            || wanted.key.ends_with("/os") && wanted.accepts(Some(&"linux".into()))
+    };
+    let runs = |spec: &&PodSpec| match nodes.first() {
+        Some(node) => node.template_node().should_run_daemon(spec),
+        // With no node, the pool's requirements stand for its labels.
+        None => {
+            let alternatives = NodeAffinity::pre_filter(spec).alternatives();
+            untolerated(pool, spec).is_none() && alternatives.iter().any(|all| all.iter().all(is_sure))
+        }
     };
     specs.filter(runs).map(|spec| requests_of(spec).get(resource)).fold(0, i64::saturating_add)
 }

@@ -41,6 +41,10 @@ impl Group {
     pub fn is_at_maximum(&self) -> bool {
         self.target >= self.max
     }
+
+    pub fn may_grow(&self) -> bool {
+        !self.is_failing() && !self.is_at_maximum()
+    }
 }
 
 impl Status {

@@ -1,47 +1,34 @@
 //! What would keep the pod off one more node of each kind.
 
-use std::hash::{BuildHasher, Hash, Hasher};
-
-use foldhash::{HashSet, quality::FixedState};
-use itertools::Itertools;
+use foldhash::HashSet;
 
 use crate::{
-    cluster::platforms,
+    cluster::{NodeInfo, platforms},
     diagnosis::{
         context::AnalysisContext,
         filter_results::{NodeResult, cause_of},
     },
-    k8s::{HOSTNAME_LABEL, ZONE_LABEL},
+    limits::NODE_KINDS,
     scheduler::Blocker,
 };
 
-/// How many kinds of node are tried as the model for a new one.
-const MAX_KINDS: usize = 256;
-
-pub struct TemplateNode {
-    pub position: usize,
+pub struct TemplateNode<'a> {
+    pub like: &'a NodeInfo,
+    /// The hardest.
     pub blocker: Option<Blocker>,
 }
 
-/// Tries a new node like the closest of each kind: by pool, size, zone and the domains that the pod's rules count in.
-pub fn template_nodes(cx: &AnalysisContext<'_>) -> Vec<TemplateNode> {
-    let (spec, nodes) = (&cx.pod.spec, &cx.cluster.nodes);
-    let terms = spec.affinity.pod_affinity.required.iter().chain(&spec.affinity.pod_anti_affinity.required);
-    let keys = terms
-        .map(|term| term.topology_key.as_str())
-        .chain(spec.topology_spread_constraints.iter().map(|each| each.topology_key.as_str()));
-    let keys = keys.chain([ZONE_LABEL]).unique().filter(|key| *key != HOSTNAME_LABEL);
-    let domains: Vec<_> = keys.take(8).map(|key| nodes.domains(&key.into())).collect();
-
+/// Tries a new node like the closest of each kind.
+pub fn template_nodes<'a>(cx: &AnalysisContext<'a>) -> Vec<TemplateNode<'a>> {
+    let kinds = cx.cluster.node_kinds(&[cx.pod]);
     let mut seen = HashSet::default();
-    let is_new_kind = |row: &&NodeResult| {
-        let mut kind = FixedState::default().build_hasher();
-        (row.node_type, row.reasons, row.is_too_large).hash(&mut kind);
-        domains.iter().for_each(|each| each.at(row.position).hash(&mut kind));
-        seen.insert(kind.finish())
+    // The DaemonSets of two nodes can differ, and with them the room and the ports that a copy would have.
+    let kind = |row: &NodeResult| (kinds.of(row.position, row.machine_type), row.reasons, row.is_too_large);
+    let closest = cx.results.rows.iter().filter(|row| seen.insert(kind(row)));
+    let nodes = closest.take(NODE_KINDS).map(|row| cx.results.node(row));
+    let tried = |like: &'a NodeInfo| {
+        let blockers = cx.filters.blockers_on(&like.template_node());
+        TemplateNode { like, blocker: blockers.into_iter().max_by_key(cause_of) }
     };
-    let kinds = cx.results.rows.iter().filter(is_new_kind).take(MAX_KINDS).map(|row| cx.results.node(row));
-    let kinds = kinds.filter(|node| !platforms::is_virtual(&node.object));
-    let hardest = |node| cx.filters.blockers_on(&node).into_iter().max_by_key(cause_of);
-    kinds.map(|node| TemplateNode { position: node.position(), blocker: hardest(node.template_node()) }).collect()
+    nodes.filter(|node| !platforms::is_virtual(&node.object)).map(tried).collect()
 }

@@ -37,22 +37,16 @@ impl Provider {
 /// The position in full, with the autoscaler's own words.
 pub fn in_full(f: &Formatter<'_>, scaling: &Scaling) -> Text {
     let detail = detail(f, scaling, |name| name);
-    let said =
-        scaling.said.as_ref().map(|said| f.quote(said)).filter(|quote| !quote.is_empty() && !detail.contains(&**quote));
-    text!(
-        f,
-        "{}{}.{}",
-        gist(f, scaling, |name| name),
-        detail,
-        said.map(|quote| text!(f, " Its last event says{}.", quote))
-    )
+    let quote = f.quote(scaling.last_event.as_deref().unwrap_or_default());
+    let last_event = (!detail.contains(&*quote)).then(|| text!(f, " Its last event says{}.", quote));
+    text!(f, "{}{}.{}", gist(f, scaling, |name| name), detail, last_event)
 }
 
 /// The position as one sentence or two, for the summary.
 pub fn in_short(f: &Formatter<'_>, scaling: &Scaling, with_detail: bool) -> Text {
     let detail = match &scaling.evidence {
         Evidence::NoGroupFits(Some(Misfit { obstacle: Obstacle::OnNewNode(_), .. })) => Text::default(),
-        Evidence::AtOtherLimit => f.quote(scaling.said.as_deref().unwrap_or_default()),
+        Evidence::AtOtherLimit => f.quote(scaling.last_event.as_deref().unwrap_or_default()),
         _ => detail(f, scaling, pool_name),
     };
     text!(f, "{}{}.", gist(f, scaling, pool_name), when(with_detail, detail))

@@ -9,11 +9,10 @@ use crate::{
     cluster::{Access, Gang, GangRef, Minimum},
     diagnosis::{context::AnalysisContext, filter_results::FilterResults},
     k8s::{Pod, Str},
+    limits::GANG_STEPS,
     scheduler::{Blocker, Filters, Steps, Uncertainty},
     simulation::Fork,
 };
-
-const STEPS: usize = 3_000_000;
 
 pub struct GangShortfall {
     pub gang: GangRef,
@@ -75,7 +74,7 @@ pub fn unread_minimum(cx: &AnalysisContext<'_>) -> Option<Uncertainty> {
 /// Places the members one after another, with no other pod competing. `None` if that is enough, or shows nothing.
 fn lack_of_room(cx: &AnalysisContext<'_>, gang: &Gang<'_>, minimum: usize) -> Option<Lack> {
     let (needed, mut fork, steps) =
-        (gang.needed().filter(|needed| *needed > 0)?, Fork::new(cx.cluster), Steps::new(STEPS));
+        (gang.needed().filter(|needed| *needed > 0)?, Fork::new(cx.cluster), Steps::new(GANG_STEPS));
     let tried: Vec<_> = gang.waiting.iter().copied().filter(|member| fork.is_tried(member)).collect();
     if tried.len() < needed {
         return None;

@@ -8,12 +8,11 @@ use crate::{
     cluster::{NodeInfo, PodInfo},
     diagnosis::{suggestion::Rank, tolerations::tolerate},
     k8s::{Pod, Requirement, Str, TaintPurpose},
+    limits::EDITS_IN_A_REMEDY,
     scheduler::{Blocker, Filters},
     simulation::{Edit, Operation},
 };
 
-/// A remedy of more edits than this is a redesign, and nobody should paste it at night.
-const MAX_EDITS: usize = 6;
 /// Without these the image would not run where the pod lands.
 const PLATFORM_LABELS: [&str; 2] = ["kubernetes.io/os", "kubernetes.io/arch"];
 
@@ -59,7 +58,7 @@ impl Draft {
     /// Clears the blockers on the node, all but a lack of room unless it `may_cut` requests.
     pub fn completed(mut self, subject: &Subject, node: &NodeInfo, may_cut: bool) -> Option<Self> {
         let mut node = node.clone();
-        while self.edits.len() <= MAX_EDITS {
+        while self.edits.len() <= EDITS_IN_A_REMEDY {
             let pod = subject.edited(&self.edits)?;
             let blockers = Filters::pre_filter(&subject.cluster, &pod).blockers_on(&node);
             let is_left =

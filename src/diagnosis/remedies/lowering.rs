@@ -14,14 +14,10 @@ use crate::{
     cluster::{NodeInfo, Resource},
     diagnosis::suggestion::Rank,
     k8s::Str,
+    limits::{ABSURD_CUT, DEEP_CUT},
     scheduler::{Blocker, Reason, Shortage},
     simulation::{pinned_node, template_owner},
 };
-
-/// A request that is divided by more than the first is a last resort, and by more than the second no advice at all
-/// where nodes would do.
-const DEEP_CUT: i64 = 4;
-const ABSURD_CUT: i64 = 50;
 
 impl Search<'_, '_> {
     /// `nodes_do` if adding nodes places the pods as they are.

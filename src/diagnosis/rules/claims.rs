@@ -12,6 +12,7 @@ use crate::{
         suggestion::{Rank, Suggestion},
     },
     k8s::{Key, Kind, Str},
+    limits::CLAIMS_SEARCHED,
     scheduler::{Blocker, ClaimProblem},
     simulation::Edit,
     text::{Formatter, Text, listed, own, public, text},
@@ -33,8 +34,6 @@ const STORAGE_CLASSES: Code =
 
 const CLAIM_MISBOUND: Code =
     Code { name: "ClaimMisbound", meaning: "A claim is Lost, but its volume exists and names another claim or UID" };
-/// Each pod of a large StatefulSet may miss a claim of its own, and search all the others.
-const CLAIMS_SEARCHED: usize = 256;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if let Some(Blocker::ClaimInUse { .. } | Blocker::DiskInUse { .. }) = cx.deciding() {
@@ -50,7 +49,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         let Blocker::Claim { claim, problem, .. } = blocker else { continue };
         let class = match problem {
             ClaimProblem::Missing => {
-                edits.extend(namesake(cx, out, claim));
+                edits.extend(similar_claim(cx, out, claim));
                 None
             }
             ClaimProblem::Lost { volume } if misbound(cx, out, claim, volume, cx.deciding() == Some(blocker)) => {
@@ -101,7 +100,7 @@ fn misbound(cx: &RuleContext<'_>, out: &mut Recorder<'_>, claim: &Str, volume: &
     true
 }
 
-fn namesake(cx: &RuleContext<'_>, out: &mut Recorder<'_>, claim: &Str) -> Option<Edit> {
+fn similar_claim(cx: &RuleContext<'_>, out: &mut Recorder<'_>, claim: &Str) -> Option<Edit> {
     let claims = &cx.cluster.volume_claims;
     let at_home = claims.within(&cx.pod.metadata.namespace).take(CLAIMS_SEARCHED).map(|each| &each.metadata.name);
     if let Some(meant) = similar::closest(claim, at_home) {

@@ -39,13 +39,17 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         let Blocker::Devices { claim, problem } = blocker else { continue };
         match problem {
             DeviceProblem::Missing => {
-                namesake(out, claim, cluster.resource_claims.within(namespace).map(|each| &each.metadata))
+                similar_name(out, claim, cluster.resource_claims.within(namespace).map(|each| &each.metadata))
             }
             DeviceProblem::NotCreated { template } => {
-                namesake(out, template, cluster.resource_claim_templates.within(namespace).map(|each| &each.metadata));
+                similar_name(
+                    out,
+                    template,
+                    cluster.resource_claim_templates.within(namespace).map(|each| &each.metadata),
+                );
             }
             DeviceProblem::ClassMissing { class } => {
-                namesake(out, class, cluster.device_classes.iter().map(|each| &each.metadata))
+                similar_name(out, class, cluster.device_classes.iter().map(|each| &each.metadata))
             }
             DeviceProblem::Short { in_class, suitable, free, wanted, .. } => {
                 if suitable < in_class.min(wanted) {
@@ -66,7 +70,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     }
 }
 
-fn namesake<'m>(out: &mut Recorder<'_>, name: &Str, candidates: impl Iterator<Item = &'m Meta>) {
+fn similar_name<'m>(out: &mut Recorder<'_>, name: &Str, candidates: impl Iterator<Item = &'m Meta>) {
     if let Some(meant) = similar::closest(name, candidates.map(|each| &each.name)) {
         out.clue(SIMILAR_DEVICE_NAME, |f| text!(f, "The name {} looks like a typo for {}.", own(name), own(meant)));
     }

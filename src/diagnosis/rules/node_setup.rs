@@ -13,6 +13,7 @@ use crate::{
         suggestion::{Rank, Veto},
     },
     k8s::{Taint, TaintPurpose},
+    limits::NODES_EXAMINED,
     scheduler::Reason,
     text::{Formatter, all, text},
 };
@@ -31,8 +32,6 @@ const FAULT_OF_ALL_SIBLINGS: Code = Code {
     name: "FaultOfAllSiblings",
     meaning: "Every node of the pool has the same fault, so a copy would have it too",
 };
-
-const NODES_EXAMINED: usize = 16;
 
 #[derive(PartialEq)]
 enum Fault<'a> {

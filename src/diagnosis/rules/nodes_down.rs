@@ -12,6 +12,7 @@ use crate::{
         suggestion::{Rank, Veto},
     },
     k8s::ZONE_LABEL,
+    limits::NODES_EXAMINED,
     scheduler::Reason,
     text::{Formatter, all, clock, counted, text},
 };
@@ -20,8 +21,6 @@ pub const RULE: Rule = Rule { codes: &[NODES_DOWN], detect };
 
 const NODES_DOWN: Code =
     Code { name: "NodesDown", meaning: "Nodes that would take the pod have stopped reporting, with their zone" };
-
-const NODES_EXAMINED: usize = 16;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if !cx.cause.blocks_suitable_nodes() {

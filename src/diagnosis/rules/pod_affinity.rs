@@ -14,6 +14,7 @@ use crate::{
         suggestion::{Rank, Suggestion},
     },
     k8s::{Pod, PodAffinityTerm, Requirement},
+    limits::TERMS_EXAMINED,
     scheduler::{Blocker, Reason, TermScope},
     simulation::Edit,
     text::{pod_label, selected_by, text},
@@ -37,8 +38,6 @@ const COMPANION_ELSEWHERE: Code = Code {
     name: "CompanionElsewhere",
     meaning: "The pod that it must run near is on a node where something else blocks it",
 };
-
-const TERMS_EXAMINED: usize = 8;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let Some(Blocker::Affinity { domain: Some(_), .. }) = cx.deciding() else { return };

@@ -17,6 +17,7 @@ use crate::{
         tolerations::untolerated_on,
     },
     k8s::{Container, INSTANCE_TYPE_LABEL, Str},
+    limits::NODES_EXAMINED,
     scheduler::{Blocker, Shortage},
     text::{Formatter, Text, amount_of, counted, listed, nodes_that, public, text, when},
 };
@@ -63,7 +64,6 @@ const LABELLER_MISSING: Code = Code {
 };
 
 const NAMES_SHOWN: usize = 4;
-const NODES_EXAMINED: usize = 64;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let is_lacking = |row: &NodeResult| row.hardest == Cause::ResourceNotOffered;
@@ -74,14 +74,14 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     };
     let resource = &shortage.resource;
     let offering = cx.cluster.nodes.iter().filter(|node| node.allocatable.get(resource) > 0).collect_vec();
-    let kinds = offering.iter().copied().unique_by(|node| kind_of(node)).take(NODES_EXAMINED).collect_vec();
+    let kinds = offering.iter().copied().unique_by(|node| hardware_of(node)).take(NODES_EXAMINED).collect_vec();
     let sibling_of = |node: &NodeInfo| {
-        kinds.iter().copied().find(|other| kind_of(other) == kind_of(node) && kind_of(node) != ("", ""))
+        kinds.iter().copied().find(|other| hardware_of(other) == hardware_of(node) && hardware_of(node) != ("", ""))
     };
     let should_have =
         |node: &NodeInfo| sibling_of(node).is_some() || capacity(node, resource) > 0 || looks_equipped(node, resource);
     let lacking = cx.results.nodes_where(is_lacking).filter(|node| node.allocatable.get(resource) == 0);
-    let suspect = lacking.unique_by(|node| kind_of(node)).take(NODES_EXAMINED).find(|node| should_have(node));
+    let suspect = lacking.unique_by(|node| hardware_of(node)).take(NODES_EXAMINED).find(|node| should_have(node));
     let node = suspect.unwrap_or(first);
 
     // That the system's nodes offer it is of no use to the pod.
@@ -172,7 +172,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     }
 }
 
-fn kind_of(node: &NodeInfo) -> (&str, &str) {
+fn hardware_of(node: &NodeInfo) -> (&str, &str) {
     (&node.pool, node.labels().get(INSTANCE_TYPE_LABEL).map_or("", Str::as_str))
 }
 
@@ -181,7 +181,7 @@ fn capacity(node: &NodeInfo, resource: &Resource) -> i64 {
 }
 
 fn looks_equipped(node: &NodeInfo, resource: &Resource) -> bool {
-    let (pool, machine) = kind_of(node);
+    let (pool, machine) = hardware_of(node);
     let keys = node.labels().keys().chain(node.taints.iter().map(|(taint, _)| &taint.key)).map(Str::as_str);
     keys.chain([pool, machine]).any(|word| platforms::suggests_device(word, resource.name()))
 }

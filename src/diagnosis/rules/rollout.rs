@@ -12,6 +12,7 @@ use crate::{
         suggestion::Suggestion,
     },
     k8s::{Kind, Str, annotation},
+    limits::PODS_EXAMINED,
     text::{own, text},
 };
 
@@ -21,8 +22,6 @@ const ROLLOUT_BLOCKED: Code = Code {
     name: "RolloutBlocked",
     meaning: "The Deployment's rollout waits for room that one of its own old pods holds",
 };
-
-const OLD_PODS_TRIED: usize = 32;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let Some((deployment, old)) = cx.cause.blocks_suitable_nodes().then(|| old_pod_in_the_way(cx)).flatten() else {
@@ -63,5 +62,5 @@ fn old_pod_in_the_way<'a>(cx: &RuleContext<'a>) -> Option<(Str, &'a Arc<PodInfo>
         node.is_some_and(|node| cx.filters.fits(&node.without(|other| other == &***old)))
     };
     let running = old.filter(|old| old.deletion_timestamp.is_none());
-    Some((top.key.name.clone(), running.k_smallest_by_key(OLD_PODS_TRIED, |old| &old.name).find(frees_room)?))
+    Some((top.key.name.clone(), running.k_smallest_by_key(PODS_EXAMINED, |old| &old.name).find(frees_room)?))
 }

@@ -16,6 +16,7 @@ use crate::{
         suggestion::{Rank, Suggestion, Veto},
     },
     k8s::{KARPENTER_POOL_LABEL, NODE_NAME_FIELD, Operator, Requirement, Str},
+    limits::{NODES_EXAMINED, TERMS_EXAMINED},
     scheduler::{Blocker, NodeAffinity, Reason},
     simulation::Edit,
     text::{Text, counted, listed, nodes_that, public, text},
@@ -49,9 +50,6 @@ const LABEL_NOT_SET: Code =
 const NEAR_MISS: Code = Code { name: "NearMiss", meaning: "The label that the selector was probably meant to name" };
 const SELECTOR_FROM_RUNTIME_CLASS: Code =
     Code { name: "SelectorFromRuntimeClass", meaning: "The requirement comes from the pod's RuntimeClass" };
-
-/// Each requirement costs a pass over the nodes.
-const MAX_REQUIREMENTS: usize = 32;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     // Otherwise the affinity that the scheduler's profile adds is the cause.
@@ -122,9 +120,9 @@ fn closest_alternative(cx: &RuleContext<'_>) -> Option<Vec<(Arc<Requirement>, us
     let met_by =
         |wanted: &Requirement| cx.cluster.nodes.iter().filter(|node| NodeAffinity::meets(node, wanted)).count();
     let alternatives = cx.filters.node_affinity.alternatives();
-    let tried = alternatives.iter().take((MAX_REQUIREMENTS / alternatives.first()?.len().max(1)).max(1));
+    let tried = alternatives.iter().take((TERMS_EXAMINED / alternatives.first()?.len().max(1)).max(1));
     let tallied =
-        tried.map(|all| all.iter().take(MAX_REQUIREMENTS).map(|each| (each.clone(), met_by(each))).collect_vec());
+        tried.map(|all| all.iter().take(TERMS_EXAMINED).map(|each| (each.clone(), met_by(each))).collect_vec());
     tallied.min_by_key(|parts| parts.iter().filter(|(_, nodes)| *nodes == 0).count())
 }
 
@@ -149,7 +147,7 @@ fn nothing_matches(cx: &RuleContext<'_>, out: &mut Recorder<'_>, wanted: &Requir
 fn near_miss(cx: &RuleContext<'_>, out: &mut Recorder<'_>, typed: &Requirement) -> Option<Requirement> {
     let nodes = &cx.cluster.nodes;
     let is_correctable = typed.key != NODE_NAME_FIELD && matches!(typed.operator, Operator::In | Operator::Exists);
-    if !is_correctable || typed.values.len() > MAX_REQUIREMENTS {
+    if !is_correctable || typed.values.len() > TERMS_EXAMINED {
         return None;
     }
     let with_values_of = |key: &Str| {
@@ -203,7 +201,7 @@ fn near_miss_of_empty_pool(cx: &RuleContext<'_>, out: &mut Recorder<'_>, typed: 
 
 fn broken_labeller<'a>(cx: &RuleContext<'a>, wanted: &Requirement) -> Option<Agent<'a>> {
     let words = platforms::agent_of(&wanted.key).filter(|_| cx.cluster.nodes.domains(&wanted.key).values.is_empty())?;
-    let open = cx.results.distinct(|row| !row.reasons.has(Reason::UntoleratedTaint)).take(MAX_REQUIREMENTS);
+    let open = cx.results.distinct(|row| !row.reasons.has(Reason::UntoleratedTaint)).take(NODES_EXAMINED);
     open.filter_map(|node| Agent::on_node(cx.cluster, node, words, |_| true)).find(Agent::is_broken)
 }
 

@@ -13,6 +13,7 @@ use crate::{
         suggestion::{Rank, Suggestion},
     },
     k8s::Str,
+    limits::NODES_EXAMINED,
     scheduler::{Blocker, Reason},
     simulation::Edit,
     text::{listed, text, when},
@@ -27,7 +28,6 @@ const EMPTY_DOMAIN_UNUSABLE: Code =
 const DOMAIN_COUNTS: Code = Code { name: "DomainCounts", meaning: "The matching pods in each domain" };
 
 const DOMAINS_SHOWN: usize = 6;
-const NODES_EXAMINED: usize = 8;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let Some(Blocker::Skew { constraint, key, fewest, .. }) = cx.deciding() else { return };

@@ -14,6 +14,7 @@ use crate::{
         volume_places::{place_in_words, place_of, volume_places},
     },
     k8s::{HOSTNAME_LABEL, Requirement},
+    limits::NODES_EXAMINED,
     scheduler::{Binding, Reason},
     text::{Formatter, listed, own, public, text},
 };
@@ -33,8 +34,6 @@ const HOSTNAME_DIFFERS: Code = Code {
     name: "HostnameDiffers",
     meaning: "A local volume names its node, whose hostname label says something else",
 };
-
-const NODES_EXAMINED: usize = 8;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let places = volume_places(cx);
@@ -88,9 +87,9 @@ fn hostname_differs(cx: &RuleContext<'_>, out: &mut Recorder<'_>, wanted: &Requi
     let ([value], HOSTNAME_LABEL) = (wanted.values.as_slice(), wanted.key.as_str()) else { return false };
     let short =
         |name: &str| name.split('.').next().filter(|first| first.parse::<u8>().is_err()).unwrap_or(name).to_lowercase();
-    let namesake =
+    let same_name =
         nodes.named(value).or_else(|| nodes.iter().filter(|node| short(&node.name) == short(value)).exactly_one().ok());
-    let Some(node) = namesake.filter(|_| !nodes.domains(&wanted.key).values.contains(value)) else { return false };
+    let Some(node) = same_name.filter(|_| !nodes.domains(&wanted.key).values.contains(value)) else { return false };
     let label = |f: &Formatter<'_>| match node.labels().get(HOSTNAME_LABEL) {
         Some(label) if f.may_name(label) => text!(f, "is {}", label),
         Some(_) => "differs".into(),

@@ -42,8 +42,8 @@ pub fn meant<'k>(typed: &str, candidates: impl Iterator<Item = &'k Str> + Clone)
 pub fn node_key_meant<'k>(typed: &str, nodes: &'k Nodes) -> Option<&'k Str> {
     let keys: foldhash::HashSet<_> = nodes.iter().flat_map(|node| node.labels().keys()).collect();
     let keys: BTreeSet<_> = keys.into_iter().collect();
-    let is_namesake = |key: &&Str| *key != typed && key.rsplit('/').next() == typed.rsplit('/').next();
-    meant(typed, keys.iter().copied()).or_else(|| keys.iter().copied().find(is_namesake))
+    let has_same_name = |key: &&Str| *key != typed && key.rsplit('/').next() == typed.rsplit('/').next();
+    meant(typed, keys.iter().copied()).or_else(|| keys.iter().copied().find(has_same_name))
 }
 
 /// The one of `labels` that `typed` stands for, with a typo in either its value or its key.

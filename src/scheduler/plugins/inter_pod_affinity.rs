@@ -230,11 +230,14 @@ impl<'a> InterPodAffinity<'a> {
         }
     }
 
+    fn has_terms(&self) -> bool {
+        !(self.attracted.is_empty() && self.averse.is_empty() && self.repelled_by.is_empty())
+    }
+
     #[inline]
     pub fn filter(&self, node: &NodeInfo, blockers: &mut Vec<Blocker>) {
-        let has_terms = !(self.attracted.is_empty() && self.averse.is_empty() && self.repelled_by.is_empty());
         // An overlay may hold a pod that repels this one, and that the terms do not know of.
-        if has_terms || node.is_overlay() {
+        if self.has_terms() || node.is_overlay() {
             self.check_terms(node, blockers);
         }
     }
@@ -279,7 +282,7 @@ impl<'a> InterPodAffinity<'a> {
             return None;
         }
         // With nothing else to check the scheduler skips the plugin, and so overlooks a nominee's anti-affinity.
-        let (is_skipped, meta) = (self.is_skipped(), &self.pod.metadata);
+        let (is_skipped, meta) = (!self.has_terms(), &self.pod.metadata);
         node.pods.iter().filter(|other| !(is_skipped && other.is_nominee)).find_map(|other| {
             let scope = TermScope::of_placed(self.cluster, &other.shared).find(|scope| {
                 node.labels().contains_key(&scope.term.topology_key) && scope.selects(&meta.namespace, &meta.labels)

@@ -9,7 +9,7 @@ use crate::{
 const COMBINED_PREFIX: &str = "(combined from similar events): ";
 
 #[derive(Default)]
-pub struct Excuses {
+pub struct Refusal {
     pub has_misfit: bool,
     pub taints: usize,
     pub has_backoff: bool,
@@ -17,7 +17,7 @@ pub struct Excuses {
     pub has_cluster_limit: bool,
 }
 
-impl Excuses {
+impl Refusal {
     pub fn of(event: Option<&Event>) -> Self {
         let Some((_, list)) = event
             .filter(|event| event.reason == "NotTriggerScaleUp")
@@ -49,6 +49,6 @@ mod tests {
         let message =
             format!("{COMBINED_PREFIX}pod didn't trigger scale-up: {} had a taint, 2 had a taint", usize::MAX);
         let event = Event { reason: "NotTriggerScaleUp".into(), message: message.into(), ..Event::default() };
-        assert_eq!(Excuses::of(Some(&event)).taints, usize::MAX);
+        assert_eq!(Refusal::of(Some(&event)).taints, usize::MAX);
     }
 }
