@@ -10,12 +10,14 @@ mod coverage;
 mod domains;
 mod events;
 mod gangs;
+mod limit_ranges;
 mod node_info;
 mod nodes;
 mod owners;
 pub mod platforms;
 mod pod_index;
 mod pod_info;
+mod pod_security;
 mod pools;
 mod profiles;
 mod quota;
@@ -30,6 +32,7 @@ mod trouble;
 mod variety;
 mod version;
 mod waiting;
+mod webhooks;
 mod workloads;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -38,7 +41,7 @@ use jiff::Timestamp;
 
 pub use self::{
     changes::{Change, Reach},
-    coverage::{Access, Coverage},
+    coverage::{Access, Coverage, Field},
     domains::Domains,
     gangs::{Gang, GangRef, GangSystem, Minimum},
     node_info::{NodeInfo, NodeType, Origin},
@@ -47,8 +50,8 @@ pub use self::{
     pod_info::{HostPort, PodInfo, SharedPodInfo},
     pools::POOL_LABELS,
     profiles::{Plugin, Profile, Profiles},
-    quota::quota_usage,
-    refusal::{QuotaExcess, Refusal},
+    quota::{claim_quota_usage, quota_usage},
+    refusal::{Bound, BrokenBound, DownWebhook, QuotaExcess, Refusal},
     rejected::RejectedPod,
     requests::{Part, parts_of, requests_of, requests_with_devices},
     resources::{CPU, MEMORY, PODS, Resource, Resources},
@@ -98,6 +101,7 @@ pub struct Cluster {
     pub node_pools: Store<NodePool>,
     pub node_claims: Store<Conditioned>,
     pub services: Store<Service>,
+    pub service_accounts: Store<Bare>,
     pub mutating_webhooks: Store<WebhookConfiguration>,
     pub validating_webhooks: Store<WebhookConfiguration>,
     pub kueue: Kueue,

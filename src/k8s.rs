@@ -26,6 +26,7 @@ mod kueue;
 mod meta;
 mod node;
 mod pod;
+mod pod_security;
 mod pod_status;
 mod policy;
 mod quantity;
@@ -41,8 +42,8 @@ use serde_json::Value;
 
 pub use self::{
     autoscaling::*, devices::*, event::*, gang::*, int_or_percent::IntOrPercent, kind::*, kueue::*, meta::*, node::*,
-    pod::*, pod_status::*, policy::*, quantity::Quantity, quota::*, selector::*, storage::*, toleration::*, webhook::*,
-    workload::*,
+    pod::*, pod_security::*, pod_status::*, policy::*, quantity::Quantity, quota::*, selector::*, storage::*,
+    toleration::*, webhook::*, workload::*,
 };
 
 /// A string that is inline when short and shared when long, so cloning never allocates.

@@ -2,6 +2,7 @@
 //! controller stored looks the same as one made here.
 
 mod diagnosis;
+pub mod markdown;
 mod nodes;
 mod page;
 pub mod plan;

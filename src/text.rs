@@ -8,6 +8,7 @@ mod amounts;
 mod grammar;
 mod names;
 mod quotes;
+mod refusals;
 mod say;
 pub mod shell;
 mod words;

@@ -12,12 +12,15 @@ pub enum Format {
     Text,
     Json,
     Yaml,
+    Markdown,
 }
 
 impl Format {
     pub fn print(self, answer: &impl Serialize, as_text: impl FnOnce() -> String) -> Result<(), Error> {
         let printed = match self {
             Self::Text => as_text(),
+            // A command that has markdown of its own prints that instead.
+            Self::Markdown => render::markdown::code_block(&as_text()),
             Self::Json => render::json(answer),
             Self::Yaml => render::yaml(answer)?,
         };

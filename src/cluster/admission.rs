@@ -1,9 +1,9 @@
-//! What the API server does to a pod on its way in: defaults, then the admission plugins that bear on scheduling.
+//! What the API server does to a pod on its way in: defaults, then the admission plugins.
 
-use super::{Access, CPU, Cluster, MEMORY, Refusal, Resource, requests::limits_of, requests_of};
+use super::{Access, Cluster, Refusal};
 use crate::k8s::{
-    Kind, Limits, NOT_READY_TAINT, Operator, Pod, PodSpec, ResourceList, SYSTEM_CRITICAL_PRIORITY, Str, Taint,
-    Toleration, fill,
+    Key, Kind, NOT_READY_TAINT, Operator, PersistentVolumeClaim, Pod, PodSpec, ResourceList, SYSTEM_CRITICAL_PRIORITY,
+    Str, Taint, Toleration, fill,
 };
 
 impl Cluster {
@@ -12,7 +12,11 @@ impl Cluster {
         self.apply_defaults(pod);
         let priority = self.apply_priority(&mut pod.spec);
         let runtime = self.apply_runtime_class(&mut pod.spec);
-        priority.and(runtime).and_then(|()| self.check_resources(pod))
+        priority.and(runtime)?;
+        self.check_service_account(pod)?;
+        self.check_resources(pod)?;
+        self.check_pod_security(pod)?;
+        self.check_webhooks(pod)
     }
 
     /// Also checks the quotas, unless the pod is in the model and so counts in them already.
@@ -20,6 +24,12 @@ impl Cluster {
         self.admit(pod)?;
         let is_counted = self.waiting.contains_key(&pod.metadata.key());
         if is_counted { Ok(()) } else { self.check_quotas(&pod.metadata.namespace, &pod.spec) }
+    }
+
+    /// Admits a claim that has been given its class, and counts it in the quotas. It is not in the model yet.
+    pub fn admit_claim(&mut self, claim: &PersistentVolumeClaim) -> Result<(), Refusal> {
+        self.check_claim_size(claim)?;
+        self.charge_claim(claim)
     }
 
     fn apply_defaults(&self, pod: &mut Pod) {
@@ -101,45 +111,17 @@ impl Cluster {
         if known_absent { Err(Refusal::NoSuch { kind, name: name.clone() }) } else { Ok(()) }
     }
 
-    /// Checks requests against limits, and both against the namespace's LimitRanges.
-    pub fn check_resources(&self, pod: &Pod) -> Result<(), Refusal> {
-        for container in pod.spec.all_containers() {
-            let (requests, limits) = (&container.resources.requests, &container.resources.limits);
-            if let Some((name, _)) =
-                requests.iter().find(|(name, request)| limits.get(*name).is_some_and(|limit| *request > limit))
-            {
-                return Err(Refusal::RequestAboveLimit { container: container.name.clone(), resource: name.clone() });
-            }
+    /// A file may hold the accounts of some namespaces only. It says nothing of another that exists.
+    fn check_service_account(&self, pod: &Pod) -> Result<(), Refusal> {
+        let (namespace, name) = (&pod.metadata.namespace, &pod.spec.service_account_name);
+        if name.is_empty() || name == "default" || self.service_accounts.get(&Key::new(namespace, name)).is_some() {
+            return Ok(());
         }
-        for range in self.limit_ranges.within(&pod.metadata.namespace) {
-            let broken = range.spec.limits.iter().find_map(|bounds| match bounds.r#type.as_str() {
-                "Container" => (pod.spec.all_containers()).find_map(|container| {
-                    broken_bound(bounds, &container.resources.requests, &container.resources.limits)
-                }),
-                "Pod" => broken_bound(bounds, &whole_pod(&pod.spec, false), &whole_pod(&pod.spec, true)),
-                _ => None,
-            });
-            if let Some(resource) = broken {
-                return Err(Refusal::OutsideLimitRange { range: range.metadata.name.clone(), resource });
-            }
-        }
-        Ok(())
+        let is_new_namespace = *self.coverage.of(Kind::Namespace) == Access::Whole
+            && self.namespaces.named(namespace).is_none_or(|namespace| namespace.metadata.uid.is_empty());
+        let is_listed = self.service_accounts.within(namespace).next().is_some() || self.service_accounts.is_empty();
+        let known_absent =
+            self.coverage.lack(Kind::ServiceAccount, namespace).is_none() && (is_listed || is_new_namespace);
+        if known_absent { Err(Refusal::NoSuch { kind: Kind::ServiceAccount, name: name.clone() }) } else { Ok(()) }
     }
-}
-
-/// The containers' total requests or limits of CPU and memory.
-fn whole_pod(spec: &PodSpec, limits: bool) -> ResourceList {
-    let spec = PodSpec { overhead: ResourceList::new(), ..spec.clone() };
-    let total = if limits { limits_of(&spec) } else { requests_of(&spec) };
-    [CPU, MEMORY].map(Resource::named).iter().map(|each| (each.name().into(), each.quantity(total.get(each)))).collect()
-}
-
-fn broken_bound(bounds: &Limits, requests: &ResourceList, limits: &ResourceList) -> Option<Str> {
-    let below = bounds.min.iter().find(|(name, min)| requests.get(*name).is_none_or(|request| request < min));
-    let above = bounds.max.iter().find(|(name, max)| limits.get(*name).is_none_or(|limit| limit > max));
-    let stretched = bounds.max_limit_request_ratio.iter().find(|(name, ratio)| {
-        let millis = |list: &ResourceList| i128::from(list.get(*name).map_or(0, |amount| amount.millis()));
-        millis(limits) * 1000 > millis(requests) * i128::from(ratio.millis())
-    });
-    below.or(above).or(stretched).map(|(name, _)| name.clone())
 }

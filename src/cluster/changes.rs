@@ -32,7 +32,10 @@ pub enum Reach {
 impl Change {
     fn of(kind: Kind, changed: bool) -> Self {
         let is_churn = kind.makes_pods()
-            || matches!(kind.api().name, "Service" | "Workload" | "PodGroup" | "LocalQueue" | "ClusterQueue" | "Queue")
+            || matches!(
+                kind.api().name,
+                "Service" | "ServiceAccount" | "Workload" | "PodGroup" | "LocalQueue" | "ClusterQueue" | "Queue"
+            )
             || matches!(kind, Kind::ConfigMap | Kind::ResourceQuota | Kind::PodDisruptionBudget | Kind::Event);
         let reach = if is_churn { Reach::Churn } else { Reach::Structure };
         Self { pod: None, reach: if changed { reach } else { Reach::Nobody } }
@@ -45,6 +48,7 @@ impl Cluster {
         if !object.is_read() {
             return self.remove(kind, &key);
         }
+        let is_mended = self.coverage.forget_damaged(kind, &key);
         let changed = match object {
             Object::Pod(pod) => return self.put_pod(key, *pod),
             Object::Event(event) if event.involved_object.kind == "Pod" => {
@@ -90,6 +94,7 @@ impl Cluster {
             Object::NodeClaim(object) => self.node_claims.put(key, object),
             Object::Workload(object) => self.kueue.workloads.put(key, object),
             Object::Service(object) => self.services.put(key, object),
+            Object::ServiceAccount(object) => self.service_accounts.put(key, object),
             Object::MutatingWebhookConfiguration(object) => self.mutating_webhooks.put(key, object),
             Object::ValidatingWebhookConfiguration(object) => self.validating_webhooks.put(key, object),
             Object::LocalQueue(object) => self.kueue.local_queues.put(key, object),
@@ -104,13 +109,25 @@ impl Cluster {
             Object::VolcanoPodGroup(object) => self.gangs.volcano.put(key, object),
             Object::VolcanoQueue(object) => self.gangs.volcano_queues.put(key, object),
         };
-        Change::of(kind, changed)
+        Change::of(kind, changed || is_mended)
+    }
+
+    /// Notes an object that could not be decoded. Its kind is unread in its namespace until it is applied or removed.
+    /// A pod is the exception: one on a node has [`Object::unreadable`] to hold its room, and another takes none.
+    pub fn apply_damaged(&mut self, kind: Kind, key: &Key) -> Change {
+        let change = self.remove(kind, key);
+        if kind == Kind::Pod {
+            return change;
+        }
+        self.coverage.note_damaged(kind, key.clone());
+        Change::of(kind, true)
     }
 
     pub fn remove(&mut self, kind: Kind, key: &Key) -> Change {
+        let was_damaged = self.coverage.forget_damaged(kind, key);
         match self.store(kind) {
-            Some(store) => Change::of(kind, store.remove(key)),
-            None if kind == Kind::Node => Change::of(kind, self.nodes.remove(&key.name)),
+            Some(store) => Change::of(kind, store.remove(key) || was_damaged),
+            None if kind == Kind::Node => Change::of(kind, self.nodes.remove(&key.name) || was_damaged),
             None => self.remove_pod(key),
         }
     }
@@ -118,7 +135,7 @@ impl Cluster {
     /// The objects of a kind that a new listing did not mention.
     pub fn unlisted(&mut self, kind: Kind, is_listed: impl Fn(&Key) -> bool) -> Vec<Key> {
         let unlisted = |key: &Key| !is_listed(key);
-        match self.store(kind) {
+        let mut keys: Vec<Key> = match self.store(kind) {
             Some(store) => store.keys().into_iter().filter(unlisted).collect(),
             None if kind == Kind::Node => {
                 self.nodes.iter().map(|node| node.object.metadata.key()).filter(unlisted).collect()
@@ -127,7 +144,9 @@ impl Cluster {
                 let whole = self.waiting.keys().chain(self.rejected.iter().map(|(key, _)| key)).cloned();
                 whole.chain(self.placed.iter().map(|pod| pod.key())).filter(unlisted).collect()
             }
-        }
+        };
+        keys.extend(self.coverage.damaged(kind).cloned().filter(unlisted));
+        keys
     }
 
     /// Lets go of events about pods that no longer wait, for a node or to start.
@@ -225,6 +244,7 @@ impl Cluster {
             Kind::NodeClaim => &mut self.node_claims,
             Kind::Workload => &mut self.kueue.workloads,
             Kind::Service => &mut self.services,
+            Kind::ServiceAccount => &mut self.service_accounts,
             Kind::MutatingWebhookConfiguration => &mut self.mutating_webhooks,
             Kind::ValidatingWebhookConfiguration => &mut self.validating_webhooks,
             Kind::LocalQueue => &mut self.kueue.local_queues,

@@ -1,7 +1,7 @@
-//! ResourceQuota arithmetic for pods, as admission does it.
+//! ResourceQuota arithmetic for pods and claims, as admission does it.
 
 use super::{Cluster, QuotaExcess, Refusal, Resource, requests::limits_of, requests_of};
-use crate::k8s::{CPU_AND_MEMORY, Object, PodSpec, Quantity, ResourceQuota, Str};
+use crate::k8s::{CPU_AND_MEMORY, Object, PersistentVolumeClaim, PodSpec, Quantity, ResourceQuota, Str};
 
 /// What a pod counts under one entry of a quota. `None` for an entry that is not about pods.
 pub fn quota_usage(spec: &PodSpec, entry: &str) -> Option<Quantity> {
@@ -21,6 +21,20 @@ pub fn quota_usage(spec: &PodSpec, entry: &str) -> Option<Quantity> {
     is_of_pods.then(|| resource.quantity(totals.get(&resource)))
 }
 
+/// The same for a claim.
+pub fn claim_quota_usage(claim: &PersistentVolumeClaim, entry: &str) -> Option<Quantity> {
+    let (is_of_class, name) = match entry.split_once(".storageclass.storage.k8s.io/") {
+        Some((class, name)) => (claim.class().is_some_and(|own| own == class), name),
+        None => (true, entry),
+    };
+    let amount = match name {
+        "persistentvolumeclaims" | "count/persistentvolumeclaims" => Quantity::from_units(1),
+        "requests.storage" => claim.size()?,
+        _ => return None,
+    };
+    is_of_class.then_some(amount)
+}
+
 impl Cluster {
     /// Whether the namespace's quotas have room for one more such pod, which has been given its defaults.
     pub fn check_quotas(&self, namespace: &Str, spec: &PodSpec) -> Result<(), Refusal> {
@@ -29,41 +43,67 @@ impl Cluster {
             if let Some(entry) = quota.spec.hard.keys().find(|entry| is_unspecified(spec, entry)) {
                 return Err(Refusal::QuotaNeedsValue { quota: name.clone(), entry: entry.clone() });
             }
-            for (entry, hard) in quota.spec.hard.iter() {
-                let Some(requested) = quota_usage(spec, entry).filter(|amount| amount.millis() > 0) else { continue };
-                let used = self.quota_used(quota, entry);
-                if used.plus(requested) > *hard {
-                    let excess =
-                        QuotaExcess { quota: name.clone(), entry: entry.clone(), requested, used, hard: *hard };
-                    return Err(Refusal::QuotaExceeded(Box::new(excess)));
-                }
-            }
+            self.check_room(quota, |entry| quota_usage(spec, entry))?;
         }
         Ok(())
     }
 
-    /// By the quota's status. One from a manifest has none, so its pods are counted.
+    /// Counts a new claim, if every quota has room for it.
+    pub(super) fn charge_claim(&mut self, claim: &PersistentVolumeClaim) -> Result<(), Refusal> {
+        let quotas = self.quotas.within(&claim.metadata.namespace);
+        let covering: Vec<_> = quotas.filter(|quota| quota.covers_claim(claim)).cloned().collect();
+        let usage = |entry: &str| claim_quota_usage(claim, entry);
+        covering.iter().try_for_each(|quota| self.check_room(quota, usage))?;
+        covering.into_iter().for_each(|quota| self.update_used(quota, usage, Quantity::plus));
+        Ok(())
+    }
+
+    /// By the quota's status. One from a manifest has none, so its pods and claims are counted.
     pub fn quota_used(&self, quota: &ResourceQuota, entry: &str) -> Quantity {
+        if let Some(used) = quota.status.used.get(entry) {
+            return *used;
+        }
         let namespace = &quota.metadata.namespace;
-        quota.status.used.get(entry).copied().unwrap_or_else(|| {
-            let placed = self.placed.replicas_in(namespace).flat_map(|(_, pods)| pods).map(|pod| &pod.shared.spec);
-            let all = placed.chain(self.waiting.within(namespace).map(|pod| &pod.spec));
-            let amounts = all.filter(|spec| quota.covers(spec)).filter_map(|spec| quota_usage(spec, entry));
-            amounts.fold(Quantity::default(), Quantity::plus)
-        })
+        let placed = self.placed.replicas_in(namespace).flat_map(|(_, pods)| pods).map(|pod| &pod.shared.spec);
+        let pods = placed.chain(self.waiting.within(namespace).map(|pod| &pod.spec));
+        let of_pods = pods.filter(|spec| quota.covers(spec)).filter_map(|spec| quota_usage(spec, entry));
+        let claims = self.volume_claims.within(namespace).filter(|claim| quota.covers_claim(claim));
+        let of_claims = claims.filter_map(|claim| claim_quota_usage(claim, entry));
+        of_pods.chain(of_claims).fold(Quantity::default(), Quantity::plus)
     }
 
     /// Does the quota controller's part for a pod that is about to be created or removed.
     pub fn update_quotas(&mut self, namespace: &Str, spec: &PodSpec, update: fn(Quantity, Quantity) -> Quantity) {
         let covering: Vec<_> = self.quotas.within(namespace).filter(|quota| quota.covers(spec)).cloned().collect();
-        for mut quota in covering {
-            let entries = quota.spec.hard.keys().filter_map(|entry| {
-                let amount = quota_usage(spec, entry)?;
-                Some((entry.clone(), update(self.quota_used(&quota, entry), amount).max(Quantity::default())))
-            });
-            quota.status.used = entries.collect();
-            self.apply(Object::ResourceQuota(Box::new(quota)));
+        for quota in covering {
+            self.update_used(quota, |entry| quota_usage(spec, entry), update);
         }
+    }
+
+    fn check_room(&self, quota: &ResourceQuota, usage: impl Fn(&str) -> Option<Quantity>) -> Result<(), Refusal> {
+        for (entry, &hard) in quota.spec.hard.iter() {
+            let Some(requested) = usage(entry).filter(|amount| amount.millis() > 0) else { continue };
+            let used = self.quota_used(quota, entry);
+            if used.plus(requested) > hard {
+                let (quota, entry) = (quota.metadata.name.clone(), entry.clone());
+                return Err(Refusal::QuotaExceeded(Box::new(QuotaExcess { quota, entry, requested, used, hard })));
+            }
+        }
+        Ok(())
+    }
+
+    fn update_used(
+        &mut self,
+        mut quota: ResourceQuota,
+        usage: impl Fn(&str) -> Option<Quantity>,
+        update: fn(Quantity, Quantity) -> Quantity,
+    ) {
+        for entry in quota.spec.hard.keys() {
+            let Some(amount) = usage(entry) else { continue };
+            let used = update(self.quota_used(&quota, entry), amount).max(Quantity::default());
+            quota.status.used.insert(entry.clone(), used);
+        }
+        self.apply(Object::ResourceQuota(Box::new(quota)));
     }
 }
 

@@ -41,6 +41,15 @@ impl Version {
         self.minor > Self::NEWEST_KNOWN.minor
     }
 
+    /// The minor release whose Pod Security checks apply in a namespace that may be `pinned` to one.
+    pub fn pod_security_release(self, pinned: Option<u32>) -> u32 {
+        pinned.unwrap_or(self.gates).min(self.gates)
+    }
+
+    pub fn relaxes_security_in_user_namespaces(self) -> bool {
+        self.gates >= 35
+    }
+
     pub fn counts_resizes(self) -> bool {
         self.gates >= 33
     }

@@ -75,6 +75,7 @@ kinds! {
     PersistentVolumeClaim(PersistentVolumeClaim): "" ["v1"] "persistentvolumeclaims" Namespace,
     PersistentVolume(PersistentVolume): "" ["v1"] "persistentvolumes" Cluster,
     Service(Service): "" ["v1"] "services" Namespace,
+    ServiceAccount(Bare): "" ["v1"] "serviceaccounts" Namespace,
     Deployment(Workload): "apps" ["v1"] "deployments" Namespace,
     ReplicaSet(Workload): "apps" ["v1"] "replicasets" Namespace,
     StatefulSet(Workload): "apps" ["v1"] "statefulsets" Namespace,
@@ -186,6 +187,31 @@ impl Object {
         }
     }
 
+    /// The spec of a pod, or of a workload's template.
+    pub fn pod_spec_mut(&mut self) -> Option<&mut PodSpec> {
+        if let Self::Pod(pod) = self {
+            return Some(&mut pod.spec);
+        }
+        let spec = &mut self.as_workload_mut()?.spec;
+        let template = match &mut spec.job_template {
+            Some(job) => &mut job.spec.template,
+            None => &mut spec.template,
+        };
+        Some(&mut template.as_mut()?.spec)
+    }
+
+    pub fn as_workload_mut(&mut self) -> Option<&mut Workload> {
+        match self {
+            Self::Deployment(workload)
+            | Self::ReplicaSet(workload)
+            | Self::StatefulSet(workload)
+            | Self::DaemonSet(workload)
+            | Self::Job(workload)
+            | Self::CronJob(workload) => Some(workload),
+            _ => None,
+        }
+    }
+
     /// Whether any analysis looks at the object. Those that none does are never held.
     pub fn is_read(&self) -> bool {
         match self {
@@ -204,16 +230,17 @@ impl Object {
         match self {
             Self::Pod(pod) => pod.spec.forget_arguments(),
             Self::Node(node) => node.tidy(),
-            Self::Service(service) => service.tidy(),
+            // A cluster has many, and only their names are read of their metadata.
+            Self::Service(_) | Self::ServiceAccount(_) => {
+                let Key { namespace, name } = self.meta().key();
+                *self.meta_mut() = Meta { name, namespace, ..Meta::default() };
+            }
+            Self::MutatingWebhookConfiguration(webhooks) | Self::ValidatingWebhookConfiguration(webhooks) => {
+                webhooks.tidy();
+            }
             Self::Workload(queued) => queued.tidy(),
             Self::LimitRange(range) => range.tidy(),
-            Self::Deployment(workload)
-            | Self::ReplicaSet(workload)
-            | Self::StatefulSet(workload)
-            | Self::DaemonSet(workload)
-            | Self::Job(workload)
-            | Self::CronJob(workload) => workload.tidy(),
-            _ => {}
+            _ => self.as_workload_mut().into_iter().for_each(Workload::tidy),
         }
     }
 }

@@ -11,6 +11,8 @@ const MAX_NAME_BYTES: usize = 253;
 
 /// The annotations that podfit reads. No other is ever held.
 pub mod annotation {
+    /// A container's name follows.
+    pub const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
     pub const ARGO_TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
     pub const AUTOSCALER_UPDATED: &str = "cluster-autoscaler.kubernetes.io/last-updated";
     pub const BETA_STORAGE_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
@@ -198,7 +200,7 @@ fn known_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Label
         fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Labels, A::Error> {
             let mut kept = Labels::new();
             while let Some(key) = entries.next_key::<Str>()? {
-                if annotation::ALL.contains(&key.as_str()) {
+                if annotation::ALL.contains(&key.as_str()) || key.starts_with(annotation::APP_ARMOR) {
                     kept.insert(key, entries.next_value()?);
                 } else {
                     entries.next_value::<de::IgnoredAny>()?;

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::{
-    Condition, DiskSources, GangWorkloadRef, LabelSelector, Labels, Meta, Named, NodeSelector, PersistentVolumeClaim,
-    PodStatus, Present, ResourceList, SchedulingGroup, Str, Taint, Toleration, annotation, meta::bounded_name,
+    Condition, DiskSources, GangWorkloadRef, Handler, LabelSelector, Labels, Lifecycle, Meta, Named, NodeSelector,
+    PersistentVolumeClaim, PodStatus, Present, ResourceList, SchedulingGroup, SecurityCheck, SecurityContext, Str,
+    Taint, Toleration, annotation, meta::bounded_name,
 };
 
 /// The resources that decide a pod's quality of service.
@@ -47,6 +48,17 @@ lean! {
         pub image_pull_secrets: Vec<Named>,
         pub workload_ref: Option<Box<GangWorkloadRef>>,
         pub scheduling_group: Option<Box<SchedulingGroup>>,
+        pub service_account_name: Str,
+        /// Not of the API: the checks of Pod Security that the pod fails. `None` if their fields were not read.
+        pub podfit_violations: Option<Vec<SecurityCheck>>,
+        // These are held only while the pod is decoded.
+        pub service_account: Option<Box<str>>,
+        pub security_context: Option<Box<SecurityContext>>,
+        pub os: Option<Box<Named>>,
+        #[serde(rename = "hostPID")]
+        pub host_pid: bool,
+        #[serde(rename = "hostIPC")]
+        pub host_ipc: bool,
     }
 
     pub struct Container {
@@ -60,6 +72,12 @@ lean! {
         pub ports: Vec<ContainerPort>,
         /// Only those with options that a node must support.
         pub volume_mounts: Vec<VolumeMount>,
+        // These are held only while the pod is decoded.
+        pub security_context: Option<Box<SecurityContext>>,
+        pub liveness_probe: Option<Box<Handler>>,
+        pub readiness_probe: Option<Box<Handler>>,
+        pub startup_probe: Option<Box<Handler>>,
+        pub lifecycle: Option<Box<Lifecycle>>,
     }
 
     pub struct VolumeMount {
@@ -117,6 +135,11 @@ lean! {
         pub ephemeral: Option<Box<EphemeralSource>>,
         pub empty_dir: Option<Present>,
         pub host_path: Option<Box<HostPath>>,
+        /// An in-tree source that the scheduler does not count. It is held only while the pod is decoded.
+        #[serde(rename = "nfs", alias = "azureFile", alias = "cephfs", alias = "fc", alias = "flexVolume")]
+        #[serde(alias = "flocker", alias = "gitRepo", alias = "glusterfs", alias = "photonPersistentDisk")]
+        #[serde(alias = "quobyte", alias = "scaleIO", alias = "storageos", alias = "vsphereVolume")]
+        pub other_in_tree: Option<Present>,
         #[serde(flatten)]
         pub disks: Box<DiskSources>,
     }
@@ -238,7 +261,12 @@ impl PodSpec {
         self.containers.iter().any(|container| container.image.contains("karpenter/controller"))
     }
 
+    /// Lets go of all that no analysis reads.
     pub(super) fn forget_arguments(&mut self) {
+        self.check_security();
+        if let Some(name) = self.service_account.take().filter(|_| self.service_account_name.is_empty()) {
+            self.service_account_name = name.into();
+        }
         for container in self.all_containers_mut() {
             let is_autoscaler = container.is_autoscaler();
             for words in [&mut container.command, &mut container.args] {

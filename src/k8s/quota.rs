@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{CPU_AND_MEMORY, Meta, Operator, PodAffinityTerm, PodSpec, ResourceList, Str};
+use super::{CPU_AND_MEMORY, Meta, Operator, PersistentVolumeClaim, PodAffinityTerm, PodSpec, ResourceList, Str};
 
 lean! {
     pub struct ResourceQuota {
@@ -39,20 +39,36 @@ impl ResourceQuota {
         self.spec.scopes.iter().all(|scope| is_in_scope(pod, scope, Operator::Exists, &[]))
             && selected.iter().all(|each| is_in_scope(pod, &each.scope_name, each.operator, &each.values))
     }
+
+    /// The same for a claim, which only one scope can hold.
+    pub fn covers_claim(&self, claim: &PersistentVolumeClaim) -> bool {
+        let class = &claim.spec.volume_attributes_class_name;
+        let holds = |scope: &str, operator, classes: &[Str]| {
+            scope == "VolumeAttributesClass" && is_of(class, operator, classes)
+        };
+        let selected = &self.spec.scope_selector.match_expressions;
+        self.spec.scopes.iter().all(|scope| holds(scope, Operator::Exists, &[]))
+            && selected.iter().all(|each| holds(&each.scope_name, each.operator, &each.values))
+    }
+}
+
+fn is_of(class: &Str, operator: Operator, classes: &[Str]) -> bool {
+    match operator {
+        Operator::Exists => !class.is_empty(),
+        Operator::DoesNotExist => class.is_empty(),
+        Operator::NotIn => !classes.contains(class),
+        _ => classes.contains(class),
+    }
 }
 
 fn is_in_scope(pod: &PodSpec, scope: &str, operator: Operator, classes: &[Str]) -> bool {
-    let class = &pod.priority_class_name;
-    match (scope, operator) {
-        ("Terminating", _) => pod.active_deadline_seconds.is_some(),
-        ("NotTerminating", _) => pod.active_deadline_seconds.is_none(),
-        ("BestEffort", _) => is_best_effort(pod),
-        ("NotBestEffort", _) => !is_best_effort(pod),
-        ("PriorityClass", Operator::Exists) => !class.is_empty(),
-        ("PriorityClass", Operator::DoesNotExist) => class.is_empty(),
-        ("PriorityClass", Operator::NotIn) => !classes.contains(class),
-        ("PriorityClass", _) => classes.contains(class),
-        ("CrossNamespacePodAffinity", _) => {
+    match scope {
+        "Terminating" => pod.active_deadline_seconds.is_some(),
+        "NotTerminating" => pod.active_deadline_seconds.is_none(),
+        "BestEffort" => is_best_effort(pod),
+        "NotBestEffort" => !is_best_effort(pod),
+        "PriorityClass" => is_of(&pod.priority_class_name, operator, classes),
+        "CrossNamespacePodAffinity" => {
             [&pod.affinity.pod_affinity, &pod.affinity.pod_anti_affinity].into_iter().any(|affinity| {
                 let crosses = |term: &PodAffinityTerm| !term.namespaces.is_empty() || term.namespace_selector.is_some();
                 let mut preferred =

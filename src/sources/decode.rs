@@ -43,7 +43,8 @@ pub fn read(
     inspect: Option<&mut Inspect<'_>>,
     take: &mut dyn FnMut(Entry),
 ) -> Result<(), Fault> {
-    let mut decoder = Decoder { namespace, inspect, take, item_type: None, untyped: Vec::new(), count: 0 };
+    let mut decoder =
+        Decoder { namespace, inspect, take, item_type: None, format: None, untyped: Vec::new(), count: 0 };
     let mut is_empty = true;
     let mut text = WithoutLogs::new(BufReader::with_capacity(documents::BUFFER_BYTES, documents::as_utf8(input)));
     documents::split(&mut text, |piece| {
@@ -63,6 +64,8 @@ struct Decoder<'a, 'i> {
     take: &'a mut dyn FnMut(Entry),
     /// The `apiVersion` and `kind` that a typed list, such as a PodList, lends its items.
     item_type: Option<(String, String)>,
+    /// Of the snapshot that is being read.
+    format: Option<u64>,
     /// Items without a kind, whose list has not yet given its own. They wait as text, which is the smallest form.
     untyped: Vec<Box<RawValue>>,
     count: usize,
@@ -86,6 +89,7 @@ impl Decoder<'_, '_> {
             Piece::Object(fields) => self.object(fields.into())?,
             Piece::ListStart(fields) => {
                 self.item_type = item_type(&fields);
+                self.format = snapshot::format_of(&fields);
                 if snapshot::is_snapshot(&fields) {
                     // The items of a newer format may not be readable, so it is refused before them.
                     Header::check_format(&fields)?;
@@ -144,6 +148,7 @@ impl Decoder<'_, '_> {
         if let Some(kind) = self.item_type.take().and_then(|(api_version, kind)| Kind::of(&api_version, &kind)) {
             (self.take)(Entry::Listed(kind));
         }
+        self.format = None;
         if snapshot::is_snapshot(&fields) {
             (self.take)(Entry::Snapshot(Header::read(&fields)?, snapshot::kinds_read(&fields)?));
         }
@@ -206,6 +211,9 @@ impl Decoder<'_, '_> {
     fn hand_over(&mut self, mut object: Object, head: &Head) {
         if object.meta().namespace.is_empty() && object.kind().api().scope == Scope::Namespace {
             object.meta_mut().namespace = self.namespace.into();
+        }
+        if let Some(format) = self.format {
+            snapshot::migrate(&mut object, format);
         }
         clock::moments(&object, &head.status, &head.source).for_each(|moment| (self.take)(Entry::Time(moment)));
         (self.take)(Entry::Object(object));

@@ -136,11 +136,12 @@ impl Lister<'_> {
 
     async fn list(&self, kind: Kind, listing: Listing, sink: &Sink<'_>) -> io::Result<Access> {
         let (mut list, mut pauses) = (List::new(&listing, self.server.chunk_size), PAUSES_BEFORE_RETRY.into_iter());
+        let mut access = Access::Whole;
         loop {
             let asked = Instant::now();
             let raw = match self.in_time(list.next()).await {
                 Ok(Some(raw)) => raw,
-                Ok(None) => return Ok(Access::Whole),
+                Ok(None) => return Ok(access),
                 Err(error) if access_after(&error) != Access::Failing => return Ok(access_after(&error)),
                 // A server in trouble sheds load, so a failure is tried again. Silence has cost enough time already.
                 Err(error) => match pauses.next().filter(|_| asked.elapsed() < self.timeout()) {
@@ -166,6 +167,10 @@ impl Lister<'_> {
                 Ok(_) => {}
                 Err(error) => {
                     failures.push(Failure { kind, reason: format!("{}: {error}", raw.key()) });
+                    // A pod on a node leaves a stand-in that holds its room, and another takes none.
+                    if kind != Kind::Pod {
+                        access = Access::Damaged;
+                    }
                     Object::unreadable(kind, raw.json()).map_or(Ok(()), take)?;
                 }
             }

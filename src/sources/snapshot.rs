@@ -11,12 +11,22 @@ use serde_json::Value;
 
 use super::documents::{Fault, Fields};
 use crate::{
-    cluster::{Access, Version},
+    cluster::{Access, Field, Version},
     k8s::{Kind, Object},
 };
 
 const KIND: &str = "PodfitSnapshot";
-const FORMAT_VERSION: u64 = 2;
+const FORMAT_VERSION: u64 = 3;
+/// The format that first held each field.
+const FIELDS: [(Field, u64); 7] = [
+    (Field::WorkloadSpec, 2),
+    (Field::PullSecrets, 2),
+    (Field::NodeFeatures, 2),
+    (Field::DeviceCapacity, 2),
+    (Field::QueueName, 2),
+    (Field::KubeletEvents, 2),
+    (Field::Admission, 3),
+];
 
 /// How much of each kind was read.
 pub type Kinds = BTreeMap<Kind, Access>;
@@ -35,14 +45,33 @@ pub(super) fn is_snapshot(fields: &Fields) -> bool {
     fields.get("kind").is_some_and(|kind| kind == KIND)
 }
 
+/// The format that a list's fields name, if it is a snapshot's.
+pub(super) fn format_of(fields: &Fields) -> Option<u64> {
+    fields.get("formatVersion")?.as_u64()
+}
+
+/// Takes from an object of an older format what was derived from fields that it never held.
+pub(super) fn migrate(object: &mut Object, format: u64) {
+    if let Some(spec) = object.pod_spec_mut().filter(|_| format < 3) {
+        spec.podfit_violations = None;
+    }
+    if let Some(workload) = object.as_workload_mut().filter(|_| format < 2) {
+        workload.spec.template_digest = Default::default();
+    }
+}
+
 impl Header {
+    pub(super) fn unread_fields(&self) -> Vec<Field> {
+        FIELDS.into_iter().filter(|(_, since)| self.format_version < *since).map(|(field, _)| field).collect()
+    }
+
     /// Format 1 held fewer kinds and fields, no pod that a kubelet rejected, and none of a kubelet's events.
     pub(super) fn is_format_1(&self) -> bool {
         self.format_version < 2
     }
 
     pub(super) fn check_format(fields: &Fields) -> Result<(), Fault> {
-        match fields.get("formatVersion").and_then(Value::as_u64) {
+        match format_of(fields) {
             Some(version) if version > FORMAT_VERSION => Err(Fault(format!(
                 "it is a snapshot of format version {version}, and this podfit reads up to {FORMAT_VERSION}. Upgrade podfit"
             ))),

@@ -40,8 +40,8 @@ fn a_kind_that_was_read_and_is_absent_differs_from_one_that_was_not_read() {
 
 #[test]
 fn a_newer_version_or_a_cut_off_one_is_refused() {
-    read(&first_version().replace(r#""formatVersion":1"#, r#""formatVersion":3"#))
-        .refuses_with(&["version 3", "Upgrade"]);
+    read(&first_version().replace(r#""formatVersion":1"#, r#""formatVersion":4"#))
+        .refuses_with(&["version 4", "Upgrade"]);
     read(&first_version().lines().take(5).collect::<String>()).refuses_with(&["cut off"]);
 }
 

@@ -6,7 +6,7 @@
   resources: [pods, nodes]
   verbs: {{ $verbs }}
 - apiGroups: [""]
-  resources: [events, namespaces, limitranges, resourcequotas, persistentvolumeclaims, persistentvolumes, services]
+  resources: [events, namespaces, limitranges, resourcequotas, persistentvolumeclaims, persistentvolumes, services, serviceaccounts]
   verbs: {{ $verbs }}
 - apiGroups: [apps]
   resources: [deployments, replicasets, statefulsets, daemonsets]

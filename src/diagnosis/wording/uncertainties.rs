@@ -24,6 +24,7 @@ pub fn lack(f: &Formatter<'_>, uncertainty: &Uncertainty) -> Text {
                 Access::NotServed => {
                     text!(f, "the cluster does not serve {} {}", public(kind.api().preferred_api_version()), plural)
                 }
+                Access::Damaged => text!(f, "some {} could not be decoded", plural),
                 Access::Failing => text!(f, "the API server fails to list {}", plural),
             }
         }
@@ -74,6 +75,9 @@ pub fn cure(f: &Formatter<'_>, uncertainty: &Uncertainty) -> Text {
             text!(f, "Grant list and watch on {} in a ClusterRole, or ask an operator to run podfit.", resource(*kind))
         }
         Uncertainty::Unread { access: Access::Failing, .. } => "Check the API server's health, and try again.".into(),
+        Uncertainty::Unread { access: Access::Damaged, .. } => {
+            "podfit's warning or log names what it could not decode. Mend that, or upgrade podfit.".into()
+        }
         Uncertainty::Neighbours => "Add the output of `kubectl get pods -A -o yaml`, or use `podfit snapshot`.".into(),
         Uncertainty::LeftToChance { .. } => "Give that alternative a count, or put it first.".into(),
         Uncertainty::OldSnapshot => "Take a new snapshot.".into(),

@@ -20,7 +20,7 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
 fn out_of_bounds(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
     let f = &cx.f;
     let found = match refused.pod.as_ref().and_then(|pod| cx.cluster.check_resources(pod).err()) {
-        Some(Refusal::OutsideLimitRange { range, resource }) => Some((range, resource)),
+        Some(Refusal::OutsideLimitRange { range, resource, .. }) => Some((range, resource)),
         _ => None,
     };
     let is_reported = says(
