@@ -25,10 +25,10 @@ mod refusal;
 mod rejected;
 mod requests;
 mod resources;
+mod status_detail;
 mod store;
 #[cfg(test)]
 mod tests;
-mod trouble;
 mod variety;
 mod version;
 mod waiting;
@@ -55,9 +55,9 @@ pub use self::{
     rejected::RejectedPod,
     requests::{Part, parts_of, requests_of, requests_with_devices},
     resources::{CPU, MEMORY, PODS, Resource, Resources},
-    trouble::Trouble,
+    status_detail::StatusDetail,
     version::Version,
-    waiting::Likeness,
+    waiting::EquivalenceClass,
 };
 use self::{
     events::Events, gangs::Gangs, pod_index::PodIndex, rejected::RejectedPods, store::Store, waiting::WaitingPods,

@@ -18,7 +18,7 @@ pub use self::{
 };
 use crate::{
     api::{Cause, SchedulingDiagnosis},
-    cluster::{Cluster, Likeness, WorkloadId},
+    cluster::{Cluster, EquivalenceClass, WorkloadId},
     diagnosis::{Analysis, Audience, Proofs, Report, Verdict},
     k8s::{Key, Pod},
     scheduler::PodSignature,
@@ -63,7 +63,7 @@ impl Explainer {
             let group = (workload, verdict.state.cause);
             *affected.entry(group.clone()).or_default() += 1;
             // What is said of one pod must be true of those that it stands for.
-            if is_selected(pod) && (shown.insert((group.clone(), Likeness::of(pod))) || !self.replicas_once) {
+            if is_selected(pod) && (shown.insert((group.clone(), EquivalenceClass::of(pod))) || !self.replicas_once) {
                 chosen.push((pod, position, verdict, group));
             }
         }

@@ -55,7 +55,7 @@ impl Cluster {
                 // The scheduler's event says nothing that its condition on the pod does not.
                 let is_news = |pod: &Arc<Pod>| !event.is_from_scheduler() || pod.refusal().is_none();
                 let pod = Some(event.subject()).filter(|subject| self.waiting.get(subject).is_some_and(is_news));
-                let reach = if self.tells_of_trouble(&event) { Reach::Churn } else { Reach::Nobody };
+                let reach = if self.is_about_unsettled_pod(&event) { Reach::Churn } else { Reach::Nobody };
                 self.events.put(*event);
                 return Change { pod, reach };
             }
@@ -155,7 +155,7 @@ impl Cluster {
         let is_spent = |event: &&Event| {
             event.involved_object.kind == "Pod"
                 && !self.waiting.contains_key(&event.subject())
-                && !self.tells_of_trouble(event)
+                && !self.is_about_unsettled_pod(event)
                 && event.time().is_none_or(|time| now.duration_since(time) > EVENT_HEAD_START)
         };
         let spent: Vec<Key> = self.events.iter().filter(is_spent).map(|event| event.metadata.key()).collect();
@@ -172,8 +172,8 @@ impl Cluster {
         Change { reach: Reach::Churn, ..change }
     }
 
-    fn tells_of_trouble(&self, event: &Event) -> bool {
-        event.is_about_startup() && self.placed.get(&event.subject()).is_some_and(|pod| pod.trouble.is_some())
+    fn is_about_unsettled_pod(&self, event: &Event) -> bool {
+        event.is_about_startup() && self.placed.get(&event.subject()).is_some_and(|pod| pod.detail.is_some())
     }
 
     fn put_pod(&mut self, key: Key, pod: Pod) -> Change {

@@ -1,6 +1,6 @@
 //! From a pod up to the workload that its user owns.
 
-use super::{Cluster, GangRef, Likeness, SharedPodInfo};
+use super::{Cluster, EquivalenceClass, GangRef, SharedPodInfo};
 use crate::{
     api::WorkloadRef,
     k8s::{Key, Kind, Labels, Meta, OwnerReference, Pod, QUEUE_NAME_LABEL, Str, Workload, annotation},
@@ -22,10 +22,9 @@ pub struct Owner {
 pub enum WorkloadId {
     /// The topmost owner, of pods that one of Kubernetes' own controllers makes from a template.
     Owned(Owner),
-    /// Like pods with no owner, with owners of one kind that podfit does not read, or very many with a Job each. An
-    /// unread owner may have one pod, as a CI runner does, or unlike ones, as a workflow does. `group` keeps apart those
-    /// of different gangs and queues, whose answers differ.
-    Alike { namespace: Str, owner_kind: Str, likeness: Likeness, group: Str },
+    /// Like pods with no owner, or with owners of one kind that podfit does not read. Such an owner may have one pod,
+    /// as a CI runner does. `group` keeps apart those of different gangs and queues, whose answers differ.
+    Alike { namespace: Str, owner_kind: Str, class: EquivalenceClass, group: Str },
 }
 
 impl WorkloadId {
@@ -105,17 +104,13 @@ impl Cluster {
     fn workload_id_in(&self, pod: &Pod, gang: Option<&GangRef>) -> WorkloadId {
         let (meta, controller) = (&pod.metadata, pod.metadata.controller());
         if controller.and_then(|owner| Kind::of(&owner.api_version, &owner.kind)).is_some_and(Kind::makes_pods) {
-            let top = self.workload_of(pod);
-            let is_one_of_many = || !pod.is_hypothetical() && self.waiting.has_many_with_an_owner_each(pod);
-            if top.known_kind() != Some(Kind::Job) || !is_one_of_many() {
-                return WorkloadId::Owned(top);
-            }
+            return WorkloadId::Owned(self.workload_of(pod));
         }
         let gang = gang.filter(|gang| gang.is_deliberate()).map(|gang| &gang.name);
         WorkloadId::Alike {
             namespace: meta.namespace.clone(),
             owner_kind: controller.map(|owner| owner.kind.clone()).unwrap_or_default(),
-            likeness: Likeness::of(pod),
+            class: EquivalenceClass::of(pod),
             group: gang.or(meta.queued_group()).or(meta.labels.get(QUEUE_NAME_LABEL)).cloned().unwrap_or_default(),
         }
     }

@@ -144,7 +144,7 @@ impl NamespacePods {
 }
 
 fn is_unsettled(pod: &PodInfo) -> bool {
-    pod.trouble.is_some() || pod.deletion_timestamp.is_some()
+    pod.detail.is_some() || pod.deletion_timestamp.is_some()
 }
 
 fn each(groups: &Groups) -> impl Iterator<Item = Replicas<'_>> {

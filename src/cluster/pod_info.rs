@@ -5,7 +5,7 @@ use std::{borrow::Borrow, cmp::Ordering, sync::Arc};
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::{GangRef, Resources, Trouble, Version, requests::requests_held};
+use super::{GangRef, Resources, StatusDetail, Version, requests::requests_held};
 use crate::k8s::{
     Container, ContainerPort, Key, Labels, Meta, OwnerReference, Pod, PodSpec, SYSTEM_CRITICAL_PRIORITY, Str,
     annotation,
@@ -46,7 +46,7 @@ pub struct PodInfo {
     pub is_ready: bool,
     /// Not on the node yet: a preemption has promised it the place.
     pub is_nominee: bool,
-    pub trouble: Option<Box<Trouble>>,
+    pub detail: Option<Box<StatusDetail>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -126,7 +126,7 @@ impl PodInfo {
             deletion_timestamp: pod.metadata.deletion_timestamp,
             is_ready: pod.is_ready(),
             is_nominee,
-            trouble: Trouble::of(pod),
+            detail: StatusDetail::of(pod),
         }
     }
 
@@ -153,7 +153,7 @@ impl PodInfo {
 
     /// Whether it has its node and is still Pending.
     pub fn is_starting(&self) -> bool {
-        self.deletion_timestamp.is_none() && self.trouble.as_ref().is_some_and(|trouble| trouble.is_pending)
+        self.deletion_timestamp.is_none() && self.detail.as_ref().is_some_and(|detail| detail.is_pending)
     }
 
     /// Whether podfit may ever advise evicting or shrinking it.

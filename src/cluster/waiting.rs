@@ -1,36 +1,31 @@
 //! Unscheduled pods: the only ones that are kept whole.
 
 use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    ops::{
-        Bound::{Excluded, Unbounded},
-        Deref,
-    },
+    hash::{Hash, Hasher},
+    ops::Deref,
     sync::Arc,
 };
 
+use fnv::FnvHasher;
 use imbl::{OrdMap, OrdSet};
 
 use crate::k8s::{Key, Pod};
 
-/// From this many on, like pods are better told together than one by one.
-const MANY: usize = 8;
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WaitingPods {
     pods: OrdMap<Key, Arc<Pod>>,
-    alike: OrdMap<Likeness, OrdSet<Key>>,
+    alike: OrdMap<EquivalenceClass, OrdSet<Key>>,
     nominated: OrdSet<Key>,
 }
 
 /// A hash of a pod's namespace and of what it asks of a node. It leaves out what tells replicas apart: labels, owners,
-/// the names of claims, and the node of a DaemonSet's pod. It is the same in every process of one release.
+/// the names of claims, and the node of a DaemonSet's pod. It goes into the names of resources, so it has no seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Likeness(pub u64);
+pub struct EquivalenceClass(pub u64);
 
-impl Likeness {
+impl EquivalenceClass {
     pub fn of(pod: &Pod) -> Self {
-        let (spec, mut hasher) = (&pod.spec, DefaultHasher::new());
+        let (spec, mut hasher) = (&pod.spec, FnvHasher::default());
         (&pod.metadata.namespace, spec.scheduler(), &spec.scheduling_gates, spec.priority()).hash(&mut hasher);
         (&spec.preemption_policy, &spec.resources, &spec.overhead, spec.host_network).hash(&mut hasher);
         (&spec.node_selector, &spec.tolerations, &spec.topology_spread_constraints).hash(&mut hasher);
@@ -75,30 +70,18 @@ impl WaitingPods {
         kept
     }
 
-    /// How many likenesses there are.
+    /// How many classes there are.
     pub fn kinds(&self) -> usize {
         self.alike.len()
     }
 
-    /// Each likeness, with its pods.
-    pub fn groups(&self) -> impl Iterator<Item = (Likeness, &OrdSet<Key>)> {
-        self.alike.iter().map(|(likeness, pods)| (*likeness, pods))
+    /// Each class, with its pods.
+    pub fn groups(&self) -> impl Iterator<Item = (EquivalenceClass, &OrdSet<Key>)> {
+        self.alike.iter().map(|(class, pods)| (*class, pods))
     }
 
-    pub fn alike(&self, likeness: Likeness) -> impl Iterator<Item = &Arc<Pod>> {
-        self.alike.get(&likeness).into_iter().flatten().filter_map(|key| self.pods.get(key))
-    }
-
-    /// Whether many like pods wait, of which those beside this one have other owners. The pods of one owner have
-    /// names that begin alike, and so stand together.
-    pub fn has_many_with_an_owner_each(&self, pod: &Pod) -> bool {
-        let key = pod.metadata.key();
-        let Some(alike) = self.alike.get(&Likeness::of(pod)).filter(|alike| alike.len() >= MANY) else { return false };
-        let before = alike.range::<_, Key>(..&key).next_back();
-        let after = alike.range::<_, Key>((Excluded(&key), Unbounded)).next();
-        let mut beside = before.into_iter().chain(after).filter_map(|key| self.pods.get(key));
-        let controller = pod.metadata.controller();
-        alike.contains(&key) && beside.all(|other| controller.is_none() || other.metadata.controller() != controller)
+    pub fn alike(&self, class: EquivalenceClass) -> impl Iterator<Item = &Arc<Pod>> {
+        self.alike.get(&class).into_iter().flatten().filter_map(|key| self.pods.get(key))
     }
 
     /// Returns whether it has been promised a node.
@@ -107,7 +90,7 @@ impl WaitingPods {
         if is_nominated {
             self.nominated.insert(key.clone());
         }
-        self.alike.entry(Likeness::of(&pod)).or_default().insert(key.clone());
+        self.alike.entry(EquivalenceClass::of(&pod)).or_default().insert(key.clone());
         self.pods.insert(key, pod);
         is_nominated
     }
@@ -115,12 +98,12 @@ impl WaitingPods {
     /// Returns whether it had been promised a node, or `None` if it was not waiting.
     pub(super) fn remove(&mut self, key: &Key) -> Option<bool> {
         // Removing a key that is absent would still copy its branch of a shared tree.
-        let likeness = Likeness::of(self.pods.get(key)?);
+        let class = EquivalenceClass::of(self.pods.get(key)?);
         self.pods.remove(key);
-        let alike = self.alike.get_mut(&likeness)?;
+        let alike = self.alike.get_mut(&class)?;
         alike.remove(key);
         if alike.is_empty() {
-            self.alike.remove(&likeness);
+            self.alike.remove(&class);
         }
         Some(self.nominated.remove(key).is_some())
     }

@@ -150,7 +150,7 @@ impl<'a> Agent<'a> {
         match &self.state {
             AgentState::Running => "runs".into(),
             AgentState::Failing(pod) => {
-                let waiting = pod.trouble.as_ref().and_then(|trouble| trouble.waiting.as_ref());
+                let waiting = pod.detail.as_ref().and_then(|detail| detail.waiting.as_ref());
                 text!(f, "is not running{}", waiting.map(|(_, why)| text!(f, " ({})", public(&why.reason))))
             }
             AgentState::Unscheduled => "is itself unscheduled".into(),
@@ -184,7 +184,7 @@ impl<'a> Agent<'a> {
 }
 
 fn is_failing(pod: &PodInfo) -> bool {
-    pod.trouble.is_some() || !pod.is_ready
+    pod.detail.is_some() || !pod.is_ready
 }
 
 /// Those that mention most of the words, and at least one.

@@ -39,7 +39,7 @@ use super::{
 };
 use crate::{
     api::{Action, Cause},
-    cluster::{Likeness, WorkloadId},
+    cluster::{EquivalenceClass, WorkloadId},
     simulation::Operation,
 };
 
@@ -65,7 +65,7 @@ pub struct Found {
 /// Searches that the like pods of one workload share, though their claims or nodes differ. It holds for one state of
 /// the cluster.
 #[derive(Default)]
-pub struct Proofs(HashMap<(WorkloadId, Likeness, Cause), Searched>);
+pub struct Proofs(HashMap<(WorkloadId, EquivalenceClass, Cause), Searched>);
 
 /// What a search was given, and what it found.
 type Searched = (Vec<Suggestion>, Arc<Found>);
@@ -77,7 +77,7 @@ pub enum Remedy<'a> {
 }
 
 pub(super) fn find(cx: &AnalysisContext<'_>, cause: Cause, findings: &Findings, proofs: &mut Proofs) -> Arc<Found> {
-    let key = (cx.cluster.workload_id(cx.pod), Likeness::of(cx.pod), cause);
+    let key = (cx.cluster.workload_id(cx.pod), EquivalenceClass::of(cx.pod), cause);
     let suggestions =
         findings.suggestions.iter().filter(|each| !matches!(each, Suggestion::Advice(_))).cloned().collect_vec();
     if let Some((_, found)) = proofs.0.get(&key).filter(|(known, _)| *known == suggestions) {

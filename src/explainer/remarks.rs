@@ -93,13 +93,12 @@ impl Selection {
     fn stuck(&self, cluster: &Cluster, placed: &[&PodInfo], now: Timestamp) -> Vec<Remark> {
         let mut groups = BTreeMap::<_, Vec<&PodInfo>>::new();
         for pod in placed.iter().filter(|pod| pod.deletion_timestamp.is_none()) {
-            let Some(trouble) = pod.trouble.as_ref().filter(|trouble| trouble.is_pending || self.subject.is_some())
-            else {
+            let Some(detail) = pod.detail.as_ref().filter(|detail| detail.is_pending || self.subject.is_some()) else {
                 continue;
             };
             let owner = pod.shared.owner.as_ref().map_or(&pod.name, |owner| &owner.name);
             // Without a reason the node is the suspect, so each node gets its say.
-            let reason = trouble.waiting.as_ref().map_or(&pod.node, |(_, waiting)| &waiting.reason);
+            let reason = detail.waiting.as_ref().map_or(&pod.node, |(_, waiting)| &waiting.reason);
             groups.entry((&pod.shared.namespace, owner, reason)).or_default().push(pod);
         }
         let remark = |pods: Vec<&PodInfo>| {
@@ -108,7 +107,7 @@ impl Selection {
                 pod: pod.key(),
                 node: pod.node.clone(),
                 node_state: node_state(cluster, &pod.node, now),
-                waiting: pod.trouble.as_ref()?.waiting.clone(),
+                waiting: pod.detail.as_ref()?.waiting.clone(),
                 alike: pods.len() - 1,
             })
         };

@@ -165,7 +165,7 @@ fn offered(forecast: &Forecast<'_>, options: Vec<&PlanOptions>, corrections: &[O
     let mut corrected = Fork::new(&forecast.end.cluster);
     corrected.run(corrections, &Steps::new(STEPS_TO_PROVISION)).ok();
     let waiting = &corrected.cluster.waiting;
-    let pods = waiting.groups().flat_map(|(likeness, _)| waiting.alike(likeness).take(4)).map(|pod| &**pod);
+    let pods = waiting.groups().flat_map(|(class, _)| waiting.alike(class).take(4)).map(|pod| &**pod);
     let pods = pods.chain(forecast.workloads.values().map(|lacking| &lacking.example)).collect_vec();
     let cluster = &forecast.end.cluster;
     let copies = machines(cluster, cluster.nodes.iter().map(|node| node.machine_type).enumerate(), is_offered, &pods);

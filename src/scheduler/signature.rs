@@ -3,7 +3,7 @@
 use super::plugins::dynamic_resources::left_over_claim;
 use crate::{
     cluster::{Access, Cluster, GangRef, SharedPodInfo, WorkloadId},
-    k8s::{JOB_LABELS, Kind, LabelSelector, Pod, PodAffinityTerm, Str},
+    k8s::{Kind, LabelSelector, Pod, PodAffinityTerm, Str},
 };
 
 /// These tell apart the pods of a StatefulSet or an indexed Job, which may be thousands.
@@ -16,8 +16,8 @@ pub struct PodSignature {
     shared: SharedPodInfo,
     is_hypothetical: bool,
     gang: Option<GangRef>,
-    /// Stands for the owner, where each of very many pods has its own.
-    workload: Option<WorkloadId>,
+    /// Stands for the owner, where like pods have one each.
+    workload: WorkloadId,
     /// Set where the pod has claims of its own or a promised node.
     name: Option<Str>,
     /// Set where the scheduler's message can stand in for objects that a file lacks.
@@ -32,9 +32,9 @@ impl PodSignature {
             || left_over_claim(cluster, pod).is_some();
         let lacks_kinds = Kind::ALL.iter().any(|kind| *cluster.coverage.of(*kind) == Access::NotInFile);
         let mut shared = SharedPodInfo::of(pod, cluster.version);
-        let workload = cluster.waiting.has_many_with_an_owner_each(pod).then(|| cluster.workload_id(pod));
-        shared.owner.take_if(|_| workload.is_some());
-        for key in REPLICA_LABELS.into_iter().chain(JOB_LABELS.into_iter().filter(|_| workload.is_some())) {
+        let workload = cluster.workload_id(pod);
+        shared.owner.take_if(|_| matches!(workload, WorkloadId::Alike { .. }));
+        for key in REPLICA_LABELS {
             if shared.labels.contains_key(key) && !is_selected_on(cluster, pod, key) {
                 shared.labels.remove(key);
             }

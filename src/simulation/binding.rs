@@ -50,7 +50,7 @@ impl Binding {
             node: node.name.clone(),
             is_ready: true,
             is_nominee: false,
-            trouble: None,
+            detail: None,
             ..PodInfo::new(pod, shared)
         };
         Self { pod: Arc::new(running), position: node.position(), takes_devices, workload: workload.clone(), claims }

@@ -29,7 +29,7 @@ pub fn budgets_over<'a>(cluster: &'a Cluster, pod: &'a SharedPodInfo) -> impl It
 impl Budgets {
     /// As the eviction API decides.
     pub fn check_eviction(&self, cluster: &Cluster, pod: &PodInfo) -> Result<(), EvictionBlocked> {
-        if pod.trouble.as_ref().is_some_and(|trouble| trouble.is_pending) {
+        if pod.detail.as_ref().is_some_and(|detail| detail.is_pending) {
             return Ok(());
         }
         let mut budgets = budgets_over(cluster, &pod.shared);

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::prices::price_of;
 use crate::{
-    cluster::{Likeness, requests_of},
+    cluster::{EquivalenceClass, requests_of},
     k8s::Pod,
 };
 
@@ -29,7 +29,7 @@ enum Arrival {
 }
 
 /// Like pods that wait together, oldest first.
-pub type Line = (Likeness, Vec<Arc<Pod>>);
+pub type Line = (EquivalenceClass, Vec<Arc<Pod>>);
 
 impl Order {
     /// The first is the likeliest, and serves for forecasts.
@@ -50,9 +50,9 @@ impl Order {
 
     /// Priority comes first in every order, as in the scheduler's queue. A new node gets its DaemonSets' pods before
     /// it opens, but one that waits already has no head start.
-    pub fn merge(self, lines: Vec<Line>, made_as: impl Fn(&Pod) -> usize) -> Vec<(Likeness, Arc<Pod>)> {
+    pub fn merge(self, lines: Vec<Line>, made_as: impl Fn(&Pod) -> usize) -> Vec<(EquivalenceClass, Arc<Pod>)> {
         let mut merged = Vec::new();
-        for (likeness, pods) in lines {
+        for (class, pods) in lines {
             let size = pods.first().map_or(0, |pod| price_of(&requests_of(&pod.spec)));
             for (place, pod) in pods.into_iter().enumerate() {
                 let created = pod.metadata.creation_timestamp.unwrap_or(Timestamp::MAX).as_second();
@@ -65,7 +65,7 @@ impl Order {
                 };
                 let is_behind = pod.is_hypothetical() != self.is_recreated_first;
                 let is_new_daemon = pod.is_daemon() && pod.is_hypothetical();
-                merged.push(((Reverse(pod.spec.priority()), is_behind, !is_new_daemon, arrival), likeness, pod));
+                merged.push(((Reverse(pod.spec.priority()), is_behind, !is_new_daemon, arrival), class, pod));
             }
         }
         merged.sort_by_key(|(turn, ..)| *turn);
@@ -73,6 +73,6 @@ impl Order {
             // Creation times are whole seconds, so many pods tie.
             merged.chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::reverse);
         }
-        merged.into_iter().map(|(_, likeness, pod)| (likeness, pod)).collect()
+        merged.into_iter().map(|(_, class, pod)| (class, pod)).collect()
     }
 }

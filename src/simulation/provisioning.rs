@@ -165,15 +165,15 @@ impl Provisioning<'_> {
     /// A pod for each set that the filters cannot tell apart, how many there are, and whether they are wanted.
     fn waiting_groups<'f>(&self, fork: &'f Fork) -> Vec<(&'f Arc<Pod>, usize, bool)> {
         let waiting = &fork.cluster.waiting;
-        let tried = waiting.groups().flat_map(|(likeness, _)| waiting.alike(likeness).map(move |pod| (likeness, pod)));
+        let tried = waiting.groups().flat_map(|(class, _)| waiting.alike(class).map(move |pod| (class, pod)));
         let tried = tried.filter(|(_, pod)| fork.is_tried(pod) && !pod.is_daemon());
         let mut groups = std::collections::BTreeMap::new();
         self.steps.spend(4 * waiting.len());
-        for (likeness, pod) in tried {
+        for (class, pod) in tried {
             let claims =
                 pod.spec.volumes.iter().filter_map(|volume| volume.claim_name(&pod.metadata.name)).collect_vec();
             let is_wanted = (self.is_wanted)(fork, pod);
-            groups.entry((likeness, claims, is_wanted)).or_insert((pod, 0, is_wanted)).1 += 1;
+            groups.entry((class, claims, is_wanted)).or_insert((pod, 0, is_wanted)).1 += 1;
         }
         groups.into_values().collect()
     }

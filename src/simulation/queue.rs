@@ -10,7 +10,7 @@ use imbl::OrdSet;
 
 use super::order::Line;
 use crate::{
-    cluster::{Cluster, GangRef, Likeness, NodeInfo},
+    cluster::{Cluster, EquivalenceClass, GangRef, NodeInfo},
     k8s::{DEFAULT_SCHEDULER, Key, Pod},
     scheduler::{NodeLocal, Steps},
 };
@@ -20,16 +20,16 @@ pub const ENOUGH_NODES: usize = 100;
 
 #[derive(Clone, Default)]
 pub struct Queue {
-    candidates: HashMap<Likeness, Candidates>,
+    candidates: HashMap<EquivalenceClass, Candidates>,
     /// The positions of the nodes that have gained room or were opened, in the order of those events.
     opened: Vec<usize>,
     /// Pods that something other than the filters keeps from being placed.
     pub held: OrdSet<Key>,
-    /// The likenesses of pods that the real scheduler has not seen.
-    unseen: OrdSet<Likeness>,
+    /// The classes of pods that the real scheduler has not seen.
+    unseen: OrdSet<EquivalenceClass>,
 }
 
-/// The nodes that may take the pods of one likeness, as far as a node alone can tell.
+/// The nodes that may take the pods of one class, as far as a node alone can tell.
 #[derive(Clone)]
 pub struct Candidates {
     local: Arc<NodeLocal>,
@@ -53,36 +53,34 @@ impl Queue {
     }
 
     pub fn note_new_pod(&mut self, pod: &Pod) {
-        let likeness = Likeness::of(pod);
-        if self.unseen.insert(likeness).is_none() {
-            self.candidates.remove(&likeness);
+        let class = EquivalenceClass::of(pod);
+        if self.unseen.insert(class).is_none() {
+            self.candidates.remove(&class);
         }
-        self.candidates.entry(likeness).and_modify(|known| known.may_preempt = true);
+        self.candidates.entry(class).and_modify(|known| known.may_preempt = true);
     }
 
-    pub fn candidates(&mut self, likeness: Likeness) -> Option<&mut Candidates> {
-        self.candidates.get_mut(&likeness)
+    pub fn candidates(&mut self, class: EquivalenceClass) -> Option<&mut Candidates> {
+        self.candidates.get_mut(&class)
     }
 
     /// The pods that may have a place, in groups of like ones.
     pub fn lines(&mut self, cluster: &Cluster, steps: &Steps) -> Vec<Line> {
         let mut lines = Vec::new();
-        for (likeness, _) in cluster.waiting.groups().take_while(|_| !steps.are_spent()) {
-            let Some(example) = cluster.waiting.alike(likeness).next() else { continue };
-            let is_seen = !self.unseen.contains(&likeness);
-            let known = self
-                .candidates
-                .entry(likeness)
-                .or_insert_with(|| Candidates::of(cluster, likeness, example, is_seen, steps));
+        for (class, _) in cluster.waiting.groups().take_while(|_| !steps.are_spent()) {
+            let Some(example) = cluster.waiting.alike(class).next() else { continue };
+            let is_seen = !self.unseen.contains(&class);
+            let known =
+                self.candidates.entry(class).or_insert_with(|| Candidates::of(cluster, class, example, is_seen, steps));
             known.take_in(cluster, &self.opened, steps);
             if !known.has_node(cluster) && !known.may_preempt {
                 continue;
             }
-            let pods = cluster.waiting.alike(likeness).filter(|pod| is_tried(&self.held, pod));
+            let pods = cluster.waiting.alike(class).filter(|pod| is_tried(&self.held, pod));
             let mut pods: Vec<_> = pods.cloned().collect();
             steps.spend(4 * pods.len());
             pods.sort_by_key(|pod| pod.metadata.creation_timestamp);
-            lines.extend((!pods.is_empty()).then_some((likeness, pods)));
+            lines.extend((!pods.is_empty()).then_some((class, pods)));
         }
         lines
     }
@@ -96,7 +94,7 @@ pub fn is_tried(held: &OrdSet<Key>, pod: &Pod) -> bool {
 }
 
 impl Candidates {
-    fn of(cluster: &Cluster, likeness: Likeness, pod: &Pod, is_seen: bool, steps: &Steps) -> Self {
+    fn of(cluster: &Cluster, class: EquivalenceClass, pod: &Pod, is_seen: bool, steps: &Steps) -> Self {
         let (local, count) = (NodeLocal::of(cluster, pod), cluster.nodes.len());
         // A member of a gang is refused although it fits.
         let is_refused = is_seen && pod.refusal().is_some() && GangRef::of(pod).is_none();
@@ -105,7 +103,7 @@ impl Candidates {
             steps.spend(count / 8);
             nodes.extend(0..count as u32);
             // The scheduler goes on from where its last search ended, so workloads do not all start on the same nodes.
-            nodes.rotate_left(if count > ENOUGH_NODES { (likeness.0 % count as u64) as usize } else { 0 });
+            nodes.rotate_left(if count > ENOUGH_NODES { (class.0 % count as u64) as usize } else { 0 });
         }
         steps.spend(20);
         Self { local: Arc::new(local), nodes, seen: 0, may_preempt: !is_refused }

@@ -13,7 +13,7 @@ use super::{
     scores::Scores,
 };
 use crate::{
-    cluster::{Access, Cluster, Likeness, NodeInfo, PodInfo, SharedPodInfo, WorkloadId},
+    cluster::{Access, Cluster, EquivalenceClass, NodeInfo, PodInfo, SharedPodInfo, WorkloadId},
     k8s::{Kind, Pod, Str},
     scheduler::{Filters, Preemption, Steps},
 };
@@ -66,18 +66,18 @@ impl Fork {
         let mut placed: Vec<(Arc<PodInfo>, usize)> = Vec::new();
         let mut is_start_outdated = false;
         let mut prepared: HashMap<_, Prepared<'_>> = HashMap::default();
-        let replicas = line.iter().map(|(likeness, pod)| family(*likeness, pod)).counts();
+        let replicas = line.iter().map(|(class, pod)| family(*class, pod)).counts();
 
-        for (likeness, pod) in line.iter().take_while(|_| steps.spend(1)) {
-            let Some(candidates) = self.queue.candidates(*likeness) else { continue };
+        for (class, pod) in line.iter().take_while(|_| steps.spend(1)) {
+            let Some(candidates) = self.queue.candidates(*class) else { continue };
             if !candidates.has_node(&self.cluster) && !candidates.may_preempt {
                 continue;
             }
             let search = Search { cluster: &self.cluster, enough, order: self.order, steps };
-            let known = match prepared.entry(family(*likeness, pod)) {
+            let known = match prepared.entry(family(*class, pod)) {
                 _ if is_start_outdated
                     || is_individual(pod)
-                    || !is_worth_keeping(replicas[&family(*likeness, pod)], line.len()) =>
+                    || !is_worth_keeping(replicas[&family(*class, pod)], line.len()) =>
                 {
                     None
                 }
@@ -125,8 +125,8 @@ impl Fork {
     }
 }
 
-fn family(likeness: Likeness, pod: &Pod) -> (Likeness, Option<&Str>) {
-    (likeness, pod.metadata.controller().map(|owner| &owner.name))
+fn family(class: EquivalenceClass, pod: &Pod) -> (EquivalenceClass, Option<&Str>) {
+    (class, pod.metadata.controller().map(|owner| &owner.name))
 }
 
 /// Kept filters must hear of every placement in the line, which pays only for a fair share of it.
@@ -142,7 +142,7 @@ fn is_individual(pod: &Pod) -> bool {
         || !pod.status.nominated_node_name.is_empty()
 }
 
-/// Of two pods with one likeness and owner.
+/// Of two pods with one class and owner.
 fn is_replica(first: &Pod, other: &Pod) -> bool {
     first.metadata.labels == other.metadata.labels
 }

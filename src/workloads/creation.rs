@@ -76,7 +76,7 @@ fn refused<'a>(cx: &Context<'a>, kind: Kind, controller: &'a Workload) -> Option
     let own = own.filter(|pod| kind == Kind::StatefulSet || pod.deletion_timestamp.is_none());
     let waiting = cx.members.waiting.iter().filter(|pod| is_own(pod.metadata.controller()));
     let births = own
-        .map(|pod| pod.started.or(pod.trouble.as_ref()?.since))
+        .map(|pod| pod.started.or(pod.detail.as_ref()?.since))
         .chain(waiting.map(|pod| pod.metadata.creation_timestamp));
     let births: Vec<_> = births.collect();
     let last_birth = births.iter().flatten().max().copied();

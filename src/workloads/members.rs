@@ -59,9 +59,9 @@ impl<'a> Filing<'a> {
         }
         let is_watched = |shared: &SharedPodInfo| !shared.is_ignored && !shared.spec.is_placeholder();
         for pod in cluster.placed.unsettled().filter(|pod| is_watched(&pod.shared)) {
-            let trouble = pod.trouble.as_deref();
+            let detail = pod.detail.as_deref();
             if pod.is_starting() || may_hold_successors(cluster, pod) {
-                let (uid, since) = trouble.map(|trouble| (trouble.uid.clone(), trouble.since)).unwrap_or_default();
+                let (uid, since) = detail.map(|detail| (detail.uid.clone(), detail.since)).unwrap_or_default();
                 self.of_placed(&pod.shared, pod_reference(&pod.name, &uid), since).unsettled.push(pod);
             }
         }

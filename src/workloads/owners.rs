@@ -31,7 +31,7 @@ pub fn add_what_the_owner_does(cx: &Context<'_>, lead: &mut Hold) {
 fn jobs_pile_up(cx: &Context<'_>, cron_job: &Workload, lead: &mut Hold) {
     let (f, placed) = (&cx.f, cx.placed());
     let waiting = cx.members.waiting.iter().map(|pod| pod.metadata.controller());
-    let is_stuck = |pod: &&PodInfo| cx.has_settled(pod.trouble.as_ref().and_then(|trouble| trouble.since));
+    let is_stuck = |pod: &&PodInfo| cx.has_settled(pod.detail.as_ref().and_then(|detail| detail.since));
     let owners = waiting.chain(cx.members.starting().filter(is_stuck).map(|pod| pod.shared.owner.as_ref())).flatten();
     let mut jobs: BTreeSet<&str> = owners.map(|job| job.name.as_str()).collect();
     for job in placed.iter().filter(|pod| !pod.is_starting()).filter_map(|pod| pod.shared.owner.as_ref()) {

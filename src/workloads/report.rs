@@ -1,10 +1,8 @@
 //! A workload's holds as a `WorkloadDiagnosis` of at most 16 KiB.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    sync::Arc,
-};
+use std::{hash::Hasher, sync::Arc};
 
+use fnv::FnvHasher;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{OwnerReference, Time};
 
 use super::{
@@ -70,11 +68,20 @@ fn name(id: &WorkloadId) -> String {
     if is_unique && words.len() <= MAX_PLAIN_NAME_BYTES && words.split('.').all(is_label) {
         return words;
     }
-    let mut hasher = DefaultHasher::new();
-    id.hash(&mut hasher);
     let stem: String =
         words.chars().take(MAX_PLAIN_NAME_BYTES).map(|mark| if is_plain(mark) { mark } else { '-' }).collect();
-    format!("{stem}-{:010x}", hasher.finish() >> 24).trim_start_matches('-').to_owned()
+    format!("{stem}-{:010x}", digest(id) >> 24).trim_start_matches('-').to_owned()
+}
+
+fn digest(id: &WorkloadId) -> u64 {
+    let identity = match id {
+        WorkloadId::Owned(owner) => format!("{}/{}/{}", owner.api_version, owner.kind, owner.key.name),
+        WorkloadId::Alike { owner_kind, class, group, .. } => format!("{}/{owner_kind}/{group}", class.0),
+    };
+    let mut hasher = FnvHasher::default();
+    hasher.write(identity.as_bytes());
+    // FNV spreads a change in the last byte over the low bits only.
+    hasher.finish().swap_bytes()
 }
 
 fn status(cx: &Context<'_>, holds: Vec<Hold>) -> Option<WorkloadStatus> {
@@ -172,6 +179,7 @@ mod tests {
             name(&WorkloadId::Owned(Owner { api_version: api_version.into(), kind: kind.into(), key }))
         };
         assert_eq!(of("apps/v1", "Deployment", "web.v2"), "deployment-web.v2");
+        assert_eq!(of("batch.volcano.sh/v1alpha1", "Job", "train"), "job-train-aef040e0cd");
         let long = "a".repeat(252);
         let names = [
             of("batch/v1", "Job", "train"),

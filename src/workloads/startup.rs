@@ -31,7 +31,7 @@ use super::{
 };
 use crate::{
     api::Stage,
-    cluster::{NodeInfo, PodInfo, Trouble},
+    cluster::{NodeInfo, PodInfo, StatusDetail},
     k8s::{Container, ContainerStatus, Event, Kind, Waiting, Workload},
     text::{Text, counted, listed, own, text},
 };
@@ -65,7 +65,7 @@ trait Fault: Ord + Sized {
 #[derive(Clone, Copy)]
 struct Starting<'a> {
     info: &'a PodInfo,
-    trouble: &'a Trouble,
+    detail: &'a StatusDetail,
     node: Option<&'a NodeInfo>,
 }
 
@@ -77,7 +77,7 @@ struct Affected<'a> {
 
 pub fn holds(cx: &Context<'_>) -> Vec<Hold> {
     let starting = cx.members.starting().filter_map(|info| {
-        Some(Starting { info, trouble: info.trouble.as_deref()?, node: cx.cluster.nodes.named(&info.node) })
+        Some(Starting { info, detail: info.detail.as_deref()?, node: cx.cluster.nodes.named(&info.node) })
     });
     let mut pods = starting.collect();
     RULES.iter().flat_map(|rule| rule(cx, &mut pods)).chain(rejected::hold(cx)).collect()
@@ -92,7 +92,7 @@ fn apply<'a, F: Fault>(cx: &Context<'a>, pods: &mut Vec<Starting<'a>>) -> Vec<Ho
     });
     let mut largest_first = faults.into_iter().sorted_by_key(|(_, pods)| Reverse(pods.all.len()));
     let hold = |(fault, pods): (F, Affected<'_>)| {
-        let since = pods.all.iter().filter_map(|pod| pod.trouble.since).min();
+        let since = pods.all.iter().filter_map(|pod| pod.detail.since).min();
         fault.explain(cx, &pods).at(Stage::Startup, pods.all.len(), since)
     };
     let mut holds: Vec<_> = largest_first.by_ref().take(MAX_EXPLAINED).map(hold).collect();
@@ -110,7 +110,7 @@ fn sets_node_name(cx: &Context<'_>) -> bool {
 impl<'a> Starting<'a> {
     /// The containers that wait, in the order in which they start.
     fn waiting(&self) -> impl Iterator<Item = (&'a ContainerStatus, &'a Waiting)> + use<'a> {
-        self.trouble.containers.iter().filter_map(|status| Some((status, status.state.waiting.as_ref()?)))
+        self.detail.containers.iter().filter_map(|status| Some((status, status.state.waiting.as_ref()?)))
     }
 
     fn container(&self, name: &str) -> Option<&'a Container> {
@@ -118,7 +118,7 @@ impl<'a> Starting<'a> {
     }
 
     fn newest(&self, cx: &Context<'a>, wanted: impl Fn(&Event) -> bool) -> Option<&'a Event> {
-        cx.cluster.events.newest_of(Kind::Pod, &self.info.key(), &self.trouble.uid, wanted)
+        cx.cluster.events.newest_of(Kind::Pod, &self.info.key(), &self.detail.uid, wanted)
     }
 
     /// Whether the kubelet has got past the volumes and the sandbox, to the containers.
@@ -127,8 +127,8 @@ impl<'a> Starting<'a> {
             let reason = status.state.waiting.as_ref().map(|waiting| waiting.reason.as_str());
             matches!(reason, Some("ContainerCreating" | "PodInitializing")) && status.restart_count == 0
         };
-        let (statuses, all) = (&self.trouble.containers, self.info.shared.spec.all_containers().count());
-        self.trouble.is_acknowledged && !(statuses.len() == all && statuses.iter().all(is_untouched))
+        let (statuses, all) = (&self.detail.containers, self.info.shared.spec.all_containers().count());
+        self.detail.is_acknowledged && !(statuses.len() == all && statuses.iter().all(is_untouched))
     }
 
     /// The newest such failure, unless one of the `later` steps has been reached since.

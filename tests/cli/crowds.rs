@@ -45,20 +45,25 @@ fn too_many_to_simulate_still_get_more_nodes_and_not_larger_ones() {
 }
 
 #[test]
-fn many_like_jobs_of_one_pod_are_one_workload_and_jobs_of_several_are_not() {
+fn a_job_is_its_own_workload_and_like_pods_of_unread_owners_are_one_however_many_wait() {
     let full = [node("n", "16", "64Gi"), running_on("n", pod("ops", "filler", "16", "1Gi"))];
-    let cluster = |jobs: usize, each: usize| {
-        let pods = (0..jobs * each).map(|index| {
-            let job = stored(reference("batch/v1", "Job", "ci", &format!("build-{}", index / each)));
-            let labels = json!({"metadata": {"labels": {"job-name": name(&job)}}});
-            merged(owned_by(&job, pod("ci", &format!("{}-{index}", name(&job)), "4", "1Gi")), &labels)
+    let cluster = |(api_version, kind): (&str, &str), owners: usize| {
+        let pods = (0..owners).map(|index| {
+            let owner = stored(reference(api_version, kind, "ci", &format!("build-{index}")));
+            owned_by(&owner, pod("ci", &format!("{}-x", name(&owner)), "4", "1Gi"))
         });
         pods.chain(full.clone()).map(stored).collect::<Vec<_>>()
     };
-    let affected =
-        |jobs, each| explain(&cluster(jobs, each), &["-o", "json"]).diagnoses()[0]["status"]["affectedPods"].clone();
-    assert_eq!([affected(30, 1), affected(3, 1), affected(10, 3)], [30, 1, 3]);
-    explain(&cluster(30, 1), &[]).says(&["Add 8 nodes", "it places 30 pods", "of Job build-0, and 29 more like it"]);
+    let affected = |kind, owners| {
+        explain(&cluster(kind, owners), &["-o", "json"]).diagnoses()[0]["status"]["affectedPods"].clone()
+    };
+    let (job, runner) = (("batch/v1", "Job"), ("ci.acme.test/v1", "Runner"));
+    assert_eq!([affected(job, 2), affected(job, 9), affected(runner, 2), affected(runner, 30)], [1, 1, 2, 30]);
+    explain(&cluster(runner, 30), &[]).says(&[
+        "Add 8 nodes",
+        "it places 30 pods",
+        "Runner build-0, and 29 more like it",
+    ]);
 }
 
 #[test]

@@ -58,8 +58,8 @@ impl Search<'_, '_> {
     /// The filters of some of the other pods that wait, each with how many they stand for.
     fn competitors(&self) -> Vec<(Filters<'_>, usize)> {
         let cluster = &self.subject.cluster;
-        let of_kind = |(likeness, _)| {
-            let pods = cluster.waiting.alike(likeness).filter(|pod| !self.subject.keys.contains(&pod.metadata.key()));
+        let of_kind = |(class, _)| {
+            let pods = cluster.waiting.alike(class).filter(|pod| !self.subject.keys.contains(&pod.metadata.key()));
             let pods = pods.take(MAX_COMPETITORS).collect_vec();
             Some((Filters::pre_filter(cluster, pods.first()?), pods.len()))
         };

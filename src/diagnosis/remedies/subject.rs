@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
-    cluster::{Cluster, GangRef, Likeness, WorkloadId},
+    cluster::{Cluster, EquivalenceClass, GangRef, WorkloadId},
     k8s::{Key, Kind, Object, Pod},
     simulation::{Edit, Operation, template_owner},
 };
@@ -29,7 +29,7 @@ impl Subject {
         };
         let others = cluster
             .waiting
-            .alike(Likeness::of(stored))
+            .alike(EquivalenceClass::of(stored))
             .filter(|other| other.metadata.name != stored.metadata.name)
             .filter(is_peer);
         let mut peers: Vec<_> = [stored].into_iter().chain(others).cloned().collect();

@@ -2,7 +2,7 @@
 
 use crate::{
     api::Action,
-    cluster::{GangRef, Likeness, Minimum},
+    cluster::{EquivalenceClass, GangRef, Minimum},
     diagnosis::{
         cause::{Basis, Lack, LeftOut},
         finding::{Code, Recorder},
@@ -138,7 +138,7 @@ fn too_large(
     })
     .headline(|f| text!(f, "{} of the gang's {} members {}", fitting, minimum, fit));
     if let Some((node, blocker)) = &left_out.closest {
-        let is_alike = Likeness::of(&left_out.pod) == Likeness::of(cx.pod);
+        let is_alike = EquivalenceClass::of(&left_out.pod) == EquivalenceClass::of(cx.pod);
         out.clue(MEMBER_LEFT_OUT, |f| {
             let member =
                 if is_alike { "the next".into() } else { text!(f, "member {}", own(&left_out.pod.metadata.name)) };

@@ -49,7 +49,7 @@ pub fn hold(cx: &Context<'_>) -> Option<Hold> {
             .then(|| terminating(cx, pod, lacking).at(Stage::Creation, lacking, pod.deletion_timestamp));
     }
     let set = cx.workload().filter(|set| cx.is(Kind::StatefulSet) && is_ordered(set))?;
-    let since = first.trouble.as_ref().filter(|_| first.deletion_timestamp.is_none())?.since;
+    let since = first.detail.as_ref().filter(|_| first.deletion_timestamp.is_none())?.since;
     let awaits_update =
         set.spec.update_strategy.r#type != "OnDelete" && is_outdated(set, &first.name, &first.shared.labels);
     let lacking = unmade.max(usize::from(awaits_update));
@@ -121,8 +121,8 @@ fn unready(cx: &Context<'_>, pod: &PodInfo, unmade: usize) -> Explanation {
     let (f, name) = (&cx.f, own(&pod.name));
     let waits_for = if unmade == 0 { "its update".into() } else { counted(unmade, "more pod") };
     let outage = cx.outages().of_node(&pod.node);
-    let probe = pod.trouble.as_ref().and_then(|trouble| {
-        cx.cluster.events.newest_of(Kind::Pod, &pod.key(), &trouble.uid, |event| event.reason == "Unhealthy")
+    let probe = pod.detail.as_ref().and_then(|detail| {
+        cx.cluster.events.newest_of(Kind::Pod, &pod.key(), &detail.uid, |event| event.reason == "Unhealthy")
     });
     let state = if outage.is_some() {
         text!(f, "It is on {}, which is down.", f.node(&pod.node))
@@ -149,7 +149,7 @@ fn unready(cx: &Context<'_>, pod: &PodInfo, unmade: usize) -> Explanation {
 
 /// In words that stay the same from one restart to the next.
 fn container_state(cx: &Context<'_>, pod: &PodInfo) -> Text {
-    let Some(status) = pod.trouble.as_ref().and_then(|trouble| trouble.containers.first()) else {
+    let Some(status) = pod.detail.as_ref().and_then(|detail| detail.containers.first()) else {
         return Text::default();
     };
     let (f, name) = (&cx.f, own(&status.name));

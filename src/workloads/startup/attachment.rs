@@ -78,7 +78,7 @@ impl Fault for HeldElsewhere {
         let event = event(cx, pod);
         // The event is given once and expires, so the attachments come first.
         if let Some(fault) = claims(pod.info).filter(|_| !pod.has_sandbox()).find_map(attached_elsewhere) {
-            return (event.is_some() || cx.has_settled(pod.trouble.since)).then_some(fault);
+            return (event.is_some() || cx.has_settled(pod.detail.since)).then_some(fault);
         }
         let volume = word_after(&event?.message, "for volume ")?;
         let claim = claim_of(cx, pod.info, volume);

@@ -106,7 +106,7 @@ impl Unavailable {
         let (f, registry, container) = (&cx.f, own(registry_of(&self.image)), own(&self.container));
         let fix = |description| Advice::new(Action::FixImage, description);
         let correct = || text!(f, "Correct the image of container {} in {}.", container, cx.template());
-        let secrets = &pods.first.trouble.pull_secrets;
+        let secrets = &pods.first.detail.pull_secrets;
         let names = || joined(secrets.iter().map(|secret| own(&secret.name)), "or");
         let login = || match secrets.is_empty() {
             _ if cx.cluster.coverage.is_format_1 => text!(f, "Give the pods a valid pull secret for {}.", registry),

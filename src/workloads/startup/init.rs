@@ -41,7 +41,7 @@ impl Fault for Unfinished {
         let is_init = |status: &&ContainerStatus| {
             pod.info.shared.spec.init_containers.iter().any(|init| init.name == status.name)
         };
-        let statuses = || pod.trouble.containers.iter().filter(is_init);
+        let statuses = || pod.detail.containers.iter().filter(is_init);
         if let Some((status, failure)) = statuses().find_map(|status| Some((status, failure(status)?))) {
             return Some(Self { container: status.name.clone(), failure: Some(failure) });
         }
@@ -52,7 +52,7 @@ impl Fault for Unfinished {
         if pod.container(&status.name).is_some_and(Container::is_sidecar) && pull_under_way(cx, pod).is_some() {
             return None;
         }
-        cx.has_lasted(running.started_at.or(pod.trouble.since), PATIENCE)
+        cx.has_lasted(running.started_at.or(pod.detail.since), PATIENCE)
             .then(|| Self { container: status.name.clone(), failure: None })
     }
 

@@ -32,11 +32,11 @@ impl Fault for Unresponsive {
             Some(node) if is_silent(node) => return Some(Self::Silent),
             Some(node) if lacks_network(node) => return None,
             Some(node) if node.unreadiness().is_some() && !pod.has_sandbox() => Self::NotReady,
-            None if cx.has_read(Kind::Node) && !pod.trouble.is_acknowledged => Self::Gone,
-            _ if !pod.trouble.is_acknowledged && !has_events() => Self::Unacknowledged,
+            None if cx.has_read(Kind::Node) && !pod.detail.is_acknowledged => Self::Gone,
+            _ if !pod.detail.is_acknowledged && !has_events() => Self::Unacknowledged,
             _ => return None,
         };
-        cx.has_settled(pod.trouble.since).then_some(fault)
+        cx.has_settled(pod.detail.since).then_some(fault)
     }
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {

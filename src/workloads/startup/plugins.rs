@@ -77,7 +77,7 @@ impl Plugin {
             match (own_pod, cx.hold_of(&owner)) {
                 (Some(agent), _) if agent.is_ready => {}
                 (Some(agent), _) if !agent.is_starting() => {
-                    let reason = agent.trouble.as_ref().and_then(|trouble| trouble.waiting.as_ref());
+                    let reason = agent.detail.as_ref().and_then(|detail| detail.waiting.as_ref());
                     let reason = reason
                         .filter(|_| f.may_see_into(&owner.key.namespace))
                         .map(|(_, it)| text!(f, " ({})", own(&it.reason)));

@@ -31,7 +31,7 @@ fn lacking(cx: &Context<'_>, rejected: &RejectedPod) -> Option<usize> {
     let own = placed.iter().filter(|pod| pod.shared.owner.as_ref() == Some(owner) && pod.deletion_timestamp.is_none());
     // The next pod on that node is Pending for a moment before it is rejected too.
     let admitted: Vec<_> = own
-        .filter(|pod| pod.node != rejected.node || pod.trouble.as_ref().is_none_or(|it| it.is_acknowledged))
+        .filter(|pod| pod.node != rejected.node || pod.detail.as_ref().is_none_or(|it| it.is_acknowledged))
         .collect();
     let waiting = cx.members.waiting.iter().filter(|pod| pod.metadata.controller() == Some(owner)).count();
     let controller = Owner::of_reference(cx.namespace, owner);

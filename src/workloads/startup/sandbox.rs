@@ -69,7 +69,7 @@ impl Fault for Failed {
     fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         match unready_network(cx, pod) {
             // Every new node is without its network for a moment.
-            Some(_) => cx.has_settled(pod.trouble.since).then_some(Self::NetworkNotSetUp),
+            Some(_) => cx.has_settled(pod.detail.since).then_some(Self::NetworkNotSetUp),
             None => event(cx, pod).map(|event| read(&event.message)),
         }
     }

@@ -50,6 +50,6 @@ impl Fault for SlowPull {
 pub(super) fn pull_under_way<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<(&'a str, Option<Timestamp>)> {
     let event = pod.newest(cx, |event| event.reason == "Pulling")?;
     let container = event.container()?;
-    let is_waiting = !pod.trouble.is_acknowledged || pod.waiting().any(|(status, _)| status.name == container);
+    let is_waiting = !pod.detail.is_acknowledged || pod.waiting().any(|(status, _)| status.name == container);
     is_waiting.then_some((container, event.time()))
 }

@@ -21,13 +21,13 @@ fn has_events(cx: &Context<'_>) -> bool {
 
 impl Fault for Unexplained {
     fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
-        let is_at_work = pod.trouble.containers.iter().any(|status| status.state.running.is_some());
+        let is_at_work = pod.detail.containers.iter().any(|status| status.state.running.is_some());
         if is_at_work || pull_under_way(cx, pod).is_some() {
             return None;
         }
         // Without events a pull cannot be told from a hang, and between two containers a pod is idle for a moment.
         let may_be_at_work = !has_events(cx) || pod.has_sandbox();
-        let since = pod.trouble.since;
+        let since = pod.detail.since;
         (if may_be_at_work { cx.has_lasted(since, PATIENCE) } else { cx.has_settled(since) }).then_some(Self)
     }
 

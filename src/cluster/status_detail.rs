@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::k8s::{Condition, ContainerStatus, Named, Pod, Str, Waiting};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Trouble {
+pub struct StatusDetail {
     pub is_pending: bool,
     /// The first container that waits, and for what.
     pub waiting: Option<(Str, Waiting)>,
@@ -19,7 +19,7 @@ pub struct Trouble {
     pub pull_secrets: Vec<Named>,
 }
 
-impl Trouble {
+impl StatusDetail {
     pub(super) fn of(pod: &Pod) -> Option<Box<Self>> {
         let status = &pod.status;
         let statuses = || status.init_container_statuses.iter().chain(&status.container_statuses);
