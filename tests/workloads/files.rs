@@ -1,78 +1,34 @@
 //! What `podfit status` says of each saved cluster.
 
-use std::fmt::Write;
+use serde_json::Value;
+use testbed::objects::{name, namespace, text};
 
-use serde_json::{Value, json};
-use testbed::objects::{items, name, namespace, text};
+use crate::{expected::words_of, saved::Saved};
 
-use crate::saved::Saved;
-
-/// The words of a diagnosis. Those of the stage `Scheduling` are pinned where they are made.
-fn words(diagnosis: &Value) -> String {
-    let status = &diagnosis["status"];
-    let [stage, cause, outlook, ready, headline, summary] =
-        ["stage", "cause", "outlook", "ready", "headline", "summary"].map(|field| text(&status[field]));
-    let (incident, blocked) = (text(&status["incident"]["id"]), &status["replicas"]["blocked"]);
-    let mut words = format!(
-        "{}/{}: {stage} {cause} {outlook} {ready} held {blocked} {incident}",
-        namespace(diagnosis),
-        name(diagnosis)
-    );
-    words.truncate(words.trim_end().len());
-    if stage != "Scheduling" {
-        write!(words, "\n  [{headline}]\n  {summary}").unwrap();
-        for finding in items(&status["findings"]).iter().filter(|finding| finding["code"] != "DependencyBlocked") {
-            write!(words, "\n  - {}: {}", text(&finding["code"]), text(&finding["message"])).unwrap();
+/// The names that a tenant of this namespace may not learn from podfit.
+fn foreign_names<'a>(saved: &'a Saved, home: &str) -> Vec<&'a str> {
+    let is_foreign = |object: &&Value| match text(&object["kind"]) {
+        "Node" => true,
+        "Pod" | "Deployment" | "ReplicaSet" | "DaemonSet" | "StatefulSet" | "Job" | "CronJob" | "Workload" => {
+            namespace(object) != home
         }
-        for remedy in
-            items(&status["remedies"]).iter().filter(|remedy| !text(&remedy["description"]).starts_with("Get Job"))
-        {
-            write!(words, "\n  > {}: {}", text(&remedy["action"]), text(&remedy["description"])).unwrap();
-            remedy["command"].as_str().into_iter().for_each(|command| write!(words, "\n    $ {command}").unwrap());
-        }
-    }
-    words + "\n"
+        _ => false,
+    };
+    saved.objects.iter().filter(is_foreign).map(name).collect()
 }
 
 #[test]
-fn each_cluster_has_its_answer() {
-    let mut answers = String::new();
+fn no_foreign_name_appears_in_a_redacted_diagnosis() {
     for saved in Saved::all() {
-        writeln!(answers, "\n# {}", saved.name).unwrap();
-        for diagnosis in saved.diagnoses(&[]) {
-            let status = &diagnosis["status"];
-            assert!(text(&status["headline"]).len() <= 60 && text(&status["summary"]).len() <= 240, "{status:#}");
-            assert!(text(&status["summary"]).ends_with(['.', '"']), "{status:#}");
-            assert_eq!(
-                diagnosis["metadata"]["labels"],
-                json!({"podfit.dev/stage": status["stage"], "podfit.dev/cause": status["cause"]})
-            );
-            assert!(diagnosis["metadata"]["ownerReferences"][0]["uid"].is_string(), "{diagnosis:#}");
-            answers += &words(&diagnosis);
-        }
-    }
-    insta::assert_snapshot!("answers", answers);
-}
-
-#[test]
-fn a_tenant_reads_no_name_of_a_node_or_of_another_namespace_s_workload() {
-    for saved in Saved::all() {
-        for diagnosis in saved.diagnoses(&["--redact"]) {
-            let is_foreign = |object: &&Value| match text(&object["kind"]) {
-                "Node" => true,
-                "Pod" | "Deployment" | "DaemonSet" | "StatefulSet" | "Job" => {
-                    namespace(object) != namespace(&diagnosis)
-                }
-                _ => false,
-            };
+        for mut diagnosis in saved.diagnoses(&["--redact"]) {
             // A tenant may see what is reported of its own pods.
-            let mut status = diagnosis["status"].clone();
-            status["findings"] =
-                items(&status["findings"]).iter().filter(|finding| finding["code"] != "Reported").cloned().collect();
-            let said = status.to_string();
+            if let Some(findings) = diagnosis["status"]["findings"].as_array_mut() {
+                findings.retain(|finding| finding["code"] != "Reported");
+            }
+            let said = words_of(&diagnosis["status"]);
             let words: Vec<_> = said.split(|mark: char| !mark.is_alphanumeric() && mark != '-').collect();
-            for foreign in saved.objects.iter().filter(is_foreign).map(name) {
-                assert!(!words.contains(&foreign), "{}: {foreign} in {status:#}", saved.name);
+            for foreign in foreign_names(&saved, namespace(&diagnosis)) {
+                assert!(!words.contains(&foreign), "{}: {foreign} in {diagnosis:#}", saved.name);
             }
         }
     }

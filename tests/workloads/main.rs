@@ -1,8 +1,10 @@
 //! `podfit status` and the `WorkloadDiagnosis`, on the saved clusters in `clusters/`.
 //!
 //! Those were recorded from real controllers, kubelets and Kueue, or written from their source and from public reports.
-//! Each has an object on each line, cut down to what bears on the answer.
+//! Each has an object on each line, cut down to what bears on the answer. Beside each `NAME.json`, `NAME.yaml` has
+//! that answer, in the fields of `expected::Expected`. The answers are model-labelled.
 
+mod expected;
 mod files;
 mod live;
 mod saved;

@@ -30,7 +30,7 @@ impl Saved {
     pub fn all() -> Vec<Self> {
         let files = fs::read_dir(project_root().join("tests/workloads/clusters")).unwrap().flatten();
         let mut names: Vec<_> =
-            files.map(|file| file.path().file_stem().unwrap().to_str().unwrap().to_owned()).collect();
+            files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned())).collect();
         names.sort();
         names.iter().map(|name| Self::load(name)).collect()
     }

@@ -1,0 +1,10 @@
+- workload: ml/Job/llama-eval
+  stage: Queue
+  cause: QueueMisconfigured
+  outlook: NeedsChange
+  ready: 0/1
+  held: 1
+  incident: queue/research
+  first: FixQueue
+  says:
+  - 'its ClusterQueue is inactive'

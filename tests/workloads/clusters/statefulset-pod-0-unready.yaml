@@ -1,0 +1,10 @@
+- workload: chat/StatefulSet/kafka
+  stage: Creation
+  cause: PredecessorStuck
+  outlook: Unknown
+  ready: 0/3
+  held: 2
+  first: ReadLogs
+  says:
+  - 'waits for kafka-0, which is not ready'
+  - 'kubectl -n chat logs kafka-0 --all-containers'
