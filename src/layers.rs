@@ -20,6 +20,7 @@ const LAYERS: &[&str] = &[
     "scheduler",
     "simulation",
     "text",
+    "findings",
     "diagnosis",
     "explainer",
     "workloads",

@@ -9,6 +9,7 @@ mod cluster;
 mod controller;
 mod diagnosis;
 mod explainer;
+mod findings;
 mod k8s;
 #[cfg(test)]
 mod layers;

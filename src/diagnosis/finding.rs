@@ -1,40 +1,18 @@
-//! What the rules find, and the recorder through which they report it.
+//! What the rules of scheduling record besides findings and advice.
 
 use jiff::Timestamp;
 
-use super::suggestion::{Advice, Rank, Suggestion, Veto};
+use super::suggestion::{Advice, Suggestion, Veto};
+pub use crate::findings::{Code, Finding, Recorded, Weight};
 use crate::{
     api::Action,
+    findings,
     k8s::Pod,
-    text::{Formatter, Readers, Text, Words},
+    text::{Formatter, Readers, Text},
 };
 
-/// A kind of finding. Its name is wire text, and its meaning goes into docs/findings.md.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Code {
-    pub name: &'static str,
-    pub meaning: &'static str,
-}
-
-#[derive(Clone, Debug)]
-pub struct Finding {
-    pub code: Code,
-    pub message: Words,
-    /// The same in fewer words, for the summary.
-    pub brief: Option<Words>,
-    /// Set on a finding that states the cause.
-    pub headline: Option<Words>,
-    /// `None` if it does not belong in the summary.
-    pub weight: Option<Weight>,
-}
-
-/// How much a finding adds to the one that states the cause, most first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Weight {
-    ExplainsCause,
-    ShowsWayOut,
-    AddsNumbers,
-}
+pub type Findings = findings::Findings<Facts>;
+pub type Recorder<'a> = findings::Recorder<'a, Facts>;
 
 /// What a rule tells the rest of the analysis, which never looks at a finding's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,17 +30,15 @@ pub enum Property {
 }
 
 #[derive(Debug, Default)]
-pub struct Findings {
-    /// Most important first.
-    pub all: Vec<Finding>,
+pub struct Facts {
     pub suggestions: Vec<Suggestion>,
-    /// What is under way that will place the pod, other than a scale-up.
-    pub relief: Option<Relief>,
+    pub under_way: Option<UnderWay>,
     properties: Vec<Property>,
 }
 
+/// Something that will place the pod, other than a scale-up.
 #[derive(Debug)]
-pub struct Relief {
+pub struct UnderWay {
     pub finding: Finding,
     /// What to do if it does not come.
     pub fallback: Option<Advice>,
@@ -70,20 +46,9 @@ pub struct Relief {
     pub joined: Option<Timestamp>,
 }
 
-impl Findings {
-    /// The first that states the cause.
-    pub fn lead(&self) -> Option<&Finding> {
-        self.all.iter().find(|finding| finding.headline.is_some())
-    }
-
+impl Facts {
     pub fn has(&self, property: Property) -> bool {
         self.properties.contains(&property)
-    }
-
-    pub fn advice(&self) -> impl Iterator<Item = &Advice> {
-        self.suggestions
-            .iter()
-            .filter_map(|each| if let Suggestion::Advice(advice) = each { Some(advice) } else { None })
     }
 
     pub fn forbids(&self, action: Action) -> bool {
@@ -95,54 +60,24 @@ impl Findings {
     }
 }
 
-/// Puts words to what is found, at once and for every audience.
-pub struct Recorder<'a> {
-    readers: Readers<'a>,
-    found: Findings,
-}
-
-/// A finding that has just been recorded, and can still be given a weight or a brief form.
-pub struct Recorded<'r> {
-    readers: &'r Readers<'r>,
-    finding: &'r mut Finding,
-}
-
 impl<'a> Recorder<'a> {
     pub fn new(pod: &'a Pod) -> Self {
         Self { readers: Readers::of(pod), found: Findings::default() }
     }
 
-    pub fn add(&mut self, code: Code, message: impl Fn(&Formatter<'_>) -> Text) -> Recorded<'_> {
-        let finding = self.finding(code, message);
-        Recorded { readers: &self.readers, finding: self.found.all.push_mut(finding) }
-    }
-
-    /// A finding that explains the cause.
-    pub fn clue(&mut self, code: Code, message: impl Fn(&Formatter<'_>) -> Text) -> Recorded<'_> {
-        self.add(code, message).weight(Some(Weight::ExplainsCause))
-    }
-
-    /// Something is under way that will place the pod. The first rule to say so is heard.
-    pub fn relief(
+    /// The first rule to say so is heard.
+    pub fn under_way(
         &mut self,
         code: Code,
         message: impl Fn(&Formatter<'_>) -> Text,
         fallback: Option<Advice>,
-    ) -> &mut Relief {
-        let finding = self.finding(code, message);
-        self.found.relief.get_or_insert(Relief { finding, fallback, joined: None })
-    }
-
-    pub fn advise(&mut self, action: Action, rank: Rank, description: impl Fn(&Formatter<'_>) -> Text) {
-        self.suggest(Suggestion::Advice(self.advice(action, rank, description)));
-    }
-
-    pub fn advice(&self, action: Action, rank: Rank, description: impl Fn(&Formatter<'_>) -> Text) -> Advice {
-        Advice { action, rank, description: self.readers.sentence(description), cost: None }
+    ) -> &mut UnderWay {
+        let finding = Finding::new(code, self.readers.sentence(message));
+        self.found.facts.under_way.get_or_insert(UnderWay { finding, fallback, joined: None })
     }
 
     pub fn suggest(&mut self, suggestion: Suggestion) {
-        self.found.suggestions.push(suggestion);
+        self.found.facts.suggestions.push(suggestion);
     }
 
     pub fn veto(&mut self, veto: Veto) {
@@ -154,32 +89,6 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn mark(&mut self, property: Property) {
-        self.found.properties.push(property);
-    }
-
-    pub fn finish(self) -> Findings {
-        self.found
-    }
-
-    fn finding(&self, code: Code, message: impl Fn(&Formatter<'_>) -> Text) -> Finding {
-        Finding { code, message: self.readers.sentence(message), brief: None, headline: None, weight: None }
-    }
-}
-
-impl Recorded<'_> {
-    /// Says that the finding states the cause. A headline has at most 60 characters, no capital and no full stop.
-    pub fn headline(self, headline: impl Fn(&Formatter<'_>) -> Text) -> Self {
-        self.finding.headline = Some(self.readers.words(headline));
-        self
-    }
-
-    pub fn weight(self, weight: Option<Weight>) -> Self {
-        self.finding.weight = weight;
-        self
-    }
-
-    pub fn brief(self, brief: impl Fn(&Formatter<'_>) -> Text) -> Self {
-        self.finding.brief = Some(self.readers.sentence(brief));
-        self
+        self.found.facts.properties.push(property);
     }
 }

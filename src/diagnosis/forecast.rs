@@ -12,7 +12,7 @@ use crate::{
     cluster::Cluster,
     diagnosis::{
         finding::{Findings, Property, Recorder},
-        suggestion::{Advice, Rank, Suggestion},
+        suggestion::{Advice, Rank},
     },
     k8s::Pod,
     text::{Readers, Words},
@@ -38,12 +38,14 @@ impl Forecast {
             (analysis.scale_up.scaling(cluster, pod, now), analysis.cause, &analysis.findings);
         let needs_node = cause.is_about_nodes() && analysis.overview.rejections == Default::default();
         // A starting node is not for a pod that the autoscaler has refused since.
-        let relief =
-            found.relief.as_ref().filter(|relief| relief.joined.is_none_or(|joined| scaling.refused_at < Some(joined)));
+        let under_way = found
+            .under_way
+            .as_ref()
+            .filter(|under_way| under_way.joined.is_none_or(|joined| scaling.refused_at < Some(joined)));
         let is_stuck = matches!(scaling.evidence, Evidence::NodeStuck { .. });
         let autoscaler = scaling.evidence.state();
         let outlook = match () {
-            _ if relief.is_some() || (needs_node && autoscaler == AutoscalerState::ScalingUp) => Outlook::Resolving,
+            _ if under_way.is_some() || (needs_node && autoscaler == AutoscalerState::ScalingUp) => Outlook::Resolving,
             _ if found.has(Property::AwaitsOthers) || matches!(cause, Cause::None | Cause::Undetermined) => {
                 Outlook::Unknown
             }
@@ -57,10 +59,7 @@ impl Forecast {
         let (readers, mut out) = (Readers::of(pod), Recorder::new(pod));
         if outlook == Outlook::Resolving {
             out.advise(Action::Wait, Rank::Wait, |_| "Wait: what is under way will place the pod.".into());
-            relief
-                .iter()
-                .flat_map(|relief| &relief.fallback)
-                .for_each(|each| out.suggest(Suggestion::Advice(each.clone())));
+            out.remedy(under_way.and_then(|under_way| under_way.fallback.clone()));
         } else if let Some(provider) = scaling.provider.filter(|_| matters) {
             // The rules may have followed a stuck node to the thing that is broken, which says more.
             let is_followed = found.advice().any(|advice| advice.rank <= Rank::Mend);
@@ -77,7 +76,7 @@ impl Forecast {
         if is_news && found.has(Property::OnlySystemNodes) && !found.has(Property::HasOwnNodes) {
             system_nodes::no_worker(&mut out, |f| wording::headline(f, &scaling.evidence));
         }
-        let is_node_coming = relief.is_none_or(|relief| relief.joined.is_some());
+        let is_node_coming = under_way.is_none_or(|under_way| under_way.joined.is_some());
         let news = [true, false].into_iter().filter(|_| is_news);
         Self {
             outlook,

@@ -78,8 +78,7 @@ pub enum Remedy<'a> {
 
 pub(super) fn find(cx: &AnalysisContext<'_>, cause: Cause, findings: &Findings, proofs: &mut Proofs) -> Arc<Found> {
     let key = (cx.cluster.workload_id(cx.pod), EquivalenceClass::of(cx.pod), cause);
-    let suggestions =
-        findings.suggestions.iter().filter(|each| !matches!(each, Suggestion::Advice(_))).cloned().collect_vec();
+    let suggestions = findings.suggestions.clone();
     if let Some((_, found)) = proofs.0.get(&key).filter(|(known, _)| *known == suggestions) {
         return Arc::clone(found);
     }

@@ -1,17 +1,14 @@
-//! What a rule is, and what it may look at.
+//! What a rule of scheduling may look at.
 
 use std::ops::Deref;
 
 use super::{
-    autoscalers::ScaleUpOptions,
-    cause::Basis,
-    context::AnalysisContext,
-    filter_results::NodeResult,
-    finding::{Code, Recorder},
+    autoscalers::ScaleUpOptions, cause::Basis, context::AnalysisContext, filter_results::NodeResult, finding::Facts,
 };
 use crate::{
     api::Cause,
     cluster::NodeInfo,
+    findings::{self, Subject},
     k8s::Str,
     scheduler::{Blocker, Shortage},
 };
@@ -19,12 +16,14 @@ use crate::{
 /// A pod can have thousands of claims, and nobody reads about more than a few.
 const BLOCKERS_FOLLOWED: usize = 32;
 
-pub struct Rule {
-    /// Every code that it can give.
-    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the page of findings from them"))]
-    pub codes: &'static [Code],
-    /// Runs once for all pods of one signature, so it must not read a pod's name, age or events.
-    pub detect: fn(&RuleContext<'_>, &mut Recorder<'_>),
+/// It runs once for all pods of one signature, so it must not read a pod's name, age or events.
+pub type Rule = findings::Rule<Scheduling>;
+
+pub enum Scheduling {}
+
+impl Subject for Scheduling {
+    type Context<'a> = RuleContext<'a>;
+    type Facts = Facts;
 }
 
 /// An analysis that has its cause.

@@ -1,32 +1,15 @@
 //! What a rule proposes. The search for remedies completes and proves it, and knows no rule.
 
+pub use crate::findings::{Advice, Rank};
 use crate::{
-    api::{self, Action},
+    api::Action,
     cluster::{Resource, requests_of},
     k8s::{Key, Pod, Requirement, Str},
     simulation::{Cut, Edit},
-    text::{Formatter, Words},
 };
-
-/// The order in which a careful operator would try things.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
-    Wait,
-    CorrectMistake,
-    Mend,
-    MoveCheap,
-    Spend,
-    MoveDear,
-    SpendOnAccelerators,
-    /// Cut a request that is no mistake, or give up a rule.
-    GiveUp,
-    DisturbOthers,
-    LastResort,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Suggestion {
-    Advice(Advice),
     /// Edits of the pod's spec, to be made together. With no `nodes`, they are tried on the closest.
     Edits {
         action: Action,
@@ -56,26 +39,6 @@ pub enum Suggestion {
         node: Str,
     },
     Veto(Veto),
-}
-
-/// What to do where the change lies outside the model, and so cannot be simulated.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Advice {
-    pub action: Action,
-    pub rank: Rank,
-    pub description: Words,
-    pub cost: Option<Words>,
-}
-
-impl Advice {
-    pub fn to(&self, reader: &Formatter<'_>) -> api::Remedy {
-        api::Remedy {
-            action: self.action.to_string(),
-            description: self.description.to(reader).to_string(),
-            cost: self.cost.as_ref().map(|cost| cost.to(reader).to_string()).unwrap_or_default(),
-            ..api::Remedy::default()
-        }
-    }
 }
 
 /// What the simulation would accept, and no operator should do.

@@ -1,20 +1,14 @@
-//! The answer in a line, and in 240 characters: the cause with its numbers, the best clue, and whether help is coming.
-//!
-//! A part that does not fit gives way to a shorter wording or is left out. No sentence is ever cut.
+//! A pod's summary: which finding leads, what lies ahead, and what a tenant should ask its operator.
 
-use itertools::{Itertools, iproduct};
+use itertools::Itertools;
 
 use super::{Analysis, Verdict};
 use crate::{
     api::{Action, Cause, Outlook},
-    diagnosis::finding::{Finding, Findings, Weight},
-    text::{Formatter, Text, first_within, own, text},
+    diagnosis::finding::{Finding, Findings},
+    findings::summary::{self, MAX_ANSWER_BYTES, MAX_SUMMARY_BYTES, wordings},
+    text::{Formatter, Text, own, text},
 };
-
-const MAX_HEADLINE_BYTES: usize = 60;
-const MAX_SUMMARY_BYTES: usize = 240;
-/// The API server's limit on the note of an event.
-const MAX_NOTE_BYTES: usize = 1024;
 
 pub struct Summary<'a> {
     pub headline: Text,
@@ -30,43 +24,36 @@ impl<'a> Summary<'a> {
         let (cause, outlook, forecast) = (verdict.state.cause, verdict.state.outlook, &verdict.forecast);
         let sources = [&verdict.findings, &forecast.findings, &analysis.findings];
         let lead = sources.into_iter().find_map(Findings::lead);
-        let relief =
-            analysis.findings.relief.as_ref().filter(|_| outlook == Outlook::Resolving).map(|relief| &relief.finding);
+        let under_way = analysis
+            .findings
+            .under_way
+            .as_ref()
+            .filter(|_| outlook == Outlook::Resolving)
+            .map(|under_way| &under_way.finding);
         let is_lead = |finding: &Finding| lead.is_some_and(|lead| lead.message == finding.message);
         let others =
-            relief.into_iter().chain(sources.into_iter().flat_map(|found| &found.all)).filter(|each| !is_lead(each));
+            under_way.into_iter().chain(sources.into_iter().flat_map(|found| &found.all)).filter(|each| !is_lead(each));
         let others = others.unique_by(|each| each.message.to(f)).collect_vec();
 
-        let headline = forecast
-            .headline
-            .as_ref()
-            .or(lead.and_then(|lead| lead.headline.as_ref()))
-            .map(|words| words.to(f).clone());
         let headline =
-            headline.filter(|line| (1..=MAX_HEADLINE_BYTES).contains(&line.len()) && !line.has_hidden_name());
+            summary::headline(f, forecast.headline.iter().chain(lead.iter().flat_map(|lead| &lead.headlines)));
         let headline = headline.unwrap_or_else(|| plain_headline(cause).into());
 
-        let prospects = match relief {
-            Some(relief) if is_lead(relief) => Vec::new(),
-            Some(relief) => wordings(f, relief),
+        let prospects = match under_way {
+            Some(under_way) if is_lead(under_way) => Vec::new(),
+            Some(under_way) => wordings(f, under_way),
             None => {
                 forecast.news.iter().map(|words| words.to(f).clone()).filter(|each| !each.has_hidden_name()).collect()
             }
         };
-        let clues =
-            others.iter().filter(|_| relief.is_none()).filter_map(|each| Some((each.weight?, wordings(f, each))));
-        let clue = clues.filter(|(_, wordings)| !wordings.is_empty()).min_by_key(|(weight, _)| *weight);
-        let leads = lead.map(|lead| wordings(f, lead)).unwrap_or_default();
-        let mut text = compose(&leads, clue, &prospects).unwrap_or_else(|| {
-            let line = text!(f, "{}.", headline).sentence();
-            compose(std::slice::from_ref(&line), None, &prospects).unwrap_or(line)
-        });
+        let clues = if under_way.is_none() { others.as_slice() } else { &[] };
+        let mut text = summary::compose(f, &headline, lead, clues, &prospects);
+        let is_lead_alone = lead.is_some_and(|lead| wordings(f, lead).contains(&text));
         let question = forecast.findings.lead().map_or(question_for_operator(cause), |_| Some("for a worker node"));
         let is_awaited = forecast.advice().any(|advice| advice.action == Action::Wait);
         let question = question.filter(|_| f.is_redacted() && !is_awaited);
         let closing = question.map(|question| text!(f, "Ask the cluster's operator {}.", question));
-        let closing =
-            closing.or_else(|| leads.contains(&text).then(|| prognosis(f, cause, outlook, new_nodes)).flatten());
+        let closing = closing.or_else(|| is_lead_alone.then(|| prognosis(f, cause, outlook, new_nodes)).flatten());
         text = closing.map(|closing| text.then(&closing)).filter(|all| all.len() <= MAX_SUMMARY_BYTES).unwrap_or(text);
 
         let lead = lead.filter(|lead| !text.starts_with(&**lead.message.to(f)));
@@ -77,39 +64,10 @@ impl<'a> Summary<'a> {
     pub fn event_note(&self, f: &Formatter<'_>, remedy: Option<Text>, sibling: Option<&str>) -> String {
         let opening = text!(f, "{}: {}", <&'static str>::from(self.cause), self.text);
         let pointer = f.say(sibling.map(|name| text!(f, "See the SchedulingDiagnosis {}.", own(name))));
-        let room = MAX_NOTE_BYTES.saturating_sub(opening.len() + pointer.len() + 2);
+        let room = MAX_ANSWER_BYTES.saturating_sub(opening.len() + pointer.len() + 2);
         let remedy = remedy.filter(|remedy| !remedy.has_hidden_name()).and_then(|remedy| remedy.sentences_within(room));
-        opening.then(&f.say(remedy)).then(&pointer).clipped(MAX_NOTE_BYTES).into()
+        opening.then(&f.say(remedy)).then(&pointer).clipped(MAX_ANSWER_BYTES).into()
     }
-}
-
-/// From the longest to the shortest.
-fn wordings(f: &Formatter<'_>, finding: &Finding) -> Vec<Text> {
-    let whole = finding.message.to(f);
-    let shorter = finding
-        .brief
-        .as_ref()
-        .map(|brief| brief.to(f).clone())
-        .or_else(|| whole.sentences_within(whole.len().saturating_sub(1)));
-    [whole.clone()]
-        .into_iter()
-        .chain(shorter)
-        .filter(|each| !each.has_hidden_name() && !each.ends_with("..."))
-        .collect()
-}
-
-/// The prospect is kept at any price, and a clue that explains the cause at the price of a shorter lead.
-fn compose(leads: &[Text], clue: Option<(Weight, Vec<Text>)>, prospects: &[Text]) -> Option<Text> {
-    let nothing = [Text::default()];
-    let prospects = if prospects.is_empty() { &nothing } else { prospects };
-    let first_fit = |leads: &[Text], clues: &[Text]| {
-        let whole = iproduct!(prospects, clues, leads).map(|(prospect, clue, lead)| lead.then(clue).then(prospect));
-        first_within(MAX_SUMMARY_BYTES, whole)
-    };
-    let with_clue = clue.and_then(|(weight, clues)| {
-        first_fit(if weight == Weight::ExplainsCause { leads } else { leads.get(..1)? }, &clues)
-    });
-    with_clue.or_else(|| first_fit(leads, &nothing))
 }
 
 fn prognosis(f: &Formatter<'_>, cause: Cause, outlook: Outlook, new_nodes: Option<usize>) -> Option<Text> {

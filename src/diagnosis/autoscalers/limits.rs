@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api::Action,
     cluster::{CPU, Cluster, MEMORY, NodeInfo, Resource, Resources},
-    diagnosis::suggestion::{Advice, Rank},
+    diagnosis::suggestion::Advice,
     k8s::{KARPENTER_POOL_LABEL, NodePool, Str},
     text::{Readers, text},
 };
@@ -21,7 +21,7 @@ const NODES: &str = "nodes";
 /// The limits that stand in the way of so many more nodes like each of these, as advice to raise them.
 pub fn limit_on(cluster: &Cluster, added: &[(&NodeInfo, usize)]) -> Vec<Advice> {
     let readers = Readers::of_cluster();
-    let advice = |description| Advice { action: Action::FixAutoscaler, rank: Rank::Mend, description, cost: None };
+    let advice = |description| Advice::new(Action::FixAutoscaler, description);
     let count = |nodes: &[(&NodeInfo, usize)]| nodes.iter().map(|(_, count)| *count as i64).sum::<i64>();
     let of_groups = Status::newest(cluster).into_iter().flat_map(|status| status.groups).filter_map(|group| {
         let more = count(&added.iter().copied().filter(|(node, _)| holds(&group, node)).collect_vec());

@@ -208,7 +208,7 @@ impl<'a, 'c> Search<'a, 'c> {
             Suggestion::RelaxFor { node } => {
                 self.best_on(&self.draft(Action::RelaxConstraint, Rank::GiveUp), cluster.nodes.named(node).into_iter())
             }
-            Suggestion::Advice(_) | Suggestion::Prerequisite(_) | Suggestion::Veto(_) => None,
+            Suggestion::Prerequisite(_) | Suggestion::Veto(_) => None,
         }
     }
 

@@ -58,8 +58,8 @@ fn starting(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             if pool.is_empty() { f.aside(&node.name) } else { pool }
         )
     };
-    let relief = out.relief(NODE_STARTING, message, Some(fallback));
-    if relief.finding.code == NODE_STARTING {
-        relief.joined = node.object.metadata.creation_timestamp;
+    let under_way = out.under_way(NODE_STARTING, message, Some(fallback));
+    if under_way.finding.code == NODE_STARTING {
+        under_way.joined = node.object.metadata.creation_timestamp;
     }
 }

@@ -27,7 +27,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         };
         out.add(PREEMPTING, promised)
             .headline(|f| text!(f, "waits for {} to leave", counted(victims.len(), "preempted pod")));
-        out.relief(PREEMPTING, promised, None);
+        out.under_way(PREEMPTING, promised, None);
     }
     if !cx.cause.blocks_suitable_nodes() {
         return;

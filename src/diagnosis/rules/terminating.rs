@@ -35,7 +35,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             let pods = f.other_pods(node.pods.iter().filter(|pod| is_on_time(pod)));
             text!(f, "There will be room on {} after the termination of {}.", f.node(&node.name), pods)
         };
-        out.relief(NEIGHBOUR_LEAVING, leaving, None);
+        out.under_way(NEIGHBOUR_LEAVING, leaving, None);
     }
     if (cx.cause.blocks_suitable_nodes() || cx.cause == Cause::AwaitingPreemption)
         && let Some(node) = freed_by(cx, |pod| pod.deletion_timestamp.is_some())
