@@ -40,6 +40,8 @@ pub struct NodeInfo {
     pub host_ports: usize,
     pub volumes: usize,
     pub terminating: usize,
+    /// How many pods request no CPU, and how many no memory. The scores give each a default.
+    pub without_request: [u16; 2],
     pub object: Arc<Node>,
 }
 
@@ -88,6 +90,7 @@ impl NodeInfo {
             host_ports: 0,
             volumes: 0,
             terminating: 0,
+            without_request: [0; 2],
             object: node,
         };
         info.recount();
@@ -208,7 +211,7 @@ impl NodeInfo {
     }
 
     fn recount(&mut self) {
-        (self.used, self.daemon_requests) = Default::default();
+        (self.used, self.daemon_requests, self.without_request) = Default::default();
         (self.lowest_priority, self.host_ports, self.volumes, self.terminating) = (i32::MAX, 0, 0, 0);
         Arc::clone(&self.pods).iter().for_each(|pod| self.count(pod));
     }
@@ -223,6 +226,9 @@ impl NodeInfo {
         self.host_ports += shared.host_ports.len();
         self.volumes += shared.spec.volumes.len();
         self.terminating += usize::from(pod.deletion_timestamp.is_some());
+        for (count, name) in self.without_request.iter_mut().zip([CPU, MEMORY]) {
+            *count = count.saturating_add((shared.requests.get(&Resource::named(name)) == 0).into());
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use jiff::SignedDuration;
 use strum::VariantArray;
 
+use super::{CPU, MEMORY, Resource};
 use crate::k8s::{NodeSelector, PodSpec, SpreadConstraint, Str};
 
 static DEFAULT: LazyLock<Profile> = LazyLock::new(Profile::default);
@@ -50,6 +51,36 @@ pub struct Profile {
     pub foreign_plugins: Vec<Str>,
     /// For each extender that filters: the resources whose pods it sees, or none if it sees all.
     pub extenders: Vec<Vec<Str>>,
+    pub scoring: ScoringStrategy,
+    /// Whether it has other scores than the default ones, or other weights. Any node that fits may then be chosen.
+    pub has_own_scores: bool,
+}
+
+/// How NodeResourcesFit scores a node. Each of its three types is a shape.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ScoringStrategy {
+    /// Each with its weight.
+    pub resources: Vec<(Resource, f64)>,
+    /// The score at each use of a resource, both in per cent and by rising use. Between two points it is a line.
+    pub shape: Vec<(f64, f64)>,
+}
+
+impl Default for ScoringStrategy {
+    fn default() -> Self {
+        let resources = [CPU, MEMORY].map(|name| (Resource::named(name), 1.0)).into();
+        Self { resources, shape: vec![(0.0, 100.0), (100.0, 0.0)] }
+    }
+}
+
+impl ScoringStrategy {
+    pub fn score_at(&self, used: f64) -> f64 {
+        let next = self.shape.partition_point(|(point, _)| *point < used);
+        match (self.shape[..next].last(), self.shape.get(next)) {
+            (Some((from, low)), Some((to, high))) => low + (high - low) * (used - from) / (to - from),
+            (Some((_, score)), None) | (None, Some((_, score))) => *score,
+            (None, None) => 0.0,
+        }
+    }
 }
 
 impl Default for Profile {
@@ -66,6 +97,8 @@ impl Default for Profile {
             binding_timeout: SignedDuration::from_secs(600),
             foreign_plugins: Vec::new(),
             extenders: Vec::new(),
+            scoring: ScoringStrategy::default(),
+            has_own_scores: false,
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Nodes and their taints.
 
+mod images;
+
+pub use self::images::NodeImages;
 use super::{Condition, Meta, ResourceList, Str};
 
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
@@ -35,6 +38,7 @@ lean! {
         pub conditions: Vec<Condition>,
         pub node_info: NodeSystemInfo,
         pub declared_features: Vec<Str>,
+        pub images: NodeImages,
     }
 
     pub struct NodeSystemInfo {

@@ -60,6 +60,7 @@ lean! {
         pub disruptions_allowed: i32,
         pub current_healthy: Option<i32>,
         pub desired_healthy: Option<i32>,
+        pub expected_pods: Option<i32>,
     }
 }
 

@@ -102,6 +102,7 @@ lean! {
     pub struct CsiNodeDriver {
         pub name: Str,
         pub allocatable: VolumeCount,
+        pub topology_keys: Option<Vec<Str>>,
     }
 
     pub struct VolumeCount {
@@ -114,6 +115,7 @@ lean! {
     }
 
     pub struct CsiDriverSpec {
+        pub attach_required: Option<bool>,
         pub storage_capacity: bool,
         pub prevent_pod_scheduling_if_missing: bool,
     }

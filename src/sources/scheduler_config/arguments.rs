@@ -1,4 +1,4 @@
-//! A profile's `pluginConfig`: the arguments that change what a filter passes.
+//! A profile's `pluginConfig`: the arguments that change what a filter passes, or how resources are scored.
 
 use itertools::Itertools;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Fields, decode};
 use crate::{
-    cluster::{Plugin, Profile},
+    cluster::{Plugin, Profile, Resource},
     k8s::{NodeSelector, Rules, SpreadConstraint, Str},
 };
 
@@ -29,6 +29,42 @@ struct NodeAffinityArgs {
 struct NodeResourcesFitArgs {
     ignored_resources: Vec<Str>,
     ignored_resource_groups: Vec<Str>,
+    scoring_strategy: ScoringArgs,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ScoringArgs {
+    r#type: ScoringType,
+    resources: Vec<WeightedResource>,
+    requested_to_capacity_ratio: Shape,
+}
+
+#[derive(Default, Deserialize)]
+enum ScoringType {
+    #[default]
+    LeastAllocated,
+    MostAllocated,
+    RequestedToCapacityRatio,
+}
+
+#[derive(Deserialize)]
+struct WeightedResource {
+    name: Str,
+    weight: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+struct Shape {
+    shape: Vec<ShapePoint>,
+}
+
+/// Its score is from 0 to 10.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ShapePoint {
+    utilization: f64,
+    score: f64,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,7 +94,7 @@ pub fn apply(configs: Vec<PluginConfig>, profile: &mut Profile) -> Result<(), St
     for PluginConfig { name, args } in configs {
         let applied = match name.parse() {
             Ok(Plugin::NodeAffinity) => read(args, &[]).and_then(|args| node_affinity(args, profile)),
-            Ok(Plugin::NodeResourcesFit) => read(args, &["scoringStrategy"]).and_then(|args| resources(args, profile)),
+            Ok(Plugin::NodeResourcesFit) => read(args, &[]).and_then(|args| resources(args, profile)),
             Ok(Plugin::PodTopologySpread) => read(args, &[]).and_then(|args| spread(args, profile)),
             Ok(Plugin::DynamicResources) => read(args, &["filterTimeout"]).map(|args: DynamicResourcesArgs| {
                 profile.binding_timeout = args.binding_timeout.unwrap_or(profile.binding_timeout);
@@ -108,6 +144,18 @@ fn resources(args: NodeResourcesFitArgs, profile: &mut Profile) -> Result<(), St
     }
     (profile.ignored_resources, profile.ignored_resource_groups) =
         (args.ignored_resources, args.ignored_resource_groups);
+    let ScoringArgs { r#type, resources, requested_to_capacity_ratio: Shape { shape } } = args.scoring_strategy;
+    if !resources.is_empty() {
+        let weighted = |each: WeightedResource| (Resource::named(&each.name), each.weight.unwrap_or(1.0).max(1.0));
+        profile.scoring.resources = resources.into_iter().map(weighted).collect();
+    }
+    match r#type {
+        ScoringType::LeastAllocated => {}
+        ScoringType::MostAllocated => profile.scoring.shape = vec![(0.0, 0.0), (100.0, 100.0)],
+        ScoringType::RequestedToCapacityRatio => {
+            profile.scoring.shape = shape.iter().map(|point| (point.utilization, 10.0 * point.score)).collect();
+        }
+    }
     Ok(())
 }
 

@@ -72,8 +72,7 @@ struct PluginSet {
 #[serde(deny_unknown_fields, expecting = "a mapping such as `name: NodePorts`")]
 struct Entry {
     name: Str,
-    #[serde(rename = "weight")]
-    _unread: Option<i32>,
+    weight: Option<i32>,
 }
 
 fn filter_names() -> impl Iterator<Item = &'static str> {
@@ -99,8 +98,17 @@ impl Plugins {
             awaits_device_claims: plugins(Point::PreEnqueue).contains(&Plugin::DynamicResources),
             preempts: self.at(Point::PostFilter).contains(&PREEMPTION),
             foreign_plugins: self.foreign()?,
+            has_own_scores: self.changes_scores(),
             ..Profile::default()
         })
+    }
+
+    fn changes_scores(&self) -> bool {
+        let at = |point| self.0.get(<&str>::from(point));
+        let is_reweighed = at(Point::Multi).is_some_and(|set| set.enabled.iter().any(|entry| entry.weight.is_some()));
+        is_reweighed
+            || self.enabled(Point::Score).next().is_some()
+            || [Point::Multi, Point::Score].into_iter().filter_map(at).any(|set| !set.disabled.is_empty())
     }
 
     fn enabled(&self, point: Point) -> impl Iterator<Item = &str> {
