@@ -9,6 +9,7 @@ mod chunks;
 mod coverage;
 mod domains;
 mod events;
+mod failed;
 mod gangs;
 mod limit_ranges;
 mod node_info;
@@ -22,7 +23,6 @@ mod pools;
 mod profiles;
 mod quota;
 mod refusal;
-mod rejected;
 mod requests;
 mod resources;
 mod status_detail;
@@ -43,6 +43,7 @@ pub use self::{
     changes::{Change, Reach},
     coverage::{Access, Coverage, Field},
     domains::Domains,
+    failed::FailedPod,
     gangs::{Gang, GangRef, GangSystem, Minimum},
     node_info::{NodeInfo, NodeType, Origin},
     nodes::Nodes,
@@ -52,7 +53,6 @@ pub use self::{
     profiles::{Plugin, Profile, Profiles},
     quota::{claim_quota_usage, quota_usage},
     refusal::{Bound, BrokenBound, DownWebhook, QuotaExcess, Refusal},
-    rejected::RejectedPod,
     requests::{Part, parts_of, requests_of, requests_with_devices},
     resources::{CPU, MEMORY, PODS, Resource, Resources},
     status_detail::StatusDetail,
@@ -60,7 +60,7 @@ pub use self::{
     waiting::EquivalenceClass,
 };
 use self::{
-    events::Events, gangs::Gangs, pod_index::PodIndex, rejected::RejectedPods, store::Store, waiting::WaitingPods,
+    events::Events, failed::FailedPods, gangs::Gangs, pod_index::PodIndex, store::Store, waiting::WaitingPods,
     workloads::WorkloadStore,
 };
 use crate::k8s::*;
@@ -75,7 +75,7 @@ pub struct Cluster {
     pub nodes: Nodes,
     pub placed: PodIndex,
     pub waiting: WaitingPods,
-    pub rejected: RejectedPods,
+    pub failed: FailedPods,
     pub events: Events,
     pub namespaces: Store<Bare>,
     pub workloads: BTreeMap<Kind, WorkloadStore>,

@@ -9,6 +9,8 @@ use crate::k8s::{Event, Key, Kind, Object, Pod};
 
 /// An event can overtake the object that it is about, which comes through another watch.
 const EVENT_HEAD_START: SignedDuration = SignedDuration::from_secs(20);
+/// A container that the kubelet kills stays ready until it has stopped.
+const TIME_TO_STOP: SignedDuration = SignedDuration::from_mins(2);
 
 /// Whose diagnoses a change may have altered.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -141,7 +143,7 @@ impl Cluster {
                 self.nodes.iter().map(|node| node.object.metadata.key()).filter(unlisted).collect()
             }
             None => {
-                let whole = self.waiting.keys().chain(self.rejected.iter().map(|(key, _)| key)).cloned();
+                let whole = self.waiting.keys().chain(self.failed.iter().map(|(key, _)| key)).cloned();
                 whole.chain(self.placed.iter().map(|pod| pod.key())).filter(unlisted).collect()
             }
         };
@@ -149,14 +151,20 @@ impl Cluster {
         keys
     }
 
-    /// Lets go of events about pods that no longer wait, for a node or to start.
+    /// Lets go of the status of pods that have recovered, and of events about pods that are well.
     pub fn tidy(&mut self, now: Timestamp) {
         self.now = now;
+        let recovered = self.placed.unsettled().filter(|pod| pod.detail.is_some() && pod.is_well(now));
+        let recovered: Vec<_> = recovered.map(|pod| PodInfo { detail: None, ..PodInfo::clone(pod) }).collect();
+        for pod in recovered {
+            self.place(Arc::new(pod));
+        }
+        let head_start = |event: &Event| if event.is_about_restart() { TIME_TO_STOP } else { EVENT_HEAD_START };
         let is_spent = |event: &&Event| {
             event.involved_object.kind == "Pod"
                 && !self.waiting.contains_key(&event.subject())
                 && !self.is_about_unsettled_pod(event)
-                && event.time().is_none_or(|time| now.duration_since(time) > EVENT_HEAD_START)
+                && event.time().is_none_or(|time| now.duration_since(time) > head_start(event))
         };
         let spent: Vec<Key> = self.events.iter().filter(is_spent).map(|event| event.metadata.key()).collect();
         for key in &spent {
@@ -173,13 +181,14 @@ impl Cluster {
     }
 
     fn is_about_unsettled_pod(&self, event: &Event) -> bool {
-        event.is_about_startup() && self.placed.get(&event.subject()).is_some_and(|pod| pod.detail.is_some())
+        (event.is_about_startup() || event.is_about_restart())
+            && self.placed.get(&event.subject()).is_some_and(|pod| pod.detail.is_some())
     }
 
     fn put_pod(&mut self, key: Key, pod: Pod) -> Change {
-        if pod.is_rejected() {
+        if let Some(failure) = pod.failure() {
             let change = self.remove_live_pod(&key);
-            let is_news = self.rejected.put(key, &pod, self.version);
+            let is_news = self.failed.put(key, &pod, failure, self.version);
             return if is_news { Change { reach: Reach::Churn, ..change } } else { change };
         }
         if !pod.spec.node_name.is_empty() {
@@ -202,7 +211,7 @@ impl Cluster {
     }
 
     fn remove_pod(&mut self, key: &Key) -> Change {
-        if self.rejected.remove(key) { Change { pod: None, reach: Reach::Churn } } else { self.remove_live_pod(key) }
+        if self.failed.remove(key) { Change { pod: None, reach: Reach::Churn } } else { self.remove_live_pod(key) }
     }
 
     fn remove_live_pod(&mut self, key: &Key) -> Change {

@@ -156,6 +156,12 @@ impl PodInfo {
         self.deletion_timestamp.is_none() && self.detail.as_ref().is_some_and(|detail| detail.is_pending)
     }
 
+    /// Whether it is ready, and no container has only just come back from a short run.
+    pub fn is_well(&self, now: Timestamp) -> bool {
+        let mut containers = self.detail.iter().flat_map(|detail| &detail.containers);
+        self.is_ready && containers.all(|container| container.runs_steadily(now))
+    }
+
     /// Whether podfit may ever advise evicting or shrinking it.
     pub fn may_be_disturbed(&self) -> bool {
         let spec = &self.shared.spec;

@@ -65,7 +65,7 @@ fn contents(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug {
         placed.repelling().map(names).sorted().collect_vec(),
         placed.unsettled().collect_vec(),
         (zones.sizes.clone(), cluster.workloads.values().flat_map(|store| store.unsettled()).collect_vec()),
-        (&cluster.waiting, &cluster.rejected, &cluster.events, &cluster.volume_claims),
+        (&cluster.waiting, &cluster.failed, &cluster.events, &cluster.volume_claims),
     )
 }
 

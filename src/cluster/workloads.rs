@@ -22,7 +22,7 @@ impl Deref for WorkloadStore {
 }
 
 impl WorkloadStore {
-    /// Those that want more pods than they have, report a failure, or are suspended. Also every DaemonSet, whose
+    /// Those that want more pods than they have ready, report a failure, or are suspended. Also every DaemonSet, whose
     /// status does not show that a rollout is refused its pod.
     pub fn unsettled(&self) -> impl Iterator<Item = &Workload> {
         self.unsettled.iter().filter_map(|key| self.all.get(key))
@@ -32,6 +32,8 @@ impl WorkloadStore {
     pub(super) fn put(&mut self, kind: Kind, key: Key, workload: Box<Workload>) -> bool {
         let is_unsettled = kind == Kind::DaemonSet
             || workload.lacks_pods(kind)
+            || workload.lacks_ready_pods(kind)
+            || workload.replica_set_failure().is_some()
             || workload.replica_failure().is_some()
             || workload.spec.suspend;
         if is_unsettled {

@@ -184,7 +184,7 @@ impl<'a> Agent<'a> {
 }
 
 fn is_failing(pod: &PodInfo) -> bool {
-    pod.detail.is_some() || !pod.is_ready
+    !pod.is_ready
 }
 
 /// Those that mention most of the words, and at least one.

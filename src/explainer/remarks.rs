@@ -93,7 +93,11 @@ impl Selection {
     fn stuck(&self, cluster: &Cluster, placed: &[&PodInfo], now: Timestamp) -> Vec<Remark> {
         let mut groups = BTreeMap::<_, Vec<&PodInfo>>::new();
         for pod in placed.iter().filter(|pod| pod.deletion_timestamp.is_none()) {
-            let Some(detail) = pod.detail.as_ref().filter(|detail| detail.is_pending || self.subject.is_some()) else {
+            let Some(detail) = pod
+                .detail
+                .as_ref()
+                .filter(|detail| detail.is_pending || (self.subject.is_some() && detail.waiting.is_some()))
+            else {
                 continue;
             };
             let owner = pod.shared.owner.as_ref().map_or(&pod.name, |owner| &owner.name);

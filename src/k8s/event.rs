@@ -77,6 +77,15 @@ impl Event {
         }
     }
 
+    /// Whether it tells why the kubelet stops a container that has started.
+    pub fn is_about_restart(&self) -> bool {
+        match self.reason.as_str() {
+            "Killing" => self.message.contains(" probe"),
+            "Unhealthy" => self.message.starts_with("Liveness"),
+            reason => reason == "FailedPostStartHook",
+        }
+    }
+
     /// The name of the container that it is about.
     pub fn container(&self) -> Option<&str> {
         self.involved_object.field_path.split_once('{')?.1.strip_suffix('}')
@@ -91,6 +100,7 @@ impl Event {
                     || self.is_from_karpenter()
                     || self.is_from_cluster_autoscaler()
                     || self.is_about_startup()
+                    || self.is_about_restart()
                     || reason == DIAGNOSED_REASON
             }
             "PersistentVolumeClaim" => {

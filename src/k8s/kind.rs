@@ -215,7 +215,7 @@ impl Object {
     /// Whether any analysis looks at the object. Those that none does are never held.
     pub fn is_read(&self) -> bool {
         match self {
-            Self::Pod(pod) => !pod.is_finished() || pod.is_rejected(),
+            Self::Pod(pod) => !pod.is_finished() || pod.failure().is_some(),
             Self::Workload(queued) => !queued.is("Finished"),
             Self::Event(event) => event.is_read(),
             Self::ConfigMap(map) => map.is_autoscaler_status(),
@@ -228,7 +228,10 @@ impl Object {
             self.meta_mut().namespace = Str::default();
         }
         match self {
-            Self::Pod(pod) => pod.spec.forget_arguments(),
+            Self::Pod(pod) => {
+                pod.spec.forget_arguments();
+                pod.status.forget_logs();
+            }
             Self::Node(node) => node.tidy(),
             // A cluster has many, and only their names are read of their metadata.
             Self::Service(_) | Self::ServiceAccount(_) => {

@@ -80,6 +80,7 @@ lean! {
         pub generate_name: Str,
         pub namespace: Str,
         pub uid: Str,
+        pub generation: i64,
         pub labels: Labels,
         #[serde(deserialize_with = "known_annotations")]
         pub annotations: Labels,
@@ -109,6 +110,9 @@ lean! {
         pub message: Str,
         #[serde(deserialize_with = "time::past")]
         pub last_transition_time: Option<Timestamp>,
+        /// Of a Deployment's `Progressing`: when its rollout last moved.
+        #[serde(deserialize_with = "time::past")]
+        pub last_update_time: Option<Timestamp>,
     }
 
     /// The status of a kind of which podfit reads only the conditions.

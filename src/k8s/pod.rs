@@ -179,13 +179,6 @@ impl Pod {
         matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
     }
 
-    /// Whether the kubelet of its node refused to admit it.
-    pub fn is_rejected(&self) -> bool {
-        let status = &self.status;
-        status.phase == "Failed"
-            && (status.message.starts_with("Pod was rejected") || status.reason.starts_with("OutOf"))
-    }
-
     /// Whether the pod comes from a manifest, and has never been seen by an API server.
     pub fn is_hypothetical(&self) -> bool {
         self.metadata.uid.is_empty()

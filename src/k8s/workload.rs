@@ -3,7 +3,9 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Condition, IntOrPercent, Kind, LabelSelector, Meta, ObjectReference, PersistentVolumeClaim, PodSpec, Str};
+use super::{
+    Condition, Container, IntOrPercent, Kind, LabelSelector, Meta, ObjectReference, PersistentVolumeClaim, PodSpec, Str,
+};
 
 /// The default of both limits on a Deployment's rolling update.
 const QUARTER: IntOrPercent = IntOrPercent::Percent(Str::new_static("25%"));
@@ -26,10 +28,16 @@ lean! {
         /// The pods that exist. A Job calls them `active`, and a DaemonSet `currentNumberScheduled`.
         #[serde(alias = "active", alias = "currentNumberScheduled", deserialize_with = "count")]
         pub replicas: u32,
+        #[serde(alias = "ready", alias = "numberReady")]
+        pub ready_replicas: u32,
+        #[serde(alias = "updatedNumberScheduled")]
+        pub updated_replicas: u32,
+        pub observed_generation: i64,
         /// Of a DaemonSet.
         pub desired_number_scheduled: Option<u32>,
         /// Of a StatefulSet.
         pub update_revision: Str,
+        pub current_revision: Str,
         /// Of a Job.
         pub succeeded: u32,
         pub failed: u32,
@@ -55,6 +63,8 @@ lean! {
         pub ordinals: Ordinals,
         /// Not of the API: a hash of the whole template, which tells whether a manifest changes it.
         pub template_digest: Str,
+        /// Not of the API: all that is held of the template of a ReplicaSet that its Deployment has scaled to zero.
+        pub retired_containers: Vec<Container>,
     }
 
     pub struct Ordinals {
@@ -139,6 +149,20 @@ impl Workload {
         self.wanted_now(kind).is_some_and(|wanted| wanted > self.status.replicas as usize)
     }
 
+    /// By its status. A Job's pods need never be ready.
+    pub fn lacks_ready_pods(&self, kind: Kind) -> bool {
+        kind != Kind::Job && self.wanted_now(kind).is_some_and(|wanted| wanted > self.status.ready_replicas as usize)
+    }
+
+    pub fn condition(&self, r#type: &str) -> Option<&Condition> {
+        Condition::find(&self.status.conditions, r#type)
+    }
+
+    /// Of a Deployment: why it cannot make its ReplicaSet.
+    pub fn replica_set_failure(&self) -> Option<&Condition> {
+        self.condition("Progressing").filter(|progressing| progressing.reason == "ReplicaSetCreateError")
+    }
+
     /// Why its controller cannot make a pod.
     pub fn replica_failure(&self) -> Option<&Condition> {
         let failure = Condition::find(&self.status.conditions, "ReplicaFailure");
@@ -177,18 +201,29 @@ impl Workload {
     }
 
     pub(super) fn tidy(&mut self) {
-        self.status.conditions.retain(|condition| condition.r#type == "ReplicaFailure" || ends_job(condition));
+        self.status.conditions.retain(is_news);
         self.status.conditions.shrink_to_fit();
-        // A Deployment keeps ten old ReplicaSets, which matter only as links to it.
-        if self.spec.replicas == Some(0) && self.metadata.controller().is_some() {
-            self.spec.template = None;
-        }
         if let Some(template) = &mut self.spec.template {
             template.spec.forget_arguments();
+        }
+        // A Deployment keeps ten old ReplicaSets, which matter only as links to it, and to tell what has changed.
+        let is_retired = self.spec.replicas == Some(0) && self.metadata.controller().is_some();
+        if let Some(template) = self.spec.template.take_if(|_| is_retired) {
+            self.spec.retired_containers = template.spec.containers;
         }
         if let Some(job) = &mut self.spec.job_template {
             job.tidy();
         }
+    }
+}
+
+/// A workload at rest has no such condition.
+fn is_news(condition: &Condition) -> bool {
+    match condition.r#type.as_str() {
+        "ReplicaFailure" => true,
+        "Available" => !condition.is_true(),
+        "Progressing" => condition.reason != "NewReplicaSetAvailable",
+        _ => ends_job(condition),
     }
 }
 

@@ -6,8 +6,11 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 
 use crate::{
-    cluster::{Cluster, GangRef, GangSystem, Owner, PodInfo, RejectedPod, SharedPodInfo, WorkloadId},
-    k8s::{Key, Kind, Labels, Meta, OwnerReference, Pod, PodGroup, QUEUE_NAME_LABEL, QueuedWorkload, Str, Workload},
+    cluster::{Cluster, FailedPod, GangRef, GangSystem, Owner, PodInfo, SharedPodInfo, WorkloadId},
+    k8s::{
+        Key, Kind, Labels, Meta, OwnerReference, Pod, PodFailure, PodGroup, QUEUE_NAME_LABEL, QueuedWorkload, Str,
+        Workload,
+    },
 };
 
 pub struct Members<'a> {
@@ -20,7 +23,7 @@ pub struct Members<'a> {
     pub waiting: Vec<&'a Pod>,
     /// The pods that have a node, and do not run or are terminating.
     pub unsettled: Vec<&'a PodInfo>,
-    pub rejected: Vec<(&'a Key, &'a RejectedPod)>,
+    pub rejected: Vec<(&'a Key, &'a FailedPod)>,
     /// The controllers whose status does not show all the pods that they want.
     pub short: Vec<(Kind, &'a Workload)>,
     /// Kueue's Workloads that are not admitted.
@@ -65,7 +68,9 @@ impl<'a> Filing<'a> {
                 self.of_placed(&pod.shared, pod_reference(&pod.name, &uid), since).unsettled.push(pod);
             }
         }
-        for (key, pod) in cluster.rejected.iter().filter(|(_, pod)| is_watched(&pod.shared)) {
+        for (key, pod) in
+            cluster.failed.iter().filter(|(_, pod)| pod.failure == PodFailure::Rejected && is_watched(&pod.shared))
+        {
             self.of_placed(&pod.shared, pod_reference(&key.name, &pod.uid), pod.created).rejected.push((key, pod));
         }
     }

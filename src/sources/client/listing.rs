@@ -12,12 +12,11 @@ use crate::{
 pub const DEFAULT_AUTOSCALER_STATUS: &str = "kube-system/cluster-autoscaler-status";
 
 /// The bulk of a cluster's events. A field selector has no "or", so it cannot name the few that are wanted.
-const UNREAD_EVENT_REASONS: [&str; 12] = [
+const UNREAD_EVENT_REASONS: [&str; 11] = [
     "Scheduled",
     "Pulled",
     "Created",
     "Started",
-    "Killing",
     "BackOff",
     "SuccessfulCreate",
     "SuccessfulDelete",

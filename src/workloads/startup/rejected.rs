@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::sets_node_name;
 use crate::{
     api::{Action, Stage, WorkloadCause},
-    cluster::{Owner, RejectedPod, Resource},
+    cluster::{FailedPod, Owner, Resource},
     k8s::{Kind, Requirement},
     text::{Text, amount, amount_of, listed, noun, own, pod_label, public, text},
     workloads::{
@@ -25,7 +25,7 @@ pub fn hold(cx: &Context<'_>) -> Option<Hold> {
 }
 
 /// Rejected pods lie about for days, so one counts only while its owner has not got a pod in its place.
-fn lacking(cx: &Context<'_>, rejected: &RejectedPod) -> Option<usize> {
+fn lacking(cx: &Context<'_>, rejected: &FailedPod) -> Option<usize> {
     let Some(owner) = &rejected.shared.owner else { return Some(cx.members.rejected.len()) };
     let placed = cx.placed();
     let own = placed.iter().filter(|pod| pod.shared.owner.as_ref() == Some(owner) && pod.deletion_timestamp.is_none());
@@ -48,13 +48,13 @@ fn lacking(cx: &Context<'_>, rejected: &RejectedPod) -> Option<usize> {
 }
 
 /// A DaemonSet deletes each rejected pod, and only its events remember the first.
-fn since(cx: &Context<'_>, newest: &RejectedPod) -> Option<Timestamp> {
+fn since(cx: &Context<'_>, newest: &FailedPod) -> Option<Timestamp> {
     let events = cx.cluster.events.named(&cx.subject().key).filter(|event| event.reason == "FailedDaemonPod");
     let alike = cx.members.rejected.iter().filter(|(_, pod)| pod.shared.owner == newest.shared.owner);
     alike.map(|(_, pod)| pod.created).chain(events.map(|event| event.time())).flatten().min()
 }
 
-fn explain(cx: &Context<'_>, pod: &RejectedPod) -> Explanation {
+fn explain(cx: &Context<'_>, pod: &FailedPod) -> Explanation {
     let (f, node, template) = (&cx.f, cx.f.node(&pod.node), cx.template());
     let (fault, remedy) = match pod.reason.as_str() {
         reason if let Some(resource) = reason.strip_prefix("OutOf") => shortage(cx, pod, &Resource::named(resource)),
@@ -112,7 +112,7 @@ fn explain(cx: &Context<'_>, pod: &RejectedPod) -> Explanation {
 }
 
 /// The numbers are those of the rejection, in the scheduler's units.
-fn shortage(cx: &Context<'_>, pod: &RejectedPod, resource: &Resource) -> (Text, Advice) {
+fn shortage(cx: &Context<'_>, pod: &FailedPod, resource: &Resource) -> (Text, Advice) {
     let f = &cx.f;
     let number = |label| word_after(&pod.message, label)?.parse::<i64>().ok();
     let Some(((requested, used), capacity)) = number("requested: ").zip(number("used: ")).zip(number("capacity: "))
@@ -142,7 +142,7 @@ fn shortage(cx: &Context<'_>, pod: &RejectedPod, resource: &Resource) -> (Text, 
 }
 
 /// The kubelet does not say which label is lacking.
-fn unmatched(cx: &Context<'_>, pod: &RejectedPod) -> Text {
+fn unmatched(cx: &Context<'_>, pod: &FailedPod) -> Text {
     let selector = pod.shared.spec.node_selector.iter().map(|(key, value)| Requirement::equals(key, value));
     let terms = pod.shared.spec.affinity.node_affinity.required.iter().map(|required| &required.node_selector_terms);
     let only_term = terms.filter(|terms| terms.len() == 1).flatten().flat_map(|term| term.match_expressions.clone());
