@@ -9,6 +9,8 @@ mod rule;
 pub mod size;
 pub mod summary;
 
+#[cfg(test)]
+pub use self::rule::codes_of;
 pub use self::{
     advice::{Advice, Rank},
     recorder::{Code, Finding, Findings, Recorded, Recorder, Weight},

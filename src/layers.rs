@@ -45,7 +45,7 @@ fn sources() -> BTreeMap<String, Vec<(String, String)>> {
     for file in WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path()) {
         let path = file.strip_prefix(&root).unwrap().to_string_lossy().into_owned();
         let module = path.split(['/', '\\', '.']).next().unwrap().to_owned();
-        if path.ends_with(".rs") && !["lib", "main", "bin", "layers"].contains(&module.as_str()) {
+        if path.ends_with(".rs") && !["lib", "main", "bin", "layers", "registry"].contains(&module.as_str()) {
             modules.entry(module).or_default().push((path, fs::read_to_string(&file).unwrap()));
         }
     }

@@ -15,6 +15,8 @@ mod k8s;
 mod layers;
 mod limits;
 mod plan;
+#[cfg(test)]
+mod registry;
 mod render;
 mod scheduler;
 mod simulation;

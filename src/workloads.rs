@@ -1,13 +1,13 @@
 //! Why a workload lacks its pods. Pure: no client, no clock, no `async`.
 //!
 //! [`Workloads`] files everything that is amiss under its workload, in one pass. A diagnosis then puts one workload
-//! through the four stages. Each stage has a list of rules, each rule a file, and a rule that applies gives a
-//! [`Hold`]. The hold that keeps the others up becomes the answer.
+//! through the four stages. Each stage has a list of rules, each rule a file, and gives its
+//! [`BlockedPods`]. Those that keep the others up become the answer.
 
+mod blocked;
 mod commands;
 mod context;
 mod creation;
-mod hold;
 mod incident;
 mod members;
 mod messages;
@@ -29,9 +29,10 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 
 use self::{
-    context::{Context, Neighbours, Request},
+    blocked::{BlockedPods, Conclusion, Recorder},
+    context::{Context, Neighbours, REPORTED, Request, WorkloadRule, rules_about},
     creation::QuotaUsers,
-    hold::Hold,
+    incident::{Incident, IncidentKind},
     members::Members,
     outages::Outages,
     placed::PlacedPods,
@@ -39,11 +40,11 @@ use self::{
     startup::{Attachments, Releases},
 };
 use crate::{
-    api::WorkloadDiagnosis,
+    api::{Stage, WorkloadDiagnosis},
     cluster::{Cluster, Owner, WorkloadId},
     diagnosis::Analysis,
     k8s::Pod,
-    text::Audience,
+    text::{Audience, Readers},
 };
 
 /// The workloads of a cluster at one moment.
@@ -101,10 +102,10 @@ impl<'a> Workloads<'a> {
         let analyse = RefCell::new(analyse);
         let request = Request { audience, analyse: &|pod| analyse.borrow_mut()(pod), changes_at: Cell::new(None) };
         let cx = Context::new(self, &request, id, members);
-        let holds = holds(&cx);
+        let blocked = blocked_pods(&cx);
         Outcome {
-            incident: holds.first().and_then(|lead| Some(lead.why.incident.as_ref()?.id())),
-            diagnosis: report::diagnosis(&cx, holds),
+            incident: blocked.first().and_then(|lead| Some(lead.incident.as_ref()?.id())),
+            diagnosis: report::diagnosis(&cx, blocked),
             changes_at: request.changes_at.get(),
         }
     }
@@ -116,25 +117,40 @@ impl<'a> Workloads<'a> {
         let analyse = |pod: &Pod| Arc::new(Analysis::of(self.cluster, pod, self.now, false));
         let request = Request { audience, analyse: &analyse, changes_at: Cell::new(None) };
         let cx = Context::new(self, &request, &id, &members);
-        report::diagnosis(&cx, Vec::from_iter(queue::suspended(&cx, workload)))
+        report::diagnosis(&cx, Vec::from_iter(cx.decide(Stage::Queue, &[queue::SUSPENDED])))
     }
 }
 
-/// All that holds the workload's pods. What decides comes first.
-fn holds(cx: &Context<'_>) -> Vec<Hold> {
+/// They add to the answer, whatever its stage.
+const FOLLOW_UPS: &[WorkloadRule] = &[owners::RULE, startup::PLUGIN_INCIDENT, creation::WEBHOOK_INCIDENT];
+
+/// All that blocks the workload's pods. What decides comes first.
+fn blocked_pods(cx: &Context<'_>) -> Vec<BlockedPods> {
     if cx.waits_on_purpose() {
         return Vec::new();
     }
-    let queued = queue::holds(cx);
-    let unscheduled = scheduling::holds(cx, &queued.pods);
-    let mut holds: Vec<_> =
-        [queued.holds, creation::holds(cx), unscheduled, startup::holds(cx)].into_iter().flatten().collect();
-    holds.sort_by_key(Hold::rank);
-    if let Some(lead) = holds.first_mut() {
-        owners::add_what_the_owner_does(cx, lead);
-        if lead.why.incident.is_none() {
-            lead.why.incident = startup::incident_of_plugin(cx).or_else(|| creation::incident_of_webhook_server(cx));
-        }
+    let (queued, queued_pods) = queue::blocked_pods(cx);
+    let unscheduled = scheduling::blocked_pods(cx, &queued_pods);
+    let mut all = [queued, creation::blocked_pods(cx), unscheduled, startup::blocked_pods(cx)].concat();
+    all.sort_by_key(BlockedPods::rank);
+    if !all.is_empty() {
+        let mut out = Recorder { readers: Readers::of_namespace(cx.namespace), found: all.remove(0) };
+        out.run(FOLLOW_UPS, cx);
+        all.insert(0, out.finish());
     }
-    holds
+    all
+}
+
+/// Each stage's codes, for the page of findings.
+#[cfg(test)]
+pub fn codes() -> Vec<(&'static str, Vec<crate::findings::Code>)> {
+    use crate::findings::codes_of;
+    let common = [blocked::DETAIL, REPORTED, context::DEPENDENCY_BLOCKED, report::MORE_PODS_HELD];
+    vec![
+        ("At any stage", [common.to_vec(), codes_of(FOLLOW_UPS)].concat()),
+        ("Creation", creation::codes()),
+        ("Queue", queue::codes()),
+        ("Scheduling", codes_of(scheduling::RULES)),
+        ("Startup", startup::codes()),
+    ]
 }

@@ -10,12 +10,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use super::{Analysis, Verdict, finding::Finding, summary::Summary};
 use crate::{
     api::{
-        AutoscalerView, CAUSE_LABEL, FunnelStep, NodeCounts, NodeSet, Note, PodRef, SchedulerView, SchedulingDiagnosis,
+        AutoscalerView, CAUSE_LABEL, FunnelStep, NodeCounts, NodeSet, PodRef, SchedulerView, SchedulingDiagnosis,
         Status, Subject, WorkloadRef,
     },
     cluster::Cluster,
+    findings::{Advice, Findings},
     k8s::Pod,
-    text::{Audience, Formatter},
+    text::{Audience, Formatter, Text, own},
 };
 
 pub struct Report<'a> {
@@ -59,27 +60,21 @@ impl Report<'_> {
         Summary::of(&self.formatter(), self.analysis, self.verdict, self.new_nodes()).text.into()
     }
 
-    /// The part of the status that a workload's diagnosis repeats: what is wrong, and what to do.
-    pub fn conclusion(&self) -> Status {
-        let mut status = self.unbounded_conclusion();
-        size::bound(&mut status);
-        status
+    /// What a workload's diagnosis repeats: the headline, the summary, the other findings and the remedies.
+    pub fn conclusion(&self) -> (Text, Text, Findings<()>) {
+        let f = self.formatter();
+        let summary = Summary::of(&f, self.analysis, self.verdict, self.new_nodes());
+        let all = summary.findings.iter().map(|finding| Finding::new(finding.code, finding.message.clone())).collect();
+        let remedies = self.ranked_remedies().into_iter().map(|remedy| {
+            let details = self.remedy(&f, remedy);
+            let advice = Advice::new(remedy.action(), own(&details.description)).cost(own(&details.cost));
+            Advice { details, ..advice }
+        });
+        (summary.headline, summary.text, Findings { all, remedies: remedies.collect(), facts: () })
     }
 
     pub fn node_sets(&self) -> Vec<NodeSet> {
         nodes::sets(&self.formatter(), &self.analysis.overview.sets)
-    }
-
-    fn unbounded_conclusion(&self) -> Status {
-        let formatter = self.formatter();
-        let summary = Summary::of(&formatter, self.analysis, self.verdict, self.new_nodes());
-        Status {
-            headline: summary.headline.into(),
-            summary: summary.text.into(),
-            findings: summary.findings.into_iter().map(|finding| note(&formatter, finding)).collect(),
-            remedies: self.ranked_remedies().into_iter().map(|remedy| self.remedy(&formatter, remedy)).collect(),
-            ..Status::default()
-        }
     }
 
     fn formatter(&self) -> Formatter<'_> {
@@ -90,6 +85,7 @@ impl Report<'_> {
         let (formatter, analysis, verdict, overview) =
             (self.formatter(), self.analysis, self.verdict, &self.analysis.overview);
         let requests = analysis.requests.iter().filter(|(resource, _)| !resource.is_pod_slots());
+        let summary = Summary::of(&formatter, analysis, verdict, self.new_nodes());
         Status {
             answer: self.event_note(None),
             cause: verdict.state.cause.to_string(),
@@ -107,7 +103,7 @@ impl Report<'_> {
                 .iter()
                 .map(|(cause, left)| FunnelStep { code: cause.to_string(), remaining: *left as i64 })
                 .collect(),
-            ruled_out: analysis.ruled_out.iter().map(|finding| note(&formatter, finding)).collect(),
+            ruled_out: analysis.ruled_out.iter().map(|finding| finding.to(&formatter)).collect(),
             nodes: overview.closest.iter().map(|view| nodes::verdict(&formatter, view)).collect(),
             node_sets: self.node_sets(),
             truncated: [("nodes", overview.closest.len() < overview.total), ("remedies", analysis.found.is_cut_short)]
@@ -130,11 +126,11 @@ impl Report<'_> {
                 state: verdict.state.autoscaler.to_string(),
                 message: verdict.forecast.position.to(&formatter).to_string(),
             }),
-            ..self.unbounded_conclusion()
+            headline: summary.headline.into(),
+            summary: summary.text.into(),
+            findings: summary.findings.into_iter().map(|finding| finding.to(&formatter)).collect(),
+            remedies: self.ranked_remedies().into_iter().map(|remedy| self.remedy(&formatter, remedy)).collect(),
+            ..Status::default()
         }
     }
-}
-
-fn note(formatter: &Formatter<'_>, finding: &Finding) -> Note {
-    Note { code: finding.code.name.to_owned(), message: finding.message.to(formatter).to_string() }
 }

@@ -17,11 +17,9 @@ use crate::{
 const BLOCKERS_FOLLOWED: usize = 32;
 
 /// It runs once for all pods of one signature, so it must not read a pod's name, age or events.
-pub type Rule = findings::Rule<Scheduling>;
+pub type Rule = findings::Rule<RuleContext<'static>>;
 
-pub enum Scheduling {}
-
-impl Subject for Scheduling {
+impl Subject for RuleContext<'static> {
     type Context<'a> = RuleContext<'a>;
     type Facts = Facts;
 }

@@ -96,6 +96,6 @@ pub const RULES: &[Rule] = &[
 
 pub fn run(rules: &[Rule], cx: &RuleContext<'_>) -> Findings {
     let mut out = Recorder::new(cx.pod);
-    rules.iter().for_each(|rule| (rule.detect)(cx, &mut out));
+    out.run(rules, cx);
     out.finish()
 }

@@ -41,6 +41,15 @@ impl Advice {
         Self { rank, ..self }
     }
 
+    pub fn cost(self, cost: impl Into<Words>) -> Self {
+        Self { cost: cost.into(), ..self }
+    }
+
+    pub fn command(mut self, command: Option<String>) -> Self {
+        self.details.command = command.unwrap_or_default();
+        self
+    }
+
     pub fn to(&self, reader: &Formatter<'_>) -> api::Remedy {
         api::Remedy {
             action: self.action.to_string(),

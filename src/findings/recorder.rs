@@ -54,6 +54,10 @@ impl Finding {
 }
 
 impl<Facts> Findings<Facts> {
+    pub fn with(facts: Facts) -> Self {
+        Self { all: Vec::new(), remedies: Vec::new(), facts }
+    }
+
     /// The first that states the cause.
     pub fn lead(&self) -> Option<&Finding> {
         self.all.iter().find(|finding| !finding.headlines.is_empty())
@@ -101,6 +105,17 @@ impl<Facts> Recorder<'_, Facts> {
 
     pub fn advice(&self, action: Action, rank: Rank, description: impl Fn(&Formatter<'_>) -> Text) -> Advice {
         Advice::new(action, self.readers.sentence(description)).rank(rank)
+    }
+
+    /// As [`Self::add`], where the one audience is known already.
+    pub fn finding(&mut self, code: Code, message: impl Into<Option<Text>>) -> &mut Self {
+        self.found.all.extend(message.into().map(|message| Finding::new(code, message)));
+        self
+    }
+
+    /// As [`Self::advise`], where the one audience is known already.
+    pub fn recommend(&mut self, action: Action, description: impl Into<Words>) -> &mut Self {
+        self.remedy(Advice::new(action, description))
     }
 
     pub fn remedy(&mut self, advice: impl Into<Option<Advice>>) -> &mut Self {

@@ -2,8 +2,12 @@
 
 use serde::Serialize;
 
+use crate::api::Remedy;
+
 /// Leaves room for the metadata and the spec, with names of the greatest length.
 const MAX_STATUS_BYTES: usize = 13_000;
+/// A remedy larger than this is no use at a terminal, and would crowd out all the others.
+const MAX_REMEDY_BYTES: usize = 5_000;
 
 /// The name of a list, and a function that shortens it and returns whether there was anything to cut.
 pub type Cut<Status> = (&'static str, fn(&mut Status) -> bool);
@@ -21,7 +25,11 @@ pub fn bound<S: Serialize>(status: &mut S, always: &[Cut<S>], while_too_large: &
     cut_lists.into_iter().map(str::to_owned).collect()
 }
 
-pub fn bytes(value: &impl Serialize) -> usize {
+pub fn drop_large_remedies(remedies: &mut Vec<Remedy>) -> bool {
+    remedies.extract_if(.., |remedy| bytes(remedy) > MAX_REMEDY_BYTES).count() > 0
+}
+
+fn bytes(value: &impl Serialize) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len())
 }
 

@@ -3,6 +3,8 @@
 use super::{Audience, Formatter, Text};
 use crate::k8s::Pod;
 
+const MAX_MESSAGE_BYTES: usize = 900;
+
 /// One thing, as it is said to each audience.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Words {
@@ -20,6 +22,24 @@ impl Words {
     pub fn to(&self, reader: &Formatter<'_>) -> &Text {
         if reader.is_redacted() { &self.tenant } else { &self.operator }
     }
+
+    pub fn then(&self, next: &Self) -> Self {
+        Self { operator: self.operator.then(&next.operator), tenant: self.tenant.then(&next.tenant) }
+    }
+}
+
+/// For an answer that is made for one audience, and read by no other.
+impl From<Text> for Words {
+    fn from(text: Text) -> Self {
+        let line = text.clipped(MAX_MESSAGE_BYTES);
+        Self { operator: line.clone(), tenant: line }
+    }
+}
+
+impl From<&'static str> for Words {
+    fn from(text: &'static str) -> Self {
+        Text::from(text).into()
+    }
 }
 
 impl<'a> Readers<'a> {
@@ -30,9 +50,14 @@ impl<'a> Readers<'a> {
         }
     }
 
-    /// For what is about no pod.
+    /// For what is about no pod. The cluster as a whole has the empty name.
+    pub fn of_namespace(namespace: &'a str) -> Self {
+        let for_audience = |audience| Formatter::new(namespace, audience);
+        Self { operator: for_audience(Audience::Operator), tenant: for_audience(Audience::Tenant) }
+    }
+
     pub fn of_cluster() -> Self {
-        Self { operator: Formatter::new("", Audience::Operator), tenant: Formatter::new("", Audience::Tenant) }
+        Self::of_namespace("")
     }
 
     pub fn words(&self, say: impl Fn(&Formatter<'_>) -> Text) -> Words {

@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Shared, Workloads,
-    hold::{Advice, Explanation, Hold},
+    blocked::{BlockedPods, Conclusion, Recorder},
     incident::Incident,
     members::Members,
     messages::without_ids,
@@ -19,16 +19,50 @@ use super::{
     placed::Pods,
 };
 use crate::{
-    api::Outlook,
+    api::{Outlook, Stage},
     cluster::{Cluster, Owner, WorkloadId},
-    diagnosis::Analysis,
-    diagnosis::Manager,
+    diagnosis::{Analysis, Manager},
+    findings::{self, Advice, Code, Subject},
     k8s::{Kind, Meta, Pod, Str, Template, Workload, annotation},
     text::{Audience, Formatter, Text, public, text},
 };
 
 /// An application waits for a storage driver, which waits for a webhook. Longer chains are circles.
 const MAX_HOPS: usize = 2;
+
+pub const REPORTED: Code =
+    Code { name: "Reported", meaning: "What a controller, a queue or a kubelet said, word for word" };
+pub const DEPENDENCY_BLOCKED: Code =
+    Code { name: "DependencyBlocked", meaning: "Another workload, which this one waits for, lacks its pods" };
+
+/// A rule that needs nothing but the workload.
+pub type WorkloadRule = findings::Rule<Context<'static>>;
+
+impl Subject for Context<'static> {
+    type Context<'a> = Context<'a>;
+    type Facts = Conclusion;
+}
+
+/// Declares a stage's `Rule`, whose context is this struct. Through its field `cx` it has all that a [`Context`] has.
+macro_rules! rules_about {
+    ($context:ident) => {
+        type Rule = $crate::findings::Rule<$context<'static>>;
+
+        impl $crate::findings::Subject for $context<'static> {
+            type Context<'a> = $context<'a>;
+            type Facts = $crate::workloads::Conclusion;
+        }
+
+        impl<'a> std::ops::Deref for $context<'a> {
+            type Target = Context<'a>;
+
+            fn deref(&self) -> &Context<'a> {
+                self.cx
+            }
+        }
+    };
+}
+pub(super) use rules_about;
 
 /// One call for a diagnosis.
 pub struct Request<'a> {
@@ -39,7 +73,7 @@ pub struct Request<'a> {
 
 /// The answers for workloads that others wait for, by hops and by whether they are redacted.
 #[derive(Default)]
-pub struct Neighbours(RefCell<HashMap<Question, Option<Rc<Hold>>>>);
+pub struct Neighbours(RefCell<HashMap<Question, Option<Rc<BlockedPods>>>>);
 
 type Question = (WorkloadId, usize, bool);
 
@@ -72,6 +106,13 @@ impl<'a> Context<'a> {
 
     pub(super) fn shared(&self) -> &'a Shared {
         &self.workloads.shared
+    }
+
+    /// The answer of the first of these rules that has one.
+    pub fn decide(&self, stage: Stage, rules: &[WorkloadRule]) -> Option<BlockedPods> {
+        let mut out = Recorder::at(stage, self.namespace);
+        out.decide(rules, self);
+        out.blocked()
     }
 
     pub fn outages(&self) -> &'a Outages {
@@ -153,39 +194,41 @@ impl<'a> Context<'a> {
             .map(|message| text!(self.f, "{} says: \"{}\"", who, message))
     }
 
-    /// What holds another workload, which this one waits for.
-    pub fn hold_of(&self, owner: &Owner) -> Option<Rc<Hold>> {
+    /// What blocks another workload, which this one waits for.
+    pub fn why_blocked(&self, owner: &Owner) -> Option<Rc<BlockedPods>> {
         let (id, members) = self.workloads.members.get_key_value(&WorkloadId::Owned(owner.clone()))?;
         if self.hops == MAX_HOPS || id == self.id {
             return None;
         }
         let (known, key) = (&self.shared().neighbours.0, (id.clone(), self.hops, self.f.is_redacted()));
-        if let Some(hold) = known.borrow().get(&key) {
-            return hold.clone();
+        if let Some(blocked) = known.borrow().get(&key) {
+            return blocked.clone();
         }
         let cx = Context { hops: self.hops + 1, ..Context::new(self.workloads, self.request, id, members) };
-        let hold = super::holds(&cx).into_iter().next().map(Rc::new);
-        known.borrow_mut().insert(key, hold.clone());
-        hold
+        let blocked = super::blocked_pods(&cx).into_iter().next().map(Rc::new);
+        known.borrow_mut().insert(key, blocked.clone());
+        blocked
     }
 
     /// Passes on the answer for a workload that this one cannot do without. `role` is what it is to this one.
-    pub fn blame(&self, mut why: Explanation, owner: &Owner, role: &'static str, hold: &Hold) -> Explanation {
+    pub fn blame(&self, out: &mut Recorder<'_>, owner: &Owner, role: &'static str, blocked: &BlockedPods) {
         let (f, name) = (&self.f, self.f.owner(owner));
-        let theirs = hold.why.incident.clone();
+        let (ours, theirs) = (out.found.incident.clone(), blocked.incident.clone());
         if !f.may_see_into(&owner.key.namespace) {
-            let summary = why.incident.as_ref().map(Incident::summary).cloned().unwrap_or_default();
-            why.incident = theirs.map(|incident| incident.veiled(summary)).or(why.incident);
-            return why.finding("DependencyBlocked", text!(f, "{} is {}, which lacks its pods.", role, name));
+            let summary = ours.as_ref().map(Incident::summary).cloned().unwrap_or_default();
+            out.incident(theirs.map(|incident| incident.veiled(summary)).or(ours))
+                .finding(DEPENDENCY_BLOCKED, text!(f, "{} is {}, which lacks its pods.", role, name));
+            return;
         }
-        why.incident = theirs.or(why.incident);
-        if hold.why.outlook == Outlook::Resolving {
-            why.outlook = Outlook::Resolving;
+        if blocked.outlook == Outlook::Resolving {
+            out.outlook(Outlook::Resolving);
         }
-        let introduction = text!(f, "Get {} running first.", name);
-        let borrowed = hold.why.remedies.first().map(|best| Advice::borrowed(&introduction, best).into());
-        why.remedies.splice(..0, borrowed);
-        let cause = public(hold.why.cause.to_string());
-        why.finding("DependencyBlocked", text!(f, "{} is {}, held with {}. {}", role, name, cause, hold.why.summary))
+        // What was proved for that workload is not proved for this one.
+        if let Some(best) = blocked.remedies.first() {
+            let advice = Advice::new(best.action, text!(f, "Get {} running first. {}", name, best.description.to(f)));
+            out.remedy_after(0, advice.cost(best.cost.clone()).command(Some(best.details.command.clone())));
+        }
+        let finding = text!(f, "{} is {}, held with {}.", role, name, public(blocked.cause.to_string()));
+        out.incident(theirs.or(ours)).finding(DEPENDENCY_BLOCKED, finding.then(&blocked.summary(f)));
     }
 }

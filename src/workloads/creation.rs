@@ -12,11 +12,8 @@ mod webhook;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use self::{quota_users::QuotaUsers, webhook::incident_of_webhook_server};
-use super::{
-    context::Context,
-    hold::{Explanation, Hold},
-};
+pub use self::{quota_users::QuotaUsers, webhook::WEBHOOK_INCIDENT};
+use super::{BlockedPods, REPORTED, Recorder, context::Context, rules_about};
 use crate::{
     api::{Cause, Stage, WorkloadCause},
     cluster::Refusal,
@@ -30,18 +27,21 @@ const RETRY_PERIOD: SignedDuration = SignedDuration::from_mins(20);
 const START_DELAY: SignedDuration = SignedDuration::from_secs(10);
 
 /// The first that knows the refusal explains it. The last knows every one that was reported.
-const RULES: [fn(&Context<'_>, &Refused<'_>) -> Option<Explanation>; 7] = [
-    quota::explain,
-    quota_terms::explain,
-    pod_security::explain,
-    limit_range::explain,
-    absent_object::explain,
-    webhook::explain,
-    policy::explain,
+const RULES: &[Rule] = &[
+    quota::RULE,
+    quota_terms::UNSTATED,
+    quota_terms::OUT_OF_SCOPE,
+    pod_security::RULE,
+    limit_range::OUT_OF_BOUNDS,
+    limit_range::ABOVE_DEFAULT_LIMIT,
+    absent_object::RULE,
+    webhook::RULE,
+    policy::RULE,
 ];
 
 /// Pods that the API server refuses.
-struct Refused<'a> {
+pub struct Refused<'a> {
+    cx: &'a Context<'a>,
     controller: &'a Workload,
     missing: usize,
     /// As the API server would make it, if the template was read.
@@ -53,9 +53,17 @@ struct Refused<'a> {
     since: Option<Timestamp>,
 }
 
-pub fn holds(cx: &Context<'_>) -> Vec<Hold> {
-    if let Some(hold) = predecessor::hold(cx) {
-        return vec![hold];
+rules_about!(Refused);
+
+#[cfg(test)]
+pub fn codes() -> Vec<crate::findings::Code> {
+    use crate::findings::codes_of;
+    [codes_of(RULES), codes_of(&[predecessor::RULE])].concat()
+}
+
+pub fn blocked_pods(cx: &Context<'_>) -> Vec<BlockedPods> {
+    if let Some(blocked) = cx.decide(Stage::Creation, &[predecessor::RULE]) {
+        return vec![blocked];
     }
     // The Jobs of a CronJob are refused alike, so the newest speaks for all.
     let refused: Vec<_> =
@@ -64,10 +72,12 @@ pub fn holds(cx: &Context<'_>) -> Vec<Hold> {
         (refused.iter().map(|each| each.missing).sum(), refused.iter().filter_map(|each| each.since).min());
     let newest = refused.into_iter().max_by_key(|each| each.controller.metadata.creation_timestamp);
     let Some(refused) = newest.map(|newest| Refused { missing, ..newest }) else { return Vec::new() };
-    Vec::from_iter(RULES.iter().find_map(|rule| rule(cx, &refused)).map(|why| why.at(Stage::Creation, missing, since)))
+    let mut out = Recorder::at(Stage::Creation, cx.namespace);
+    out.pods(missing, since).decide(RULES, &refused);
+    Vec::from_iter(out.blocked())
 }
 
-fn refused<'a>(cx: &Context<'a>, kind: Kind, controller: &'a Workload) -> Option<Refused<'a>> {
+fn refused<'a>(cx: &'a Context<'a>, kind: Kind, controller: &'a Workload) -> Option<Refused<'a>> {
     let (meta, placed) = (&controller.metadata, cx.placed());
     let is_own =
         |owner: Option<&OwnerReference>| kind == Kind::Deployment || owner.is_some_and(|owner| owner.uid == meta.uid);
@@ -101,11 +111,19 @@ fn refused<'a>(cx: &Context<'a>, kind: Kind, controller: &'a Workload) -> Option
     }
     let pod = controller.template().map(|template| cx.pod_of(template));
     if let Some((message, since)) = report {
-        return Some(Refused { controller, missing, pod, message, refusal: None, since });
+        return Some(Refused { cx, controller, missing, pod, message, refusal: None, since });
     }
     let since = last_birth.or(meta.creation_timestamp);
     let refusal = cx.cluster.admit_new(&mut pod.clone().filter(|_| cx.has_read(Kind::Pod))?).err()?;
-    cx.has_settled(since).then_some(Refused { controller, missing, pod, message: "", refusal: Some(refusal), since })
+    cx.has_settled(since).then_some(Refused {
+        cx,
+        controller,
+        missing,
+        pod,
+        message: "",
+        refusal: Some(refusal),
+        since,
+    })
 }
 
 /// A StatefulSet, a DaemonSet and a Job have only an event, which nothing takes back.
@@ -133,10 +151,10 @@ fn complaint<'a>(
 
 impl Refused<'_> {
     /// `2 pods cannot be created: WHY.`, with the controller's own words as a finding.
-    fn because(&self, cx: &Context<'_>, why: &Text) -> Explanation {
-        let summary = text!(cx.f, "{} cannot be created: {}.", counted(self.missing, "pod"), why);
-        Explanation::new(WorkloadCause::Pod(Cause::RejectedAtAdmission), summary)
-            .finding("Reported", cx.reported("Its controller", self.reason()))
+    fn because<'o, 'r>(&self, out: &'o mut Recorder<'r>, why: &Text) -> &'o mut Recorder<'r> {
+        let summary = text!(self.f, "{} cannot be created: {}.", counted(self.missing, "pod"), why);
+        out.cause(WorkloadCause::Pod(Cause::RejectedAtAdmission), summary)
+            .finding(REPORTED, self.reported("Its controller", self.reason()))
     }
 
     /// The message without the name of the pod, which differs with each try.

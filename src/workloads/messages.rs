@@ -2,14 +2,18 @@
 
 const ID_LENGTH: usize = 64;
 
+pub fn after<'a>(message: &'a str, start: &str) -> Option<&'a str> {
+    Some(message.split_once(start)?.1)
+}
+
 /// The text between the first `start` and the next `end`.
 pub fn between<'a>(message: &'a str, start: &str, end: &str) -> Option<&'a str> {
-    Some(message.split_once(start)?.1.split_once(end)?.0)
+    Some(after(message, start)?.split_once(end)?.0)
 }
 
 /// The word after `start`, without quotes or the punctuation that follows it.
 pub fn word_after<'a>(message: &'a str, start: &str) -> Option<&'a str> {
-    let word = message.split_once(start)?.1.split_whitespace().next()?;
+    let word = after(message, start)?.split_whitespace().next()?;
     let word = word.trim_start_matches(['"', '\\', '\'']).trim_end_matches(['"', '\\', '\'', ',', ':', ';', '.', ')']);
     Some(word).filter(|word| !word.is_empty())
 }

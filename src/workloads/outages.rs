@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{
-    hold::Advice,
-    incident::{Incident, IncidentKind},
-};
+use super::incident::{Incident, IncidentKind};
 use crate::{
     api::Action,
     cluster::{Cluster, NodeInfo},
+    findings::Advice,
     k8s::{BETA_ZONE_LABEL, Str, ZONE_LABEL},
     text::{Formatter, Text, all, clock, counted, text, when},
 };

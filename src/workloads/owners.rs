@@ -2,33 +2,37 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    commands::kubectl,
-    context::Context,
-    hold::{Advice, Hold, note},
-};
+use super::{Recorder, WorkloadRule, commands::kubectl, context::Context};
 use crate::{
     api::{Action, Stage, WorkloadCause},
     cluster::PodInfo,
+    findings::{Advice, Code},
     k8s::{Kind, Labels, PodSpec, Str, Workload},
     text::{Text, counted, listed, own, text, when},
 };
+
+pub const RULE: WorkloadRule = WorkloadRule { codes: &[JOBS_PILE_UP, POD_OUTDATED], detect };
+
+const JOBS_PILE_UP: Code =
+    Code { name: "JobsPileUp", meaning: "A CronJob's Jobs are stuck, and pile up or stop its next run" };
+const POD_OUTDATED: Code =
+    Code { name: "PodOutdated", meaning: "A StatefulSet's stuck pod is of an older revision, and is not replaced" };
 
 const REVISION_LABEL: &str = "controller-revision-hash";
 /// A command that names more is no use at a terminal.
 const MAX_JOBS_IN_COMMAND: usize = 30;
 
-pub fn add_what_the_owner_does(cx: &Context<'_>, lead: &mut Hold) {
-    let is_of_pods = lead.stage >= Stage::Scheduling || lead.why.cause == WorkloadCause::PredecessorStuck;
+fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
+    let is_of_pods = out.found.stage >= Stage::Scheduling || out.found.cause == WorkloadCause::PredecessorStuck;
     match cx.workload().filter(|_| is_of_pods) {
-        Some(cron_job) if cx.is(Kind::CronJob) => jobs_pile_up(cx, cron_job, lead),
-        Some(set) if cx.is(Kind::StatefulSet) => pod_is_outdated(cx, set, lead),
+        Some(cron_job) if cx.is(Kind::CronJob) => jobs_pile_up(cx, cron_job, out),
+        Some(set) if cx.is(Kind::StatefulSet) => pod_is_outdated(cx, set, out),
         _ => {}
     }
 }
 
 /// A pod that cannot start never fails, so neither `backoffLimit` nor the history limits end its Job.
-fn jobs_pile_up(cx: &Context<'_>, cron_job: &Workload, lead: &mut Hold) {
+fn jobs_pile_up(cx: &Context<'_>, cron_job: &Workload, out: &mut Recorder<'_>) {
     let (f, placed) = (&cx.f, cx.placed());
     let waiting = cx.members.waiting.iter().map(|pod| pod.metadata.controller());
     let is_stuck = |pod: &&PodInfo| cx.has_settled(pod.detail.as_ref().and_then(|detail| detail.since));
@@ -58,7 +62,7 @@ fn jobs_pile_up(cx: &Context<'_>, cron_job: &Workload, lead: &mut Hold) {
         )),
     };
     let Some(finding) = finding else { return };
-    lead.why.findings.insert(0, note("JobsPileUp", &finding));
+    out.first_finding(JOBS_PILE_UP, finding);
     let names = Vec::from_iter(jobs);
     let command = kubectl(cx.namespace, "delete job", &names, &[]).filter(|_| names.len() <= MAX_JOBS_IN_COMMAND);
     let description = text!(
@@ -67,7 +71,7 @@ fn jobs_pile_up(cx: &Context<'_>, cron_job: &Workload, lead: &mut Hold) {
         counted(names.len(), "stuck Job"),
     );
     let advice = Advice::new(Action::DeleteStuck, description).cost("Those runs are skipped.").command(command);
-    lead.why.remedies.insert(lead.why.remedies.len().min(1), advice.into());
+    out.remedy_after(1, advice);
 }
 
 /// Whether the pod is of an earlier revision, and within the part of the StatefulSet that its update is meant for.
@@ -83,7 +87,7 @@ pub fn ordinal(pod: &str) -> Option<u32> {
 }
 
 /// A StatefulSet waits for a stuck pod to be ready before it replaces it, even when the template has been put right.
-fn pod_is_outdated(cx: &Context<'_>, set: &Workload, lead: &mut Hold) {
+fn pod_is_outdated(cx: &Context<'_>, set: &Workload, out: &mut Recorder<'_>) {
     let waiting = cx.members.waiting.iter().map(|pod| (&pod.metadata.name, &pod.metadata.labels, &pod.spec));
     let placed = cx.members.unsettled.iter().filter(|pod| pod.deletion_timestamp.is_none());
     let is_on_live_node = |node: &Str| cx.outages().of_node(node).is_none();
@@ -96,14 +100,14 @@ fn pod_is_outdated(cx: &Context<'_>, set: &Workload, lead: &mut Hold) {
     let changes = set.template().map(|template| changes(cx, spec, &cx.pod_of(template).spec)).unwrap_or_default();
     let now = when(!changes.is_empty(), text!(f, " The template now has {}.", listed(changes)));
     let finding = text!(f, "Pod {} is of an older revision, and is not replaced while it is stuck.{}", own(name), now);
-    lead.why.findings.insert(0, note("PodOutdated", &finding));
+    out.first_finding(POD_OUTDATED, finding);
     let advice = Advice::new(
         Action::DeleteStuck,
         text!(f, "Delete pod {}, so that it is made from today's template.", own(name)),
     );
     let has_started = cx.members.unsettled.iter().any(|pod| pod.name == *name && !pod.is_starting());
     let advice = advice.cost(when(has_started, "Its containers stop, and the data in any emptyDir is lost."));
-    lead.why.remedies.insert(0, advice.command(kubectl(cx.namespace, "delete pod", &[name], &[])).into());
+    out.remedy_after(0, advice.command(kubectl(cx.namespace, "delete pod", &[name], &[])));
 }
 
 /// The images and requests of `new` that differ from `old`.

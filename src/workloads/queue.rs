@@ -8,31 +8,32 @@ mod volcano;
 
 use foldhash::HashSet;
 
-pub use self::{kueue::Queues, suspended::suspended, volcano::VolcanoUsage};
-use super::{context::Context, hold::Hold};
+pub use self::{kueue::Queues, suspended::RULE as SUSPENDED, volcano::VolcanoUsage};
+use super::{BlockedPods, context::Context};
 use crate::{
+    api::Stage,
     cluster::GangRef,
-    k8s::{Pod, QUEUE_GATE, Str},
+    k8s::{Pod, Str},
 };
 
-pub struct QueueHolds {
-    pub holds: Vec<Hold>,
-    /// The pods that exist and are the queue's business, not the scheduler's.
-    pub pods: HashSet<Str>,
+#[cfg(test)]
+pub fn codes() -> Vec<crate::findings::Code> {
+    use crate::findings::codes_of;
+    [codes_of(kueue::RULES), codes_of(kueue::FOLLOW_UPS), codes_of(volcano::RULES)].concat()
 }
 
-pub fn holds(cx: &Context<'_>) -> QueueHolds {
-    let is_gated = |pod: &&Pod| pod.spec.scheduling_gates.iter().any(|gate| gate.name == QUEUE_GATE);
-    let gated: Vec<&Pod> = cx.members.waiting.iter().copied().filter(is_gated).collect();
-    let mut pods: HashSet<Str> = gated.iter().map(|pod| pod.metadata.name.clone()).collect();
-    let mut holds = Vec::from_iter(kueue::hold(cx, gated.len()).or_else(|| unqueued::hold(cx, &gated)));
+/// With the names of the pods that exist and are the queue's business, not the scheduler's.
+pub fn blocked_pods(cx: &Context<'_>) -> (Vec<BlockedPods>, HashSet<Str>) {
+    let mut pods: HashSet<Str> = unqueued::gated_pods(cx).map(|pod| pod.metadata.name.clone()).collect();
+    let by_kueue = kueue::blocked_pods(cx, pods.len()).or_else(|| cx.decide(Stage::Queue, &[unqueued::RULE]));
+    let mut all = Vec::from_iter(by_kueue);
     for group in &cx.members.pod_groups {
         let is_member = |pod: &&&Pod| GangRef::of(pod).is_some_and(|gang| gang.name == group.metadata.name);
         let members = || cx.members.waiting.iter().filter(is_member).map(|pod| pod.metadata.name.clone());
-        if let Some(hold) = volcano::hold(cx, group, members().count()) {
-            holds.push(hold);
+        if let Some(blocked) = volcano::blocked_pods(cx, group, members().count()) {
+            all.push(blocked);
             pods.extend(members());
         }
     }
-    QueueHolds { holds, pods }
+    (all, pods)
 }

@@ -1,32 +1,44 @@
-//! A workload's holds as a `WorkloadDiagnosis` of at most 16 KiB.
+//! What blocks a workload's pods, as a `WorkloadDiagnosis` of at most 16 KiB.
 
 use std::{hash::Hasher, sync::Arc};
 
 use fnv::FnvHasher;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{OwnerReference, Time};
 
-use super::{
-    context::Context,
-    hold::{Hold, MAX_SUMMARY_BYTES, note},
-};
+use super::{BlockedPods, blocked::DETAIL, context::Context};
 use crate::{
-    api::{CAUSE_LABEL, ReplicaCounts, STAGE_LABEL, WorkloadDiagnosis, WorkloadRef, WorkloadStatus, WorkloadSubject},
+    api::{
+        CAUSE_LABEL, Note, ReplicaCounts, STAGE_LABEL, WorkloadDiagnosis, WorkloadRef, WorkloadStatus, WorkloadSubject,
+    },
     cluster::{PodInfo, WorkloadId},
+    findings::{
+        Code, Finding,
+        size::{self, Cut, halve, keep},
+        summary::{self, MAX_ANSWER_BYTES},
+    },
     k8s::Kind,
-    text::{Text, clipped, counted, first_within, own, printable, public, text},
+    text::{Formatter, clipped, counted, own, printable, public, text},
 };
 
-const MAX_HEADLINE_BYTES: usize = 60;
-const MAX_ANSWER_BYTES: usize = 1024;
-const MAX_FINDINGS: usize = 12;
+pub const MORE_PODS_HELD: Code =
+    Code { name: "MorePodsHeld", meaning: "Further pods are held, for too many reasons to work out" };
+
+const ALWAYS: [Cut<WorkloadStatus>; 2] = [
+    ("findings", |status| keep(&mut status.findings, 12)),
+    ("remedies", |status| size::drop_large_remedies(&mut status.remedies)),
+];
+const WHILE_TOO_LARGE: [Cut<WorkloadStatus>; 4] = [
+    ("findings", |status| halve(&mut status.findings, 4)),
+    ("remedies", |status| halve(&mut status.remedies, 2)),
+    ("findings", |status| halve(&mut status.findings, 0)),
+    ("remedies", |status| halve(&mut status.remedies, 0)),
+];
 const MAX_REMEDIES: usize = 4;
-/// Leaves room for the metadata and the spec, with names of the greatest length.
-const MAX_STATUS_BYTES: usize = 13_000;
 /// Leaves room for a hash within the 253 bytes of a name.
 const MAX_PLAIN_NAME_BYTES: usize = 230;
 
-pub fn diagnosis(cx: &Context<'_>, holds: Vec<Hold>) -> Option<WorkloadDiagnosis> {
-    let (subject, status) = (cx.subject(), status(cx, holds)?);
+pub fn diagnosis(cx: &Context<'_>, blocked: Vec<BlockedPods>) -> Option<WorkloadDiagnosis> {
+    let (subject, status) = (cx.subject(), status(cx, blocked)?);
     let workload_ref = WorkloadRef {
         api_group: printable(subject.group()),
         kind: printable(&subject.kind),
@@ -84,31 +96,29 @@ fn digest(id: &WorkloadId) -> u64 {
     hasher.finish().swap_bytes()
 }
 
-fn status(cx: &Context<'_>, holds: Vec<Hold>) -> Option<WorkloadStatus> {
+fn status(cx: &Context<'_>, blocked: Vec<BlockedPods>) -> Option<WorkloadStatus> {
     let f = &cx.f;
-    let replicas = replicas(cx, holds.iter().map(|hold| hold.pods + hold.other_pods).sum());
-    let unexplained: usize = holds.iter().map(|hold| hold.other_pods).sum();
-    let since = holds.iter().filter_map(|hold| hold.since).min();
-    let mut holds = holds.into_iter();
-    let Hold { stage, why, .. } = holds.next()?;
+    let replicas = replicas(cx, blocked.iter().map(|each| each.pods + each.other_pods).sum());
+    let unexplained: usize = blocked.iter().map(|each| each.other_pods).sum();
+    let since = blocked.iter().filter_map(|each| each.since).min();
+    let (why, others) = blocked.split_first()?;
 
-    let plain = text!(f, "pods are held at {}", public(stage.to_string()));
-    let headline = first_within(MAX_HEADLINE_BYTES, why.headlines).unwrap_or(plain);
-    let summary = why.summary.sentences_within(MAX_SUMMARY_BYTES);
-    let summary = summary.unwrap_or_else(|| text!(f, "In short: {}.", headline));
-    let rest = why.summary.strip_prefix(&*summary).unwrap_or(&why.summary).trim();
-    let mut findings = Vec::from_iter((!rest.is_empty()).then(|| note("Detail", &own(rest))));
-    findings.extend(why.findings);
-    findings.extend(holds.map(|other| note(&other.why.cause.to_string(), &also_held(cx, &other))));
+    let headline = summary::headline(f, &why.lead()?.headlines);
+    let headline = headline.unwrap_or_else(|| text!(f, "pods are held at {}", public(why.stage.to_string())));
+    let (summary, whole) = (summary::compose(f, &headline, why.lead(), &[], &[]), why.summary(f));
+    let rest = whole.strip_prefix(&*summary).unwrap_or(&whole).trim();
+    let mut findings = Vec::from_iter((!rest.is_empty()).then(|| Finding::new(DETAIL, own(rest)).to(f)));
+    findings.extend(why.all.iter().skip(1).map(|finding| finding.to(f)));
+    findings.extend(others.iter().map(|other| also_held(f, other)));
     if unexplained > 0 {
         let message =
             text!(f, "The causes for {} were not worked out: too many differ.", counted(unexplained, "more pod"));
-        findings.push(note("MorePodsHeld", &message));
+        findings.push(Finding::new(MORE_PODS_HELD, message).to(f));
     }
-    let advice = why.remedies.first().map_or("", |best| &best.description);
+    let advice = f.say(why.remedies.first().map(|best| best.description.to(f)));
     let mut status = WorkloadStatus {
         answer: clipped(&format!("{}: {summary} {advice}", why.cause), MAX_ANSWER_BYTES),
-        stage: stage.to_string(),
+        stage: why.stage.to_string(),
         cause: why.cause.to_string(),
         outlook: why.outlook.to_string(),
         headline: headline.into(),
@@ -116,17 +126,19 @@ fn status(cx: &Context<'_>, holds: Vec<Hold>) -> Option<WorkloadStatus> {
         since: since.map(Time),
         ready: format!("{}/{}", replicas.ready, replicas.wanted),
         replicas: Some(replicas),
-        incident: why.incident.map(Into::into),
+        incident: why.incident.clone().map(Into::into),
         findings,
-        remedies: why.remedies.into_iter().take(MAX_REMEDIES).collect(),
+        remedies: why.advice().take(MAX_REMEDIES).map(|advice| advice.to(f)).collect(),
         truncated: Vec::new(),
     };
-    bound(&mut status);
+    status.truncated = size::bound(&mut status, &ALWAYS, &WHILE_TOO_LARGE);
     Some(status)
 }
 
-fn also_held(cx: &Context<'_>, hold: &Hold) -> Text {
-    text!(cx.f, "Also held at {}: {}. {}", public(hold.stage.to_string()), counted(hold.pods, "pod"), hold.why.summary)
+/// Its code is the cause.
+fn also_held(f: &Formatter<'_>, other: &BlockedPods) -> Note {
+    let opening = text!(f, "Also held at {}: {}.", public(other.stage.to_string()), counted(other.pods, "pod"));
+    Note { code: other.cause.to_string(), message: opening.then(&other.summary(f)).into() }
 }
 
 fn replicas(cx: &Context<'_>, blocked: usize) -> ReplicaCounts {
@@ -148,21 +160,6 @@ fn replicas(cx: &Context<'_>, blocked: usize) -> ReplicaCounts {
         ready: ready.len() as i64,
         blocked: blocked as i64,
     }
-}
-
-fn bound(status: &mut WorkloadStatus) {
-    let is_too_large =
-        |status: &WorkloadStatus| serde_json::to_vec(status).is_ok_and(|json| json.len() > MAX_STATUS_BYTES);
-    let (findings, remedies) = (status.findings.len(), status.remedies.len());
-    status.findings.truncate(MAX_FINDINGS);
-    while is_too_large(status) {
-        let has_more_findings = status.findings.len() > status.remedies.len();
-        if !(if has_more_findings { status.findings.pop().is_some() } else { status.remedies.pop().is_some() }) {
-            break;
-        }
-    }
-    let lists = [("findings", status.findings.len() < findings), ("remedies", status.remedies.len() < remedies)];
-    status.truncated = lists.into_iter().filter(|(_, is_cut)| *is_cut).map(|(list, _)| list.to_owned()).collect();
 }
 
 #[cfg(test)]

@@ -10,20 +10,30 @@ use std::{
 
 use foldhash::{HashMap, HashSet};
 
-use super::{
-    context::Context,
-    hold::{Explanation, Hold},
-};
+use super::{BlockedPods, Recorder, context::Context, rules_about};
 use crate::{
-    api::{Action, Cause, Stage, Status, WorkloadCause},
+    api::{Action, Cause, NodeSet, Stage, WorkloadCause},
     diagnosis::{Analysis, Report, Verdict},
     k8s::{Pod, Str},
     scheduler::PodSignature,
-    text::{Audience, Text, counted, own, text},
+    text::{Audience, counted, text},
 };
 
 /// Each pod of a DaemonSet or a StatefulSet can have a signature of its own.
 const MAX_ANALYSES: usize = 32;
+
+/// They add what only the workload shows to the answer for its pod.
+pub const RULES: &[Rule] = &[flavor::RULE, incident::RULE];
+
+/// The oldest of the pods with one cause.
+pub struct Unscheduled<'a> {
+    cx: &'a Context<'a>,
+    pod: &'a Pod,
+    /// Not redacted.
+    node_sets: Vec<NodeSet>,
+}
+
+rules_about!(Unscheduled);
 
 /// The pods with one cause, and the evidence for the oldest.
 struct Group<'a> {
@@ -34,7 +44,7 @@ struct Group<'a> {
 }
 
 /// `queued` names the pods that a queue has not let through.
-pub fn holds(cx: &Context<'_>, queued: &HashSet<Str>) -> Vec<Hold> {
+pub fn blocked_pods(cx: &Context<'_>, queued: &HashSet<Str>) -> Vec<BlockedPods> {
     let mut pods: Vec<&Pod> =
         cx.members.waiting.iter().copied().filter(|pod| !queued.contains(&pod.metadata.name)).collect();
     pods.sort_by_key(|pod| pod.metadata.creation_timestamp);
@@ -59,11 +69,11 @@ pub fn holds(cx: &Context<'_>, queued: &HashSet<Str>) -> Vec<Hold> {
             groups.entry(cause).or_insert(Group { pod, analysis: Arc::clone(analysis), verdict, pods: 0 }).pods += 1;
         }
     }
-    let mut holds: Vec<_> = groups.into_values().map(|group| group.hold(cx)).collect();
-    if let Some(last) = holds.last_mut() {
-        last.other_pods = unexplained;
+    let mut blocked: Vec<_> = groups.into_values().map(|group| group.blocked(cx)).collect();
+    if let Some(last) = blocked.last_mut() {
+        last.facts.other_pods = unexplained;
     }
-    holds
+    blocked
 }
 
 impl Group<'_> {
@@ -71,32 +81,23 @@ impl Group<'_> {
         Report { cluster: cx.cluster, pod: self.pod, analysis: &self.analysis, verdict: &self.verdict, audience }
     }
 
-    fn hold(self, cx: &Context<'_>) -> Hold {
-        let (state, status) = (self.verdict.state, self.report(cx, cx.request.audience).conclusion());
-        let unredacted = self.report(cx, Audience::Operator).node_sets();
-        let by_nodes = self.nodes_needed(cx, &status);
-        let why = Explanation {
-            headlines: by_nodes.into_iter().chain(Some(own(&status.headline)).filter(|it| !it.is_empty())).collect(),
-            findings: status.findings,
-            remedies: status.remedies,
-            ..Explanation::new(WorkloadCause::Pod(state.cause), own(&status.summary)).outlook(state.outlook)
-        };
-        let why = incident::add(cx, flavor::add(cx, why, self.pod), self.pod, &unredacted);
-        why.secondary_if(state.cause == Cause::Undetermined).at(
-            Stage::Scheduling,
-            self.pods,
-            self.pod.metadata.creation_timestamp,
-        )
-    }
-
-    /// `18 pods need 5 more nodes`, where that is proved.
-    fn nodes_needed(&self, cx: &Context<'_>, status: &Status) -> Option<Text> {
-        let adding =
-            status.remedies.iter().find(|remedy| remedy.verified && remedy.action == Action::AddNode.to_string())?;
-        let is_whole = adding.places.is_some_and(|places| places >= self.pods as i64)
-            && adding.steps.iter().all(|step| step.op == "CloneNode");
-        let nodes: i64 = adding.steps.iter().map(|step| step.count.unwrap_or(1)).sum();
-        let is_telling = is_whole && self.pods > 1 && self.verdict.state.cause == Cause::NodesFull;
-        is_telling.then(|| text!(cx.f, "{} pods need {}", self.pods, counted(nodes, "more node")))
+    fn blocked(self, cx: &Context<'_>) -> BlockedPods {
+        let (state, report) = (self.verdict.state, self.report(cx, cx.request.audience));
+        let (headline, summary, found) = report.conclusion();
+        let is_proved = found.advice().any(|advice| advice.action == Action::AddNode && advice.details.verified);
+        let mut out = Recorder::at(Stage::Scheduling, cx.namespace);
+        (out.found.all, out.found.remedies) = (found.all, found.remedies);
+        out.pods(self.pods, self.pod.metadata.creation_timestamp)
+            .cause(WorkloadCause::Pod(state.cause), summary)
+            .headline(headline)
+            .outlook(state.outlook)
+            .secondary_if(state.cause == Cause::Undetermined);
+        if let Some(nodes) =
+            report.new_nodes().filter(|_| is_proved && self.pods > 1 && state.cause == Cause::NodesFull)
+        {
+            out.better_headline(text!(cx.f, "{} pods need {}", self.pods, counted(nodes, "more node")));
+        }
+        out.run(RULES, &Unscheduled { cx, pod: self.pod, node_sets: self.report(cx, Audience::Operator).node_sets() });
+        out.finish()
     }
 }

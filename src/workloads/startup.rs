@@ -14,7 +14,11 @@ mod sandbox;
 mod slow_pull;
 mod unexplained;
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cell::{Cell, RefCell},
+    cmp::Reverse,
+    collections::BTreeMap,
+};
 
 use itertools::Itertools;
 use jiff::SignedDuration;
@@ -23,15 +27,13 @@ pub use self::{
     attachment::Attachments,
     init::Releases,
     node::fencing,
-    plugins::{incident_of_plugin, is_node_plugin},
+    plugins::{PLUGIN_INCIDENT, is_node_plugin},
 };
-use super::{
-    context::Context,
-    hold::{Explanation, Hold},
-};
+use super::{BlockedPods, Recorder, context::Context, rules_about};
 use crate::{
     api::Stage,
     cluster::{NodeInfo, PodInfo, StatusDetail},
+    findings::Code,
     k8s::{Container, ContainerStatus, Event, Kind, Waiting, Workload},
     text::{Text, counted, listed, own, text},
 };
@@ -41,26 +43,29 @@ const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 /// Each pod of a StatefulSet can have a fault of its own.
 const MAX_EXPLAINED: usize = 6;
 
-type Rule = for<'a> fn(&Context<'a>, &mut Vec<Starting<'a>>) -> Vec<Hold>;
+const NODES: Code = Code { name: "Nodes", meaning: "The nodes of the pods, where there are several" };
 
 /// The first that applies to a pod takes it.
-const RULES: [Rule; 9] = [
-    apply::<node::Unresponsive>,
-    apply::<image::Unavailable>,
-    apply::<configuration::Invalid>,
-    apply::<init::Unfinished>,
-    apply::<sandbox::Failed>,
-    apply::<attachment::HeldElsewhere>,
-    apply::<mount::Failed>,
-    apply::<slow_pull::SlowPull>,
-    apply::<unexplained::Unexplained>,
+const RULES: &[Rule] = &[
+    node::RULE,
+    image::RULE,
+    configuration::RULE,
+    init::RULE,
+    sandbox::RULE,
+    attachment::RULE,
+    mount::RULE,
+    slow_pull::RULE,
+    unexplained::RULE,
 ];
 
-/// What keeps a pod from starting. Pods with equal faults are told as one.
-trait Fault: Ord + Sized {
-    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self>;
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation;
+pub struct Unstarted<'a> {
+    cx: &'a Context<'a>,
+    /// Those that no rule has taken yet.
+    pods: RefCell<Vec<Starting<'a>>>,
+    explained: Cell<usize>,
 }
+
+rules_about!(Unstarted);
 
 #[derive(Clone, Copy)]
 struct Starting<'a> {
@@ -75,31 +80,60 @@ struct Affected<'a> {
     all: Vec<Starting<'a>>,
 }
 
-pub fn holds(cx: &Context<'_>) -> Vec<Hold> {
+#[cfg(test)]
+pub fn codes() -> Vec<Code> {
+    use crate::findings::codes_of;
+    [vec![NODES, plugins::PLUGIN_NOT_READY, plugins::PLUGIN_NOT_ON_NODE], codes_of(RULES), codes_of(&[rejected::RULE])]
+        .concat()
+}
+
+pub fn blocked_pods(cx: &Context<'_>) -> Vec<BlockedPods> {
     let starting = cx.members.starting().filter_map(|info| {
         Some(Starting { info, detail: info.detail.as_deref()?, node: cx.cluster.nodes.named(&info.node) })
     });
-    let mut pods = starting.collect();
-    RULES.iter().flat_map(|rule| rule(cx, &mut pods)).chain(rejected::hold(cx)).collect()
+    let unstarted = Unstarted { cx, pods: RefCell::new(starting.collect()), explained: Cell::new(0) };
+    let next = |rule: &Rule| {
+        let mut out = Recorder::at(Stage::Startup, cx.namespace);
+        (rule.detect)(&unstarted, &mut out);
+        out.blocked()
+    };
+    let mut all = Vec::new();
+    for rule in RULES {
+        while let Some(blocked) = next(rule) {
+            all.push(blocked);
+        }
+    }
+    all.extend(cx.decide(Stage::Startup, &[rejected::RULE]));
+    all
 }
 
-fn apply<'a, F: Fault>(cx: &Context<'a>, pods: &mut Vec<Starting<'a>>) -> Vec<Hold> {
-    let mut faults = BTreeMap::<F, Affected<'a>>::new();
-    pods.retain(|pod| {
-        let Some(fault) = F::detect(cx, pod) else { return true };
-        faults.entry(fault).or_insert(Affected { first: *pod, all: Vec::new() }).all.push(*pod);
-        false
-    });
-    let mut largest_first = faults.into_iter().sorted_by_key(|(_, pods)| Reverse(pods.all.len()));
-    let hold = |(fault, pods): (F, Affected<'_>)| {
+impl<'a> Unstarted<'a> {
+    /// Takes the largest group of pods with equal faults, which are told as one. The rule then runs again for the rest.
+    fn explain_commonest<F: Ord>(
+        &self,
+        out: &mut Recorder<'_>,
+        fault_of: fn(&Context<'_>, &Starting<'_>) -> Option<F>,
+        explain: fn(&F, &Context<'_>, &Affected<'_>, &mut Recorder<'_>),
+    ) {
+        let (mut untaken, mut groups) = (self.pods.borrow_mut(), BTreeMap::<F, Affected<'a>>::new());
+        untaken.retain(|pod| {
+            let Some(fault) = fault_of(self, pod) else { return true };
+            groups.entry(fault).or_insert(Affected { first: *pod, all: Vec::new() }).all.push(*pod);
+            false
+        });
+        let mut largest_first = groups.into_iter().sorted_by_key(|(_, pods)| Reverse(pods.all.len()));
+        let Some((fault, pods)) = largest_first.next() else { return };
+        let others = largest_first.flat_map(|(_, pods)| pods.all);
+        self.explained.set(self.explained.get() + 1);
+        if self.explained.get() < MAX_EXPLAINED {
+            untaken.extend(others);
+        } else {
+            out.found.facts.other_pods = others.count();
+        }
+        out.found.facts.pod_names = pods.all.iter().map(|pod| pod.info.name.clone()).collect();
         let since = pods.all.iter().filter_map(|pod| pod.detail.since).min();
-        fault.explain(cx, &pods).at(Stage::Startup, pods.all.len(), since)
-    };
-    let mut holds: Vec<_> = largest_first.by_ref().take(MAX_EXPLAINED).map(hold).collect();
-    if let Some(last) = holds.last_mut() {
-        last.other_pods = largest_first.map(|(_, pods)| pods.all.len()).sum();
+        explain(&fault, self, &pods, out.pods(pods.all.len(), since));
     }
-    holds
 }
 
 /// Whether the template sends each pod to one node, past the scheduler.

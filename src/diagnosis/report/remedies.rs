@@ -23,7 +23,7 @@ impl Report<'_> {
     }
 
     /// How many nodes place all the workload's pods, if nodes alone do.
-    pub(super) fn new_nodes(&self) -> Option<usize> {
+    pub fn new_nodes(&self) -> Option<usize> {
         let mut whole = self.analysis.found.remedies.iter().filter(|remedy| remedy.proof.is_whole());
         whole.find(|remedy| remedy.action == Action::AddNode).map(Simulated::new_nodes)
     }

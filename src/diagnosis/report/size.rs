@@ -2,11 +2,9 @@
 
 use crate::{
     api::Status,
-    findings::size::{self, Cut, bytes, halve, keep},
+    findings::size::{self, Cut, halve, keep},
 };
 
-/// A remedy larger than this is no use at a terminal, and would crowd out all the others.
-const MAX_REMEDY_BYTES: usize = 5_000;
 const MAX_NODE_SETS: usize = 20;
 const MAX_FINDINGS: usize = 16;
 const MAX_BLOCKERS: usize = 12;
@@ -17,7 +15,7 @@ const ALWAYS: [Cut<Status>; 4] = [
     ("blockers", |status| {
         status.nodes.iter_mut().fold(false, |cut, node| keep(&mut node.blockers, MAX_BLOCKERS) | cut)
     }),
-    ("remedies", |status| status.remedies.extract_if(.., |remedy| bytes(remedy) > MAX_REMEDY_BYTES).count() > 0),
+    ("remedies", |status| size::drop_large_remedies(&mut status.remedies)),
 ];
 
 const WHILE_TOO_LARGE: [Cut<Status>; 10] = [

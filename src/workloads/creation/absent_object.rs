@@ -1,19 +1,17 @@
 //! `RejectedAtAdmission`: the template names a service account or a class that does not exist.
 
-use super::Refused;
+use super::{Refused, Rule};
 use crate::{
     api::{Action, Outlook},
     cluster::Refusal,
     diagnosis::similar,
+    findings::Advice,
     k8s::Str,
     text::{own, text},
-    workloads::{
-        commands::kubectl,
-        context::Context,
-        hold::{Advice, Explanation},
-        messages::between,
-    },
+    workloads::{Recorder, commands::kubectl, messages::between},
 };
+
+pub const RULE: Rule = Rule { codes: &[], detect };
 
 const SERVICE_ACCOUNT: &str = "service account";
 
@@ -24,11 +22,12 @@ const MESSAGES: [(&str, &str, &str); 3] = [
     ("RuntimeClass", "RuntimeClass \"", "\" not found"),
 ];
 
-pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
-    let (kind, name) = match &refused.refusal {
-        Some(Refusal::NoSuch { kind, name }) => (kind.api().name, name.as_str()),
-        _ => MESSAGES.iter().find_map(|(kind, start, end)| Some((*kind, between(refused.message, start, end)?)))?,
+fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
+    let absent = match &cx.refusal {
+        Some(Refusal::NoSuch { kind, name }) => Some((kind.api().name, name.as_str())),
+        _ => MESSAGES.iter().find_map(|(kind, start, end)| Some((*kind, between(cx.message, start, end)?))),
     };
+    let Some((kind, name)) = absent else { return };
     let (f, cluster) = (&cx.f, cx.cluster);
     let existing: Vec<&Str> = match kind {
         "PriorityClass" => cluster.priority_classes.iter().map(|class| &class.metadata.name).collect(),
@@ -36,10 +35,10 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
         _ => Vec::new(),
     };
     if existing.iter().any(|each| *each == name) {
-        let why = refused
-            .because(cx, &text!(f, "{} {} was missing at the controller's last try, and exists now", kind, own(name)));
+        cx.because(out, &text!(f, "{} {} was missing at the controller's last try, and exists now", kind, own(name)));
         let wait = Advice::new(Action::Wait, "Wait for the next try, which comes within 17 minutes.");
-        return Some(why.headline("what was missing exists now").outlook(Outlook::Resolving).remedy(wait));
+        out.headline("what was missing exists now").outlook(Outlook::Resolving).remedy(wait);
+        return;
     }
     let place = (kind == SERVICE_ACCOUNT).then(|| text!(f, " in namespace {}", f.home()));
     let create = Advice::new(
@@ -50,10 +49,9 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
     let correct = similar::closest(name, existing)
         .map(|meant| Advice::new(Action::FixManifest, text!(f, "Name {} {} in {}.", kind, own(meant), cx.template())));
     let fault = text!(f, "{} {} does not exist", kind, own(name));
-    let why = refused.because(cx, &text!(f, "{}{}", fault, place)).headline(fault).headline(text!(
-        f,
-        "its {} does not exist",
-        kind
-    ));
-    Some(why.remedy(correct).remedy(create))
+    cx.because(out, &text!(f, "{}{}", fault, place))
+        .headline(fault)
+        .headline(text!(f, "its {} does not exist", kind))
+        .remedy(correct)
+        .remedy(create);
 }

@@ -1,18 +1,23 @@
 //! `RejectedAtAdmission` by Pod Security.
 
-use super::Refused;
+use super::{Refused, Rule};
 use crate::{
     api::Action,
+    findings::{Advice, Code},
     k8s::Kind,
     text::{counted, listed, own, public, text},
     workloads::{
+        Recorder,
         commands::kubectl,
-        context::Context,
-        hold::{Advice, Explanation},
-        messages::between,
+        messages::{after, between},
         startup::is_node_plugin,
     },
 };
+
+pub const RULE: Rule = Rule { codes: &[CLUSTER_DEFAULT], detect };
+
+const CLUSTER_DEFAULT: Code =
+    Code { name: "ClusterDefault", meaning: "The Pod Security level is the cluster's default, not a label" };
 
 const PRIVILEGED: &str = "pod-security.kubernetes.io/enforce=privileged";
 const ENFORCE_LABEL: &str = "pod-security.kubernetes.io/enforce";
@@ -25,9 +30,10 @@ const SETTINGS: [(&str, &str); 4] = [
     ("seccompProfile", "seccompProfile.type: RuntimeDefault"),
 ];
 
-pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
-    let (f, level) = (&cx.f, between(refused.message, "violates PodSecurity \"", ":")?);
-    let rules = broken_rules(refused.message.split_once("violates PodSecurity")?.1.split_once("\": ")?.1);
+fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
+    let Some(violation) = after(cx.message, "violates PodSecurity ") else { return };
+    let (Some(level), Some(list)) = (between(violation, "\"", ":"), after(violation, "\": ")) else { return };
+    let (f, rules) = (&cx.f, broken_rules(list));
     let fault =
         text!(f, "the template breaks {} of Pod Security level {}", counted(rules.len(), "rule"), public(level));
     let setting = |rule: &&str| SETTINGS.iter().find(|(name, _)| name == rule).map(|(_, setting)| *setting);
@@ -39,7 +45,7 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
     ];
     let comply =
         Advice::new(Action::FixManifest, text!(f, "In {}, {}.", cx.template(), listed(changes.into_iter().flatten())));
-    let is_plugin = cx.is(Kind::DaemonSet) && is_node_plugin(refused.controller);
+    let is_plugin = cx.is(Kind::DaemonSet) && is_node_plugin(cx.controller);
     let allow = Advice::new(
         Action::FixAdmission,
         text!(
@@ -56,17 +62,15 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
         .namespaces
         .named(cx.namespace)
         .is_some_and(|namespace| !namespace.metadata.labels.contains_key(ENFORCE_LABEL));
-    let mut why = refused.because(cx, &fault);
-    why.summary = why.summary.then(&text!(f, "It is refused for {}.", listed(rules.iter().map(own))));
-    let why = why
+    cx.because(out, &fault)
+        .also(text!(f, "It is refused for {}.", listed(rules.iter().map(own))))
         .headline(text!(f, "Pod Security level {} refuses the pods", public(level)))
         .finding(
-            "ClusterDefault",
+            CLUSTER_DEFAULT,
             is_default
                 .then(|| text!(f, "The namespace has no label that says so: that level is the cluster's default.")),
         )
         .remedy(if is_plugin { allow } else { comply });
-    Some(why)
 }
 
 /// `RULE (detail), RULE (detail)`. A detail has commas and brackets of its own.

@@ -5,19 +5,23 @@ use std::collections::BTreeSet;
 use jiff::SignedDuration;
 
 use crate::{
-    api::{Action, Outlook, Stage, WorkloadCause},
+    api::{Action, Outlook, WorkloadCause},
     cluster::PodInfo,
+    findings::{Advice, Code},
     k8s::{Kind, Workload},
     text::{Text, clock, counted, own, public, text, when},
     workloads::{
+        Context, REPORTED, Recorder, WorkloadRule,
         commands::kubectl,
-        context::Context,
-        hold::{Advice, Explanation, Hold},
         outages::is_silent,
         owners::{is_outdated, ordinal},
         startup::fencing,
     },
 };
+
+pub const RULE: WorkloadRule = WorkloadRule { codes: &[OVERDUE], detect };
+
+const OVERDUE: Code = Code { name: "Overdue", meaning: "When the terminating pod was due to be gone" };
 
 fn is_ordered(set: &Workload) -> bool {
     set.spec.pod_management_policy != "Parallel"
@@ -28,7 +32,7 @@ pub fn awaits_turn(cx: &Context<'_>, set: &Workload) -> bool {
     is_ordered(set) && !(cx.members.waiting.is_empty() && cx.members.unsettled.is_empty())
 }
 
-pub fn hold(cx: &Context<'_>) -> Option<Hold> {
+fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let mut started: Vec<_> = cx.members.unsettled.iter().copied().filter(|pod| !pod.is_starting()).collect();
     started.sort_by_key(|pod| ordinal(&pod.name));
     let is_on_silent_node = |pod: &PodInfo| cx.cluster.nodes.named(&pod.node).is_some_and(is_silent);
@@ -41,23 +45,26 @@ pub fn hold(cx: &Context<'_>) -> Option<Hold> {
         cx.workload().filter(|_| cx.is(Kind::StatefulSet)).is_none_or(|set| has_ordinal(set, &pod.name))
     };
     let stuck: Vec<_> = started.iter().copied().filter(is_wanted).filter(is_stuck).collect();
-    let first = started.first()?;
+    let Some(first) = started.first() else { return };
     let unmade = unmade(cx, first);
     if let Some(pod) = stuck.first() {
         let lacking = if cx.is(Kind::StatefulSet) { stuck.len() + unmade } else { unmade };
-        return (lacking > 0)
-            .then(|| terminating(cx, pod, lacking).at(Stage::Creation, lacking, pod.deletion_timestamp));
+        if lacking > 0 {
+            terminating(cx, pod, lacking, out.pods(lacking, pod.deletion_timestamp));
+        }
+        return;
     }
-    let set = cx.workload().filter(|set| cx.is(Kind::StatefulSet) && is_ordered(set))?;
-    let since = first.detail.as_ref().filter(|_| first.deletion_timestamp.is_none())?.since;
+    let Some(set) = cx.workload().filter(|set| cx.is(Kind::StatefulSet) && is_ordered(set)) else { return };
+    let Some(detail) = first.detail.as_ref().filter(|_| first.deletion_timestamp.is_none()) else { return };
     let awaits_update =
         set.spec.update_strategy.r#type != "OnDelete" && is_outdated(set, &first.name, &first.shared.labels);
     let lacking = unmade.max(usize::from(awaits_update));
     let names =
         cx.members.waiting.iter().map(|pod| &pod.metadata.name).chain(cx.members.starting().map(|pod| &pod.name));
     let is_first = names.map(|name| ordinal(name)).all(|other| other > ordinal(&first.name));
-    (lacking > 0 && is_first && cx.has_settled(since))
-        .then(|| unready(cx, first, unmade).at(Stage::Creation, lacking, since))
+    if lacking > 0 && is_first && cx.has_settled(detail.since) {
+        unready(cx, first, unmade, out.pods(lacking, detail.since));
+    }
 }
 
 fn has_ordinal(set: &Workload, pod: &str) -> bool {
@@ -81,7 +88,7 @@ fn unmade(cx: &Context<'_>, stuck: &PodInfo) -> usize {
     if is_ordered(workload) && !has_gap_below { wanted.saturating_sub(existing.len()) } else { 0 }
 }
 
-fn terminating(cx: &Context<'_>, pod: &PodInfo, lacking: usize) -> Explanation {
+fn terminating(cx: &Context<'_>, pod: &PodInfo, lacking: usize, out: &mut Recorder<'_>) {
     let (f, name, node) = (&cx.f, own(&pod.name), cx.f.node(&pod.node));
     let is_silent = cx.cluster.nodes.named(&pod.node).is_some_and(is_silent);
     let consequence = if lacking == 1 && cx.is(Kind::StatefulSet) {
@@ -98,14 +105,15 @@ fn terminating(cx: &Context<'_>, pod: &PodInfo, lacking: usize) -> Explanation {
         consequence
     );
     let due = pod.deletion_timestamp.map(|end| text!(f, "It was due to be gone at {}.", clock(end)));
-    let why = Explanation::new(WorkloadCause::PredecessorStuck, summary)
+    out.cause(WorkloadCause::PredecessorStuck, summary)
         .headline(text!(f, "{} is stuck terminating", name))
         .headline("a pod is stuck terminating")
-        .finding("Overdue", due);
+        .finding(OVERDUE, due);
     let outage = cx.outages().of_node(&pod.node);
-    let why = why.remedy(outage.map(|outage| outage.repair(f))).incident(outage.map(|outage| outage.incident(f)));
+    out.remedy(outage.map(|outage| outage.repair(f))).incident(outage.map(|outage| outage.incident(f)));
     if is_silent {
-        return why.remedy(fencing(cx, &pod.node));
+        out.remedy(fencing(cx, &pod.node));
+        return;
     }
     let look = text!(
         f,
@@ -114,10 +122,10 @@ fn terminating(cx: &Context<'_>, pod: &PodInfo, lacking: usize) -> Explanation {
         node
     );
     let command = kubectl(cx.namespace, "get pod", &[&pod.name], &["-o", "jsonpath={.metadata.finalizers}"]);
-    why.outlook(Outlook::Unknown).remedy(Advice::new(Action::ReadLogs, look).command(command))
+    out.outlook(Outlook::Unknown).remedy(Advice::new(Action::ReadLogs, look).command(command));
 }
 
-fn unready(cx: &Context<'_>, pod: &PodInfo, unmade: usize) -> Explanation {
+fn unready(cx: &Context<'_>, pod: &PodInfo, unmade: usize, out: &mut Recorder<'_>) {
     let (f, name) = (&cx.f, own(&pod.name));
     let waits_for = if unmade == 0 { "its update".into() } else { counted(unmade, "more pod") };
     let outage = cx.outages().of_node(&pod.node);
@@ -137,14 +145,14 @@ fn unready(cx: &Context<'_>, pod: &PodInfo, unmade: usize) -> Explanation {
         "If {} needs its peers to become ready, make the StatefulSet again with podManagementPolicy Parallel. That field cannot be changed.",
         name
     );
-    Explanation::new(WorkloadCause::PredecessorStuck, summary)
+    out.cause(WorkloadCause::PredecessorStuck, summary)
         .headline(text!(f, "waits for {}, which is not ready", name))
         .headline("waits for a pod that is not ready")
         .outlook(Outlook::Unknown)
-        .finding("Reported", probe.and_then(|event| cx.reported("The kubelet", &event.message)))
+        .finding(REPORTED, probe.and_then(|event| cx.reported("The kubelet", &event.message)))
         .remedy(outage.map_or(logs, |outage| outage.repair(f)))
         .remedy((unmade > 0 && outage.is_none()).then(|| Advice::new(Action::ChangeRollout, parallel)))
-        .incident(outage.map(|outage| outage.incident(f)))
+        .incident(outage.map(|outage| outage.incident(f)));
 }
 
 /// In words that stay the same from one restart to the next.

@@ -5,36 +5,43 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::{Map, json};
 
-use super::Refused;
+use super::{Refused, Rule};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
     cluster::{PodInfo, QuotaExcess, quota_usage},
+    findings::{Advice, Code},
     k8s::{Key, Kind, Quantity, ResourceQuota, Str},
     text::{Text, counted, listed, own, text, when},
-    workloads::{
-        commands::merge_patch,
-        context::Context,
-        hold::{Advice, Explanation},
-        incident::{Incident, IncidentKind},
-        messages::between,
-    },
+    workloads::{Context, Incident, IncidentKind, Recorder, commands::merge_patch, messages::between},
 };
+
+pub const RULE: Rule = Rule { codes: &[QUOTA_USERS, ALSO_SHORT, OLD_PODS_SERVE, ROLLOUT_NEEDS_MORE], detect };
+
+const QUOTA_USERS: Code = Code { name: "QuotaUsers", meaning: "The workloads that use the quota, the largest first" };
+const ALSO_SHORT: Code = Code { name: "AlsoShort", meaning: "Other entries or quotas are too small as well" };
+const OLD_PODS_SERVE: Code =
+    Code { name: "OldPodsServe", meaning: "The rollout is stuck, and the old version still serves" };
+const ROLLOUT_NEEDS_MORE: Code =
+    Code { name: "RolloutNeedsMore", meaning: "The quota that the next rollout will take" };
 
 const USERS_NAMED: usize = 4;
 
-pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
-    let reported = read(refused.message);
-    let sums = recompute(cx, refused, &reported);
+fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
+    let reported = read(cx.message);
+    let sums = recompute(cx, &reported);
     let Some(sum) = sums.iter().find(|sum| total(sum, 1) > sum.hard) else {
-        return reported.first().map(|sum| has_room_again(cx, sum));
+        if let Some(sum) = reported.first() {
+            has_room_again(cx, sum, out);
+        }
+        return;
     };
-    let short = sums.iter().filter(|each| total(each, refused.missing) > each.hard).collect_vec();
+    let short = sums.iter().filter(|each| total(each, cx.missing) > each.hard).collect_vec();
     let (f, name, entry) = (&cx.f, own(&sum.quota), own(&sum.entry));
     let quota = quota_of(cx, sum);
-    let old = old_pods(cx, refused);
+    let old = old_pods(cx);
     let surge = Some(old.len()).filter(|ready| *ready > 0);
     let (pods, each) =
-        (counted(refused.missing, if surge.is_some() { "new pod" } else { "pod" }), when(refused.missing > 1, " each"));
+        (counted(cx.missing, if surge.is_some() { "new pod" } else { "pod" }), when(cx.missing > 1, " each"));
     let size = when(!matches!(&*sum.entry, "pods" | "count/pods"), text!(f, " of {}{}", sum.requested, each));
     let summary = text!(
         f,
@@ -46,7 +53,7 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
         sum.used,
         pods,
         size,
-        total(sum, refused.missing),
+        total(sum, cx.missing),
     );
     let users = quota.map(|quota| cx.shared().quota_users.of(cx, quota, &sum.entry)).unwrap_or_default();
     let named = users.iter().take(USERS_NAMED).map(|user| text!(f, "{} ({})", f.owner(&user.owner), user.amount));
@@ -59,30 +66,30 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
     let frees_itself = total(sum, 1).minus(passing) <= sum.hard;
     let has_stuck_pods = !cx.members.waiting.is_empty() || cx.members.starting().next().is_some();
     let largest_other = users.iter().find(|user| user.owner != *cx.subject() && sum.requested <= sum.hard);
-    let why = Explanation::new(WorkloadCause::Pod(Cause::ResourceQuotaExceeded), summary)
-        .headline(text!(f, "quota {} needs {} {}, has {}", name, total(sum, refused.missing), entry, sum.hard))
+    out.cause(WorkloadCause::Pod(Cause::ResourceQuotaExceeded), summary)
+        .headline(text!(f, "quota {} needs {} {}, has {}", name, total(sum, cx.missing), entry, sum.hard))
         .headline(text!(f, "quota {} has too little left", name))
         .headline("a quota has too little left")
         .outlook(if frees_itself { Outlook::Unknown } else { Outlook::NeedsChange })
         // Then its own stuck pods take the quota, and mending them ends this too.
         .secondary_if(has_stuck_pods && (surge.is_some() || cx.is(Kind::CronJob)))
         .finding(
-            "QuotaUsers",
+            QUOTA_USERS,
             (!users.is_empty()).then(|| text!(f, "The quota is used by {}.", listed(named.chain(rest)))),
         )
         .finding(
-            "AlsoShort",
+            ALSO_SHORT,
             (!others.is_empty()).then(|| text!(f, "Also too small for all the pods: {}.", listed(others))),
         )
         .finding(
-            "OldPodsServe",
+            OLD_PODS_SERVE,
             surge.map(|ready| text!(f, "The old version still serves, with {}.", counted(ready, "ready pod"))),
         )
-        .finding("RolloutNeedsMore", next_rollout(cx, refused, sum).filter(|_| surge.is_none()))
-        .remedy(raising(cx, refused, &short))
+        .finding(ROLLOUT_NEEDS_MORE, next_rollout(cx, sum).filter(|_| surge.is_none()))
+        .remedy(raising(cx, &short))
         .remedy(letting_one_go(cx).filter(|_| surge.is_some() && old_pods_make_room(cx, &old, &sums)))
         .remedy(largest_other.map(|user| {
-            let lacking = total(sum, refused.missing).minus(sum.hard);
+            let lacking = total(sum, cx.missing).minus(sum.hard);
             let description = text!(
                 f,
                 "Free {} {} in this namespace. The largest other user is {}, with {}.",
@@ -98,7 +105,6 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
             Key::new(cx.namespace, &sum.quota),
             text!(f, "Quota {} of namespace {} has too little left.", name, f.home()),
         ));
-    Some(why)
 }
 
 /// What the quota would hold with this many more such pods.
@@ -136,8 +142,8 @@ fn read(message: &str) -> Vec<QuotaExcess> {
 
 /// Today's sum for each entry that the pod counts under, the reported ones first. A message knows the request better
 /// than the template does, since a webhook may add to it.
-fn recompute(cx: &Context<'_>, refused: &Refused<'_>, reported: &[QuotaExcess]) -> Vec<QuotaExcess> {
-    if reported.is_empty() && !refused.message.is_empty() {
+fn recompute(cx: &Refused<'_>, reported: &[QuotaExcess]) -> Vec<QuotaExcess> {
+    if reported.is_empty() && !cx.message.is_empty() {
         return Vec::new();
     }
     let today = |quota: &ResourceQuota, entry: &Str, requested| {
@@ -148,7 +154,7 @@ fn recompute(cx: &Context<'_>, refused: &Refused<'_>, reported: &[QuotaExcess]) 
         Some(quota) => today(quota, &sum.entry, sum.requested),
         None => (!cx.has_read(Kind::ResourceQuota)).then(|| sum.clone()),
     });
-    let of_template = refused.pod.iter().flat_map(|pod| {
+    let of_template = cx.pod.iter().flat_map(|pod| {
         let quotas = cx.cluster.quotas.within(cx.namespace).filter(|quota| quota.covers(&pod.spec));
         let entries = quotas.flat_map(|quota| quota.spec.hard.keys().map(move |entry| (quota, entry)));
         entries.filter_map(|(quota, entry)| {
@@ -158,24 +164,24 @@ fn recompute(cx: &Context<'_>, refused: &Refused<'_>, reported: &[QuotaExcess]) 
     updated.chain(of_template).unique_by(|sum| (sum.quota.clone(), sum.entry.clone())).collect()
 }
 
-fn has_room_again(cx: &Context<'_>, reported: &QuotaExcess) -> Explanation {
+fn has_room_again(cx: &Context<'_>, reported: &QuotaExcess, out: &mut Recorder<'_>) {
     let summary = text!(
         cx.f,
         "Quota {} refused a pod, and now has room for one. The controller tries again within 17 minutes.",
         own(&reported.quota)
     );
-    Explanation::new(WorkloadCause::Pod(Cause::ResourceQuotaExceeded), summary)
+    out.cause(WorkloadCause::Pod(Cause::ResourceQuotaExceeded), summary)
         .headline("the quota has room again")
         .outlook(Outlook::Resolving)
-        .remedy(Advice::new(
+        .recommend(
             Action::Wait,
             "Wait for the next try. Any change to the workload, such as an annotation, brings it on.",
-        ))
+        );
 }
 
 /// If the refused pods are those of a Deployment's rollout: the old ones that are ready.
-fn old_pods(cx: &Context<'_>, refused: &Refused<'_>) -> Vec<Arc<PodInfo>> {
-    let new = &refused.controller.metadata;
+fn old_pods(cx: &Refused<'_>) -> Vec<Arc<PodInfo>> {
+    let new = &cx.controller.metadata;
     if !cx.is(Kind::Deployment) || new.controller().is_none() {
         return Vec::new();
     }
@@ -194,10 +200,10 @@ fn old_pods_make_room(cx: &Context<'_>, old: &[Arc<PodInfo>], sums: &[QuotaExces
     sums.iter().all(|sum| fits(sum, 1) && fits(sum, old.len()))
 }
 
-fn next_rollout(cx: &Context<'_>, refused: &Refused<'_>, sum: &QuotaExcess) -> Option<Text> {
+fn next_rollout(cx: &Refused<'_>, sum: &QuotaExcess) -> Option<Text> {
     let deployment = cx.workload().filter(|it| cx.is(Kind::Deployment) && !it.recreates())?;
     let surge = Some(deployment.surge()).filter(|surge| *surge > 0 && !cx.cluster.coverage.is_format_1)?;
-    let needed = total(sum, refused.missing.saturating_add(surge));
+    let needed = total(sum, cx.missing.saturating_add(surge));
     Some(text!(
         cx.f,
         "A rollout adds {} for a while. That takes a quota of {} {}.",
@@ -207,10 +213,10 @@ fn next_rollout(cx: &Context<'_>, refused: &Refused<'_>, sum: &QuotaExcess) -> O
     ))
 }
 
-fn raising(cx: &Context<'_>, refused: &Refused<'_>, short: &[&QuotaExcess]) -> Advice {
+fn raising(cx: &Refused<'_>, short: &[&QuotaExcess]) -> Advice {
     let (f, mut parts, mut commands) = (&cx.f, Vec::new(), Vec::new());
     for (name, sums) in &short.iter().sorted_by_key(|sum| &sum.quota).chunk_by(|sum| &sum.quota) {
-        let needed = sums.map(|sum| (&sum.entry, total(sum, refused.missing))).collect_vec();
+        let needed = sums.map(|sum| (&sum.entry, total(sum, cx.missing))).collect_vec();
         let amounts = needed.iter().map(|(entry, amount)| text!(f, "{} {}", amount, own(entry)));
         parts.push(text!(f, "quota {} to at least {}", own(name), listed(amounts)));
         let hard: Map<_, _> =

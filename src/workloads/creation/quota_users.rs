@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::{
     cluster::{Owner, quota_usage},
     k8s::{Key, Kind, PodSpec, Quantity, ResourceQuota, Str},
-    workloads::context::Context,
+    workloads::Context,
 };
 
 /// By quota and entry. All workloads of a namespace ask the same.

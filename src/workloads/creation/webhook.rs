@@ -1,25 +1,33 @@
 //! `RejectedAtAdmission`: a webhook that must be asked cannot be reached.
 
-use super::Refused;
+use super::{Refused, Rule};
 use crate::{
     api::{Action, Outlook},
     cluster::Owner,
+    findings::{Advice, Code},
     k8s::{Key, Kind, Str, Webhook, WebhookConfiguration, Workload},
     text::{Text, own, public, text},
     workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
-        incident::{Incident, IncidentKind},
+        Context, Incident, IncidentKind, Recorder, WorkloadRule,
         messages::{between, says},
     },
 };
 
+pub const RULE: Rule = Rule { codes: &[CONFIGURATION, WEBHOOK_SERVER, MAY_BLOCK_ITSELF], detect };
+pub const WEBHOOK_INCIDENT: WorkloadRule = WorkloadRule { codes: &[], detect: incident_of_server };
+
+const CONFIGURATION: Code = Code { name: "Configuration", meaning: "The object that lists the webhook" };
+const WEBHOOK_SERVER: Code =
+    Code { name: "WebhookServer", meaning: "The workload behind the webhook, and how many of its pods are ready" };
+const MAY_BLOCK_ITSELF: Code =
+    Code { name: "MayBlockItself", meaning: "The webhook's Service is in the namespace that it blocks" };
+
 /// A webhook, and the object that lists it.
 type Listed<'a> = (Kind, &'a WebhookConfiguration, &'a Webhook);
 
-pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
-    let (f, message) = (&cx.f, refused.message);
-    let name = between(message, "failed calling webhook \"", "\"")?;
+fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
+    let (f, message) = (&cx.f, cx.message);
+    let Some(name) = between(message, "failed calling webhook \"", "\"") else { return };
     let listed = webhooks(cx).find(|(_, _, webhook)| webhook.name == name);
     let service = listed.and_then(|(_, _, webhook)| service_of(webhook)).or_else(|| service_in(message));
     // The tenant reads the Service's name in its own event.
@@ -34,12 +42,11 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
     };
     let configuration = listed
         .map_or("its configuration".into(), |(kind, listing, _)| f.group(kind.api().name, &listing.metadata.name));
-    let why = refused
-        .because(cx, &text!(f, "webhook {} cannot be called, as {} {}", public(name), target, state))
+    cx.because(out, &text!(f, "webhook {} cannot be called, as {} {}", public(name), target, state))
         .headline(text!(f, "webhook {} is down", public(name)))
         .headline("a webhook is down")
         .finding(
-            "Configuration",
+            CONFIGURATION,
             listed.map(|_| {
                 text!(
                     f,
@@ -56,7 +63,9 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
     .cost("Meanwhile every pod is admitted without what the webhook checks or adds.");
     let servers = service.as_ref().map(|service| servers(cx, service)).unwrap_or_default();
     if servers.contains(cx.subject()) {
-        return Some(blocks_itself(cx, why, &configuration).remedy(ignore));
+        blocks_itself(cx, &configuration, out);
+        out.remedy(ignore);
+        return;
     }
     let restore = match () {
         () if is_gone => {
@@ -70,24 +79,26 @@ pub fn explain(cx: &Context<'_>, refused: &Refused<'_>) -> Option<Explanation> {
         }
     };
     let outlook = if is_gone || is_untrusted { Outlook::NeedsChange } else { Outlook::Unknown };
-    let why = why.outlook(outlook).remedy(Advice::new(Action::FixAdmission, restore)).remedy(ignore);
+    out.outlook(outlook).recommend(Action::FixAdmission, restore).remedy(ignore);
     let may_serve = servers.is_empty() && service.is_some_and(|service| service.namespace == *cx.namespace);
-    Some(match servers.iter().find_map(|server| Some((server, cx.hold_of(server)?))) {
-        Some((server, hold)) => cx.blame(why, server, "The webhook's server", &hold).outlook(hold.why.outlook),
-        None => why
-            .finding("WebhookServer", servers.first().map(|server| server_state(cx, server)))
-            .finding("MayBlockItself", may_serve.then(|| text!(f, "The Service is in this namespace. If this workload serves it, exempt the namespace from the webhook."))),
-    })
+    if let Some((server, blocked)) = servers.iter().find_map(|server| Some((server, cx.why_blocked(server)?))) {
+        return cx.blame(out.outlook(blocked.outlook), server, "The webhook's server", &blocked);
+    }
+    let exempt = "The Service is in this namespace. If this workload serves it, exempt the namespace from the webhook.";
+    out.finding(WEBHOOK_SERVER, servers.first().map(|server| server_state(cx, server)))
+        .finding(MAY_BLOCK_ITSELF, may_serve.then(|| exempt.into()));
 }
 
 /// The incident that the workload behind a webhook is part of, when it has no ready pod.
-pub fn incident_of_webhook_server(cx: &Context<'_>) -> Option<Incident> {
+fn incident_of_server(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let is_served = |webhook: &&Webhook| {
         service_of(webhook)
             .is_some_and(|service| service.namespace == *cx.namespace && servers(cx, &service).contains(cx.subject()))
     };
-    let webhook = webhooks(cx).map(|(_, _, webhook)| webhook).find(is_served)?;
-    cx.placed().iter().all(|pod| !pod.is_ready).then(|| incident(cx, &webhook.name, service_of(webhook).as_ref()))
+    let Some(webhook) = webhooks(cx).map(|(_, _, webhook)| webhook).find(is_served) else { return };
+    if out.found.incident.is_none() && cx.placed().iter().all(|pod| !pod.is_ready) {
+        out.incident(incident(cx, &webhook.name, service_of(webhook).as_ref()));
+    }
 }
 
 /// One Service often serves several webhooks, which fail together.
@@ -103,16 +114,16 @@ fn incident(cx: &Context<'_>, webhook: &str, service: Option<&Key>) -> Incident 
     )
 }
 
-fn blocks_itself(cx: &Context<'_>, why: Explanation, configuration: &Text) -> Explanation {
-    let summary = why.summary.then(&"This workload serves it, so it blocks its own pods.".into());
+fn blocks_itself(cx: &Context<'_>, configuration: &Text, out: &mut Recorder<'_>) {
     let exempt = text!(
         cx.f,
         "Exempt namespace {} with a namespaceSelector in {}. A restart does nothing.",
         cx.f.home(),
         configuration
     );
-    Explanation { summary, headlines: vec!["its own webhook blocks it".into()], ..why }
-        .remedy(Advice::new(Action::FixAdmission, exempt).cost("The webhook no longer sees that namespace's pods."))
+    out.also("This workload serves it, so it blocks its own pods.")
+        .better_headline("its own webhook blocks it")
+        .remedy(Advice::new(Action::FixAdmission, exempt).cost("The webhook no longer sees that namespace's pods."));
 }
 
 fn server_state(cx: &Context<'_>, server: &Owner) -> Text {

@@ -6,9 +6,13 @@ use itertools::Itertools;
 
 use crate::{
     cluster::{Owner, Resource},
+    findings::Code,
     k8s::{Kind, Str},
     text::{Formatter, Text, amount, counted, listed, text, when},
 };
+
+pub const QUOTA_HOLDERS: Code =
+    Code { name: "QuotaHolders", meaning: "The jobs that hold the queue's quota, the largest first" };
 
 const NAMED: usize = 5;
 

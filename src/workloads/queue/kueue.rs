@@ -22,30 +22,31 @@ use self::{assignment::Assignment, ledger::Ledger};
 use crate::{
     api::{Action, Outlook, Stage, WorkloadCause},
     cluster::{Access, Cluster, Owner},
+    findings::Advice,
     k8s::{ClusterQueue, Condition, Key, Kind, LocalQueue, QueuedWorkload, Str},
     text::{Text, public, text},
-    workloads::{
-        context::Context,
-        hold::{Advice, Explanation, Hold},
-        incident::{Incident, IncidentKind},
-    },
+    workloads::{BlockedPods, Context, Incident, IncidentKind, REPORTED, Recorder, rules_about},
 };
 
 /// The first that applies decides.
-const RULES: [fn(&Context<'_>, &Queued<'_>) -> Option<Explanation>; 12] = [
-    eviction::deactivated,
-    setup::misconfigured,
-    setup::stopped,
-    checks::awaited,
-    eviction::requeued,
-    eviction::awaits_victims,
-    flavors::none_fits,
-    quota::too_small,
-    quota::in_use,
-    topology::unmet,
-    order::behind_others,
-    reported::explain,
+pub const RULES: &[Rule] = &[
+    eviction::DEACTIVATED,
+    setup::MISCONFIGURED,
+    setup::STOPPED,
+    checks::RULE,
+    eviction::REQUEUED,
+    eviction::AWAITS_VICTIMS,
+    flavors::RULE,
+    quota::TOO_SMALL,
+    quota::IN_USE,
+    topology::RULE,
+    order::BEHIND_HEAD,
+    order::BEHIND_UNREADY,
+    reported::RULE,
+    Rule { codes: &[], detect: not_responding },
 ];
+/// They add to the answer, whichever rule gave it.
+pub const FOLLOW_UPS: &[Rule] = &[eviction::HISTORY, nodes::RULE];
 
 /// What is worked out once for all of Kueue's queues.
 pub struct Queues {
@@ -60,14 +61,17 @@ pub struct Queues {
 }
 
 /// A Workload that is not admitted, and its queues as far as they were read.
-struct Queued<'a> {
-    workload: &'a QueuedWorkload,
+pub struct Queued<'a> {
+    cx: &'a Context<'a>,
+    queued: &'a QueuedWorkload,
     local: Option<&'a LocalQueue>,
     queue: Option<&'a ClusterQueue>,
     /// `None` if too little was read to work it out, or it holds its quota already.
     assignment: Option<Assignment<'a>>,
     queues: &'a Queues,
 }
+
+rules_about!(Queued);
 
 impl Queues {
     fn of(cluster: &Cluster) -> Self {
@@ -113,7 +117,7 @@ fn local_queue<'a>(cluster: &'a Cluster, workload: &QueuedWorkload) -> Option<&'
 }
 
 /// `gated` is how many of the workload's pods exist and wait. Of several Workloads, the first in line speaks for all.
-pub fn hold(cx: &Context<'_>, gated: usize) -> Option<Hold> {
+pub fn blocked_pods(cx: &Context<'_>, gated: usize) -> Option<BlockedPods> {
     let workload = *cx.members.queued.iter().min_by_key(|each| turn(each))?;
     let queued = Queued::of(cx, workload);
     let evicted = queued.eviction();
@@ -122,26 +126,25 @@ pub fn hold(cx: &Context<'_>, gated: usize) -> Option<Hold> {
     if !(is_refused || evicted.is_some() || cx.has_settled(since)) {
         return None;
     }
-    let why = match RULES.iter().find_map(|rule| rule(cx, &queued)) {
-        Some(why) => why,
-        None => cx.has_settled(since).then(|| not_responding(cx, &queued))?,
-    };
-    let why = nodes::add_if_none_fits(cx, &queued, eviction::add_history(cx, &queued, why));
     let sets = cx.members.queued.iter().flat_map(|each| &each.spec.pod_sets);
     let pods = if gated > 0 { gated } else { sets.map(|set| set.count as usize).sum() };
-    Some(why.at(Stage::Queue, pods.max(1), since))
+    let mut out = Recorder::at(Stage::Queue, cx.namespace);
+    out.pods(pods.max(1), since).decide(RULES, &queued);
+    out.run(FOLLOW_UPS, &queued);
+    out.blocked()
 }
 
-fn not_responding(cx: &Context<'_>, queued: &Queued<'_>) -> Explanation {
-    Explanation::new(
-        WorkloadCause::QueueNotResponding,
-        text!(cx.f, "The quota of {} would admit it, and Kueue has not done so.", queued.queue_name(cx)),
-    )
-    .headline("fits its queue, and is not admitted")
-    .outlook(Outlook::Unknown)
-    .finding("Reported", queued.refusal().and_then(|refusal| cx.reported("Kueue's last message", &refusal.message)))
-    .remedy(check_kueue())
-    .incident(queued.incident(cx, "admits nothing, though it has quota"))
+fn not_responding(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    if !cx.has_settled(out.found.since) {
+        return;
+    }
+    let summary = text!(cx.f, "The quota of {} would admit it, and Kueue has not done so.", cx.queue_name());
+    out.cause(WorkloadCause::QueueNotResponding, summary)
+        .headline("fits its queue, and is not admitted")
+        .outlook(Outlook::Unknown)
+        .finding(REPORTED, cx.reported("Kueue's last message", cx.message()))
+        .remedy(check_kueue())
+        .incident(cx.incident("admits nothing, though it has quota"));
 }
 
 pub(super) fn check_kueue() -> Advice {
@@ -149,11 +152,11 @@ pub(super) fn check_kueue() -> Advice {
 }
 
 impl<'a> Queued<'a> {
-    fn of(cx: &Context<'a>, workload: &'a QueuedWorkload) -> Self {
+    fn of(cx: &'a Context<'a>, workload: &'a QueuedWorkload) -> Self {
         let (local, queues) =
             (local_queue(cx.cluster, workload), cx.shared().queues.get_or_init(|| Queues::of(cx.cluster)));
         let queue = local.and_then(|local| cx.cluster.kueue.cluster_queues.named(&local.spec.cluster_queue));
-        let mut queued = Self { workload, local, queue, assignment: None, queues };
+        let mut queued = Self { cx, queued: workload, local, queue, assignment: None, queues };
         let assignment = queue
             .filter(|_| workload.status.admission.is_none())
             .and_then(|queue| Assignment::of(cx, workload, queue, &queues.ledger));
@@ -166,11 +169,11 @@ impl<'a> Queued<'a> {
 
     /// The condition in which Kueue says why it reserves no quota.
     fn refusal(&self) -> Option<&'a Condition> {
-        self.workload.condition("QuotaReserved").filter(|reserved| !reserved.is_true())
+        self.queued.condition("QuotaReserved").filter(|reserved| !reserved.is_true())
     }
 
     fn eviction(&self) -> Option<&'a Condition> {
-        self.workload.condition("Evicted").filter(|evicted| evicted.is_true())
+        self.queued.condition("Evicted").filter(|evicted| evicted.is_true())
     }
 
     fn message(&self) -> &'a str {
@@ -178,17 +181,17 @@ impl<'a> Queued<'a> {
     }
 
     /// A tenant reads its ClusterQueue's name in its LocalQueue.
-    fn queue_name(&self, cx: &Context<'_>) -> Text {
+    fn queue_name(&self) -> Text {
         self.local.map_or("its ClusterQueue".into(), |local| {
-            text!(cx.f, "ClusterQueue {}", public(&local.spec.cluster_queue))
+            text!(self.f, "ClusterQueue {}", public(&local.spec.cluster_queue))
         })
     }
 
-    fn incident(&self, cx: &Context<'_>, state: &'static str) -> Option<Incident> {
+    fn incident(&self, state: &'static str) -> Option<Incident> {
         Some(Incident::new(
             IncidentKind::Queue,
             &self.local?.spec.cluster_queue,
-            text!(cx.f, "{} {}.", self.queue_name(cx), state),
+            text!(self.f, "{} {}.", self.queue_name(), state),
         ))
     }
 }

@@ -3,22 +3,22 @@
 use serde_json::json;
 
 use crate::{
-    api::{Action, Stage, WorkloadCause},
-    k8s::{Kind, QUEUE_NAME_LABEL, Workload},
+    api::{Action, WorkloadCause},
+    findings::Advice,
+    k8s::{Kind, QUEUE_NAME_LABEL},
     text::{joined, own, public, text},
-    workloads::{
-        commands::merge_patch,
-        context::Context,
-        hold::{Advice, Explanation, Hold},
-    },
+    workloads::{Context, Recorder, WorkloadRule, commands::merge_patch},
 };
 
-pub fn suspended(cx: &Context<'_>, workload: &Workload) -> Option<Hold> {
+pub const RULE: WorkloadRule = WorkloadRule { codes: &[], detect };
+
+fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
+    let Some(workload) = cx.workload() else { return };
     let (f, meta, kueue) = (&cx.f, &workload.metadata, &cx.cluster.kueue);
     let mut owners = kueue.workloads.within(cx.namespace).flat_map(|queued| &queued.metadata.owner_references);
     let is_managed = meta.labels.contains_key(QUEUE_NAME_LABEL) || owners.any(|owner| owner.uid == meta.uid);
     if !workload.spec.suspend || workload.has_ended() || (is_managed && cx.is(Kind::Job)) {
-        return None;
+        return;
     }
     let queues: Vec<_> = kueue.local_queues.within(cx.namespace).map(|queue| own(&queue.metadata.name)).collect();
     let enqueue = (cx.is(Kind::Job) && !queues.is_empty()).then(|| {
@@ -41,9 +41,9 @@ pub fn suspended(cx: &Context<'_>, workload: &Workload) -> Option<Hold> {
         "The {} is suspended, and no queue manages it, so nothing will resume it.",
         public(&cx.subject().kind)
     );
-    let why = Explanation::new(WorkloadCause::Suspended, summary)
+    out.cause(WorkloadCause::Suspended, summary)
         .headline("suspended, and in no queue")
         .remedy(enqueue)
-        .remedy(resume);
-    Some(why.at(Stage::Queue, workload.wanted_pods() as usize, meta.creation_timestamp))
+        .remedy(resume)
+        .pods(workload.wanted_pods() as usize, meta.creation_timestamp);
 }

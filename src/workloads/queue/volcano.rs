@@ -2,19 +2,36 @@
 
 use foldhash::HashMap;
 
-use super::holders::{Holder, Holders};
+use super::holders::{Holder, Holders, QUOTA_HOLDERS};
 use crate::{
     api::{Action, Cause, Outlook, Stage, WorkloadCause},
     cluster::{Access, Cluster, Owner, Resource},
     diagnosis::similar,
+    findings::Advice,
     k8s::{Kind, PodGroup, ResourceList, Str, VolcanoQueue},
     text::{amount, amount_of, noun, public, text},
-    workloads::{
-        context::Context,
-        hold::{Advice, Explanation, Hold},
-        incident::{Incident, IncidentKind},
-    },
+    workloads::{BlockedPods, Context, Incident, IncidentKind, REPORTED, Recorder, rules_about},
 };
+
+/// The first that applies decides.
+pub const RULES: &[Rule] = &[
+    Rule { codes: &[], detect: closed },
+    Rule { codes: &[], detect: missing },
+    Rule { codes: &[], detect: over_capability },
+    Rule { codes: &[], detect: reported },
+    Rule { codes: &[], detect: not_enqueued },
+];
+
+/// A PodGroup that is not enqueued.
+pub struct Gang<'a> {
+    cx: &'a Context<'a>,
+    group: &'a PodGroup,
+    queue: Option<&'a VolcanoQueue>,
+    /// How many of its members exist.
+    pods: usize,
+}
+
+rules_about!(Gang);
 
 /// By queue and resource: the minimum of each group that is enqueued.
 pub struct VolcanoUsage(HashMap<(Str, Resource), Holders>);
@@ -38,18 +55,12 @@ impl VolcanoUsage {
     }
 }
 
-/// `pods` is how many of its members exist.
-pub fn hold(cx: &Context<'_>, group: &PodGroup, pods: usize) -> Option<Hold> {
-    let (name, since) = (queue_of(group), group.metadata.creation_timestamp);
-    let why = match cx.cluster.gangs.volcano_queues.named(&name) {
-        Some(queue) if !matches!(&*queue.status.state, "" | "Open") => Some(closed(cx, queue)),
-        Some(queue) => over_capability(cx, group, queue),
-        None if cx.has_read(Kind::VolcanoQueue) => Some(missing(cx, &name)),
-        None => reported(cx, group),
-    };
-    // Once pods exist, the scheduling of their gang says more.
-    let why = why.or_else(|| (pods == 0 && cx.has_settled(since)).then(|| not_enqueued(cx, group)))?;
-    Some(why.at(Stage::Queue, if pods == 0 { group.spec.min_member as usize } else { pods }, since))
+pub fn blocked_pods(cx: &Context<'_>, group: &PodGroup, pods: usize) -> Option<BlockedPods> {
+    let gang = Gang { cx, group, queue: cx.cluster.gangs.volcano_queues.named(&queue_of(group)), pods };
+    let mut out = Recorder::at(Stage::Queue, cx.namespace);
+    out.pods(if pods == 0 { group.spec.min_member as usize } else { pods }, group.metadata.creation_timestamp);
+    out.decide(RULES, &gang);
+    out.blocked()
 }
 
 fn queue_of(group: &PodGroup) -> Str {
@@ -64,34 +75,37 @@ fn incident(cx: &Context<'_>, queue: &str, state: &'static str) -> Incident {
     )
 }
 
-fn closed(cx: &Context<'_>, queue: &VolcanoQueue) -> Explanation {
+fn closed(cx: &Gang<'_>, out: &mut Recorder<'_>) {
+    let Some(queue) = cx.queue.filter(|queue| !matches!(&*queue.status.state, "" | "Open")) else { return };
     let (f, name) = (&cx.f, &queue.metadata.name);
-    Explanation::new(
+    out.cause(
         WorkloadCause::QueueStopped,
         text!(f, "Volcano's queue {} is {}, and takes no job.", public(name), public(&queue.status.state)),
     )
     .headline("its queue is closed")
-    .remedy(Advice::new(
-        Action::Resume,
-        text!(f, "Have whoever closed queue {} open it again, or use another.", public(name)),
-    ))
-    .incident(incident(cx, name, "closed"))
+    .recommend(Action::Resume, text!(f, "Have whoever closed queue {} open it again, or use another.", public(name)))
+    .incident(incident(cx, name, "closed"));
 }
 
-fn missing(cx: &Context<'_>, name: &Str) -> Explanation {
+fn missing(cx: &Gang<'_>, out: &mut Recorder<'_>) {
+    if cx.queue.is_some() || !cx.has_read(Kind::VolcanoQueue) {
+        return;
+    }
+    let name = &queue_of(cx.group);
     let (f, names) = (&cx.f, cx.cluster.gangs.volcano_queues.iter().map(|queue| &queue.metadata.name));
     let meant = similar::closest(name, names).map_or("an existing queue".into(), |meant| f.group("queue", meant));
-    Explanation::new(
+    out.cause(
         WorkloadCause::QueueMisconfigured,
         text!(f, "Its PodGroup names Volcano's queue {}, which does not exist.", public(name)),
     )
     .headline("its queue does not exist")
-    .remedy(Advice::new(Action::FixQueue, text!(f, "Submit it to {}, or create queue {}.", meant, public(name))))
+    .recommend(Action::FixQueue, text!(f, "Submit it to {}, or create queue {}.", meant, public(name)));
 }
 
 /// What the queue's jobs hold above their minimum can be taken back, and does not count.
-fn over_capability(cx: &Context<'_>, group: &PodGroup, queue: &VolcanoQueue) -> Option<Explanation> {
-    let (f, name) = (&cx.f, &queue.metadata.name);
+fn over_capability(cx: &Gang<'_>, out: &mut Recorder<'_>) {
+    let Some(queue) = cx.queue else { return };
+    let (f, name, group) = (&cx.f, &queue.metadata.name, cx.group);
     let usage = &cx.shared().volcano.get_or_init(|| VolcanoUsage::of(cx.cluster)).0;
     let holders = |resource: &Resource| usage.get(&(name.clone(), resource.clone()));
     let sums = queue.spec.capability.iter().filter_map(|(resource, most)| {
@@ -102,7 +116,7 @@ fn over_capability(cx: &Context<'_>, group: &PodGroup, queue: &VolcanoQueue) -> 
         let (needed, most) = (of(&group.spec.min_resources), resource.amount(*most));
         (needed > 0 && most > 0 && needed.saturating_add(used) > most).then_some((resource, needed, used, most))
     });
-    let (resource, needed, used, most) = sums.min_by_key(|(_, needed, _, most)| needed <= most)?;
+    let Some((resource, needed, used, most)) = sums.min_by_key(|(_, needed, _, most)| needed <= most) else { return };
     let (wanted, queue, total) = (amount_of(&resource, needed), public(name), needed.saturating_add(used));
     let raise = Advice::new(
         Action::RaiseQuota,
@@ -116,13 +130,14 @@ fn over_capability(cx: &Context<'_>, group: &PodGroup, queue: &VolcanoQueue) -> 
             queue,
             amount(&resource, most)
         );
-        let why = Explanation::new(WorkloadCause::QuotaTooSmall, summary).headline(text!(
+        out.cause(WorkloadCause::QuotaTooSmall, summary).headline(text!(
             f,
             "needs {}, queue allows {}",
             wanted,
             amount(&resource, most)
         ));
-        return Some(why.headline("larger than its queue").remedy(raise));
+        out.headline("larger than its queue").remedy(raise);
+        return;
     }
     let named = holders(&resource).and_then(|all| all.named(f, &resource, name)).unwrap_or_default();
     let left = amount(&resource, (most - used).max(0));
@@ -134,49 +149,53 @@ fn over_capability(cx: &Context<'_>, group: &PodGroup, queue: &VolcanoQueue) -> 
         left,
         amount(&resource, most)
     );
-    let why = Explanation::new(WorkloadCause::QuotaInUse, summary)
+    out.cause(WorkloadCause::QuotaInUse, summary)
         .headline(text!(f, "needs {}, queue has {} left", wanted, left))
         .headline("its queue is full")
         .outlook(Outlook::Unknown)
         .finding(
-            "QuotaHolders",
+            QUOTA_HOLDERS,
             (!named.is_empty()).then(|| text!(f, "The queue's {} is held by {}.", noun(&resource), named)),
         )
-        .remedy(Advice::new(
+        .recommend(
             Action::Wait,
             text!(f, "Wait for jobs of the queue to give back {}.", amount_of(&resource, total - most)),
-        ))
+        )
         .remedy(raise)
         .incident(incident(cx, name, "full"));
-    Some(why)
 }
 
 /// For a reader who may not see the queue.
-fn reported(cx: &Context<'_>, group: &PodGroup) -> Option<Explanation> {
-    let (f, name) = (&cx.f, queue_of(group));
-    let event = cx.cluster.events.newest(Kind::VolcanoPodGroup, &group.metadata, |_| true)?;
+fn reported(cx: &Gang<'_>, out: &mut Recorder<'_>) {
+    let (f, name) = (&cx.f, queue_of(cx.group));
+    let event = cx.cluster.events.newest(Kind::VolcanoPodGroup, &cx.group.metadata, |_| true);
+    let Some(event) = event.filter(|_| cx.queue.is_none()) else { return };
     let summary =
         text!(f, "Volcano's queue {} has too little left for the gang. The queue itself was not read.", public(&name));
-    let why = Explanation::new(WorkloadCause::QuotaInUse, summary)
+    out.cause(WorkloadCause::QuotaInUse, summary)
         .headline("its queue is full")
         .outlook(Outlook::Unknown)
-        .finding("Reported", cx.reported("Volcano", &event.message))
-        .remedy(Advice::new(
+        .finding(REPORTED, cx.reported("Volcano", &event.message))
+        .recommend(
             Action::RaiseQuota,
             "Compare the gang's minResources with the queue's capability: wait for other jobs, or have it raised.",
-        ));
-    Some(why.incident(incident(cx, &name, "full")))
+        )
+        .incident(incident(cx, &name, "full"));
 }
 
-fn not_enqueued(cx: &Context<'_>, group: &PodGroup) -> Explanation {
-    let message = group.status.conditions.last().map_or("", |condition| &condition.message);
+fn not_enqueued(cx: &Gang<'_>, out: &mut Recorder<'_>) {
+    // Once pods exist, the scheduling of their gang says more.
+    if cx.pods > 0 || !cx.has_settled(cx.group.metadata.creation_timestamp) {
+        return;
+    }
+    let message = cx.group.status.conditions.last().map_or("", |condition| &condition.message);
     let summary = "Volcano has not enqueued its PodGroup, so no pod is made. Nothing that was read of its queue stands in the way.";
-    Explanation::new(WorkloadCause::Pod(Cause::Undetermined), summary.into())
+    out.cause(WorkloadCause::Pod(Cause::Undetermined), summary)
         .headline("Volcano has not enqueued it")
         .outlook(Outlook::Unknown)
-        .finding("Reported", cx.reported("Volcano", message))
-        .remedy(Advice::new(
+        .finding(REPORTED, cx.reported("Volcano", message))
+        .recommend(
             Action::CheckScheduler,
             "Read the PodGroup's events. Volcano also holds a job while the whole cluster is overused.",
-        ))
+        );
 }

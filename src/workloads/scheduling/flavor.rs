@@ -1,21 +1,22 @@
 //! A selector that Kueue added on admission is corrected in the ResourceFlavor, not in the job.
 
+use super::{Rule, Unscheduled};
 use crate::{
     api::{Action, Cause, WorkloadCause},
+    findings::{Advice, Code},
     k8s::{Key, Labels, Pod, Requirement, ResourceFlavor, annotation},
     text::{listed, pod_label, public, text},
-    workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
-    },
+    workloads::{Context, Recorder},
 };
 
-pub fn add(cx: &Context<'_>, mut why: Explanation, pod: &Pod) -> Explanation {
-    let Some(flavor) =
-        (why.cause == WorkloadCause::Pod(Cause::NoMatchingNode)).then(|| flavor_without_nodes(cx, pod)).flatten()
-    else {
-        return why;
-    };
+pub const RULE: Rule = Rule { codes: &[SELECTOR_FROM_FLAVOR], detect };
+
+const SELECTOR_FROM_FLAVOR: Code =
+    Code { name: "SelectorFromFlavor", meaning: "The selector that no node matches comes from Kueue's flavor" };
+
+fn detect(cx: &Unscheduled<'_>, out: &mut Recorder<'_>) {
+    let is_about_selector = out.found.cause == WorkloadCause::Pod(Cause::NoMatchingNode);
+    let Some(flavor) = is_about_selector.then(|| flavor_without_nodes(cx, cx.pod)).flatten() else { return };
     let (f, name) = (&cx.f, public(&flavor.metadata.name));
     let labels = listed(flavor.spec.node_labels.iter().map(|(key, value)| pod_label(&Requirement::equals(key, value))));
     let advice = Advice::new(
@@ -23,12 +24,11 @@ pub fn add(cx: &Context<'_>, mut why: Explanation, pod: &Pod) -> Explanation {
         text!(f, "Correct the nodeLabels of ResourceFlavor {}, or add such nodes.", name),
     )
     .cost("A changed flavor does not reach a job that is admitted, so submit this one again.");
-    why.remedies.retain(|remedy| remedy.action != Action::FixSelector.to_string());
-    why.remedies.insert(0, advice.into());
-    why.finding(
-        "SelectorFromFlavor",
+    out.found.remedies.retain(|remedy| remedy.action != Action::FixSelector);
+    out.remedy_after(0, advice).finding(
+        SELECTOR_FROM_FLAVOR,
         text!(f, "Kueue added {} to the selector, from ResourceFlavor {}. No node matches it.", labels, name),
-    )
+    );
 }
 
 fn flavor_without_nodes<'a>(cx: &Context<'a>, pod: &Pod) -> Option<&'a ResourceFlavor> {

@@ -2,42 +2,43 @@
 
 use itertools::Itertools;
 
+use super::{Rule, Unscheduled};
 use crate::{
     api::{Action, Cause, NodeSet, Outlook, WorkloadCause},
     cluster::{NodeInfo, PodInfo},
+    findings::Code,
     k8s::{Pod, TaintPurpose},
     scheduler::{Blocker, Filters, Reason},
-    text::{listed, text, when},
-    workloads::{
-        context::Context,
-        hold::{Explanation, note},
-        incident::{Incident, IncidentKind},
-        outages::Outage,
-    },
+    text::{Words, listed, text, when},
+    workloads::{Context, Incident, IncidentKind, Recorder, outages::Outage},
 };
 
-/// `sets` must not be redacted.
-pub fn add(cx: &Context<'_>, mut why: Explanation, pod: &Pod, sets: &[NodeSet]) -> Explanation {
-    let WorkloadCause::Pod(cause) = why.cause else { return why };
+pub const RULE: Rule = Rule { codes: &[NODES_DRAINED], detect };
+
+const NODES_DRAINED: Code = Code { name: "NodesDrained", meaning: "The pods would fit on nodes that are cordoned" };
+
+fn detect(cx: &Unscheduled<'_>, out: &mut Recorder<'_>) {
+    let WorkloadCause::Pod(cause) = out.found.cause else { return };
     let is_about_nodes = cause.is_about_nodes() || cause == Cause::GangDoesNotFit;
-    let Some(outage) = is_about_nodes.then(|| outage_that_would_hold(cx, pod)).flatten() else {
-        return if cause == Cause::NodesFull { why.incident(full_pool(cx, sets)) } else { why };
+    let Some(outage) = is_about_nodes.then(|| outage_that_would_hold(cx, cx.pod)).flatten() else {
+        out.incident(full_pool(cx, &cx.node_sets).filter(|_| cause == Cause::NodesFull));
+        return;
     };
     let incident = outage.incident(&cx.f);
     let news = incident.summary().then(&"The pods would fit there.".into());
     if outage.is_drain() {
-        why.findings.insert(0, note("NodesDrained", &news));
-    } else {
-        // The pod's own summary tells of an outage that blocks its closest nodes.
-        if !why.summary.contains("stopped reporting") {
-            why.summary = news.then(&why.summary);
-        }
-        why.headlines.insert(0, outage.headline(&cx.f));
-        why.remedies.retain(|remedy| remedy.action != Action::RepairNode.to_string());
-        let position = usize::from(why.outlook == Outlook::Resolving).min(why.remedies.len());
-        why.remedies.insert(position, outage.repair(&cx.f).into());
+        out.first_finding(NODES_DRAINED, news).incident(incident);
+        return;
     }
-    why.incident(incident)
+    // The pod's own summary tells of an outage that blocks its closest nodes.
+    if let [lead, others @ ..] = out.found.all.as_mut_slice()
+        && others.iter().all(|finding| finding.code.name != "NodesDown")
+    {
+        lead.message = Words::from(news).then(&lead.message);
+    }
+    out.found.remedies.retain(|remedy| remedy.action != Action::RepairNode);
+    let waits_first = usize::from(out.found.outlook == Outlook::Resolving);
+    out.better_headline(outage.headline(&cx.f)).remedy_after(waits_first, outage.repair(&cx.f)).incident(incident);
 }
 
 fn outage_that_would_hold<'a>(cx: &Context<'a>, pod: &Pod) -> Option<&'a Outage> {

@@ -6,26 +6,24 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Affected, Fault, Starting, fencing};
+use super::{Affected, Rule, Starting, fencing};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::{Cluster, PodInfo},
+    findings::Advice,
     k8s::{Event, Key, Kind, PersistentVolumeClaim, Str},
     text::{own, text},
-    workloads::{
-        commands::merge_patch,
-        context::Context,
-        hold::{Advice, Explanation},
-        messages::word_after,
-        outages::is_silent,
-    },
+    workloads::{Context, REPORTED, Recorder, commands::merge_patch, messages::word_after, outages::is_silent},
 };
+
+pub const RULE: Rule =
+    Rule { codes: &[], detect: |cx, out| cx.explain_commonest(out, HeldElsewhere::of, HeldElsewhere::explain) };
 
 /// The nodes to which each PersistentVolume is attached, or is being attached.
 pub struct Attachments(HashMap<Str, Vec<Str>>);
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct HeldElsewhere {
+struct HeldElsewhere {
     claim: Str,
     /// `None` if neither VolumeAttachments nor pods tell.
     node: Option<Str>,
@@ -65,8 +63,8 @@ fn holder<'a>(cx: &Context<'_>, claim: &Str, pods: impl Iterator<Item = &'a Arc<
     users.min_by_key(|pod| (pod.is_starting(), &pod.name))
 }
 
-impl Fault for HeldElsewhere {
-    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+impl HeldElsewhere {
+    fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let here = &pod.info.node;
         let attached_elsewhere = |name: Str| {
             let claim = claim(cx, &name)
@@ -91,7 +89,7 @@ impl Fault for HeldElsewhere {
         Some(Self { node: holder(cx, &claim, elsewhere).map(|holder| holder.node.clone()), claim })
     }
 
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let (f, claim) = (&cx.f, own(&self.claim));
         let there = self.node.as_ref().map_or("another node".into(), |node| f.node(node));
         let node = self.node.as_ref().and_then(|node| cx.cluster.nodes.named(node));
@@ -106,14 +104,14 @@ impl Fault for HeldElsewhere {
             Some(holder) => text!(f, "{} holds it on {}", f.other_pod(holder), there),
             None => text!(f, "it is still attached to {}", there),
         };
-        let why = Explanation::new(
+        out.cause(
             WorkloadCause::VolumeMountFailed,
             text!(f, "Claim {} can be attached to one node only, and {}.", claim, held),
         )
         .headline(text!(f, "claim {} is attached to another node", claim))
         .headline("its volume is attached to another node")
         .finding(
-            "Reported",
+            REPORTED,
             event(cx, &pods.first).and_then(|event| cx.reported("The attach controller", &event.message)),
         );
         let is_sibling = |holder: &PodInfo| cx.cluster.top_owner(&holder.shared).as_ref() == Some(cx.subject());
@@ -122,21 +120,21 @@ impl Fault for HeldElsewhere {
                 let outage = cx.outages().of_node(&node.name);
                 let silence =
                     text!(f, "That node has stopped reporting, so nothing confirms that the volume is unmounted.");
-                Explanation { summary: why.summary.then(&silence), ..why }
+                out.also(silence)
                     .remedy(outage.map(|outage| outage.repair(f)))
                     .remedy(fencing(cx, &node.name))
-                    .incident(outage.map(|outage| outage.incident(f)))
+                    .incident(outage.map(|outage| outage.incident(f)));
             }
             (Some(holder), _) if holder.deletion_timestamp.is_some() && !cx.has_settled(holder.deletion_timestamp) => {
-                why.outlook(Outlook::Resolving)
-                    .remedy(Advice::new(Action::Wait, text!(f, "Wait for {} to stop.", f.other_pod(holder))))
+                out.outlook(Outlook::Resolving)
+                    .recommend(Action::Wait, text!(f, "Wait for {} to stop.", f.other_pod(holder)));
             }
             (Some(holder), _)
                 if is_sibling(holder)
                     && cx.is(Kind::Deployment)
                     && holder.shared.owner != pods.first.info.shared.owner =>
             {
-                rollout_waits_for_itself(cx, why)
+                rollout_waits_for_itself(cx, out);
             }
             (Some(holder), _) => {
                 let description = text!(
@@ -144,7 +142,7 @@ impl Fault for HeldElsewhere {
                     "Give each pod a claim of its own, as a StatefulSet does, or use ReadWriteMany storage. Otherwise stop {}, or keep both pods on one node.",
                     f.other_pod(holder),
                 );
-                why.remedy(Advice::new(Action::FixStorage, description))
+                out.recommend(Action::FixStorage, description);
             }
             (None, _) => {
                 let description = text!(
@@ -152,14 +150,13 @@ impl Fault for HeldElsewhere {
                     "Wait for the volume to be detached from {}. If that takes over 6 minutes, read the log of its driver's controller.",
                     there
                 );
-                why.outlook(Outlook::Unknown).remedy(Advice::new(Action::Wait, description))
+                out.outlook(Outlook::Unknown).recommend(Action::Wait, description);
             }
         }
     }
 }
 
-fn rollout_waits_for_itself(cx: &Context<'_>, why: Explanation) -> Explanation {
-    let summary = why.summary.then(&"The rollout stops that old pod only once the new one is ready.".into());
+fn rollout_waits_for_itself(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let patch = json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}});
     let advice = Advice::new(
         Action::ChangeRollout,
@@ -167,5 +164,7 @@ fn rollout_waits_for_itself(cx: &Context<'_>, why: Explanation) -> Explanation {
     )
     .cost("A short outage at each rollout, this one included.")
     .command(cx.workload().and_then(|deployment| merge_patch("patch deployment", &deployment.metadata, &patch)));
-    Explanation { summary, headlines: vec!["the rollout waits for its own volume".into()], ..why }.remedy(advice)
+    out.also("The rollout stops that old pod only once the new one is ready.")
+        .better_headline("the rollout waits for its own volume")
+        .remedy(advice);
 }

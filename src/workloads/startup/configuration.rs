@@ -1,19 +1,20 @@
 //! `ContainerConfigInvalid`: the kubelet has the image, and cannot make a container of it.
 
-use super::{Affected, Fault, Starting};
+use super::{Affected, Rule, Starting};
 use crate::{
     api::{Action, WorkloadCause},
     k8s::Str,
     text::{own, text},
     workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
+        Context, REPORTED, Recorder,
         messages::{between, word_after},
     },
 };
 
+pub const RULE: Rule = Rule { codes: &[], detect: |cx, out| cx.explain_commonest(out, Invalid::of, Invalid::explain) };
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Invalid {
+struct Invalid {
     container: Str,
     what: What,
 }
@@ -47,14 +48,14 @@ fn read(message: &str) -> What {
         .unwrap_or(What::Other)
 }
 
-impl Fault for Invalid {
-    fn detect(_: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+impl Invalid {
+    fn of(_: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let is_refused = |reason: &str| matches!(reason, "CreateContainerConfigError" | "CreateContainerError");
         let (status, waiting) = pod.waiting().find(|(_, waiting)| is_refused(&waiting.reason))?;
         Some(Self { container: status.name.clone(), what: read(&waiting.message) })
     }
 
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let (f, container, template) = (&cx.f, own(&self.container), cx.template());
         let message =
             pods.first.waiting().find(|(status, _)| status.name == self.container).map_or("", |(_, it)| &it.message);
@@ -95,13 +96,14 @@ impl Fault for Invalid {
             ),
         };
         let quote = (self.what == What::Other).then(|| cx.reported("It", message)).flatten().unwrap_or_default();
-        Explanation::new(
+        out.cause(
             WorkloadCause::ContainerConfigInvalid,
             text!(f, "Container {} cannot be created: {}.", container, fault).then(&quote),
         )
         .headline(fault)
+        .open_if(self.what == What::Other)
         .headline("a container's configuration is invalid")
-        .finding("Reported", cx.reported("The kubelet", message).filter(|_| quote.is_empty()))
-        .remedy(Advice::new(Action::FixConfiguration, remedy))
+        .finding(REPORTED, cx.reported("The kubelet", message).filter(|_| quote.is_empty()))
+        .recommend(Action::FixConfiguration, remedy);
     }
 }

@@ -5,30 +5,34 @@ mod registry;
 use std::{collections::BTreeSet, sync::Arc};
 
 use self::registry::{Why, classify, registry_of};
-use super::{Affected, Fault, Starting};
+use super::{Affected, Rule, Starting};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::PodInfo,
+    findings::{Advice, Code},
     k8s::Str,
     text::{Text, joined, listed, own, public, text},
-    workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
-        incident::{Incident, IncidentKind},
-    },
+    workloads::{Context, Incident, IncidentKind, REPORTED, Recorder},
 };
+
+pub const RULE: Rule = Rule {
+    codes: &[RUNS_ELSEWHERE],
+    detect: |cx, out| cx.explain_commonest(out, Unavailable::of, Unavailable::explain),
+};
+
+const RUNS_ELSEWHERE: Code = Code { name: "RunsElsewhere", meaning: "The architectures on which the same image runs" };
 
 const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Unavailable {
+struct Unavailable {
     container: Str,
     image: Str,
     why: Why,
 }
 
-impl Fault for Unavailable {
-    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+impl Unavailable {
+    fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         pod.waiting().find_map(|(status, waiting)| {
             let image = pod.container(&status.name)?.image.clone();
             let why = match waiting.reason.as_str() {
@@ -44,7 +48,7 @@ impl Fault for Unavailable {
         })
     }
 
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let (f, image, registry) = (&cx.f, own(&self.image), own(registry_of(&self.image)));
         let (headline, reason) = match self.why {
             Why::InvalidName => ("image name is not valid", text!(f, "that is not a valid image name")),
@@ -81,27 +85,24 @@ impl Fault for Unavailable {
             Why::Credentials => Some(IncidentKind::RegistryLogin),
             _ => None,
         };
-        let why = Explanation {
-            headlines: Vec::from_iter(specific),
-            ..Explanation::new(WorkloadCause::ImageUnavailable, summary)
-        }
-        .headline(headline)
-        .outlook(if matches!(self.why, Why::RateLimit | Why::Unreachable | Why::Unknown) {
-            Outlook::Unknown
-        } else {
-            Outlook::NeedsChange
-        })
-        .secondary_if(self.why == Why::Unknown)
-        .finding("Reported", cx.reported("The kubelet", report(cx, &pods.first, &self.container)))
-        .finding("RunsElsewhere", self.runs_on(cx))
-        .incident(
-            incident.map(|kind| Incident::new(kind, &registry, text!(f, "Images cannot be pulled: {}.", reason))),
-        );
-        self.remedies(cx, pods).into_iter().fold(why, Explanation::remedy)
+        out.cause(WorkloadCause::ImageUnavailable, summary)
+            .headline(specific.unwrap_or_default())
+            .headline(headline)
+            .outlook(if matches!(self.why, Why::RateLimit | Why::Unreachable | Why::Unknown) {
+                Outlook::Unknown
+            } else {
+                Outlook::NeedsChange
+            })
+            .open_if(matches!(self.why, Why::Unknown | Why::Unreachable | Why::Certificate | Why::DiskFull))
+            .secondary_if(self.why == Why::Unknown)
+            .finding(REPORTED, cx.reported("The kubelet", report(cx, &pods.first, &self.container)))
+            .finding(RUNS_ELSEWHERE, self.runs_on(cx))
+            .incident(
+                incident.map(|kind| Incident::new(kind, &registry, text!(f, "Images cannot be pulled: {}.", reason))),
+            );
+        out.found.remedies.extend(self.remedies(cx, pods));
     }
-}
 
-impl Unavailable {
     fn remedies(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Vec<Advice> {
         let (f, registry, container) = (&cx.f, own(registry_of(&self.image)), own(&self.container));
         let fix = |description| Advice::new(Action::FixImage, description);

@@ -4,24 +4,24 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{Affected, Fault, PATIENCE, Starting, slow_pull::pull_under_way};
+use super::{Affected, PATIENCE, Rule, Starting, slow_pull::pull_under_way};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::{Cluster, Owner, WorkloadId},
+    findings::Advice,
     k8s::{Container, ContainerStatus, Key, Str, annotation},
     text::{own, span, text, when},
-    workloads::{
-        commands::kubectl,
-        context::Context,
-        hold::{Advice, Explanation, Hold},
-    },
+    workloads::{BlockedPods, Context, Recorder, commands::kubectl},
 };
+
+pub const RULE: Rule =
+    Rule { codes: &[], detect: |cx, out| cx.explain_commonest(out, Unfinished::of, Unfinished::explain) };
 
 const RELEASE_LABEL: &str = "app.kubernetes.io/instance";
 const MAX_SIBLINGS_TRIED: usize = 32;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Unfinished {
+struct Unfinished {
     container: Str,
     /// How its last run ended. `None` while its first is still going.
     failure: Option<Failure>,
@@ -36,8 +36,8 @@ struct Failure {
 /// The workloads that may lack pods, by namespace and release.
 pub struct Releases(HashMap<Key, Vec<Owner>>);
 
-impl Fault for Unfinished {
-    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+impl Unfinished {
+    fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let is_init = |status: &&ContainerStatus| {
             pod.info.shared.spec.init_containers.iter().any(|init| init.name == status.name)
         };
@@ -56,7 +56,7 @@ impl Fault for Unfinished {
             .then(|| Self { container: status.name.clone(), failure: None })
     }
 
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let (f, container, pod) = (&cx.f, own(&self.container), &pods.first.info.name);
         let (state, outlook) = match &self.failure {
             Some(Failure { is_out_of_memory: true, .. }) => (text!(f, "runs out of memory"), Outlook::NeedsChange),
@@ -77,23 +77,20 @@ impl Fault for Unfinished {
                 text!(f, "Raise the memory limit of init container {} in {}.", container, cx.template()),
             )
         });
-        let mut why = Explanation::new(
-            WorkloadCause::InitNotFinished,
-            text!(f, "Init container {} {}{}.", container, state, unended),
-        )
-        .headline(text!(f, "init container {} {}", container, state))
-        .headline(text!(f, "an init container {}", state))
-        .outlook(outlook)
-        .remedy(more_memory)
-        .remedy(logs);
-        if let Some((sibling, hold)) = blocked_sibling(cx) {
+        out.cause(WorkloadCause::InitNotFinished, text!(f, "Init container {} {}{}.", container, state, unended))
+            .headline(text!(f, "init container {} {}", container, state))
+            .headline(text!(f, "an init container {}", state))
+            .outlook(outlook)
+            .open_if(more_memory.is_none())
+            .remedy(more_memory)
+            .remedy(logs);
+        if let Some((sibling, blocked)) = blocked_sibling(cx) {
             let likely =
                 text!(f, "The likely cause is {} of the same release, which lacks its pods.", f.owner(&sibling));
-            why.summary = why.summary.then(&likely);
+            cx.blame(out.also(likely), &sibling, "The likely cause", &blocked);
             // That it waits for that one is only likely, so they are not one incident.
-            why = cx.blame(why, &sibling, "The likely cause", &hold).incident(None).outlook(Outlook::Unknown);
+            out.incident(None).outlook(Outlook::Unknown);
         }
-        why
     }
 }
 
@@ -109,7 +106,7 @@ fn failure(status: &ContainerStatus) -> Option<Failure> {
 }
 
 /// A workload of the same release that is held by something other than waiting in an init container of its own.
-fn blocked_sibling(cx: &Context<'_>) -> Option<(Owner, Rc<Hold>)> {
+fn blocked_sibling(cx: &Context<'_>) -> Option<(Owner, Rc<BlockedPods>)> {
     let releases = cx.shared().releases.get_or_init(|| {
         let mut releases = HashMap::<Key, Vec<Owner>>::default();
         for id in cx.workloads.ids() {
@@ -122,8 +119,8 @@ fn blocked_sibling(cx: &Context<'_>) -> Option<(Owner, Rc<Hold>)> {
         Releases(releases)
     });
     let siblings = releases.0.get(&release_of(cx.cluster, cx.subject())?)?.iter().take(MAX_SIBLINGS_TRIED);
-    let mut held = siblings.filter_map(|sibling| Some((sibling.clone(), cx.hold_of(sibling)?)));
-    held.find(|(_, hold)| hold.why.cause != WorkloadCause::InitNotFinished)
+    let mut held = siblings.filter_map(|sibling| Some((sibling.clone(), cx.why_blocked(sibling)?)));
+    held.find(|(_, blocked)| blocked.cause != WorkloadCause::InitNotFinished)
 }
 
 fn release_of(cluster: &Cluster, owner: &Owner) -> Option<Key> {

@@ -1,19 +1,21 @@
 //! `VolumeMountFailed`: a volume cannot be attached or mounted.
 
-use super::{Affected, Fault, Starting, attachment::claim_of, configuration::missing_object, plugins::Plugin};
+use super::{Affected, NODES, Rule, Starting, attachment::claim_of, configuration::missing_object, plugins::Plugin};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
+    findings::Advice,
     k8s::{Event, Str},
     text::{own, public, text},
     workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
+        Context, REPORTED, Recorder,
         messages::{between, says, word_after},
     },
 };
 
+pub const RULE: Rule = Rule { codes: &[], detect: |cx, out| cx.explain_commonest(out, Failed::of, Failed::explain) };
+
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Failed {
+enum Failed {
     Object {
         kind: &'static str,
         name: Str,
@@ -64,12 +66,12 @@ fn event<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<&'a Event> {
         .or_else(|| pod.failure(cx, &later, is_mount))
 }
 
-impl Fault for Failed {
-    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+impl Failed {
+    fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         event(cx, pod).map(read)
     }
 
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let (f, nodes, message) = (&cx.f, pods.nodes(cx), event(cx, &pods.first).map_or("", |event| &event.message));
         let name = word_after(message, "for volume ").or_else(|| between(message, "unmounted volumes=[", "]"));
         let volume = match name.map(|name| (name, claim_of(cx, pods.first.info, name))) {
@@ -140,15 +142,17 @@ impl Fault for Failed {
             ),
         };
         let is_plain = !matches!(self, Self::Attach | Self::Other | Self::TimedOut);
-        let why =
-            Explanation::new(WorkloadCause::VolumeMountFailed, text!(f, "{} cannot be mounted: {}.", volume, fault))
-                .headline(fault)
-                .headline("a volume cannot be mounted")
-                .outlook(if is_plain { Outlook::NeedsChange } else { Outlook::Unknown })
-                .secondary_if(*self == Self::TimedOut)
-                .finding("Nodes", pods.listed_nodes(cx).filter(|_| !matches!(self, Self::Object { .. } | Self::Key(_))))
-                .finding("Reported", cx.reported("The pod's event", message))
-                .remedy(remedy);
-        if let Self::Driver(driver) = self { Plugin::Storage(driver.clone()).trace(cx, why, &pods.first) } else { why }
+        out.cause(WorkloadCause::VolumeMountFailed, text!(f, "{} cannot be mounted: {}.", volume, fault))
+            .headline(fault)
+            .headline("a volume cannot be mounted")
+            .outlook(if is_plain { Outlook::NeedsChange } else { Outlook::Unknown })
+            .open_if(!is_plain)
+            .secondary_if(*self == Self::TimedOut)
+            .finding(NODES, pods.listed_nodes(cx).filter(|_| !matches!(self, Self::Object { .. } | Self::Key(_))))
+            .finding(REPORTED, cx.reported("The pod's event", message))
+            .remedy(remedy);
+        if let Self::Driver(driver) = self {
+            Plugin::Storage(driver.clone()).trace(cx, &pods.first, out);
+        }
     }
 }

@@ -1,23 +1,31 @@
 //! `NodeUnresponsive`: nothing on the pod's node starts it.
 
-use super::{Affected, Fault, Starting, sets_node_name};
+use super::{Affected, NODES, Rule, Starting, sets_node_name};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
+    findings::{Advice, Code},
     k8s::{Kind, Str, Taint},
     text::{Text, clock, span, text},
     workloads::{
+        Context, Recorder,
         commands::kubectl,
-        context::Context,
-        hold::{Advice, Explanation},
         outages::{is_silent, lacks_network},
     },
 };
+
+pub const RULE: Rule = Rule {
+    codes: &[NODE_CONDITION, EVICTION],
+    detect: |cx, out| cx.explain_commonest(out, Unresponsive::of, Unresponsive::explain),
+};
+
+const NODE_CONDITION: Code = Code { name: "NodeCondition", meaning: "The node's Ready condition" };
+const EVICTION: Code = Code { name: "Eviction", meaning: "When the node's taint evicts the pod" };
 
 /// A command that names more is no use at a terminal.
 const MAX_PODS_IN_COMMAND: usize = 20;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub enum Unresponsive {
+enum Unresponsive {
     Silent,
     NotReady,
     Gone,
@@ -25,8 +33,8 @@ pub enum Unresponsive {
     Unacknowledged,
 }
 
-impl Fault for Unresponsive {
-    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+impl Unresponsive {
+    fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let has_events = || pod.newest(cx, |event| event.is_about_startup()).is_some();
         let fault = match pod.node {
             Some(node) if is_silent(node) => return Some(Self::Silent),
@@ -39,7 +47,7 @@ impl Fault for Unresponsive {
         cx.has_settled(pod.detail.since).then_some(fault)
     }
 
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let (f, nodes, first) = (&cx.f, pods.nodes(cx), pods.first);
         let ready = first.node.and_then(|node| node.unreadiness());
         let since = ready.and_then(|ready| ready.last_transition_time).map(|time| text!(f, " at {}", clock(time)));
@@ -60,16 +68,16 @@ impl Fault for Unresponsive {
             }
             _ => outage.map_or(check, |outage| outage.repair(f)),
         };
-        Explanation::new(WorkloadCause::NodeUnresponsive, text!(f, "Nothing starts {}: {}.", pods.pods(cx), what))
+        out.cause(WorkloadCause::NodeUnresponsive, text!(f, "Nothing starts {}: {}.", pods.pods(cx), what))
             .headline(text!(f, "{} {}", f.node(&first.info.node), state))
             .headline(text!(f, "its node {}", state))
             .outlook(Outlook::Unknown)
-            .finding("Nodes", pods.listed_nodes(cx))
-            .finding("NodeCondition", ready.map(|ready| text!(f, "The node has {}.", f.condition(ready))))
-            .finding("Eviction", eviction(cx, &first))
+            .finding(NODES, pods.listed_nodes(cx))
+            .finding(NODE_CONDITION, ready.map(|ready| text!(f, "The node has {}.", f.condition(ready))))
+            .finding(EVICTION, eviction(cx, &first))
             .remedy(repair)
             .remedy(replacing(cx, pods))
-            .incident(outage.map(|outage| outage.incident(f)))
+            .incident(outage.map(|outage| outage.incident(f)));
     }
 }
 

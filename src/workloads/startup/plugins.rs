@@ -4,15 +4,18 @@ use super::Starting;
 use crate::{
     api::Action,
     cluster::Owner,
+    findings::{Advice, Code},
     k8s::{Kind, Str, Workload},
     text::{own, public, text},
-    workloads::{
-        commands::kubectl,
-        context::Context,
-        hold::{Advice, Explanation},
-        incident::{Incident, IncidentKind},
-    },
+    workloads::{Context, Incident, IncidentKind, Recorder, WorkloadRule, commands::kubectl},
 };
+
+pub const PLUGIN_INCIDENT: WorkloadRule = WorkloadRule { codes: &[], detect };
+
+pub const PLUGIN_NOT_READY: Code =
+    Code { name: "PluginNotReady", meaning: "The pod that brings the storage driver or network plugin is not ready" };
+pub const PLUGIN_NOT_ON_NODE: Code =
+    Code { name: "PluginNotOnNode", meaning: "The DaemonSet that brings the plugin has no pod on the node" };
 
 #[derive(Debug, PartialEq)]
 pub enum Plugin {
@@ -21,8 +24,11 @@ pub enum Plugin {
 }
 
 /// The incident that a plugin's own DaemonSet is part of, when it lacks its pods.
-pub fn incident_of_plugin(cx: &Context<'_>) -> Option<Incident> {
-    Some(plugin_of(cx.workload().filter(|_| cx.is(Kind::DaemonSet))?)?.incident(cx))
+fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
+    let daemon_set = cx.workload().filter(|_| cx.is(Kind::DaemonSet) && out.found.incident.is_none());
+    if let Some(plugin) = daemon_set.and_then(plugin_of) {
+        out.incident(plugin.incident(cx));
+    }
 }
 
 pub fn is_node_plugin(workload: &Workload) -> bool {
@@ -59,8 +65,9 @@ impl Plugin {
     }
 
     /// Adds why the plugin does not run on the pod's node.
-    pub(super) fn trace(&self, cx: &Context<'_>, why: Explanation, pod: &Starting<'_>) -> Explanation {
-        let (f, why) = (&cx.f, why.incident(self.incident(cx)));
+    pub(super) fn trace(&self, cx: &Context<'_>, pod: &Starting<'_>, out: &mut Recorder<'_>) {
+        let f = &cx.f;
+        out.incident(self.incident(cx));
         let sets = cx.cluster.workloads_of_kind(Kind::DaemonSet).filter(|set| plugin_of(set).as_ref() == Some(self));
         let selects_node = |set: &&Workload| {
             let spec = set.template().map(|template| &template.spec);
@@ -74,7 +81,7 @@ impl Plugin {
                 pod.node.into_iter().flat_map(|node| node.pods.iter()).find(|other| {
                     other.shared.is_daemon && cx.cluster.top_owner(&other.shared).as_ref() == Some(&owner)
                 });
-            match (own_pod, cx.hold_of(&owner)) {
+            match (own_pod, cx.why_blocked(&owner)) {
                 (Some(agent), _) if agent.is_ready => {}
                 (Some(agent), _) if !agent.is_starting() => {
                     let reason = agent.detail.as_ref().and_then(|detail| detail.waiting.as_ref());
@@ -93,12 +100,11 @@ impl Plugin {
                         Action::ReadLogs,
                         text!(f, "Read the logs of {}, the plugin's pod on {}.", f.other_pod(agent), node),
                     );
-                    let mut why = why.finding("PluginNotReady", finding);
-                    why.remedies
-                        .insert(0, logs.command(command.filter(|_| f.may_see_into(&owner.key.namespace))).into());
-                    return why;
+                    let logs = logs.command(command.filter(|_| f.may_see_into(&owner.key.namespace)));
+                    out.finding(PLUGIN_NOT_READY, finding).remedy_after(0, logs);
+                    return;
                 }
-                (_, Some(hold)) => return cx.blame(why, &owner, "What brings the plugin", &hold),
+                (_, Some(blocked)) => return cx.blame(out, &owner, "What brings the plugin", &blocked),
                 (None, None)
                     if cx.cluster.coverage.lack(Kind::Pod, &owner.key.namespace).is_none() && pod.node.is_some() =>
                 {
@@ -108,18 +114,19 @@ impl Plugin {
                         f.owner(&owner),
                         node
                     );
-                    return why.finding("PluginNotOnNode", finding);
+                    out.finding(PLUGIN_NOT_ON_NODE, finding);
+                    return;
                 }
                 _ => {}
             }
         }
         let elsewhere = others.first().filter(|_| meant.is_empty());
-        why.finding(
-            "PluginNotOnNode",
+        out.finding(
+            PLUGIN_NOT_ON_NODE,
             elsewhere.map(|set| {
                 text!(f, "The plugin comes from {}, which does not select {}.", f.owner(&owner_of(set)), node)
             }),
-        )
+        );
     }
 }
 

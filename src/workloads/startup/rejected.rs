@@ -4,24 +4,26 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::sets_node_name;
 use crate::{
-    api::{Action, Stage, WorkloadCause},
+    api::{Action, WorkloadCause},
     cluster::{FailedPod, Owner, Resource},
+    findings::{Advice, Code},
     k8s::{Kind, Requirement},
     text::{Text, amount, amount_of, listed, noun, own, pod_label, public, text},
-    workloads::{
-        context::Context,
-        hold::{Advice, Explanation, Hold},
-        messages::word_after,
-    },
+    workloads::{Context, REPORTED, Recorder, WorkloadRule, messages::word_after},
 };
+
+pub const RULE: WorkloadRule = WorkloadRule { codes: &[SENT_BY], detect };
+
+const SENT_BY: Code = Code { name: "SentBy", meaning: "What sends the pods to that node again and again" };
 
 /// The longest that a Job or a DaemonSet waits before it tries again.
 const BACK_OFF: SignedDuration = SignedDuration::from_mins(20);
 
-pub fn hold(cx: &Context<'_>) -> Option<Hold> {
-    let (_, newest) = cx.members.rejected.iter().max_by_key(|(key, pod)| (pod.created, *key))?;
-    let lacking = lacking(cx, newest).filter(|lacking| *lacking > 0)?;
-    Some(explain(cx, newest).at(Stage::Startup, lacking, since(cx, newest)))
+fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
+    let Some((_, newest)) = cx.members.rejected.iter().max_by_key(|(key, pod)| (pod.created, *key)) else { return };
+    if let Some(lacking @ 1..) = lacking(cx, newest) {
+        explain(cx, newest, out.pods(lacking, since(cx, newest)));
+    }
 }
 
 /// Rejected pods lie about for days, so one counts only while its owner has not got a pod in its place.
@@ -54,7 +56,7 @@ fn since(cx: &Context<'_>, newest: &FailedPod) -> Option<Timestamp> {
     alike.map(|(_, pod)| pod.created).chain(events.map(|event| event.time())).flatten().min()
 }
 
-fn explain(cx: &Context<'_>, pod: &FailedPod) -> Explanation {
+fn explain(cx: &Context<'_>, pod: &FailedPod, out: &mut Recorder<'_>) {
     let (f, node, template) = (&cx.f, cx.f.node(&pod.node), cx.template());
     let (fault, remedy) = match pod.reason.as_str() {
         reason if let Some(resource) = reason.strip_prefix("OutOf") => shortage(cx, pod, &Resource::named(resource)),
@@ -102,13 +104,13 @@ fn explain(cx: &Context<'_>, pod: &FailedPod) -> Explanation {
             text!(f, "Remove nodeName from {}, so that the scheduler chooses a node.", template),
         )
     });
-    Explanation::new(WorkloadCause::RejectedByKubelet, text!(f, "The kubelet of {} rejects the pod: {}.", node, fault))
+    out.cause(WorkloadCause::RejectedByKubelet, text!(f, "The kubelet of {} rejects the pod: {}.", node, fault))
         .headline(text!(f, "{} rejects it: {}", node, public(&pod.reason)))
         .headline("the kubelet rejects the pod")
-        .finding("SentBy", sent_by)
-        .finding("Reported", cx.reported("The kubelet", &pod.message))
+        .finding(SENT_BY, sent_by)
+        .finding(REPORTED, cx.reported("The kubelet", &pod.message))
         .remedy(unpin)
-        .remedy(remedy)
+        .remedy(remedy);
 }
 
 /// The numbers are those of the rejection, in the scheduler's units.

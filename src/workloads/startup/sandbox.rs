@@ -2,19 +2,23 @@
 
 use itertools::Itertools;
 
-use super::{Affected, Fault, Starting, plugins::Plugin};
+use super::{Affected, NODES, Rule, Starting, plugins::Plugin};
 use crate::{
     api::{Action, WorkloadCause},
+    findings::{Advice, Code},
     k8s::{Event, Str},
     text::{own, public, text, when},
     workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
-        incident::{Incident, IncidentKind},
+        Context, Incident, IncidentKind, REPORTED, Recorder,
         messages::{between, says, word_after},
         outages::{lacks_network, zone_of},
     },
 };
+
+pub const RULE: Rule =
+    Rule { codes: &[ONE_ZONE], detect: |cx, out| cx.explain_commonest(out, Failed::of, Failed::explain) };
+
+const ONE_ZONE: Code = Code { name: "OneZone", meaning: "The pods that get no address are all in one zone" };
 
 const OUT_OF_ADDRESSES: [&str; 7] = [
     "no ip addresses available",
@@ -27,7 +31,7 @@ const OUT_OF_ADDRESSES: [&str; 7] = [
 ];
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Failed {
+enum Failed {
     NetworkNotSetUp,
     NoAddresses,
     PluginMissing(Str),
@@ -65,8 +69,8 @@ fn unready_network<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<&'a Str> 
     }
 }
 
-impl Fault for Failed {
-    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+impl Failed {
+    fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         match unready_network(cx, pod) {
             // Every new node is without its network for a moment.
             Some(_) => cx.has_settled(pod.detail.since).then_some(Self::NetworkNotSetUp),
@@ -74,7 +78,7 @@ impl Fault for Failed {
         }
     }
 
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let (f, nodes) = (&cx.f, pods.nodes(cx));
         let message = unready_network(cx, &pods.first)
             .or(event(cx, &pods.first).map(|event| &event.message))
@@ -142,26 +146,24 @@ impl Fault for Failed {
                 ),
             ),
         };
-        let why = Explanation::new(
-            WorkloadCause::SandboxFailed,
-            text!(f, "No sandbox can be made for {}: {}.", pods.pods(cx), fault),
-        )
-        .headline(headline)
-        .finding("Nodes", pods.listed_nodes(cx))
-        .finding("Reported", cx.reported("The kubelet", message))
-        .remedy(remedy);
+        out.cause(WorkloadCause::SandboxFailed, text!(f, "No sandbox can be made for {}: {}.", pods.pods(cx), fault))
+            .headline(headline)
+            .open_if(true)
+            .finding(NODES, pods.listed_nodes(cx))
+            .finding(REPORTED, cx.reported("The kubelet", message))
+            .remedy(remedy);
         match self {
             Self::NetworkNotSetUp | Self::PluginMissing(_) | Self::NetworkFails => {
-                Plugin::Network.trace(cx, why, &pods.first)
+                Plugin::Network.trace(cx, &pods.first, out)
             }
-            Self::NoAddresses => addresses(cx, why, pods, message),
-            Self::NoHandler(_) | Self::Other => why,
+            Self::NoAddresses => addresses(cx, pods, message, out),
+            Self::NoHandler(_) | Self::Other => {}
         }
     }
 }
 
 /// A node has a range of its own, or else takes addresses from the subnet of its zone.
-fn addresses(cx: &Context<'_>, why: Explanation, pods: &Affected<'_>, message: &str) -> Explanation {
+fn addresses(cx: &Context<'_>, pods: &Affected<'_>, message: &str, out: &mut Recorder<'_>) {
     let (f, node) = (&cx.f, &pods.first.info.node);
     let zones = pods.all.iter().map(|pod| pod.node.and_then(zone_of));
     match zones.dedup().exactly_one().ok().flatten().filter(|_| !message.contains("range set")) {
@@ -175,15 +177,15 @@ fn addresses(cx: &Context<'_>, why: Explanation, pods: &Affected<'_>, message: &
                 if pods.all.len() == 1 { "pod is" } else { "pods are all" },
                 place
             );
-            why.finding("OneZone", finding).incident(incident)
+            out.finding(ONE_ZONE, finding).incident(incident);
         }
         None => {
             let is_one = pods.all.iter().all(|pod| pod.info.node == *node);
             let summary = text!(f, "Pods get no IP address{}.", when(is_one, text!(f, " on {}", f.node(node))));
-            why.incident(
+            out.incident(
                 Incident::new(IncidentKind::Addresses, if is_one { node } else { "" }, summary)
                     .hidden_if(!f.may_name(node)),
-            )
+            );
         }
     }
 }

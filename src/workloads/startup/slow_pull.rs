@@ -2,29 +2,29 @@
 
 use jiff::Timestamp;
 
-use super::{Affected, Fault, PATIENCE, Starting};
+use super::{Affected, PATIENCE, Rule, Starting};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     k8s::Str,
     text::{own, span, text},
-    workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
-    },
+    workloads::{Context, Recorder},
 };
 
+pub const RULE: Rule =
+    Rule { codes: &[], detect: |cx, out| cx.explain_commonest(out, SlowPull::of, SlowPull::explain) };
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct SlowPull {
+struct SlowPull {
     container: Str,
 }
 
-impl Fault for SlowPull {
-    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+impl SlowPull {
+    fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let (container, since) = pull_under_way(cx, pod)?;
         cx.has_lasted(since, PATIENCE).then(|| Self { container: container.into() })
     }
 
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let (f, nodes) = (&cx.f, pods.nodes(cx));
         let image = pods.first.container(&self.container).map(|container| own(&container.image));
         let summary = text!(
@@ -39,10 +39,11 @@ impl Fault for SlowPull {
             "Check the image's size, and the network and disk of {}. A node pulls one image at a time by default.",
             nodes
         );
-        Explanation::new(WorkloadCause::ImageUnavailable, summary)
+        out.cause(WorkloadCause::ImageUnavailable, summary)
             .headline("image pull is still going")
+            .open_if(true)
             .outlook(Outlook::Unknown)
-            .remedy(Advice::new(Action::FixImage, check))
+            .recommend(Action::FixImage, check);
     }
 }
 

@@ -1,26 +1,26 @@
 //! A pod that has not started for too long, of which nothing has reported a failure.
 
-use super::{Affected, Fault, PATIENCE, Starting, slow_pull::pull_under_way};
+use super::{Affected, PATIENCE, Rule, Starting, slow_pull::pull_under_way};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
+    findings::Advice,
     k8s::{Event, Kind},
     text::text,
-    workloads::{
-        commands::kubectl,
-        context::Context,
-        hold::{Advice, Explanation},
-    },
+    workloads::{Context, REPORTED, Recorder, commands::kubectl},
 };
 
+pub const RULE: Rule =
+    Rule { codes: &[], detect: |cx, out| cx.explain_commonest(out, Unexplained::of, Unexplained::explain) };
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Unexplained;
+struct Unexplained;
 
 fn has_events(cx: &Context<'_>) -> bool {
     cx.has_read(Kind::Event) && !cx.cluster.coverage.is_format_1
 }
 
-impl Fault for Unexplained {
-    fn detect(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
+impl Unexplained {
+    fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let is_at_work = pod.detail.containers.iter().any(|status| status.state.running.is_some());
         if is_at_work || pull_under_way(cx, pod).is_some() {
             return None;
@@ -31,7 +31,7 @@ impl Fault for Unexplained {
         (if may_be_at_work { cx.has_lasted(since, PATIENCE) } else { cx.has_settled(since) }).then_some(Self)
     }
 
-    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Explanation {
+    fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let f = &cx.f;
         let silence = if has_events(cx) {
             "No event says why"
@@ -44,11 +44,12 @@ impl Fault for Unexplained {
             text!(f, "Read the pod's events, and the log of the kubelet on {}.", f.node(&pods.first.info.node)),
         );
         let summary = text!(f, "The kubelet of {} has not started {}. {}.", pods.nodes(cx), pods.pods(cx), silence);
-        Explanation::new(WorkloadCause::Pod(Cause::Undetermined), summary)
+        out.cause(WorkloadCause::Pod(Cause::Undetermined), summary)
             .headline("placed, and not started yet")
             .outlook(Outlook::Unknown)
+            .open_if(true)
             .secondary_if(true)
-            .finding("Reported", last.and_then(|event: &Event| cx.reported("Its last warning", &event.message)))
-            .remedy(look.command(kubectl(cx.namespace, "describe pod", &[&pods.first.info.name], &[])))
+            .finding(REPORTED, last.and_then(|event: &Event| cx.reported("Its last warning", &event.message)))
+            .remedy(look.command(kubectl(cx.namespace, "describe pod", &[&pods.first.info.name], &[])));
     }
 }

@@ -6,7 +6,7 @@ use super::ledger::{Item, Ledger, Name, Room, share};
 use crate::{
     cluster::{Resource, requests_of},
     k8s::{ClusterQueue, Pod, PodSet, PodSpec, QueuedWorkload, Requirement, ResourceFlavor, ResourceGroup, Str, Taint},
-    workloads::context::Context,
+    workloads::Context,
 };
 
 pub struct Assignment<'a> {

@@ -3,41 +3,46 @@
 use jiff::SignedDuration;
 use serde_json::json;
 
-use super::{Queued, jobs};
+use super::{Queued, Rule, jobs};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
+    findings::{Advice, Code},
     k8s::Condition,
     text::{Text, clock, counted, listed, own, public, text, when},
     workloads::{
+        REPORTED, Recorder,
         commands::{kubectl, merge_patch},
-        context::Context,
-        hold::{Advice, Explanation},
         messages::word_after,
     },
 };
 
-pub fn deactivated(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let (f, workload) = (&cx.f, queued.workload);
+pub const REQUEUED: Rule = Rule { codes: &[EVICTIONS, EVICTED], detect: requeued };
+pub const DEACTIVATED: Rule = Rule { codes: &[], detect: deactivated };
+pub const AWAITS_VICTIMS: Rule = Rule { codes: &[], detect: awaits_victims };
+pub const HISTORY: Rule = Rule { codes: &[], detect: add_history };
+
+const EVICTIONS: Code = Code { name: "Evictions", meaning: "How often Kueue has sent the job back" };
+const EVICTED: Code = Code { name: "Evicted", meaning: "When and why Kueue last evicted the job" };
+
+fn deactivated(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let (f, workload) = (&cx.f, cx.queued);
     // Setting `active` does not revive a Workload that Kueue itself switched off.
     let by_kueue = workload
         .condition("Requeued")
         .into_iter()
-        .chain(queued.eviction())
+        .chain(cx.eviction())
         .find(|it| it.reason.starts_with("DeactivatedDueTo"));
     let is_kept_out = by_kueue.is_some_and(|condition| condition.r#type == "Requeued" && !condition.is_true());
     if workload.spec.active != Some(false) && !is_kept_out {
-        return None;
+        return;
     }
     let (meta, name) = (&workload.metadata, own(&workload.metadata.name));
     let Some(condition) = by_kueue else {
         let revive = Advice::new(Action::Resume, text!(f, "If it is meant to run, set spec.active to true on Workload {}. Kueue undoes a change to the job's own suspend.", name))
             .command(merge_patch("patch workloads.kueue.x-k8s.io", meta, &json!({"spec": {"active": true}})));
         let summary = text!(f, "Somebody deactivated its Workload {}, so Kueue will not admit it.", name);
-        return Some(
-            Explanation::new(WorkloadCause::Deactivated, summary)
-                .headline("its Workload was deactivated")
-                .remedy(revive),
-        );
+        out.cause(WorkloadCause::Deactivated, summary).headline("its Workload was deactivated").remedy(revive);
+        return;
     };
     let reason = match condition.reason.trim_start_matches("DeactivatedDueTo") {
         "AdmissionCheck" => text!(
@@ -62,26 +67,21 @@ pub fn deactivated(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation>
         .command(kubectl(cx.namespace, "delete workloads.kueue.x-k8s.io", &[&meta.name], &[])),
         false => Advice::new(Action::Resume, "Settle that first, and then submit it again."),
     };
-    let why = Explanation::new(
-        WorkloadCause::Deactivated,
-        text!(f, "Kueue deactivated it, and will not try again: {}.", reason),
-    );
-    Some(
-        why.headline("Kueue deactivated it")
-            .finding("Reported", cx.reported("Kueue", &condition.message))
-            .remedy(again),
-    )
+    out.cause(WorkloadCause::Deactivated, text!(f, "Kueue deactivated it, and will not try again: {}.", reason))
+        .headline("Kueue deactivated it")
+        .finding(REPORTED, cx.reported("Kueue", &condition.message))
+        .remedy(again);
 }
 
-pub fn requeued(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let (f, workload) = (&cx.f, queued.workload);
-    let (state, evicted) = (&workload.status.requeue_state, queued.eviction()?);
+fn requeued(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let (f, workload) = (&cx.f, cx.queued);
+    let (state, Some(evicted)) = (&workload.status.requeue_state, cx.eviction()) else { return };
     let back_at = state.requeue_at.filter(|time| !cx.has_lasted(Some(*time), SignedDuration::ZERO));
     let is_kept_out = workload
         .condition("Requeued")
         .is_some_and(|it| !it.is_true() && matches!(&*it.reason, "PodsReadyTimeout" | "AdmissionCheck"));
     if !(is_kept_out || back_at.is_some() || workload.status.admission.is_some()) {
-        return None;
+        return;
     }
     let returns = back_at.map_or("It returns to the queue shortly.".into(), |time| {
         text!(f, "It returns to the queue at {}.", clock(time))
@@ -92,11 +92,11 @@ pub fn requeued(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
             "When it is admitted again, see what holds its pods, or it will be evicted again.",
         )
     });
-    let why = Explanation::new(WorkloadCause::Requeued, history(cx, queued, evicted).then(&returns))
+    out.cause(WorkloadCause::Requeued, history(cx, evicted).then(&returns))
         .headline("evicted, and backing off")
         .outlook(Outlook::Unknown)
         .finding(
-            "Evictions",
+            EVICTIONS,
             (state.count > 1).then(|| {
                 text!(
                     f,
@@ -105,38 +105,37 @@ pub fn requeued(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
                 )
             }),
         )
-        .remedy(Advice::new(Action::Wait, "Wait for Kueue to queue it again."))
+        .recommend(Action::Wait, "Wait for Kueue to queue it again.")
         .remedy(look);
-    Some(why)
 }
 
-pub fn awaits_victims(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let (f, uid) = (&cx.f, &queued.workload.metadata.uid);
+fn awaits_victims(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let (f, uid) = (&cx.f, &cx.queued.metadata.uid);
     let is_its_victim = |key: &&_| {
         let victim = cx.cluster.kueue.workloads.get(key).and_then(|victim| victim.condition("Preempted"));
         victim.is_some_and(|preempted| preempted.message.contains(uid.as_str()))
     };
-    queued.message().contains("Pending the preemption").then_some(())?;
-    let victims = listed(jobs(cx, queued.queues.victims.iter().filter(is_its_victim)).map(|job| f.owner(&job)));
+    if !cx.message().contains("Pending the preemption") {
+        return;
+    }
+    let victims = listed(jobs(cx, cx.queues.victims.iter().filter(is_its_victim)).map(|job| f.owner(&job)));
     let victims = if victims.is_empty() { "other jobs".into() } else { victims };
     let summary = text!(f, "It has preempted {}, and gets the quota once their pods have stopped.", victims);
-    let why = Explanation::new(WorkloadCause::Pod(Cause::AwaitingPreemption), summary)
-        .headline("waits for those it preempted to stop");
-    Some(
-        why.outlook(Outlook::Resolving)
-            .remedy(Advice::new(Action::Wait, "Wait. Their pods have their grace period to stop.")),
-    )
+    out.cause(WorkloadCause::Pod(Cause::AwaitingPreemption), summary)
+        .headline("waits for those it preempted to stop")
+        .outlook(Outlook::Resolving)
+        .recommend(Action::Wait, "Wait. Their pods have their grace period to stop.");
 }
 
 /// An eviction stays on record while the job waits again.
-pub fn add_history(cx: &Context<'_>, queued: &Queued<'_>, why: Explanation) -> Explanation {
-    let is_told = matches!(why.cause, WorkloadCause::Deactivated | WorkloadCause::Requeued);
-    why.finding("Evicted", queued.eviction().filter(|_| !is_told).map(|evicted| history(cx, queued, evicted)))
+fn add_history(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let is_told = matches!(out.found.cause, WorkloadCause::Deactivated | WorkloadCause::Requeued);
+    out.finding(EVICTED, cx.eviction().filter(|_| !is_told).map(|evicted| history(cx, evicted)));
 }
 
-fn history(cx: &Context<'_>, queued: &Queued<'_>, evicted: &Condition) -> Text {
+fn history(cx: &Queued<'_>, evicted: &Condition) -> Text {
     let f = &cx.f;
-    let preemptor = word_after(&evicted.message, "(UID: ").and_then(|uid| queued.queues.by_uid.get(uid));
+    let preemptor = word_after(&evicted.message, "(UID: ").and_then(|uid| cx.queues.by_uid.get(uid));
     let reason = match evicted.reason.as_str() {
         "Preempted" => {
             text!(f, "{} preempted it", jobs(cx, preemptor).next().map_or("another job".into(), |job| f.owner(&job)))

@@ -3,41 +3,45 @@
 use itertools::Itertools;
 
 use super::{
-    Queued,
+    Queued, Rule,
     assignment::{Demand, Mismatch},
 };
 use crate::{
     api::{Action, WorkloadCause},
+    findings::{Advice, Code},
     k8s::{Requirement, ResourceFlavor, Toleration},
     text::{Text, joined, listed, own, pod_label, public, separated, text, toleration},
-    workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
-    },
+    workloads::{Context, Recorder},
 };
+
+pub const RULE: Rule = Rule { codes: &[FLAVORS_PASSED_OVER], detect };
+
+pub const FLAVORS_PASSED_OVER: Code =
+    Code { name: "FlavorsPassedOver", meaning: "The flavors that its selector or tolerations rule out" };
 
 const FLAVORS_TOLD: usize = 6;
 
-pub fn none_fits(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let (f, assignment, queue) = (&cx.f, queued.assignment.as_ref()?, queued.queue_name(cx));
+fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let Some(assignment) = &cx.assignment else { return };
+    let (f, queue) = (&cx.f, cx.queue_name());
     if !assignment.uncovered.is_empty() {
         let resources = listed(assignment.uncovered.iter().unique());
-        let why = Explanation::new(
+        out.cause(
             WorkloadCause::NoFlavorFits,
             text!(f, "It requests {}, which {} does not cover, so Kueue will never admit it.", resources, queue),
         )
         .headline(text!(f, "its queue does not cover {}", resources))
         .headline("its queue does not cover a resource")
-        .remedy(Advice::new(
-            Action::FixQueue,
-            text!(f, "Add {} to the coveredResources of {}, with a quota.", resources, queue),
-        ))
-        .remedy(Advice::new(Action::FixManifest, text!(f, "Drop the request for {} in {}.", resources, cx.template())));
-        return Some(why);
+        .recommend(Action::FixQueue, text!(f, "Add {} to the coveredResources of {}, with a quota.", resources, queue))
+        .recommend(Action::FixManifest, text!(f, "Drop the request for {} in {}.", resources, cx.template()));
+        return;
     }
-    let demand = assignment.demands.iter().find(|demand| demand.offers.is_empty())?;
-    let (flavor, first) =
-        demand.passed_over.iter().min_by_key(|(_, mismatch)| matches!(mismatch, Mismatch::Selector(_)))?;
+    let Some(demand) = assignment.demands.iter().find(|demand| demand.offers.is_empty()) else { return };
+    let Some((flavor, first)) =
+        demand.passed_over.iter().min_by_key(|(_, mismatch)| matches!(mismatch, Mismatch::Selector(_)))
+    else {
+        return;
+    };
     let name = public(&flavor.metadata.name);
     let (fault, own_change, queue_change) = match first {
         Mismatch::Taint(taint) => {
@@ -63,12 +67,11 @@ pub fn none_fits(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
             )
         }
     };
-    let why = Explanation::new(WorkloadCause::NoFlavorFits, text!(f, "No flavor of {} suits it: {}.", queue, fault))
+    out.cause(WorkloadCause::NoFlavorFits, text!(f, "No flavor of {} suits it: {}.", queue, fault))
         .headline("no flavor of its queue suits it")
-        .finding("FlavorsPassedOver", passed_over(cx, demand))
+        .finding(FLAVORS_PASSED_OVER, passed_over(cx, demand))
         .remedy(own_change)
-        .remedy(Advice::new(Action::FixQueue, queue_change));
-    Some(why)
+        .recommend(Action::FixQueue, queue_change);
 }
 
 /// The flavor's own label for the key that is wanted. Kueue tells a tenant a flavor's taint, but not its labels.

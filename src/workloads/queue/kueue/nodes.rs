@@ -1,16 +1,19 @@
 //! Kueue does not look at nodes, so it may admit a job whose pods none of them can ever hold.
 
-use super::Queued;
+use super::{Queued, Rule};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::{NodeInfo, requests_of},
+    findings::{Advice, Code},
     k8s::{Kind, Pod, ResourceFlavor, TaintPurpose},
     text::{Text, amount, amount_of, public, text},
-    workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
-    },
+    workloads::{Context, Recorder},
 };
+
+pub const RULE: Rule = Rule { codes: &[NO_NODE_FITS], detect };
+
+const NO_NODE_FITS: Code =
+    Code { name: "NoNodeFits", meaning: "Once admitted, the pods would fit no node that exists" };
 
 /// The pod as Kueue lets it start in this flavor.
 pub fn pod_in_flavor(pod: &Pod, flavor: &ResourceFlavor) -> Pod {
@@ -20,20 +23,19 @@ pub fn pod_in_flavor(pod: &Pod, flavor: &ResourceFlavor) -> Pod {
     pod
 }
 
-pub fn add_if_none_fits(cx: &Context<'_>, queued: &Queued<'_>, mut why: Explanation) -> Explanation {
-    let demands =
-        queued.assignment.iter().flat_map(|assignment| &assignment.demands).filter(|_| cx.has_read(Kind::Node));
+fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let demands = cx.assignment.iter().flat_map(|assignment| &assignment.demands).filter(|_| cx.has_read(Kind::Node));
     let mut faults = demands.filter_map(|demand| {
         let faults =
             demand.offers.iter().map(|offer| fault(cx, &pod_in_flavor(&demand.pod, offer.flavor), offer.flavor));
         faults.collect::<Option<Vec<_>>>()?.into_iter().next()
     });
-    let Some((fault, advice)) = faults.next() else { return why };
+    let Some((fault, advice)) = faults.next() else { return };
     let finding = text!(cx.f, "Once admitted, its pods would fit no node that exists, even an empty one: {}.", fault);
-    if why.cause == WorkloadCause::Requeued {
-        why = Explanation { remedies: Vec::new(), ..why }.outlook(Outlook::NeedsChange);
+    if out.found.cause == WorkloadCause::Requeued {
+        out.outlook(Outlook::NeedsChange).found.remedies.clear();
     }
-    why.finding("NoNodeFits", finding).remedy(advice)
+    out.finding(NO_NODE_FITS, finding).remedy(advice);
 }
 
 /// `None` if some node of the flavor could hold the pod.

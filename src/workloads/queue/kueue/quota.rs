@@ -3,19 +3,23 @@
 use itertools::Itertools;
 
 use super::{
-    Queued,
+    Queued, Rule,
     assignment::{Demand, Offer, Sum},
-    flavors::passed_over,
+    flavors::{FLAVORS_PASSED_OVER, passed_over},
     ledger::{Name, Room},
 };
 use crate::{
     api::{Action, Outlook, WorkloadCause},
+    findings::{Advice, Code, summary::MAX_SUMMARY_BYTES},
     text::{Text, amount, amount_of, counted, listed, noun, public, text, when},
-    workloads::{
-        context::Context,
-        hold::{Advice, Explanation, MAX_SUMMARY_BYTES},
-    },
+    workloads::{Context, Recorder, queue::holders::QUOTA_HOLDERS},
 };
+
+pub const IN_USE: Rule = Rule { codes: &[QUOTA_HOLDERS, QUOTA_LIMIT, OTHER_FLAVORS], detect: in_use };
+pub const TOO_SMALL: Rule = Rule { codes: &[], detect: too_small };
+
+const QUOTA_LIMIT: Code = Code { name: "QuotaLimit", meaning: "The cohort or the limit that bounds the queue" };
+const OTHER_FLAVORS: Code = Code { name: "OtherFlavors", meaning: "What each flavor offers" };
 
 /// What is needed of a sum, and what there is of it.
 type Measure = fn(&Sum) -> (i64, &Room);
@@ -23,11 +27,10 @@ type Measure = fn(&Sum) -> (i64, &Room);
 const NOW: Measure = |sum| (sum.needed_now, &sum.free);
 const EVER: Measure = |sum| (sum.needed_ever, &sum.most);
 
-pub fn too_small(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let assignment = queued.assignment.as_ref()?;
-    let (f, demand) = (&cx.f, assignment.too_large()?);
-    let (offer, sum) = closest(demand.offers.iter(), EVER)?;
-    let ((flavor, resource), queue) = (&sum.item, queued.queue_name(cx));
+fn too_small(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let (f, Some(demand)) = (&cx.f, cx.assignment.as_ref().and_then(|all| all.too_large())) else { return };
+    let Some((offer, sum)) = closest(demand.offers.iter(), EVER) else { return };
+    let ((flavor, resource), queue) = (&sum.item, cx.queue_name());
     let (needed, most) = (amount_of(resource, sum.needed_ever), amount(resource, sum.most.amount));
     let of_flavor =
         if demand.offers.len() > 1 { "any one flavor".into() } else { text!(f, "flavor {}", public(flavor)) };
@@ -53,28 +56,27 @@ pub fn too_small(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
                 .cost("It takes longer, and not every job can.")
             },
         );
-    let why = Explanation::new(WorkloadCause::QuotaTooSmall, summary)
+    out.cause(WorkloadCause::QuotaTooSmall, summary)
         .headline(text!(f, "needs {}, queue allows {}", needed, most))
         .headline("larger than its queue's quota")
-        .finding("QuotaLimit", limit(cx, queued, sum, &sum.most))
-        .finding("OtherFlavors", other_flavors(cx, demand, offer, EVER))
-        .finding("FlavorsPassedOver", passed_over(cx, demand))
-        .remedy(raising(cx, queued, offer, EVER))
+        .finding(QUOTA_LIMIT, limit(cx, sum, &sum.most))
+        .finding(OTHER_FLAVORS, other_flavors(cx, demand, offer, EVER))
+        .finding(FLAVORS_PASSED_OVER, passed_over(cx, demand))
+        .remedy(raising(cx, offer, EVER))
         .remedy(fewer);
-    Some(why)
 }
 
-pub fn in_use(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let (assignment, ledger) = (queued.assignment.as_ref()?, &queued.queues.ledger);
-    let (f, demand) = (&cx.f, assignment.demands.iter().find(|demand| demand.now().is_none())?);
-    let (offer, sum) = closest(demand.offers.iter().filter(|offer| offer.could_supply()), NOW)?;
-    let ((flavor, resource), queue) = (&sum.item, queued.queue_name(cx));
+fn in_use(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let (Some(assignment), Some(own_queue)) = (&cx.assignment, cx.queue) else { return };
+    let Some(demand) = assignment.demands.iter().find(|demand| demand.now().is_none()) else { return };
+    let (f, ledger) = (&cx.f, &cx.queues.ledger);
+    let Some((offer, sum)) = closest(demand.offers.iter().filter(|offer| offer.could_supply()), NOW) else { return };
+    let ((flavor, resource), queue) = (&sum.item, cx.queue_name());
     let (needed, free) = (amount_of(resource, sum.needed_now), amount(resource, sum.free.amount));
     let lacking = sum.needed_now - sum.free.amount;
 
     let holders = ledger.holders(&sum.free.limit, &sum.item);
-    let own_name = &queued.queue?.metadata.name;
-    let named = holders.and_then(|all| all.named(f, resource, own_name)).unwrap_or_default();
+    let named = holders.and_then(|all| all.named(f, resource, &own_queue.metadata.name)).unwrap_or_default();
     let is_hopeless = holders.is_some_and(|all| all.lasting > 0 && all.total - all.lasting < lacking);
 
     let own = ledger.account(&assignment.queue, &sum.item);
@@ -98,7 +100,7 @@ pub fn in_use(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
     let wait =
         Advice::new(Action::Wait, text!(f, "Wait for running jobs to give back {}.", amount_of(resource, lacking)));
     let may_reclaim =
-        queued.queue.is_some_and(|queue| !matches!(&*queue.spec.preemption.reclaim_within_cohort, "" | "Never"));
+        cx.queue.is_some_and(|queue| !matches!(&*queue.spec.preemption.reclaim_within_cohort, "" | "Never"));
     let reclaim = (is_lent && !may_reclaim).then(|| {
         Advice::new(
             Action::FixQueue,
@@ -106,23 +108,22 @@ pub fn in_use(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
         )
         .cost("The borrowers' jobs are evicted.")
     });
-    let why = Explanation::new(WorkloadCause::QuotaInUse, if is_told { with_reason } else { summary })
+    out.cause(WorkloadCause::QuotaInUse, if is_told { with_reason } else { summary })
         .headline(text!(f, "needs {}, queue has {} unused", needed, free))
         .headline("its queue's quota is in use")
         .outlook(if is_hopeless { Outlook::NeedsChange } else { Outlook::Unknown })
         .finding(
-            "QuotaHolders",
+            QUOTA_HOLDERS,
             (!named.is_empty() && (is_lent || is_hopeless || !is_told))
                 .then(|| text!(f, "The {} is held by {}.", noun(resource), named)),
         )
-        .finding("QuotaLimit", limit(cx, queued, sum, &sum.free))
-        .finding("OtherFlavors", other_flavors(cx, demand, offer, NOW))
-        .finding("FlavorsPassedOver", passed_over(cx, demand))
+        .finding(QUOTA_LIMIT, limit(cx, sum, &sum.free))
+        .finding(OTHER_FLAVORS, other_flavors(cx, demand, offer, NOW))
+        .finding(FLAVORS_PASSED_OVER, passed_over(cx, demand))
         .remedy((!is_hopeless).then_some(wait))
         .remedy(reclaim)
-        .remedy(raising(cx, queued, offer, NOW))
-        .incident(queued.incident(cx, "has too little quota unused"));
-    Some(why)
+        .remedy(raising(cx, offer, NOW))
+        .incident(cx.incident("has too little quota unused"));
 }
 
 /// The sum that falls shortest.
@@ -146,17 +147,17 @@ fn other_flavors(cx: &Context<'_>, demand: &Demand<'_>, told: &Offer<'_>, measur
         .then(|| text!(cx.f, "All its pods take one flavor, so flavors do not add up: {}.", listed(all)))
 }
 
-fn called(cx: &Context<'_>, queued: &Queued<'_>, name: &Name) -> Text {
+fn called(cx: &Queued<'_>, name: &Name) -> Text {
     match name {
-        Name::Queue(_) => queued.queue_name(cx),
+        Name::Queue(_) => cx.queue_name(),
         Name::Cohort(cohort) => cx.f.group("cohort", cohort),
     }
 }
 
 /// Where the limit comes from, unless it is plainly the queue's own quota.
-fn limit(cx: &Context<'_>, queued: &Queued<'_>, sum: &Sum, room: &Room) -> Option<Text> {
-    let (f, resource, account) = (&cx.f, &sum.item.1, queued.queues.ledger.account(&room.limit, &sum.item));
-    let (name, total) = (called(cx, queued, &room.limit), amount_of(resource, account.total));
+fn limit(cx: &Queued<'_>, sum: &Sum, room: &Room) -> Option<Text> {
+    let (f, resource, account) = (&cx.f, &sum.item.1, cx.queues.ledger.account(&room.limit, &sum.item));
+    let (name, total) = (called(cx, &room.limit), amount_of(resource, account.total));
     match (&room.limit, account.borrowing_limit.filter(|_| room.is_borrowing_limit)) {
         (_, Some(limit)) => Some(text!(
             f,
@@ -176,12 +177,12 @@ fn limit(cx: &Context<'_>, queued: &Queued<'_>, sum: &Sum, room: &Room) -> Optio
     }
 }
 
-fn raising(cx: &Context<'_>, queued: &Queued<'_>, offer: &Offer<'_>, measure: Measure) -> Option<Advice> {
-    let (f, own) = (&cx.f, &queued.assignment.as_ref()?.queue);
+fn raising(cx: &Queued<'_>, offer: &Offer<'_>, measure: Measure) -> Option<Advice> {
+    let (f, own) = (&cx.f, &cx.assignment.as_ref()?.queue);
     let short = offer.sums.iter().filter(|sum| measure(sum).0 > measure(sum).1.amount);
     let raises = short.map(|sum| {
         let (needed, room) = measure(sum);
-        let nominal = queued.queues.ledger.account(own, &sum.item).nominal;
+        let nominal = cx.queues.ledger.account(own, &sum.item).nominal;
         amount_of(&sum.item.1, nominal.saturating_add(needed - room.amount))
     });
     let is_capped =
@@ -190,7 +191,7 @@ fn raising(cx: &Context<'_>, queued: &Queued<'_>, offer: &Offer<'_>, measure: Me
         f,
         "Raise the nominalQuota of flavor {} in {} to at least {}{}.",
         public(&offer.flavor.metadata.name),
-        queued.queue_name(cx),
+        cx.queue_name(),
         listed(raises),
         when(is_capped, ", or the borrowingLimit by as much if the cohort has it to spare"),
     );

@@ -1,15 +1,15 @@
 //! The answer from Kueue's message alone, for a reader who may not see the queues, as a tenant may not.
 
-use super::{Queued, assignment::Assignment};
+use super::{Queued, Rule, assignment::Assignment};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
+    findings::Advice,
     k8s::Condition,
     text::{own, text},
-    workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
-    },
+    workloads::Recorder,
 };
+
+pub const RULE: Rule = Rule { codes: &[], detect };
 
 /// The first phrase that a message has decides. It lists each flavor, so the most hopeful come first.
 const PHRASES: [(&str, WorkloadCause); 10] = [
@@ -30,26 +30,26 @@ fn cause_in(message: &str) -> Option<WorkloadCause> {
 }
 
 /// Whether Kueue's message agrees with a sum that was made without the Cohorts.
-pub fn bears_out(queued: &Queued<'_>, assignment: &Assignment<'_>) -> bool {
+pub fn bears_out(cx: &Queued<'_>, assignment: &Assignment<'_>) -> bool {
     let lacks_flavor =
         !assignment.uncovered.is_empty() || assignment.demands.iter().any(|demand| demand.offers.is_empty());
     lacks_flavor
-        || match cause_in(queued.message()) {
+        || match cause_in(cx.message()) {
             Some(WorkloadCause::QuotaInUse) => !assignment.fits_now() && assignment.too_large().is_none(),
             Some(WorkloadCause::QuotaTooSmall) => assignment.too_large().is_some(),
             _ => false,
         }
 }
 
-pub fn explain(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let (f, message) = (&cx.f, queued.message());
-    if queued.assignment.is_some() && !message.contains("LimitRange constraints") {
-        return None;
+fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let (f, message) = (&cx.f, cx.message());
+    if cx.assignment.is_some() && !message.contains("LimitRange constraints") {
+        return;
     }
-    let is_local_active = queued.local.and_then(|local| Condition::find(&local.status.conditions, "Active"));
+    let is_local_active = cx.local.and_then(|local| Condition::find(&local.status.conditions, "Active"));
     let cause =
         cause_in(message).or(is_local_active.filter(|active| !active.is_true()).map(|_| WorkloadCause::QueueStopped));
-    let queue = queued.queue_name(cx);
+    let queue = cx.queue_name();
     let (headline, meaning, outlook, advice) = match cause {
         Some(WorkloadCause::QuotaInUse) => (
             "its queue's quota is in use",
@@ -100,9 +100,7 @@ pub fn explain(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
         .and_then(|(_, rest)| rest.split_once(": "))
         .map_or(message, |(_, detail)| detail);
     let quote = (!detail.is_empty()).then(|| text!(f, " Kueue says: \"{}\"", own(detail)));
-    let why =
-        Explanation::new(cause.unwrap_or(WorkloadCause::Pod(Cause::Undetermined)), text!(f, "{}.{}", meaning, quote));
-    let incident =
-        queued.incident(cx, "has too little quota unused").filter(|_| cause == Some(WorkloadCause::QuotaInUse));
-    Some(why.headline(headline).outlook(outlook).remedy(advice).incident(incident))
+    out.cause(cause.unwrap_or(WorkloadCause::Pod(Cause::Undetermined)), text!(f, "{}.{}", meaning, quote));
+    let incident = cx.incident("has too little quota unused").filter(|_| cause == Some(WorkloadCause::QuotaInUse));
+    out.headline(headline).outlook(outlook).remedy(advice).incident(incident);
 }

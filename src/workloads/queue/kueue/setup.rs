@@ -2,41 +2,50 @@
 
 use serde_json::json;
 
-use super::{Queued, ledger::Name};
+use super::{Queued, Rule, ledger::Name};
 use crate::{
     api::{Action, WorkloadCause},
     diagnosis::{Manager, similar},
+    findings::Advice,
     k8s::{ClusterQueue, Condition, Kind, QUEUE_NAME_LABEL},
     text::{Text, joined, listed, own, pod_label, public, text, when},
     workloads::{
+        Incident, IncidentKind, Recorder,
         commands::{kubectl, merge_patch},
-        context::Context,
-        hold::{Advice, Explanation},
-        incident::{Incident, IncidentKind},
     },
 };
+
+pub const MISCONFIGURED: Rule = Rule { codes: &[], detect: misconfigured };
+pub const STOPPED: Rule = Rule { codes: &[], detect: stopped };
 
 pub fn holds_back(stop_policy: &str) -> bool {
     matches!(stop_policy, "Hold" | "HoldAndDrain")
 }
 
-pub fn misconfigured(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    match (queued.local, queued.queue) {
-        _ if queued.workload.status.admission.is_some() => None,
-        (None, _) => no_local_queue(cx, queued),
-        (Some(_), None) => no_cluster_queue(cx, queued),
-        (Some(_), Some(queue)) => inactive(cx, queued, queue).or_else(|| namespace_not_selected(cx, queued, queue)),
+/// What keeps a queue from admitting the job.
+struct Fault {
+    summary: Text,
+    headline: &'static str,
+    advice: Advice,
+    incident: Option<Incident>,
+}
+
+fn misconfigured(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let fault = match (cx.local, cx.queue) {
+        _ if cx.queued.status.admission.is_some() => None,
+        (None, _) => no_local_queue(cx),
+        (Some(_), None) => no_cluster_queue(cx),
+        (Some(_), Some(queue)) => inactive(cx, queue).or_else(|| namespace_not_selected(cx, queue)),
+    };
+    if let Some(Fault { summary, headline, advice, incident }) = fault {
+        out.cause(WorkloadCause::QueueMisconfigured, summary).headline(headline).remedy(advice).incident(incident);
     }
 }
 
-fn fault(summary: Text, headline: &'static str, advice: Advice) -> Explanation {
-    Explanation::new(WorkloadCause::QueueMisconfigured, summary).headline(headline).remedy(advice)
-}
-
-fn no_local_queue(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let (f, name) = (&cx.f, &queued.workload.spec.queue_name);
-    let is_reported = queued.message().starts_with("LocalQueue") && queued.message().ends_with("doesn't exist");
-    if !(is_reported || (cx.has_read(Kind::LocalQueue) && !queued.workload.spec.pod_sets.is_empty()))
+fn no_local_queue(cx: &Queued<'_>) -> Option<Fault> {
+    let (f, name) = (&cx.f, &cx.queued.spec.queue_name);
+    let is_reported = cx.message().starts_with("LocalQueue") && cx.message().ends_with("doesn't exist");
+    if !(is_reported || (cx.has_read(Kind::LocalQueue) && !cx.queued.spec.pod_sets.is_empty()))
         || cx.cluster.coverage.is_format_1
     {
         return None;
@@ -74,17 +83,17 @@ fn no_local_queue(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> 
         true => "Kueue manages it, and it names no LocalQueue.".into(),
         false => text!(f, "It names LocalQueue {}, which does not exist in namespace {}.", own(name), f.home()),
     };
-    Some(fault(summary, "its LocalQueue does not exist", advice))
+    Some(Fault { summary, headline: "its LocalQueue does not exist", advice, incident: None })
 }
 
-fn no_cluster_queue(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let (f, local) = (&cx.f, queued.local?);
+fn no_cluster_queue(cx: &Queued<'_>) -> Option<Fault> {
+    let (f, local) = (&cx.f, cx.local?);
     let is_reported = Condition::find(&local.status.conditions, "Active")
         .is_some_and(|active| active.reason == "ClusterQueueDoesNotExist");
     if !(is_reported || cx.has_read(Kind::ClusterQueue)) {
         return None;
     }
-    let (name, queue) = (own(&local.metadata.name), queued.queue_name(cx));
+    let (name, queue) = (own(&local.metadata.name), cx.queue_name());
     let meant = similar::closest(
         &local.spec.cluster_queue,
         cx.cluster.kueue.cluster_queues.iter().map(|queue| &queue.metadata.name),
@@ -98,15 +107,13 @@ fn no_cluster_queue(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation
         queue
     );
     let summary = text!(f, "LocalQueue {} points to {}, which does not exist.", name, queue);
-    Some(
-        fault(summary, "its ClusterQueue does not exist", Advice::new(Action::FixQueue, advice))
-            .incident(queued.incident(cx, "does not exist")),
-    )
+    let (advice, incident) = (Advice::new(Action::FixQueue, advice), cx.incident("does not exist"));
+    Some(Fault { summary, headline: "its ClusterQueue does not exist", advice, incident })
 }
 
 /// One missing part makes the whole queue inactive, even for a job that does not need it.
-fn inactive(cx: &Context<'_>, queued: &Queued<'_>, queue: &ClusterQueue) -> Option<Explanation> {
-    let (f, kueue, name) = (&cx.f, &cx.cluster.kueue, queued.queue_name(cx));
+fn inactive(cx: &Queued<'_>, queue: &ClusterQueue) -> Option<Fault> {
+    let (f, kueue, name) = (&cx.f, &cx.cluster.kueue, cx.queue_name());
     let active = Condition::find(&queue.status.conditions, "Active").filter(|active| !active.is_true());
     let is_absent = |kind, reason: &str| cx.has_read(kind) || active.is_some_and(|active| active.reason == reason);
     let is_named = |kind, part: &str| cx.has_read(kind) || active.is_some_and(|active| active.message.contains(part));
@@ -144,22 +151,18 @@ fn inactive(cx: &Context<'_>, queued: &Queued<'_>, queue: &ClusterQueue) -> Opti
             text!(f, "it is inactive ({}){}", public(&active.reason), f.quote(&active.message)),
             text!(f, "Supply what the Active condition of {} names.", name),
         ),
-        _ if queued.queues.ledger.has_circle_above(&Name::Queue(queue.metadata.name.clone())) => {
+        _ if cx.queues.ledger.has_circle_above(&Name::Queue(queue.metadata.name.clone())) => {
             ("its cohorts are each other's parents".into(), "Correct the parentName of the Cohorts.".into())
         }
         _ => return None,
     };
-    let why = fault(
-        text!(f, "{} admits nothing: {}.", name, what),
-        "its ClusterQueue is inactive",
-        Advice::new(Action::FixQueue, advice),
-    );
-    Some(why.incident(queued.incident(cx, "is inactive")))
+    let (summary, advice) = (text!(f, "{} admits nothing: {}.", name, what), Advice::new(Action::FixQueue, advice));
+    Some(Fault { summary, headline: "its ClusterQueue is inactive", advice, incident: cx.incident("is inactive") })
 }
 
-fn namespace_not_selected(cx: &Context<'_>, queued: &Queued<'_>, queue: &ClusterQueue) -> Option<Explanation> {
-    let (f, name) = (&cx.f, queued.queue_name(cx));
-    let is_reported = || queued.message().contains("namespace doesn't match");
+fn namespace_not_selected(cx: &Queued<'_>, queue: &ClusterQueue) -> Option<Fault> {
+    let (f, name) = (&cx.f, cx.queue_name());
+    let is_reported = || cx.message().contains("namespace doesn't match");
     let labels = cx.cluster.namespaces.named(cx.namespace).map(|namespace| &namespace.metadata.labels);
     let (what, advice) = match &queue.spec.namespace_selector {
         None => (
@@ -184,19 +187,16 @@ fn namespace_not_selected(cx: &Context<'_>, queued: &Queued<'_>, queue: &Cluster
         Some(_) => return None,
     };
     let summary = text!(f, "{} admits nothing from namespace {}: {}.", name, f.home(), what);
-    Some(fault(summary, "its queue does not select this namespace", Advice::new(Action::FixQueue, advice)))
+    let advice = Advice::new(Action::FixQueue, advice);
+    Some(Fault { summary, headline: "its queue does not select this namespace", advice, incident: None })
 }
 
-pub fn stopped(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let (f, local) = (&cx.f, queued.local?);
-    let (name, policy, verb, meta, incident) = match queued.queue.filter(|queue| holds_back(&queue.spec.stop_policy)) {
-        Some(queue) => (
-            queued.queue_name(cx),
-            &queue.spec.stop_policy,
-            "patch clusterqueue",
-            &queue.metadata,
-            queued.incident(cx, "is stopped"),
-        ),
+fn stopped(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let (f, Some(local)) = (&cx.f, cx.local) else { return };
+    let (name, policy, verb, meta, incident) = match cx.queue.filter(|queue| holds_back(&queue.spec.stop_policy)) {
+        Some(queue) => {
+            (cx.queue_name(), &queue.spec.stop_policy, "patch clusterqueue", &queue.metadata, cx.incident("is stopped"))
+        }
         None if holds_back(&local.spec.stop_policy) => {
             let name = text!(f, "LocalQueue {}", own(&local.metadata.name));
             let incident = Incident::new(
@@ -206,7 +206,7 @@ pub fn stopped(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
             );
             (name, &local.spec.stop_policy, "patch localqueue", &local.metadata, Some(incident))
         }
-        None => return None,
+        None => return,
     };
     let summary = text!(
         f,
@@ -217,10 +217,5 @@ pub fn stopped(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
     );
     let resume = Advice::new(Action::Resume, text!(f, "Have whoever stopped {} set its stopPolicy to None.", name))
         .command(merge_patch(verb, meta, &json!({"spec": {"stopPolicy": "None"}})));
-    Some(
-        Explanation::new(WorkloadCause::QueueStopped, summary)
-            .headline("its queue is on hold")
-            .remedy(resume)
-            .incident(incident),
-    )
+    out.cause(WorkloadCause::QueueStopped, summary).headline("its queue is on hold").remedy(resume).incident(incident);
 }

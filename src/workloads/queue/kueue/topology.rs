@@ -2,22 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use super::{Queued, assignment::Demand, nodes::pod_in_flavor};
+use super::{Queued, Rule, assignment::Demand, nodes::pod_in_flavor};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::{NodeInfo, Resource, requests_of},
+    findings::Advice,
     k8s::{Kind, ResourceFlavor},
     text::{counted, own, public, text},
     workloads::{
-        context::Context,
-        hold::{Advice, Explanation},
+        Context, Recorder,
         messages::{between, word_after},
     },
 };
 
-pub fn unmet(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
-    let (f, sets) = (&cx.f, &queued.workload.spec.pod_sets);
-    let (topology, set, fitting) = reported(queued).or_else(|| computed(cx, queued))?;
+pub const RULE: Rule = Rule { codes: &[], detect };
+
+fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
+    let (f, sets) = (&cx.f, &cx.queued.spec.pod_sets);
+    let Some((topology, set, fitting)) = reported(cx).or_else(|| computed(cx)) else { return };
     let set = sets.iter().find(|each| each.name == set);
     let level = set.map(|set| &set.topology_request.required).filter(|level| !level.is_empty());
     let place = level.map_or_else(
@@ -34,34 +36,32 @@ pub fn unmet(cx: &Context<'_>, queued: &Queued<'_>) -> Option<Explanation> {
         );
         Advice::new(Action::RelaxConstraint, description).cost("The pods may be further apart, and talk more slowly.")
     });
-    let why = Explanation::new(
+    out.cause(
         WorkloadCause::TopologyUnmet,
         text!(f, "The quota suffices, but {} has room for only {} of its {}.", place, fitting, all),
     )
     .headline(text!(f, "the topology holds {} of {}", fitting, all))
-    .outlook(if could_free_up(cx, queued) { Outlook::Unknown } else { Outlook::NeedsChange })
+    .outlook(if could_free_up(cx) { Outlook::Unknown } else { Outlook::NeedsChange })
     .remedy(prefer)
-    .remedy(Advice::new(Action::AddNode, text!(f, "Add or free nodes within {}.", place)))
+    .recommend(Action::AddNode, text!(f, "Add or free nodes within {}.", place))
     .remedy(
         (fitting > 0)
             .then(|| Advice::new(Action::FixManifest, text!(f, "Run at most {} at a time.", counted(fitting, "pod")))),
     );
-    Some(why)
 }
 
 /// The topology, the pod set, and how many of its pods fit.
 type Shortfall<'a> = (&'a str, &'a str, usize);
 
-fn reported<'a>(queued: &Queued<'a>) -> Option<Shortfall<'a>> {
-    let message = queued.message();
+fn reported<'a>(cx: &Queued<'a>) -> Option<Shortfall<'a>> {
+    let message = cx.message();
     let fitting = word_after(message, "allows to fit only ").and_then(|count| count.parse().ok()).unwrap_or(0);
     Some((between(message, "topology \"", "\"")?, word_after(message, "pod set ").unwrap_or_default(), fitting))
 }
 
 /// Kueue says nothing of a job that is the twin of one that it has just refused.
-fn computed<'a>(cx: &Context<'_>, queued: &'a Queued<'_>) -> Option<Shortfall<'a>> {
-    let demands =
-        queued.assignment.iter().flat_map(|assignment| &assignment.demands).filter(|_| cx.has_read(Kind::Node));
+fn computed<'a>(cx: &'a Queued<'_>) -> Option<Shortfall<'a>> {
+    let demands = cx.assignment.iter().flat_map(|assignment| &assignment.demands).filter(|_| cx.has_read(Kind::Node));
     demands.filter(|demand| demand.offers.iter().all(|offer| !offer.flavor.spec.topology_name.is_empty())).find_map(
         |demand| {
             let offers =
@@ -76,9 +76,9 @@ fn computed<'a>(cx: &Context<'_>, queued: &'a Queued<'_>) -> Option<Shortfall<'a
     )
 }
 
-fn could_free_up(cx: &Context<'_>, queued: &Queued<'_>) -> bool {
+fn could_free_up(cx: &Queued<'_>) -> bool {
     let mut demands =
-        queued.assignment.iter().flat_map(|assignment| &assignment.demands).filter(|_| cx.has_read(Kind::Node));
+        cx.assignment.iter().flat_map(|assignment| &assignment.demands).filter(|_| cx.has_read(Kind::Node));
     demands.all(|demand| {
         demand.offers.iter().any(|offer| room(cx, demand, offer.flavor, NodeInfo::room) >= demand.count as usize)
     })
