@@ -5,6 +5,7 @@
 //! text, and code that forgets about it hides too much, never too little.
 
 mod amounts;
+mod cluster_flags;
 mod grammar;
 mod names;
 mod quotes;
@@ -18,6 +19,7 @@ use foldhash::HashSet;
 pub(crate) use self::say::text;
 pub use self::{
     amounts::{against, amount, amount_of, clock, exact, noun, span, with_unit},
+    cluster_flags::ClusterFlags,
     grammar::{all, counted, first_within, joined, listed, nodes_that, separated, when},
     names::{pod_label, port, selected_by, toleration},
     say::{Say, Text, clipped, is_unprintable, own, printable, public},

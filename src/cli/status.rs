@@ -76,6 +76,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     if is_limited && adopt_stored(&mut diagnoses, &stored.of_workloads) {
         tell(&status::from_controller());
     }
+    connection.add_flags_to(diagnoses.iter_mut().flat_map(|each| &mut each.status).flat_map(|it| &mut it.remedies));
     let lacks_pods = *cluster.coverage.of(Kind::Pod) == Access::NotInFile;
     let caveats = render::warnings(lacks_pods.then_some(NO_PODS)) + &status::caveats(&cluster.coverage, &selection);
     // Freeing a large model takes longer than ending the process.

@@ -85,10 +85,17 @@ lean! {
         #[serde(deserialize_with = "known_annotations")]
         pub annotations: Labels,
         pub owner_references: Vec<OwnerReference>,
+        /// Only Argo CD's entry.
+        #[serde(deserialize_with = "argo_entries")]
+        pub managed_fields: Vec<ManagedFields>,
         #[serde(deserialize_with = "time::past")]
         pub creation_timestamp: Option<Timestamp>,
         #[serde(deserialize_with = "time::deadline")]
         pub deletion_timestamp: Option<Timestamp>,
+    }
+
+    pub struct ManagedFields {
+        pub manager: Str,
     }
 
     pub struct OwnerReference {
@@ -189,6 +196,13 @@ impl Condition {
 pub(super) fn bounded_name<'de, D: Deserializer<'de>>(from: D) -> Result<Str, D::Error> {
     let name = Str::deserialize(from)?;
     Ok(if name.len() > MAX_NAME_BYTES { name[..name.floor_char_boundary(MAX_NAME_BYTES)].into() } else { name })
+}
+
+fn argo_entries<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<ManagedFields>, D::Error> {
+    let mut entries = Vec::<ManagedFields>::deserialize(from)?;
+    entries.retain(|entry| matches!(entry.manager.as_str(), "argocd-controller" | "argocd-application-controller"));
+    entries.shrink_to_fit();
+    Ok(entries)
 }
 
 fn known_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {

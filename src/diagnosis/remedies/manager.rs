@@ -2,10 +2,12 @@
 
 use crate::{
     cluster::{Cluster, Owner},
-    k8s::{Kind, Meta, Str, annotation},
+    k8s::{Kind, Meta, OwnerReference, Str, annotation},
     simulation::Operation,
     text::{Formatter, Text, own, public, text},
 };
+
+const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Manager {
@@ -31,27 +33,25 @@ impl Manager {
     /// GitOps comes first, since the charts that it installs carry Helm's marks too.
     pub fn of(meta: &Meta) -> Option<Self> {
         let label = |key: &str| meta.labels.get(key).cloned();
-        let operator =
-            meta.controller().filter(|owner| !Kind::of(&owner.api_version, &owner.kind).is_some_and(Kind::makes_pods));
-        let tracked =
-            meta.annotations.get(annotation::ARGO_TRACKING_ID).and_then(|id| id.split(':').next()).map(Str::new);
-        let release = meta.annotations.get(annotation::HELM_RELEASE).cloned().or_else(|| {
-            label("app.kubernetes.io/managed-by")
-                .filter(|tool| tool == "Helm")
-                .map(|_| label("app.kubernetes.io/instance").unwrap_or_default())
-        });
-        (operator.map(|owner| Self::Operator { kind: owner.kind.clone(), name: owner.name.clone() }))
-            .or_else(|| {
-                tracked.or_else(|| label("argocd.argoproj.io/instance")).map(|application| Self::ArgoCd { application })
-            })
-            .or_else(|| label("helm.toolkit.fluxcd.io/name").map(|name| Self::Flux { kind: "HelmRelease", name }))
-            .or_else(|| {
-                label("kustomize.toolkit.fluxcd.io/name").map(|name| Self::Flux { kind: "Kustomization", name })
-            })
-            .or_else(|| release.map(|release| Self::Helm { release }))
-            .or_else(|| {
-                label("addonmanager.kubernetes.io/mode").filter(|mode| mode == "Reconcile").map(|_| Self::Addon)
-            })
+        if let Some(owner) = operator_of(meta) {
+            return Some(Self::Operator { kind: owner.kind.clone(), name: owner.name.clone() });
+        }
+        if let Some(application) = argo_application(meta) {
+            return Some(Self::ArgoCd { application });
+        }
+        if let Some(name) = label("helm.toolkit.fluxcd.io/name") {
+            return Some(Self::Flux { kind: "HelmRelease", name });
+        }
+        if let Some(name) = label("kustomize.toolkit.fluxcd.io/name") {
+            return Some(Self::Flux { kind: "Kustomization", name });
+        }
+        if let Some(release) = meta.annotations.get(annotation::HELM_RELEASE) {
+            return Some(Self::Helm { release: release.clone() });
+        }
+        if label("app.kubernetes.io/managed-by").is_some_and(|tool| tool == "Helm") {
+            return Some(Self::Helm { release: label(INSTANCE_LABEL).unwrap_or_default() });
+        }
+        label("addonmanager.kubernetes.io/mode").filter(|mode| mode == "Reconcile").map(|_| Self::Addon)
     }
 
     /// Of the object that the operation edits.
@@ -76,13 +76,32 @@ impl Manager {
         match self {
             Self::Helm { release } if release.is_empty() => "the values of its Helm release".into(),
             Self::Helm { release } => text!(f, "the values of Helm release {}", own(release)),
+            Self::ArgoCd { application } if application.is_empty() => "the source of its Argo CD application".into(),
             Self::ArgoCd { application } => text!(f, "the source of Argo CD application {}", own(application)),
             Self::Flux { kind, name } => text!(f, "the source of Flux {} {}", *kind, own(name)),
             Self::Addon => "the add-on's settings".into(),
             Self::Operator { kind, name } if kind == "Pod" => {
                 text!(f, "the settings of the program in pod {}", own(name))
             }
+            Self::Operator { kind, name } if kind == "ClusterServiceVersion" => {
+                text!(f, "the config of the OLM Subscription that installed {}", own(name))
+            }
             Self::Operator { kind, name } => text!(f, "{} {}", public(kind), own(name)),
         }
     }
+}
+
+/// An operator need not mark its reference as the controller's. OLM does not.
+fn operator_of(meta: &Meta) -> Option<&OwnerReference> {
+    let is_custom = |owner: &&OwnerReference| owner.api_version.contains('.') && !owner.api_version.contains("k8s.io/");
+    let owner = meta.controller().or_else(|| meta.owner_references.iter().find(is_custom))?;
+    (!Kind::of(&owner.api_version, &owner.kind).is_some_and(Kind::makes_pods)).then_some(owner)
+}
+
+fn argo_application(meta: &Meta) -> Option<Str> {
+    let tracked = meta.annotations.get(annotation::ARGO_TRACKING_ID).and_then(|id| id.split(':').next());
+    // Before 3.0 its only mark is a label that any chart may set, so the field manager must bear it out.
+    let is_applied = !meta.managed_fields.is_empty();
+    let by_label = is_applied.then(|| meta.labels.get(INSTANCE_LABEL).cloned().unwrap_or_default());
+    tracked.map(Str::new).or_else(|| meta.labels.get("argocd.argoproj.io/instance").cloned()).or(by_label)
 }

@@ -1,6 +1,12 @@
 //! From kubectl's flags and the kubeconfig to a client.
 
-use std::{net::IpAddr, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    env,
+    net::IpAddr,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use http::{HeaderValue, Uri, header::USER_AGENT};
 use jiff::SignedDuration;
@@ -12,7 +18,7 @@ use kube::{
 use tower::util::MapResultLayer;
 
 use super::errors::{Error, keep_retry_after};
-use crate::{cluster::Profiles, sources::scheduler_config};
+use crate::{api::Remedy, cluster::Profiles, sources::scheduler_config, text::ClusterFlags};
 
 /// Far beyond any use, and near enough for every clock to add.
 const LONGEST_DURATION: Duration = Duration::from_hours(24 * 365);
@@ -59,11 +65,29 @@ pub struct Connection {
     /// kube-scheduler's KubeSchedulerConfiguration, if it is not the default
     #[arg(long, global = true, value_name = "FILE", value_parser = scheduler_config::read)]
     pub scheduler_config: Option<Arc<Profiles>>,
+    /// Where the flags and the kubeconfig have led.
+    #[arg(skip)]
+    address: OnceLock<Uri>,
 }
 
 impl Connection {
     pub fn request_timeout(&self) -> Option<Duration> {
         Some(self.request_timeout).filter(|limit| !limit.is_zero())
+    }
+
+    /// Repeats in each command the flags that chose the cluster. One that cannot take them is left out.
+    pub fn add_flags_to<'a>(&self, remedies: impl IntoIterator<Item = &'a mut Remedy>) {
+        let proxied = self.address.get().map(origin_and_path).filter(|(_, path)| !path.is_empty());
+        let flags = ClusterFlags {
+            kubeconfig: self.kubeconfig.as_ref().map(|path| path.to_string_lossy().into_owned()),
+            context: self.context.clone(),
+            cluster: self.cluster.clone(),
+            server: self.server.as_ref().map(origin_and_path).map(|(origin, path)| origin + &path),
+            proxied,
+        };
+        for remedy in remedies {
+            remedy.command = flags.add_to(&remedy.command).unwrap_or_default();
+        }
     }
 
     /// A client with no connection open yet, and the way that it takes, for messages.
@@ -76,9 +100,10 @@ impl Connection {
         config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("podfit/", env!("CARGO_PKG_VERSION")))));
         // A proxy's address may hold a password.
         let proxy = config.proxy_url.as_ref().and_then(Uri::host).unwrap_or_default().to_owned();
+        let (origin, path) = origin_and_path(self.address.get_or_init(|| config.cluster_url.clone()));
         let route = match proxy.as_str() {
-            "" => config.cluster_url.to_string(),
-            proxy => format!("{} through the proxy {proxy}", config.cluster_url),
+            "" => format!("{origin}{path}"),
+            proxy => format!("{origin}{path} through the proxy {proxy}"),
         };
         let builder = ClientBuilder::try_from(config).map_err(|error| match error {
             kube::Error::ProxyProtocolUnsupported { .. } => Error::Proxy(proxy),
@@ -92,7 +117,7 @@ impl Connection {
         let (context, cluster, user) = (self.context.clone(), self.cluster.clone(), self.user.clone());
         let is_chosen = self.kubeconfig.is_some() || context.is_some() || cluster.is_some() || user.is_some();
         let options = KubeConfigOptions { context, cluster, user };
-        let found = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
+        let found = match self.kubeconfig.as_ref().map_or_else(default_kubeconfig, Kubeconfig::read_from) {
             Ok(kubeconfig) => self.resolve(kubeconfig, &options).await,
             Err(error) => Err(error),
         };
@@ -146,6 +171,22 @@ impl Connection {
             provider.config.entry("client-secret".to_owned()).or_default();
         }
     }
+}
+
+/// kubectl passes over the files of `KUBECONFIG` that do not exist, where kube stops at them.
+fn default_kubeconfig() -> Result<Kubeconfig, KubeconfigError> {
+    let listed = env::var_os("KUBECONFIG").unwrap_or_default();
+    let present: Vec<PathBuf> = env::split_paths(&listed).filter(|path| path.exists()).collect();
+    if present.is_empty() {
+        return Kubeconfig::read();
+    }
+    present.into_iter().try_fold(Kubeconfig::default(), |merged, path| merged.merge(Kubeconfig::read_from(path)?))
+}
+
+/// Without a password, a query or a last slash.
+fn origin_and_path(address: &Uri) -> (String, String) {
+    let host = address.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+    (format!("{}://{host}", address.scheme_str().unwrap_or("https")), address.path().trim_end_matches('/').to_owned())
 }
 
 fn blank_kubeconfig() -> Result<Kubeconfig, KubeconfigError> {
