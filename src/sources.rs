@@ -28,7 +28,8 @@ impl LoadedCluster {
     /// Reads one stream of what kubectl or `podfit snapshot` printed.
     pub fn of_stream(input: impl std::io::Read + Send) -> Result<Self, Fault> {
         let mut saved = saved::Saved::default();
-        decode::read(input, "default", None, &mut |entry| saved.add(entry))?;
+        let origin = decode::Origin { namespace: "default", ..Default::default() };
+        decode::read(input, origin, None, &mut |entry| saved.add(entry))?;
         Ok(saved.finish())
     }
 }

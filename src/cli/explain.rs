@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::{
     Error,
-    input::{Input, Source, check_namespace, parse_subject, read_release},
+    input::{Input, Source, ValidationFlag, check_namespace, parse_subject, read_release},
     output::{Format, tell},
 };
 use crate::{
@@ -43,6 +43,8 @@ pub struct Options {
     /// Lay these manifests over the cluster, and say how many of their pods would fit
     #[arg(long, value_name = "FILE|DIR|-")]
     what_if: Vec<PathBuf>,
+    #[command(flatten)]
+    validation: ValidationFlag,
     /// The form of the answer
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -79,7 +81,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     };
 
     simulation::create_for_hypothetical_pods(&mut cluster);
-    let (diagnoses, remarks, is_blocked) = match read_release(&options.what_if, &home)? {
+    let (mut diagnoses, remarks, is_blocked) = match read_release(&options.what_if, &home, &options.validation)? {
         None => {
             check_namespace(&cluster, selection.namespace.as_ref())?;
             check_subject(&cluster)?;
@@ -99,6 +101,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
             (what_if.diagnoses, remarks, what_if.fails)
         }
     };
+    connection.add_flags_to(diagnoses.iter_mut().flat_map(|each| &mut each.status).flat_map(|it| &mut it.remedies));
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
 

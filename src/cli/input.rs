@@ -15,7 +15,7 @@ use crate::{
         client::{Connection, DEFAULT_AUTOSCALER_STATUS, parse_key},
         files,
         live::{Lister, StoredDiagnoses},
-        manifests,
+        manifests::{self, Validation},
     },
 };
 
@@ -33,6 +33,13 @@ pub struct Source {
     /// The ConfigMap in which cluster-autoscaler writes its status
     #[arg(long, value_name = "NAMESPACE/NAME", default_value = DEFAULT_AUTOSCALER_STATUS, value_parser = parse_key)]
     autoscaler_status: Key,
+}
+
+#[derive(clap::Args)]
+pub struct ValidationFlag {
+    /// What an unknown field in --what-if does, as in kubectl: it is an error, a warning, or dropped in silence
+    #[arg(long, value_name = "MODE", default_value = "strict", default_missing_value = "strict", num_args = 0..=1, require_equals = true)]
+    validate: Validation,
 }
 
 /// The cluster, and how it was come by.
@@ -107,14 +114,17 @@ pub fn parse_subject(first: Option<&str>, second: Option<&str>) -> Result<Option
 }
 
 /// `None` if there are no paths. What the release holds that podfit cannot judge is named on standard error.
-pub fn read_release(paths: &[PathBuf], home: &str) -> Result<Option<Release>, Error> {
+pub fn read_release(paths: &[PathBuf], home: &str, flag: &ValidationFlag) -> Result<Option<Release>, Error> {
     if paths.is_empty() {
         return Ok(None);
     }
-    let manifests = manifests::read(paths, home, &progress::of_files())?;
+    let manifests = manifests::read(paths, home, flag.validate, &progress::of_files())?;
+    tell(&render::warnings(manifests.warnings));
     let not_judged = manifests.not_judged.iter();
     tell(&render::warnings(
-        not_judged.map(|name| format!("{name} was not judged: podfit does not know which pods this kind makes")),
+        not_judged.map(|(kind, name)| {
+            format!("{kind} {name} was not judged: podfit does not know which pods this kind makes")
+        }),
     ));
     Ok(Some(Release::new(manifests.objects)?))
 }

@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use super::{
     Error,
-    input::{Input, Source, check_namespace, read_release},
+    input::{Input, Source, ValidationFlag, check_namespace, read_release},
     output::{Format, tell},
     progress,
 };
@@ -33,6 +33,8 @@ pub struct Options {
     /// First apply these manifests
     #[arg(long, value_name = "FILE|DIR|-")]
     what_if: Vec<PathBuf>,
+    #[command(flatten)]
+    validation: ValidationFlag,
     /// First cordon these nodes and evict their pods, as kubectl drain would
     #[arg(long, value_name = "NODE|SELECTOR")]
     drain: Vec<Target>,
@@ -54,7 +56,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
         options.source.read(connection, false)?;
     check_coverage(&cluster)?;
     let change = Change {
-        release: read_release(&options.what_if, &home)?,
+        release: read_release(&options.what_if, &home, &options.validation)?,
         drained: Target::resolve(&options.drain, &cluster)?,
         lost: Target::resolve(&options.lose, &cluster)?,
     };
@@ -70,8 +72,9 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     simulation::create_for_hypothetical_pods(&mut cluster);
 
     let spinner = progress::of_planning();
-    let answer = plan::make(&cluster, &change, namespace.as_ref(), now)?;
+    let mut answer = plan::make(&cluster, &change, namespace.as_ref(), now)?;
     drop(spinner);
+    connection.add_flags_to(&mut answer.plan.actions);
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
     tell(&render::warnings(answer.warnings));

@@ -53,6 +53,9 @@ pub fn choose<'a>(cx: &'a AnalysisContext<'a>, refusal: Option<Refusal>) -> (Cau
             None => (Cause::NoNodes, Basis::NoNodes),
         };
     };
+    if *cx.cluster.coverage.of(Kind::Node) == Access::Damaged && !cx.blockers.is_empty() {
+        return undetermined(Uncertainty::Unread { kind: Kind::Node, access: Access::Damaged });
+    }
     match cx.cluster.coverage.of(Kind::Pod) {
         Access::Whole | Access::NotInFile => {}
         // These causes hold whatever other pods there are.

@@ -33,18 +33,29 @@ pub enum Entry {
     Snapshot(Header, Kinds),
 }
 
-/// Sees each object whole, and may refuse it with a reason.
-pub type Inspect<'a> = dyn FnMut(&Value) -> Result<(), String> + 'a;
+/// Sees each object whole, and may change it, or refuse it with a reason.
+pub type Inspect<'a> = dyn FnMut(&mut Value) -> Result<(), String> + 'a;
 
-/// Objects that name no namespace get `namespace`. An input without any document is a fault.
+/// What the place of an input says of it.
+#[derive(Clone, Copy, Default)]
+pub struct Origin<'a> {
+    /// For the objects that name none.
+    pub namespace: &'a str,
+    /// For the items that have none, in a list that has none.
+    pub kind: Option<Kind>,
+    /// Whether it may be without any document.
+    pub may_be_empty: bool,
+    /// support-bundle-kit writes the text `null` for a null and for an empty text.
+    pub has_null_as_text: bool,
+}
+
 pub fn read(
     input: impl Read + Send,
-    namespace: &str,
+    origin: Origin<'_>,
     inspect: Option<&mut Inspect<'_>>,
     take: &mut dyn FnMut(Entry),
 ) -> Result<(), Fault> {
-    let mut decoder =
-        Decoder { namespace, inspect, take, item_type: None, format: None, untyped: Vec::new(), count: 0 };
+    let mut decoder = Decoder { origin, inspect, take, item_type: None, format: None, untyped: Vec::new(), count: 0 };
     let mut is_empty = true;
     let mut text = WithoutLogs::new(BufReader::with_capacity(documents::BUFFER_BYTES, documents::as_utf8(input)));
     documents::split(&mut text, |piece| {
@@ -55,11 +66,11 @@ pub fn read(
     if text.logs > 0 {
         (decoder.take)(Entry::Logs(text.logs));
     }
-    if is_empty { Err(Fault("it is empty".into())) } else { Ok(()) }
+    if is_empty && !origin.may_be_empty { Err(Fault("it is empty".into())) } else { Ok(()) }
 }
 
 struct Decoder<'a, 'i> {
-    namespace: &'a str,
+    origin: Origin<'a>,
     inspect: Option<&'a mut Inspect<'i>>,
     take: &'a mut dyn FnMut(Entry),
     /// The `apiVersion` and `kind` that a typed list, such as a PodList, lends its items.
@@ -122,7 +133,8 @@ impl Decoder<'_, '_> {
 
     /// Decodes straight from the text. Whatever needs the whole object or has a fault is left to [`Self::object`].
     fn take_if_sound(&mut self, json: &RawValue) -> bool {
-        let Some(head) = self.inspect.is_none().then(|| Head::deserialize(json).ok()).flatten() else { return false };
+        let is_plain = self.inspect.is_none() && !self.origin.has_null_as_text;
+        let Some(head) = is_plain.then(|| Head::deserialize(json).ok()).flatten() else { return false };
         let kind = match &self.item_type {
             Some((api_version, kind)) if head.kind.is_empty() => Kind::of(api_version, kind),
             _ => Kind::of(&head.api_version, &head.kind),
@@ -139,7 +151,9 @@ impl Decoder<'_, '_> {
     }
 
     fn end_list(&mut self, fields: Fields) -> Result<(), Fault> {
-        if "List".strip_prefix(text(fields.get("kind"))).is_some_and(|rest| !rest.is_empty()) {
+        let lacks_kind = "List".strip_prefix(text(fields.get("kind"))).is_some_and(|rest| !rest.is_empty());
+        // Some bundles give a list no kind. kubectl always does, after its `apiVersion` and its items.
+        if lacks_kind && (self.origin.kind.is_none() || fields.contains_key("apiVersion")) {
             let count = self.count + self.untyped.len();
             return Err(Fault(format!("it is cut off: the list ends at object {count}, without its `kind: List`")));
         }
@@ -156,6 +170,9 @@ impl Decoder<'_, '_> {
     }
 
     fn flush_untyped(&mut self) -> Result<(), Fault> {
+        if let Some(api) = self.origin.kind.filter(|_| !self.untyped.is_empty()).map(Kind::api) {
+            self.item_type.get_or_insert_with(|| (api.preferred_api_version(), api.name.to_owned()));
+        }
         for json in mem::take(&mut self.untyped) {
             if !self.take_if_sound(&json) {
                 self.object(Item::Json(json).into_value()?)?;
@@ -166,6 +183,9 @@ impl Decoder<'_, '_> {
 
     fn object(&mut self, mut value: Value) -> Result<(), Fault> {
         self.count += 1;
+        if self.origin.has_null_as_text {
+            restore_nulls(&mut value);
+        }
         drop_nulls(&mut value);
         let (api_version, kind_name) = match (text(value.get("kind")), &self.item_type) {
             ("", Some((api_version, kind))) => (api_version.as_str(), kind.as_str()),
@@ -183,26 +203,24 @@ impl Decoder<'_, '_> {
                     self.count
                 )));
             }
-            return self.inspect.as_mut().map_or(Ok(()), |inspect| inspect(&value)).map_err(Fault);
+            return self.inspect.as_mut().map_or(Ok(()), |inspect| inspect(&mut value)).map_err(Fault);
         };
-        let fault = |what: String| {
-            let place = match (text(value["metadata"].get("namespace")), name) {
-                (_, "") => String::new(),
-                ("", name) => format!(" {name}"),
-                (namespace, name) => format!(" {namespace}/{name}"),
-            };
-            Fault(format!("object {}, {kind_name}{place}: {what}", self.count))
+        let place = match (text(value["metadata"].get("namespace")), name) {
+            (_, "") => String::new(),
+            ("", name) => format!(" {name}"),
+            (namespace, name) => format!(" {namespace}/{name}"),
         };
+        let fault = |what: String| Fault(format!("object {}, {}{place}: {what}", self.count, kind.api().name));
         let mut track = serde_path_to_error::Track::new();
         let mut object = Object::decode(kind, serde_path_to_error::Deserializer::new(&value, &mut track))
             .map_err(|error| fault(format!("{}: {error}", track.path())))?;
         if let Some(field) = missing_field(&object) {
             return Err(fault(format!("it has no {field}. Is the file cut off, or wrongly indented?")));
         }
-        self.inspect.as_mut().map_or(Ok(()), |inspect| inspect(&value)).map_err(fault)?;
+        self.inspect.as_mut().map_or(Ok(()), |inspect| inspect(&mut value)).map_err(fault)?;
         template_digest::note(&mut object, &value);
         if object.meta().name.is_empty() {
-            object.meta_mut().name = format!("{name}{}", self.count).into();
+            object.meta_mut().name = format!("{}{}", object.meta().generate_name, self.count).into();
         }
         self.hand_over(object, &Head::deserialize(&value).unwrap_or_default());
         Ok(())
@@ -210,7 +228,7 @@ impl Decoder<'_, '_> {
 
     fn hand_over(&mut self, mut object: Object, head: &Head) {
         if object.meta().namespace.is_empty() && object.kind().api().scope == Scope::Namespace {
-            object.meta_mut().namespace = self.namespace.into();
+            object.meta_mut().namespace = self.origin.namespace.into();
         }
         if let Some(format) = self.format {
             snapshot::migrate(&mut object, format);
@@ -227,6 +245,18 @@ impl Decoder<'_, '_> {
 
 fn text(value: Option<&Value>) -> &str {
     value.and_then(Value::as_str).unwrap_or_default()
+}
+
+/// A list of texts has no nulls, so there it was an empty text.
+fn restore_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(restore_nulls),
+        Value::Array(items) => {
+            items.iter_mut().for_each(|item| if item == "null" { *item = "".into() } else { restore_nulls(item) });
+        }
+        text if text == "null" => *text = Value::Null,
+        _ => {}
+    }
 }
 
 fn item_type(list: &Fields) -> Option<(String, String)> {
@@ -272,7 +302,7 @@ mod tests {
     fn objects(text: &str) -> Result<Vec<Object>, Fault> {
         let mut objects = Vec::new();
         let mut take = |entry| objects.extend(if let Entry::Object(object) = entry { Some(object) } else { None });
-        read(text.as_bytes(), "default", None, &mut take).map(|()| objects)
+        read(text.as_bytes(), Origin { namespace: "default", ..Origin::default() }, None, &mut take).map(|()| objects)
     }
 
     #[test]

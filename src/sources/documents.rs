@@ -6,7 +6,7 @@
 use std::{
     cell::{Cell, OnceCell},
     fmt,
-    io::{self, BufReader, Read},
+    io::{self, BufRead, BufReader, Read},
     mem,
     sync::mpsc::{self, SyncSender},
     thread,
@@ -85,6 +85,9 @@ pub fn as_utf8(input: impl Read + Send) -> impl Read + Send {
 pub fn split(mut text: impl Read + Send, mut take: impl FnMut(Piece) -> Result<(), Fault>) -> Result<(), Fault> {
     let mut head = Vec::new();
     text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    if is_archive(&head) {
+        return Err(Fault("it is an archive, or compressed. Unpack it first, and name the folder or the file".into()));
+    }
     let opening = String::from_utf8_lossy(&head);
     let (is_json, text) = (is_json(&opening), head.as_slice().chain(text));
     let outcome = thread::scope(|scope| {
@@ -105,6 +108,12 @@ fn is_json(opening: &str) -> bool {
     marks.next() == Some('{') && matches!(marks.next(), Some('"' | '}') | None)
 }
 
+/// By the marks of gzip, zip, zstd, xz, bzip2, 7z and tar.
+fn is_archive(head: &[u8]) -> bool {
+    let marks: [&[u8]; 6] = [b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh", b"7z\xbc\xaf"];
+    marks.iter().any(|mark| head.starts_with(mark)) || head.get(256..262) == Some(b"\0ustar")
+}
+
 fn output_for_people(opening: &str) -> Option<Fault> {
     let what = match opening.split_whitespace().next()? {
         "NAME" | "NAMESPACE" | "LAST" => "kubectl's table output",
@@ -115,13 +124,43 @@ fn output_for_people(opening: &str) -> Option<Fault> {
     Some(Fault(format!("line 1 is {line:?}: this is {what}. Save the objects with kubectl get -o yaml or -o json")))
 }
 
+/// YAML may open with a document that is written as JSON.
 fn parse_json(text: impl Read) -> Result<(), Fault> {
-    let text = BufReader::with_capacity(BUFFER_BYTES, text);
-    let mut documents = serde_json::Deserializer::from_reader(text).into_iter::<Document<true>>();
-    documents.try_for_each(|document| document.map(drop)).map_err(|error| match error.is_eof() {
+    let mut json = UntilYaml { input: BufReader::with_capacity(BUFFER_BYTES, text), lines: 0, is_at_line_start: true };
+    let documents = serde_json::Deserializer::from_reader(BufReader::with_capacity(BUFFER_BYTES, &mut json));
+    documents.into_iter::<Document<true>>().try_for_each(|document| document.map(drop)).map_err(|error| match error
+        .is_eof()
+    {
         true => Fault(format!("it is cut off: the JSON ends early, at line {}", error.line())),
         false => Fault(describe(&error)),
-    })
+    })?;
+    if json.input.fill_buf()?.is_empty() {
+        return Ok(());
+    }
+    // The empty lines keep the numbers in a fault right.
+    parse_yaml(io::repeat(b'\n').take(json.lines).chain(json.input))
+}
+
+/// Ends before a line that starts as no JSON does: a separator of documents, or a comment.
+struct UntilYaml<R> {
+    input: R,
+    lines: u64,
+    is_at_line_start: bool,
+}
+
+impl<R: BufRead> Read for UntilYaml<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let rest = self.input.fill_buf()?;
+        if self.is_at_line_start && matches!(rest.first(), Some(b'-' | b'#')) {
+            return Ok(0);
+        }
+        let mut line = rest.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
+        let count = line.read(buffer)?;
+        self.input.consume(count);
+        self.is_at_line_start = buffer[..count].ends_with(b"\n");
+        self.lines += u64::from(self.is_at_line_start);
+        Ok(count)
+    }
 }
 
 fn parse_yaml(mut text: impl Read) -> Result<(), Fault> {

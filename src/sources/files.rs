@@ -3,6 +3,7 @@
 mod bundle;
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io,
     path::{Path, PathBuf},
@@ -12,12 +13,14 @@ use indicatif::ProgressBar;
 use itertools::Itertools;
 use walkdir::WalkDir;
 
+use self::bundle::Bundle;
 use super::{
-    Entry, Fault, LoadedCluster, decode,
+    Entry, Fault, LoadedCluster,
+    decode::{self, Origin},
     limits::{INPUT_TOO_LARGE, MAX_INPUT_BYTES},
     saved::Saved,
 };
-use crate::text::{counted, printable};
+use crate::{cluster::Access, k8s::Kind, text::printable};
 
 const FILES_NAMED: usize = 8;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
@@ -40,63 +43,138 @@ pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// Reads a saved cluster, and says what it passed over. `progress` counts bytes.
+/// Reads a saved cluster, and gives warnings of what it passed over. `progress` counts bytes.
 pub fn read_saved(
     paths: &[PathBuf],
     namespace: &str,
     progress: &ProgressBar,
 ) -> Result<(LoadedCluster, Vec<String>), Error> {
-    let (mut files, mut strangers) = (Vec::new(), Vec::new());
-    for path in paths {
-        let mut found = files_at(path)?;
-        if path.is_dir() {
-            let taken = bundle::take_strangers(path, &mut found);
-            strangers.extend(taken.iter().map(|file| file.strip_prefix(path).unwrap_or(file).display().to_string()));
+    let mut reader =
+        SavedReader { namespace, progress, saved: Saved::default(), others: Vec::new(), damaged: Vec::new() };
+    for (path, files) in find(paths, progress)? {
+        let places: Vec<_> = files.iter().map(|file| below(path.parent().unwrap_or(path), file).to_owned()).collect();
+        let bundle = Bundle::of(&places).filter(|_| path.is_dir());
+        for (file, place) in files.iter().zip(&places) {
+            let name = printable(&below(path, file).to_string_lossy());
+            match bundle {
+                Some(bundle) if bundle.has_objects_in(place) => reader.read_in_bundle(bundle, file, place, name),
+                Some(_) => reader.others.push(name),
+                None => {
+                    let origin = Origin { namespace, may_be_empty: path.is_dir(), ..Origin::default() };
+                    let take = &mut |entry| reader.saved.add(entry);
+                    read_file(file, origin, progress, None, take).map_err(|fault| Error::new(file, fault))?;
+                }
+            }
         }
-        files.extend(found);
     }
-    let mut saved = Saved::default();
-    read(&files, namespace, progress, None, &mut |entry| saved.add(entry))?;
-    let passed_over = passed_over(saved.logs, &strangers);
-    let mut reading = saved.finish();
-    reading.cluster.coverage.may_lack_neighbours |= paths.iter().any(|path| is_partial_cluster_dump(path));
-    Ok((reading, passed_over))
+    let (mut loaded, warnings) = reader.finish();
+    loaded.cluster.coverage.may_lack_neighbours |= paths.iter().any(|path| is_partial_cluster_dump(path));
+    Ok((loaded, warnings))
 }
 
-fn passed_over(logs: usize, files: &[String]) -> Vec<String> {
-    let more = (files.len() > FILES_NAMED).then(|| format!("and {} more", files.len() - FILES_NAMED));
-    let names = files.iter().take(FILES_NAMED).chain(&more).map(|name| printable(name)).join(", ");
-    let logs = (logs > 0).then(|| format!("passed over {} in the dump", counted(logs, "container log")));
-    logs.into_iter()
-        .chain((!files.is_empty()).then(|| format!("passed over the bundle's other files: {names}")))
-        .collect()
+struct SavedReader<'a> {
+    namespace: &'a str,
+    progress: &'a ProgressBar,
+    saved: Saved,
+    /// The files of a bundle that hold nothing that podfit reads.
+    others: Vec<String>,
+    /// Those that do, and could not be read: each with a kind that it holds, and its fault.
+    damaged: Vec<(Kind, String)>,
 }
 
-pub(super) fn read(
+impl SavedReader<'_> {
+    /// Nobody can mend a bundle or ask for it again, so no file of it is an error.
+    fn read_in_bundle(&mut self, bundle: Bundle, file: &Path, place: &Path, name: String) {
+        let promised = bundle::kind_by_name(place);
+        let origin = Origin {
+            namespace: self.namespace,
+            kind: promised,
+            may_be_empty: size_of(file) > 0,
+            has_null_as_text: bundle == Bundle::Rancher,
+        };
+        let mut kinds = BTreeSet::new();
+        let mut take = |entry| {
+            if let Entry::Object(object) = &entry {
+                kinds.insert(object.kind());
+            }
+            self.saved.add(entry);
+        };
+        let Err(fault) = read_file(file, origin, self.progress, None, &mut take) else { return };
+        if kinds.is_empty() {
+            kinds.extend(promised);
+        }
+        self.damaged.extend(kinds.iter().map(|kind| (*kind, format!("{name}: {fault}"))));
+        if kinds.is_empty() {
+            self.others.push(name);
+        }
+    }
+
+    fn finish(self) -> (LoadedCluster, Vec<String>) {
+        let mut warnings = self.saved.warnings();
+        if !self.others.is_empty() {
+            let more = self.others.len().saturating_sub(FILES_NAMED);
+            let more = (more > 0).then(|| format!("and {more} more"));
+            let names = self.others.iter().take(FILES_NAMED).chain(&more).join(", ");
+            warnings.push(format!("passed over the bundle's other files: {names}"));
+        }
+        let mut loaded = self.saved.finish();
+        for (kind, fault) in &self.damaged {
+            loaded.cluster.coverage.set(*kind, Access::Damaged);
+            warnings.push(format!("not all {} could be read: {fault}", kind.api().plural));
+        }
+        (loaded, warnings)
+    }
+}
+
+/// As in kubectl, a folder may have files that are empty or all comments.
+pub(super) fn read_manifests(
     paths: &[PathBuf],
     namespace: &str,
     progress: &ProgressBar,
-    mut inspect: Option<&mut decode::Inspect<'_>>,
+    inspect: &mut decode::Inspect<'_>,
     take: &mut dyn FnMut(Entry),
 ) -> Result<(), Error> {
-    let mut files = Vec::new();
+    for (path, files) in find(paths, progress)? {
+        let origin = Origin { namespace, may_be_empty: path.is_dir(), ..Origin::default() };
+        for file in &files {
+            read_file(file, origin, progress, Some(inspect), take).map_err(|fault| Error::new(file, fault))?;
+        }
+    }
+    Ok(())
+}
+
+fn read_file(
+    file: &Path,
+    origin: Origin<'_>,
+    progress: &ProgressBar,
+    inspect: Option<&mut decode::Inspect<'_>>,
+    take: &mut dyn FnMut(Entry),
+) -> Result<(), Fault> {
+    if is_standard_input(file) {
+        return decode::read(progress.wrap_read(io::stdin()), origin, inspect, take);
+    }
+    if size_of(file) > MAX_INPUT_BYTES {
+        return Err(Fault(INPUT_TOO_LARGE.into()));
+    }
+    decode::read(progress.wrap_read(File::open(file)?), origin, inspect, take)
+}
+
+/// The files that each path stands for. Their size is the length of `progress`.
+fn find<'a>(paths: &'a [PathBuf], progress: &ProgressBar) -> Result<Vec<(&'a Path, Vec<PathBuf>)>, Error> {
+    let mut found = Vec::new();
     for path in paths {
-        files.extend(files_at(path)?);
+        found.push((path.as_path(), files_at(path)?));
     }
-    let size_of = |path: &PathBuf| fs::metadata(path).map_or(0, |file| file.len());
-    if let Some(large) = files.iter().find(|path| size_of(path) > MAX_INPUT_BYTES) {
-        return Err(Error::new(large, Fault(INPUT_TOO_LARGE.into())));
-    }
-    progress.set_length(files.iter().map(size_of).sum());
-    files.iter().try_for_each(|path| {
-        let inspect = inspect.as_deref_mut();
-        let outcome = match is_standard_input(path) {
-            true => decode::read(progress.wrap_read(io::stdin()), namespace, inspect, take),
-            false => (File::open(path).map_err(Fault::from))
-                .and_then(|file| decode::read(progress.wrap_read(file), namespace, inspect, take)),
-        };
-        outcome.map_err(|fault| Error::new(path, fault))
-    })
+    progress.set_length(found.iter().flat_map(|(_, files)| files).map(|file| size_of(file)).sum());
+    Ok(found)
+}
+
+fn size_of(file: &Path) -> u64 {
+    fs::metadata(file).map_or(0, |file| file.len())
+}
+
+fn below<'a>(folder: &Path, file: &'a Path) -> &'a Path {
+    file.strip_prefix(folder).unwrap_or(file)
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>, Error> {
@@ -115,7 +193,7 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>, Error> {
         }
     }
     if files.is_empty() {
-        Err(Error::new(path, Fault("it holds no .json, .yaml or .yml file".into())))
+        Err(Error::new(path, Fault("it holds no .json, .yaml or .yml file. Unpack any archive first".into())))
     } else {
         Ok(files)
     }

@@ -53,6 +53,7 @@ pub fn yaml_options(is_small: bool) -> Options {
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_VALUES_FROM_ALIASES },
         duplicate_keys: DuplicateKeyPolicy::PassThrough,
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        legacy_octal_numbers: true,
         null_as_string: true,
         emit_comments: false,
         with_snippet: false,

@@ -6,46 +6,125 @@ use std::path::PathBuf;
 use indicatif::ProgressBar;
 use k8s_openapi::api::{apps, autoscaling, batch, core, node, policy, scheduling, storage};
 use schemars::{Schema, SchemaGenerator};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Entry, files};
-use crate::k8s::{Kind, Object};
+use crate::{
+    cluster::Owner,
+    k8s::{Kind, Object, Workload, drop_nulls},
+};
 
 /// The files beside it lack its patches and its bases, and would pass for the release.
 const NOT_BUILT: &str = "it is Kustomize's input, not a manifest. Pipe `kubectl kustomize DIR` to --what-if -";
 
+/// kubectl's `--validate`.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Validation {
+    #[value(alias = "true")]
+    Strict,
+    Warn,
+    #[value(alias = "false")]
+    Ignore,
+}
+
 #[derive(Default)]
 pub struct Manifests {
     pub objects: Vec<Object>,
-    /// The kind and name of each object that may bring pods, and whose kind podfit does not read.
-    pub not_judged: Vec<String>,
+    /// The custom resources that have replicas and a pod template, such as Argo's Rollouts, each as a Deployment.
+    pub custom: Vec<(Owner, Workload)>,
+    /// The kind and name of each other object that may bring pods, and whose kind podfit does not read.
+    pub not_judged: Vec<(String, String)>,
+    pub warnings: Vec<String>,
 }
 
 /// Objects that name no namespace get `namespace`.
-pub fn read(paths: &[PathBuf], namespace: &str, progress: &ProgressBar) -> Result<Manifests, files::Error> {
-    let (mut objects, mut not_judged, mut schemas) = (Vec::new(), Vec::new(), SchemaGenerator::default());
-    let mut inspect = |document: &Value| {
-        let text = |at: &str| document.pointer(at).and_then(Value::as_str).unwrap_or_default();
-        let (api_version, kind) = (text("/apiVersion"), text("/kind"));
-        match Kind::of(api_version, kind) {
-            // Of the kinds that are checked, only this one is served in two shapes.
-            Some(Kind::HorizontalPodAutoscaler) if api_version != "autoscaling/v2" => Ok(()),
-            Some(kind) => check_fields(&mut schemas, kind, document),
-            None if api_version.starts_with("kustomize.config.k8s.io/") => Err(NOT_BUILT.to_owned()),
-            None => {
-                not_judged
-                    .extend(may_bring_pods(api_version, kind).then(|| format!("{kind} {}", text("/metadata/name"))));
-                Ok(())
-            }
-        }
-    };
+pub fn read(
+    paths: &[PathBuf],
+    namespace: &str,
+    validation: Validation,
+    progress: &ProgressBar,
+) -> Result<Manifests, files::Error> {
+    let mut inspector =
+        Inspector { namespace, validation, schemas: SchemaGenerator::default(), found: Manifests::default() };
+    let mut objects = Vec::new();
     let mut take = |entry| {
         if let Entry::Object(object) = entry {
             objects.push(object);
         }
     };
-    files::read(paths, namespace, progress, Some(&mut inspect), &mut take)?;
-    Ok(Manifests { objects, not_judged })
+    files::read_manifests(paths, namespace, progress, &mut |document| inspector.inspect(document), &mut take)?;
+    Ok(Manifests { objects, ..inspector.found })
+}
+
+struct Inspector<'a> {
+    namespace: &'a str,
+    validation: Validation,
+    schemas: SchemaGenerator,
+    found: Manifests,
+}
+
+impl Inspector<'_> {
+    fn inspect(&mut self, document: &mut Value) -> Result<(), String> {
+        let text = |at: &str| document.pointer(at).and_then(Value::as_str).unwrap_or_default().to_owned();
+        let (api_version, kind, name) = (text("/apiVersion"), text("/kind"), text("/metadata/name"));
+        match Kind::of(&api_version, &kind) {
+            // Of the kinds that are checked, only this one is served in two shapes.
+            Some(Kind::HorizontalPodAutoscaler) if api_version != "autoscaling/v2" => {}
+            Some(kind) => self.check_fields(kind, &name, document)?,
+            None if api_version.starts_with("kustomize.config.k8s.io/") => return Err(NOT_BUILT.to_owned()),
+            None if !may_bring_pods(&api_version, &kind) => {}
+            None => match as_deployment(document, self.namespace) {
+                Some(workload) => {
+                    let owner =
+                        Owner { api_version: api_version.into(), kind: kind.into(), key: workload.metadata.key() };
+                    self.found.custom.push((owner, workload));
+                }
+                None => self.found.not_judged.push((kind, name)),
+            },
+        }
+        Ok(())
+    }
+
+    /// The server drops an unknown field, so one that is let through does not count as a change of the template.
+    fn check_fields(&mut self, kind: Kind, name: &str, document: &mut Value) -> Result<(), String> {
+        let Some(schema) = schema_of(&mut self.schemas, kind) else { return Ok(()) };
+        for path in drop_unknown_fields(&self.schemas, schema.as_value(), document) {
+            let fault = format!("unknown field {:?}", path.trim_start_matches('.'));
+            match self.validation {
+                Validation::Strict => {
+                    return Err(format!(
+                        "{fault}. Is it misspelt, or wrongly indented? To go on, pass --validate=warn"
+                    ));
+                }
+                Validation::Warn => self.found.warnings.push(format!("{} {name}: {fault}", kind.api().name)),
+                Validation::Ignore => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Only what such kinds have in common is taken. A canary's limits mean what a rolling update's do.
+fn as_deployment(document: &Value, namespace: &str) -> Option<Workload> {
+    let spec = &document["spec"];
+    let by_labels = json!({"matchLabels": spec["template"]["metadata"]["labels"]});
+    let canary = &spec["strategy"]["canary"];
+    let limits = json!({"maxSurge": canary["maxSurge"], "maxUnavailable": canary["maxUnavailable"]});
+    let mut deployment = json!({
+        "metadata": document["metadata"],
+        "spec": {
+            "replicas": spec["replicas"].as_u64()?,
+            "selector": if spec["selector"]["matchLabels"].is_object() { &spec["selector"] } else { &by_labels },
+            "strategy": {"rollingUpdate": limits},
+            "template": spec["template"],
+        },
+    });
+    drop_nulls(&mut deployment);
+    let Ok(Object::Deployment(mut workload)) = Object::decode(Kind::Deployment, &deployment) else { return None };
+    if workload.metadata.namespace.is_empty() {
+        workload.metadata.namespace = namespace.into();
+    }
+    workload.template().is_some_and(|template| !template.spec.containers.is_empty()).then_some(*workload)
 }
 
 /// Any custom resource may. Of Kubernetes' own kinds, one that podfit does not read does.
@@ -54,16 +133,6 @@ fn may_bring_pods(api_version: &str, kind: &str) -> bool {
     kind == "ReplicationController"
         || matches!(group, "apps" | "batch" | "extensions") && kind != "Ingress"
         || (group.contains('.') && !group.ends_with(".k8s.io"))
-}
-
-fn check_fields(schemas: &mut SchemaGenerator, kind: Kind, document: &Value) -> Result<(), String> {
-    let Some(schema) = schema_of(schemas, kind) else { return Ok(()) };
-    match unknown_field(schemas, schema.as_value(), document) {
-        Some(path) => {
-            Err(format!("unknown field {:?}. Is it misspelt, or wrongly indented?", path.trim_start_matches('.')))
-        }
-        None => Ok(()),
-    }
 }
 
 fn schema_of(schemas: &mut SchemaGenerator, kind: Kind) -> Option<Schema> {
@@ -89,24 +158,30 @@ fn schema_of(schemas: &mut SchemaGenerator, kind: Kind) -> Option<Schema> {
     })
 }
 
-/// The path of the first field that the schema does not have. A status is the server's to write, and is not checked.
-fn unknown_field(schemas: &SchemaGenerator, schema: &Value, value: &Value) -> Option<String> {
+/// Returns the path of each field that the schema does not have. A status is the server's to write, and is not checked.
+fn drop_unknown_fields(schemas: &SchemaGenerator, schema: &Value, value: &mut Value) -> Vec<String> {
     if let Some(reference) = schema["$ref"].as_str().or(schema["allOf"][0]["$ref"].as_str()) {
-        return unknown_field(schemas, schemas.definitions().get(reference.rsplit('/').next()?)?, value);
+        let named = reference.rsplit('/').next().and_then(|name| schemas.definitions().get(name));
+        return named.map(|schema| drop_unknown_fields(schemas, schema, value)).unwrap_or_default();
     }
-    match value {
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .find_map(|(index, item)| Some(format!("[{index}]{}", unknown_field(schemas, &schema["items"], item)?))),
-        Value::Object(fields) => {
-            let known = schema["properties"].as_object()?;
-            fields.iter().filter(|(name, _)| *name != "status").find_map(|(name, field)| {
-                let below =
-                    known.get(name).map_or(Some(String::new()), |schema| unknown_field(schemas, schema, field))?;
-                Some(format!(".{name}{below}"))
-            })
+    let mut paths = Vec::new();
+    match (value, schema["properties"].as_object()) {
+        (Value::Array(items), _) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                let below = drop_unknown_fields(schemas, &schema["items"], item);
+                paths.extend(below.iter().map(|path| format!("[{index}]{path}")));
+            }
         }
-        _ => None,
+        (Value::Object(fields), Some(known)) => fields.retain(|name, field| {
+            let below = match known.get(name) {
+                _ if name == "status" => return true,
+                Some(schema) => drop_unknown_fields(schemas, schema, field),
+                None => vec![String::new()],
+            };
+            paths.extend(below.iter().map(|path| format!(".{name}{path}")));
+            known.contains_key(name)
+        }),
+        _ => {}
     }
+    paths
 }

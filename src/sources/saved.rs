@@ -6,6 +6,7 @@ use super::{Entry, LoadedCluster, decode::clock::Clock, snapshot::Header};
 use crate::{
     cluster::{Access, Cluster, SharedPodInfo, Version},
     k8s::{Object, Str},
+    text::counted,
 };
 
 #[derive(Default)]
@@ -13,7 +14,7 @@ pub struct Saved {
     cluster: Cluster,
     clock: Clock,
     /// The container logs that were passed over, which show the output of `kubectl cluster-info dump`.
-    pub logs: usize,
+    logs: usize,
     snapshot: Option<Header>,
     newest_kubelet: Option<Version>,
     /// At most three: it only matters whether there are as few as a partial input has.
@@ -56,6 +57,12 @@ impl Saved {
             _ => {}
         }
         self.cluster.apply(object);
+    }
+
+    /// What the input is known to lack, or was passed over in it.
+    pub fn warnings(&self) -> Vec<String> {
+        let logs = (self.logs > 0).then(|| format!("passed over {} in the dump", counted(self.logs, "container log")));
+        logs.into_iter().chain(self.snapshot.as_ref().and_then(Header::warning)).collect()
     }
 
     pub fn finish(self) -> LoadedCluster {

@@ -61,6 +61,15 @@ pub(super) fn migrate(object: &mut Object, format: u64) {
 }
 
 impl Header {
+    pub(super) fn warning(&self) -> Option<String> {
+        let lacking = match self.format_version {
+            FORMAT_VERSION.. => return None,
+            2 => "nothing of Pod Security, service accounts, webhooks' rules or why containers end",
+            _ => "no queues, no rollout settings and none of the kubelets' events",
+        };
+        Some(format!("a snapshot of format {} has {lacking}, so it shows less", self.format_version))
+    }
+
     pub(super) fn unread_fields(&self) -> Vec<Field> {
         FIELDS.into_iter().filter(|(_, since)| self.format_version < *since).map(|(field, _)| field).collect()
     }

@@ -69,15 +69,15 @@ fn plain(name: &str, value: &Value) -> Option<Value> {
             entries
                 .iter()
                 .filter(|(key, _)| *key != RESTARTED_AT && !JOB_LABELS.contains(&key.as_str()))
-                .map(|(key, value)| (key, value.clone())),
+                .map(|(key, value)| (key.as_str(), value.clone())),
         ),
         ("requests" | "limits", Value::Object(amounts)) => {
-            sorted(amounts.iter().map(|(key, amount)| (key, canonical(amount))))
+            sorted(amounts.iter().map(|(key, amount)| (key.as_str(), canonical(amount))))
         }
         ("sizeLimit", amount) => canonical(amount),
         (_, Value::Object(fields)) => {
             let said = fields.iter().filter(|(field, value)| !is_default(name, fields, field, value));
-            sorted(said.filter_map(|(field, value)| Some((field, plain(field, value)?))))
+            sorted(said.filter_map(|(field, value)| Some((current_name(field), plain(field, value)?))))
         }
         (_, Value::Array(items)) => items.iter().map(|item| plain(name, item).unwrap_or_default()).collect(),
         _ => value.clone(),
@@ -89,6 +89,11 @@ fn plain(name: &str, value: &Value) -> Option<Value> {
     (!is_empty).then_some(plain)
 }
 
+/// The server copies the old field into the new one.
+fn current_name(field: &str) -> &str {
+    if field == "serviceAccount" { "serviceAccountName" } else { field }
+}
+
 fn is_default(parent: &str, fields: &Map<String, Value>, field: &str, value: &Value) -> bool {
     match field {
         "imagePullPolicy" => {
@@ -97,7 +102,7 @@ fn is_default(parent: &str, fields: &Map<String, Value>, field: &str, value: &Va
             value
                 == if tag.is_none_or(|tag| tag.split('@').next() == Some("latest")) { "Always" } else { "IfNotPresent" }
         }
-        "serviceAccount" => fields.get("serviceAccountName") == Some(value),
+        "serviceAccount" => fields.get("serviceAccountName").is_some_and(|name| name != ""),
         // On an init container it makes a sidecar.
         "restartPolicy" if parent != "spec" => false,
         _ => DEFAULTS
@@ -111,8 +116,8 @@ fn canonical(amount: &Value) -> Value {
         .map_or_else(|_| amount.clone(), |amount| amount.as_stored().to_string().into())
 }
 
-fn sorted<'a>(fields: impl Iterator<Item = (&'a String, Value)>) -> Value {
-    let mut fields: Map<_, _> = fields.map(|(name, value)| (name.clone(), value)).collect();
+fn sorted<'a>(fields: impl Iterator<Item = (&'a str, Value)>) -> Value {
+    let mut fields: Map<_, _> = fields.map(|(name, value)| (name.to_owned(), value)).collect();
     fields.sort_keys();
     fields.into()
 }
@@ -129,6 +134,19 @@ mod tests {
         json_patch::merge(&mut spec["containers"][0], &container);
         json_patch::merge(&mut spec, &pod);
         plain("", &json!({"metadata": {"labels": {"app": "web"}}, "spec": spec}))
+    }
+
+    #[test]
+    fn the_old_field_for_a_service_account_is_the_new_one() {
+        let stored = template(json!({}), json!({"serviceAccount": "a", "serviceAccountName": "a"}));
+        for (pod, is_same) in [
+            (json!({"serviceAccount": "a"}), true),
+            (json!({"serviceAccount": "a", "serviceAccountName": ""}), true),
+            (json!({"serviceAccount": "b", "serviceAccountName": "a"}), true),
+            (json!({"serviceAccount": "b"}), false),
+        ] {
+            assert_eq!(template(json!({}), pod.clone()) == stored, is_same, "{pod}");
+        }
     }
 
     #[test]

@@ -61,8 +61,10 @@ impl<'de> Visitor<'de> for Bounded<'_> {
         Ok(number.into())
     }
 
+    /// Go writes a large whole number as `2e+09`, and reads that as a whole number again.
     fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        Ok(number.into())
+        let whole = number as i64;
+        Ok(if whole as f64 == number && whole != i64::MAX { whole.into() } else { number.into() })
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {

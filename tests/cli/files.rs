@@ -58,6 +58,8 @@ fn every_form_of_the_example_gives_the_same_answer() {
         ("YAML documents", each(&objects, &yaml, "---\n")),
         ("empty documents", each(&objects, &yaml, "---\n# Source: none\n---\n{}\n---\n")),
         ("JSON documents in YAML", [b"---\n".into(), each(&objects, &Value::to_string, "\n---\n")].concat()),
+        ("YAML that opens with JSON", each(&objects, &Value::to_string, "\n---\n")),
+        ("JSON, then a comment and YAML", format!("{}\n# more\n---\n{}", objects[0], example()).into()),
         ("a JSON list", list(&objects).into()),
         ("pods before their nodes", list(&reversed).into()),
         ("a JSON array", json!(objects).to_string().into()),
@@ -125,7 +127,10 @@ fn a_fault_is_named_with_its_place_and_value() {
         .refuses_with(&["table", "-o yaml"]);
     read("Name:  web-1\nNamespace:  shop\n").refuses_with(&["kubectl describe", "-o yaml"]);
     read("\n# nothing\n").refuses_with(&["empty"]);
-    read([0x1f, 0x8b, 8, 0, 0xff, 0xfe]).refuses_with(&["dump.yaml"]);
+    read([0x1f, 0x8b, 8, 0, 0xff, 0xfe]).refuses_with(&["dump.yaml", "Unpack it first"]);
+    read(b"PK\x03\x04\xff").refuses_with(&["Unpack it first"]);
+    read([&[0; 257][..], b"ustar"].concat()).refuses_with(&["Unpack it first"]);
+    read("{\"kind\": \"Secret\"}\n---\na: 1\n\tb: 2\n").refuses_with(&["line 3"]);
 
     let desk = Desk::new();
     desk.run(&["explain", "-f", "absent.yaml"]).refuses_with(&["absent.yaml"]);
@@ -206,24 +211,6 @@ fn a_dump_with_logs_gives_the_same_answer_and_says_what_it_passed_over() {
     assert!(outcome.stderr.contains("container logs"), "{}", outcome.stderr);
     assert_eq!(outcome.diagnoses()[0]["status"]["summary"], read(example()).diagnoses()[0]["status"]["summary"]);
     read(&dump[..dump.find("bye").unwrap()]).refuses_with(&["cut off"]);
-}
-
-#[test]
-fn a_support_bundle_may_hold_other_files_but_no_damaged_list() {
-    let desk = Desk::new();
-    let run = |folder| desk.run(&["explain", "-f", folder, "-o", "json"]);
-    for folder in ["bundle/cluster-resources", "plain"] {
-        desk.write(&format!("{folder}/all.yaml"), example());
-        desk.write(&format!("{folder}/pods-errors.json"), r#"["forbidden"]"#);
-    }
-    desk.write("bundle/host-collectors/disk.json", "{ not even JSON");
-    let outcome = run("bundle");
-    assert!(["pods-errors.json", "disk.json"].iter().all(|name| outcome.stderr.contains(name)), "{}", outcome.stderr);
-    assert_eq!(outcome.diagnoses(), read(example()).diagnoses());
-
-    run("plain").refuses_with(&["pods-errors.json"]);
-    desk.write("bundle/cluster-resources/pods/shop.json", r#"{"kind": "PodList", "items": [{"metadata""#);
-    run("bundle").refuses_with(&["shop.json", "cut off"]);
 }
 
 #[test]

@@ -48,6 +48,9 @@ fn it_is_a_kubectl_plugin(plane: &ControlPlane) {
     kubectl(&["explain", "deploy/probe", "-n", "telco"]).says(&["NodesFull", "packet-core-0"]);
     kubectl(&["explain"]).says(&["No pod is Pending in namespace default."]);
     kubectl(&["--help"]).says(&["Usage: kubectl podfit"]);
+    let with_absent_file = format!("/absent/config:{}", plane.kubeconfig().display());
+    Outcome::from(Desk::new().command(&["explain"]).env("KUBECONFIG", with_absent_file).output().unwrap())
+        .says(&["No pod is Pending"]);
     kubectl(&["explain", "--context", "absent"]).refuses_with(&["absent"]);
 }
 
@@ -91,7 +94,7 @@ fn a_snapshot_holds_no_secret(plane: &ControlPlane, stage: &mut Stage<'_>) {
     let snapshot = plane.run(PODFIT, &["snapshot"]);
     assert!(snapshot.contains("talker") && !snapshot.contains(SECRET), "{snapshot}");
     let whole: Value = snapshot.parse().unwrap();
-    assert_eq!((&whole["formatVersion"], &whole["kinds"]["Pod"]), (&json!(2), &json!("Whole")));
+    assert_eq!((&whole["formatVersion"], &whole["kinds"]["Pod"]), (&json!(3), &json!("Whole")));
     assert_eq!(whole["kinds"]["NodePool"], "NotServed");
 }
 

@@ -1,11 +1,14 @@
 //! The command line, run as a user runs it.
 
+mod admission;
 mod answers;
 #[path = "../../examples/demo/bad_day.rs"]
 mod bad_day;
+mod bundles;
 mod crowds;
 mod docs;
 mod files;
+mod flags;
 mod live;
 mod plan;
 mod program;

@@ -81,3 +81,19 @@ fn a_field_that_the_first_version_never_held_is_unknown() {
         assert_eq!(answer.contains("RolloutNeedsMore"), knows_surge, "{answer}");
     }
 }
+
+/// Before format 3, a pod that meets every level looks like one that has no securityContext.
+#[test]
+fn pod_security_refuses_no_pod_whose_fields_were_not_read() {
+    let labels = r#"{"pod-security.kubernetes.io/enforce":"restricted"}"#;
+    let items = format!(
+        r#""items":[
+        {{"apiVersion":"v1","kind":"Namespace","metadata":{{"name":"a","labels":{labels}}}}},
+        {{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"new","namespace":"a"}},"spec":{{"containers":[{{"name":"app"}}]}}}},"#
+    );
+    for (format, is_refused) in [(1, false), (2, false), (3, true)] {
+        let snapshot = first_version().replace(r#""items":["#, &items);
+        let answer = read(&snapshot.replace(r#""formatVersion":1"#, &format!(r#""formatVersion":{format}"#))).answer();
+        assert_eq!(answer.contains("RejectedAtAdmission"), is_refused, "{answer}");
+    }
+}

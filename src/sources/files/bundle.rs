@@ -1,33 +1,110 @@
 //! Unpacked support bundles, which hold much that is no Kubernetes object beside the lists that are.
 
 use std::{
-    fs::File,
-    io::Read,
+    ffi::OsStr,
     path::{Path, PathBuf},
 };
 
-/// Where troubleshoot.sh and OpenShift's must-gather put the objects.
-const FOLDERS_OF_OBJECTS: [&str; 3] = ["cluster-resources", "cluster-scoped-resources", "namespaces"];
-/// An object or a list has one of these keys near its start.
-const KEYS: [&str; 3] = ["apiVersion", "metadata", "items"];
-const HEAD_BYTES: u64 = 4096;
+use crate::k8s::Kind;
 
-/// Takes out of one folder's files those that are to be passed over. In any other folder than a bundle's there are
-/// none: a file without objects may be one that was cut off, and is a fault.
-pub fn take_strangers(folder: &Path, files: &mut Vec<PathBuf>) -> Vec<PathBuf> {
-    let is_in = |file: &Path, names: &[&str]| {
-        let from_folder = file.strip_prefix(folder.parent().unwrap_or(folder)).unwrap_or(file);
-        from_folder.iter().any(|part| names.iter().any(|name| part == *name))
-    };
-    // Any repository may have a folder named `namespaces`.
-    let is_bundle = files.iter().any(|file| is_in(file, &FOLDERS_OF_OBJECTS[..2]));
-    files.extract_if(.., |file| is_bundle && !(is_in(file, &FOLDERS_OF_OBJECTS) && may_hold_objects(file))).collect()
+/// What bundles call some kinds, beside their plurals.
+const SHORT_NAMES: [(&str, Kind); 3] =
+    [("pvcs", Kind::PersistentVolumeClaim), ("pvs", Kind::PersistentVolume), ("resourcequota", Kind::ResourceQuota)];
+
+/// A layout, by the program that writes it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bundle {
+    /// troubleshoot.sh, and OpenShift's must-gather.
+    Gathered,
+    /// support-bundle-kit, of Rancher's Harvester and Longhorn.
+    Rancher,
+    /// `cilium sysdump`.
+    Sysdump,
+    Sonobuoy,
 }
 
-/// A file that cannot be read is kept, so that its fault is told.
-fn may_hold_objects(path: &Path) -> bool {
-    let mut head = Vec::new();
-    let is_read = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).is_ok();
-    let head = String::from_utf8_lossy(&head).replace(['"', '\0'], "");
-    !is_read || KEYS.iter().any(|key| head.contains(&format!("{key}:")))
+impl Bundle {
+    /// `files` are those of a folder, each with its path from that folder's parent. Any repository may have a folder
+    /// named `namespaces`, so that is no mark.
+    pub fn of(files: &[PathBuf]) -> Option<Self> {
+        files.iter().find_map(|file| match () {
+            () if is_below(file, &["cluster-resources"]) || is_below(file, &["cluster-scoped-resources"]) => {
+                Some(Self::Gathered)
+            }
+            () if is_below(file, &["yamls", "cluster"]) || is_below(file, &["yamls", "namespaced"]) => {
+                Some(Self::Rancher)
+            }
+            () if is_below(file, &["resources", "cluster"]) && stem(file).starts_with("core_v1_") => {
+                Some(Self::Sonobuoy)
+            }
+            () => {
+                ["k8s-nodes-2", "k8s-pods-2"].iter().any(|start| stem(file).starts_with(start)).then_some(Self::Sysdump)
+            }
+        })
+    }
+
+    /// Whether the file is where the cluster's objects are. One elsewhere, such as a static pod's manifest from a
+    /// node's disk, is not of the API.
+    pub fn has_objects_in(self, file: &Path) -> bool {
+        let is_in = |folders: &[&str]| folders.iter().any(|folder| is_below(file, &[folder]));
+        match self {
+            Self::Gathered => is_in(&["cluster-resources", "cluster-scoped-resources", "namespaces"]),
+            Self::Rancher => is_in(&["yamls"]),
+            Self::Sonobuoy => is_in(&["resources"]),
+            Self::Sysdump => !folders(file).any(|folder| folder.starts_with("cilium-bugtool-")),
+        }
+    }
+}
+
+/// The kind that a file's path promises: `pods/shop.json`, `core/pods.yaml`, `k8s-pods-DATE.yaml`, `core_v1_pods.json`.
+pub fn kind_by_name(file: &Path) -> Option<Kind> {
+    // Only a group's folder has a dot. Longhorn, for one, has `nodes` too.
+    let group = folders(file).rev().take(2).find(|folder| folder.contains('.') && *folder != "." && *folder != "..");
+    let is_foreign =
+        group.is_some_and(|group| group.ends_with(".io") || group.ends_with(".com") || group.ends_with(".sh"));
+    let named = |name: &str| {
+        let name = name.replace('-', "");
+        let short = SHORT_NAMES.iter().find(|(short, _)| *short == name).map(|(_, kind)| *kind);
+        let is_in_group = |kind: &Kind| !is_foreign || Some(kind.api().group) == group;
+        Kind::ALL.iter().copied().filter(is_in_group).find(|kind| kind.api().plural == name).or(short)
+    };
+    let own = stem(file).trim_start_matches("k8s-").trim_end_matches(|mark: char| mark.is_ascii_digit() || mark == '-');
+    folders(file).next_back().and_then(named).or_else(|| named(own.rsplit('_').next()?))
+}
+
+fn stem(file: &Path) -> &str {
+    file.file_stem().and_then(OsStr::to_str).unwrap_or_default()
+}
+
+fn folders(file: &Path) -> impl DoubleEndedIterator<Item = &str> {
+    file.parent().into_iter().flat_map(Path::iter).filter_map(OsStr::to_str)
+}
+
+/// Whether these folders lead to the file, one within the other.
+fn is_below(file: &Path, names: &[&str]) -> bool {
+    folders(file).collect::<Vec<_>>().windows(names.len()).any(|found| found == names)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_tells_the_kind() {
+        for (path, kind) in [
+            ("cluster-resources/pods/jobs.json", Some(Kind::Pod)),
+            ("cluster-resources/pod-disruption-budgets/shop.json", Some(Kind::PodDisruptionBudget)),
+            ("cluster-resources/pvs.json", Some(Kind::PersistentVolume)),
+            ("cluster-resources/pods-errors.json", None),
+            ("cluster-resources/custom-resources/nodes.longhorn.io.json", None),
+            ("namespaces/jobs/core/pods.yaml", Some(Kind::Pod)),
+            ("cluster-scoped-resources/core/nodes/ip-10.ec2.internal.yaml", Some(Kind::Node)),
+            ("yamls/namespaced/a/longhorn.io/v1beta2/nodes.yaml", None),
+            ("yamls/cluster/storage.k8s.io/v1/csinodes.yaml", Some(Kind::CSINode)),
+            ("dump.d/k8s-pods-20260309-080000.yaml", Some(Kind::Pod)),
+            ("resources/ns/shop/apps_v1_replicasets.json", Some(Kind::ReplicaSet)),
+        ] {
+            assert_eq!(kind_by_name(Path::new(path)), kind, "{path}");
+        }
+    }
 }
