@@ -49,8 +49,6 @@ pub struct Coverage {
     pub unread_fields: Vec<Field>,
     /// The pods come from files and are all of one namespace, so their neighbours may have been left out.
     pub may_lack_neighbours: bool,
-    /// The objects come from a snapshot of format 1. The fields that it never held are unknown, not default.
-    pub is_format_1: bool,
 }
 
 impl Coverage {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::forecast::Forecast;
 use crate::{
-    cluster::Owner,
+    cluster::{Field, Owner},
     k8s::Kind,
     simulation::{Departure, Displaced, Successor, successor_of},
     text::{Formatter, Text, listed, text},
@@ -14,7 +14,7 @@ use crate::{
 pub fn doubts(f: &Formatter<'_>, forecast: &Forecast<'_>) -> Vec<(&'static str, Text)> {
     let coverage = &forecast.base.coverage;
     let lacks_budgets = !forecast.change.drained.is_empty() && coverage.lack(Kind::PodDisruptionBudget, "").is_some();
-    let is_outdated = coverage.is_format_1 && !forecast.change.is_none();
+    let is_outdated = !coverage.knows(Field::WorkloadSpec) && !forecast.change.is_none();
     let has_own_rules =
         forecast.workloads.values().any(|lacking| lacking.reason.options.is_some() && lacking.reason.scheduler_departs)
             || (forecast.base.version.is_newer_than_known() && !forecast.change.is_none());

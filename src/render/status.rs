@@ -178,9 +178,6 @@ pub fn caveats(coverage: &Coverage, selection: &Selection) -> String {
         (makers.into_iter().all(lacks) && unread.is_empty()).then(|| {
             "the input has no Deployments, Jobs or the like, so pods that were never created do not show".to_owned()
         }),
-        coverage.is_format_1.then(|| {
-            "a snapshot of format 1 has no queues and none of the kubelets' events, so it shows less".to_owned()
-        }),
     ];
     warnings(caveats.into_iter().flatten())
 }

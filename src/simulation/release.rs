@@ -111,7 +111,7 @@ impl Released {
         let digest = |workload: Option<&Workload>| {
             workload.map(|each| each.spec.template_digest.clone()).filter(|text| !text.is_empty())
         };
-        let is_same = !cluster.coverage.is_format_1 && digest(new).is_some() && digest(new) == digest(old);
+        let is_same = digest(new).is_some() && digest(new) == digest(old);
         let manner = match new {
             Some(new) if new.spec.suspend || new.spec.paused => Manner::Suspended,
             _ if manifest.meta().annotations.contains_key(annotation::HELM_HOOK) => Manner::Hook,

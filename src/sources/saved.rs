@@ -73,7 +73,6 @@ impl Saved {
         // Without `--all-namespaces`, a dump has kube-system and one other namespace.
         let partial = if self.logs > 0 { 2 } else { 1 };
         cluster.coverage.may_lack_neighbours = snapshot.is_none() && self.pod_namespaces.len() <= partial;
-        cluster.coverage.is_format_1 = snapshot.as_ref().is_some_and(Header::is_format_1);
         cluster.coverage.unread_fields = snapshot.as_ref().map(Header::unread_fields).unwrap_or_default();
         let now = clock.now(snapshot.map(|header| header.taken_at));
         cluster.now = now;

@@ -74,11 +74,6 @@ impl Header {
         FIELDS.into_iter().filter(|(_, since)| self.format_version < *since).map(|(field, _)| field).collect()
     }
 
-    /// Format 1 held fewer kinds and fields, no pod that a kubelet rejected, and none of a kubelet's events.
-    pub(super) fn is_format_1(&self) -> bool {
-        self.format_version < 2
-    }
-
     pub(super) fn check_format(fields: &Fields) -> Result<(), Fault> {
         match format_of(fields) {
             Some(version) if version > FORMAT_VERSION => Err(Fault(format!(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Recorder, WorkloadRule, commands::kubectl, context::Context};
 use crate::{
     api::{Action, Stage, WorkloadCause},
-    cluster::PodInfo,
+    cluster::{Field, PodInfo},
     findings::{Advice, Code},
     k8s::{Kind, Labels, PodSpec, Str, Workload},
     text::{Text, counted, listed, own, text, when},
@@ -44,7 +44,9 @@ fn jobs_pile_up(cx: &Context<'_>, cron_job: &Workload, out: &mut Recorder<'_>) {
     let policy = cron_job.spec.concurrency_policy.as_str();
     let has_deadline = cron_job.pod_maker().active_deadline_seconds.is_some();
     let finding = match jobs.len() {
-        _ if cx.cluster.coverage.is_format_1 => (jobs.len() > 1).then(|| text!(f, "{} Jobs are stuck.", jobs.len())),
+        _ if !cx.cluster.coverage.knows(Field::WorkloadSpec) => {
+            (jobs.len() > 1).then(|| text!(f, "{} Jobs are stuck.", jobs.len()))
+        }
         1 if policy == "Forbid" => {
             Some(text!(f, "Under concurrencyPolicy Forbid, no new run starts while this Job is stuck."))
         }

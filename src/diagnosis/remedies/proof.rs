@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::subject::Subject;
 use crate::{
-    cluster::{Cluster, Owner, PodInfo, WorkloadId},
+    cluster::{Cluster, Field, Owner, PodInfo, WorkloadId},
     diagnosis::suggestion::Veto,
     k8s::{Key, Kind, Pod, PodSpec},
     scheduler::{Filters, Steps},
@@ -233,7 +233,7 @@ fn doubt_about(cluster: &Cluster, gone: &Displaced) -> Option<Doubt> {
         }
         (_, _, WorkloadId::Owned(top)) => {
             let owner = template_owner(cluster, &gone.pod.to_pod()).unwrap_or_else(|| top.clone());
-            (cluster.coverage.is_format_1 || cluster.workload(&owner).is_none())
+            (!cluster.coverage.knows(Field::WorkloadSpec) || cluster.workload(&owner).is_none())
                 .then_some(Doubt::StrategyUnknown(owner))
         }
         _ => None,

@@ -21,7 +21,7 @@ pub use self::{
     extended::{DeviceBacked, left_over_claim},
 };
 use crate::{
-    cluster::{Cluster, NodeInfo, Resources},
+    cluster::{Cluster, Field, NodeInfo, Resources},
     k8s::{Key, Kind, Pod, PodResourceClaim, ResourceClaim, ResourceSliceSpec, Str},
     scheduler::{Blocker, DeviceProblem, NodeFeature, Plugin, Uncertainty, budget::MOST_BLOCKERS},
 };
@@ -124,9 +124,9 @@ fn slices_uncertainty(cluster: &Cluster, pod: &Pod, claims: &[&ResourceClaim]) -
     let rules = || {
         Uncertainty::of_incidental(cluster, Kind::DeviceTaintRule).filter(|_| cluster.version.has_device_taint_rules())
     };
-    Uncertainty::of_needed(cluster, pod, Kind::ResourceSlice, "cannot allocate all claims")
-        .or_else(rules)
-        .or_else(|| (cluster.coverage.is_format_1 && is_cut_short()).then_some(Uncertainty::OldSnapshot))
+    Uncertainty::of_needed(cluster, pod, Kind::ResourceSlice, "cannot allocate all claims").or_else(rules).or_else(
+        || (!cluster.coverage.knows(Field::DeviceCapacity) && is_cut_short()).then_some(Uncertainty::OldSnapshot),
+    )
 }
 
 fn resolve<'a>(

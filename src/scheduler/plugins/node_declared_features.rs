@@ -1,7 +1,7 @@
 //! NodeDeclaredFeatures: the node's kubelet must declare each feature that the pod's spec needs.
 
 use crate::{
-    cluster::{Cluster, NodeInfo},
+    cluster::{Cluster, Field, NodeInfo},
     k8s::{Container, PodSpec},
     scheduler::{Blocker, NodeFeature, Plugin, Uncertainty},
 };
@@ -28,7 +28,7 @@ impl NodeDeclaredFeatures {
         if !(needed.is_empty() || cluster.version.checks_declared_features() || is_revealed()) {
             needed.clear();
         }
-        Self { needed, is_unknown: cluster.coverage.is_format_1 }
+        Self { needed, is_unknown: !cluster.coverage.knows(Field::NodeFeatures) }
     }
 
     pub fn is_skipped(&self) -> bool {

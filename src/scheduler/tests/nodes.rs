@@ -112,5 +112,5 @@ fn node_declared_features() {
         ("mount options", "", "spec: {containers: [{volumeMounts: [{bindMountOptions: [noexec]}]}]}", [lacks; 3]),
     ]);
     check("1.35", "", &[("the gate is off", "", restarts, [FITS; 3]), ("unless a node reveals it", declared, restarts, [lacks, FITS, lacks])]);
-    check_with("1.36", "", &[("an old snapshot cannot tell", "", restarts, ["Unknown"; 3])], |cluster| cluster.coverage.is_format_1 = true);
+    check_with("1.36", "", &[("an old snapshot cannot tell", "", restarts, ["Unknown"; 3])], |cluster| cluster.coverage.unread_fields.push(crate::cluster::Field::NodeFeatures));
 }

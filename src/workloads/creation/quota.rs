@@ -8,7 +8,7 @@ use serde_json::{Map, json};
 use super::{Refused, Rule};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
-    cluster::{PodInfo, QuotaExcess, quota_usage},
+    cluster::{Field, PodInfo, QuotaExcess, quota_usage},
     findings::{Advice, Code},
     k8s::{Key, Kind, Quantity, ResourceQuota, Str},
     text::{Text, counted, listed, own, text, when},
@@ -202,7 +202,8 @@ fn old_pods_make_room(cx: &Context<'_>, old: &[Arc<PodInfo>], sums: &[QuotaExces
 
 fn next_rollout(cx: &Refused<'_>, sum: &QuotaExcess) -> Option<Text> {
     let deployment = cx.workload().filter(|it| cx.is(Kind::Deployment) && !it.recreates())?;
-    let surge = Some(deployment.surge()).filter(|surge| *surge > 0 && !cx.cluster.coverage.is_format_1)?;
+    let surge =
+        Some(deployment.surge()).filter(|surge| *surge > 0 && cx.cluster.coverage.knows(Field::WorkloadSpec))?;
     let needed = total(sum, cx.missing.saturating_add(surge));
     Some(text!(
         cx.f,
@@ -235,7 +236,8 @@ fn raising(cx: &Refused<'_>, short: &[&QuotaExcess]) -> Advice {
 }
 
 fn letting_one_go(cx: &Context<'_>) -> Option<Advice> {
-    let deployment = cx.workload().filter(|it| it.pods_allowed_to_leave() == 0 && !cx.cluster.coverage.is_format_1)?;
+    let deployment =
+        cx.workload().filter(|it| it.pods_allowed_to_leave() == 0 && cx.cluster.coverage.knows(Field::WorkloadSpec))?;
     let patch = json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}});
     let description =
         text!(cx.f, "Set maxUnavailable to 1 in {}, so that an old pod gives up its share first.", cx.source());

@@ -8,7 +8,7 @@ use self::registry::{Why, classify, registry_of};
 use super::{Affected, Rule, Starting};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
-    cluster::PodInfo,
+    cluster::{Field, PodInfo},
     findings::{Advice, Code},
     k8s::Str,
     text::{Text, joined, listed, own, public, text},
@@ -110,7 +110,9 @@ impl Unavailable {
         let secrets = &pods.first.detail.pull_secrets;
         let names = || joined(secrets.iter().map(|secret| own(&secret.name)), "or");
         let login = || match secrets.is_empty() {
-            _ if cx.cluster.coverage.is_format_1 => text!(f, "Give the pods a valid pull secret for {}.", registry),
+            _ if !cx.cluster.coverage.knows(Field::PullSecrets) => {
+                text!(f, "Give the pods a valid pull secret for {}.", registry)
+            }
             true => text!(
                 f,
                 "Add a pull secret for {} to the pods or their service account, or let the nodes' own identity read the image. The pods name none.",

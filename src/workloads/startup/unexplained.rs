@@ -3,6 +3,7 @@
 use super::{Affected, PATIENCE, Rule, Starting, slow_pull::pull_under_way};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
+    cluster::Field,
     findings::Advice,
     k8s::{Event, Kind},
     text::text,
@@ -16,7 +17,7 @@ pub const RULE: Rule =
 struct Unexplained;
 
 fn has_events(cx: &Context<'_>) -> bool {
-    cx.has_read(Kind::Event) && !cx.cluster.coverage.is_format_1
+    cx.has_read(Kind::Event) && cx.cluster.coverage.knows(Field::KubeletEvents)
 }
 
 impl Unexplained {

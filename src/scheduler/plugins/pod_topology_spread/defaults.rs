@@ -1,7 +1,7 @@
 //! The selector of a profile's default constraints: that of the pod's Services, and of its controller.
 
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, Field},
     k8s::{Kind, LabelSelector, Operator, Pod, Str},
     scheduler::Uncertainty,
 };
@@ -48,7 +48,7 @@ fn of_controller(cluster: &Cluster, pod: &Pod) -> Result<LabelSelector, Uncertai
     match (own, cluster.coverage.lack(kind, &pod.metadata.namespace)) {
         (Some(selector), _) => Ok(selector),
         (None, Some(access)) => Err(Uncertainty::Unread { kind, access: access.clone() }),
-        (None, None) if cluster.coverage.is_format_1 => Err(Uncertainty::OldSnapshot),
+        (None, None) if !cluster.coverage.knows(Field::WorkloadSpec) => Err(Uncertainty::OldSnapshot),
         (None, None) => Ok(LabelSelector::default()),
     }
 }

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{Queued, Rule, ledger::Name};
 use crate::{
     api::{Action, WorkloadCause},
+    cluster::Field,
     diagnosis::{Manager, similar},
     findings::Advice,
     k8s::{ClusterQueue, Condition, Kind, QUEUE_NAME_LABEL},
@@ -46,7 +47,7 @@ fn no_local_queue(cx: &Queued<'_>) -> Option<Fault> {
     let (f, name) = (&cx.f, &cx.queued.spec.queue_name);
     let is_reported = cx.message().starts_with("LocalQueue") && cx.message().ends_with("doesn't exist");
     if !(is_reported || (cx.has_read(Kind::LocalQueue) && !cx.queued.spec.pod_sets.is_empty()))
-        || cx.cluster.coverage.is_format_1
+        || !cx.cluster.coverage.knows(Field::QueueName)
     {
         return None;
     }
