@@ -1,23 +1,19 @@
 //! The controller: it keeps a diagnosis on every pod that waits, and on every workload that lacks pods.
 //!
 //! ```text
-//! watch ─▶ state ─▶ worker ─▶ outbox ─▶ writer
-//!   └───── what is stored ──────▲
+//! watchers ─▶ state ─▶ reconciler, sweeps ─▶ worker ─▶ outbox ─▶ writer
+//!    └───────────────── what is stored ──────────────────▲
 //! ```
 //!
-//! Watches feed one model. The worker, on a thread of its own, analyses a copy of it and says what each diagnosis
-//! should be. The outbox compares that with what is stored, and the writer makes up the difference. Watches, writes,
-//! probes and the Lease share the other thread, where nothing takes long. Every replica watches, and only a synced
-//! leader analyses or writes.
-//!
-//! kube-runtime lends its backoff and its work queue. Its `Controller` is left out: it reconciles an object of one
-//! kind while that exists, and a workload here may be of any kind, or of none. It is also built on the
-//! `watcher`; see [`watch`] for what that costs.
+//! kube-runtime's `watcher`s feed one model, and its `Controller` reconciles the unscheduled pods. The worker, on a
+//! thread of its own, analyses a copy of the model and says what each diagnosis should be. The outbox compares that with
+//! what is stored, and the writer makes up the difference. All else shares the main thread, where nothing takes long.
+//! Every replica watches, and only a synced leader analyses or writes.
 
 mod backoff;
 mod context;
 mod draft;
-mod emitted_event;
+mod event;
 mod failure;
 mod lease;
 mod link;
@@ -26,11 +22,17 @@ mod metrics;
 mod options;
 mod outbox;
 mod output;
+mod pace;
+mod reconciler;
 mod scrape;
 mod server;
 mod state;
 mod stored;
+mod sweeps;
+mod thread;
+mod unscheduled;
 mod upkeep;
+mod view;
 mod watch;
 mod watch_status;
 mod worker;
@@ -45,7 +47,8 @@ use tracing::info;
 
 pub use self::options::Options;
 use self::{
-    context::Context, lease::Election, link::Link, metrics::Metrics, outbox::Outbox, state::State, watch_status::Source,
+    context::Context, lease::Election, link::Link, metrics::Metrics, outbox::Outbox, state::State, thread::Thread,
+    unscheduled::Unscheduled, watch_status::Source,
 };
 use crate::sources::client::{self, Connection};
 
@@ -71,10 +74,11 @@ pub async fn run(options: Options, connection: &Connection) -> Result<(), Error>
     info!(podfit = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "starting");
 
     let (postpone, postponed) = unbounded();
-    let mut state = State::new(&options, Outbox::new(&options, postpone));
+    let (unscheduled, triggers) = Unscheduled::new();
+    let mut state = State::new(&options, Outbox::new(&options, postpone), unscheduled);
     state.cluster.profiles = connection.scheduler_config.clone().unwrap_or_default();
-    let state = Mutex::new(state);
-    let context = Arc::new(Context { options, link, metrics: Metrics::new(), state, server_is_back: Notify::new() });
+    let (state, worker, metrics) = (Mutex::new(state), Thread::start("worker")?, Metrics::new());
+    let context = Arc::new(Context { options, link, metrics, state, worker, server_is_back: Notify::new() });
     let election = context.options.leader_elect.then(|| Election::new(&context));
 
     let mut tasks = JoinSet::new();
@@ -83,7 +87,9 @@ pub async fn run(options: Options, connection: &Connection) -> Result<(), Error>
     }
     tasks.spawn(server::serve(Arc::clone(&context), listener));
     tasks.spawn(upkeep::run(Arc::clone(&context)));
-    tasks.spawn(worker::start(Arc::clone(&context))?);
+    tasks.spawn(reconciler::run(Arc::clone(&context), triggers));
+    tasks.spawn(sweeps::of_pods(Arc::clone(&context)));
+    tasks.spawn(sweeps::of_workloads(Arc::clone(&context)));
     tasks.spawn(writer::run(Arc::clone(&context)));
     tasks.spawn(writer::resume(Arc::clone(&context), postponed));
     tasks.extend(election.clone().map(Election::campaign));

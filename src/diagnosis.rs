@@ -27,6 +27,7 @@ mod template;
 mod tests;
 mod tolerations;
 mod verdict;
+mod verdicts;
 mod volume_places;
 pub mod wording;
 
@@ -48,6 +49,7 @@ pub use self::{
     remedies::{Manager, PlanOptions, Printer, Proof, Proofs},
     report::Report,
     verdict::{State, Verdict},
+    verdicts::{Judged, Verdicts},
 };
 pub use crate::text::Audience;
 use crate::{

@@ -1,6 +1,5 @@
 //! What podfit costs on a quiet cluster: to start, for each newly pending pod, and in memory.
 
-use std::path::Path;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use testbed::objects::name;
 
 use crate::cluster::Cluster;
 use crate::pending::{self, Kind};
-use crate::podfit::Podfit;
+use crate::podfit::{Podfit, Program};
 use crate::proxy::Proxy;
 use crate::report::{Report, SCHEDULER, progress};
 use crate::scheduler::Baseline;
@@ -114,18 +113,23 @@ impl Costs {
 }
 
 /// Runs a podfit of its own behind a proxy, which is the only way to expire its watches at will.
-pub fn peak_with_relist(cluster: &Cluster, binary: &Path, baseline: &Baseline) -> f64 {
+pub fn peak_with_relist(cluster: &Cluster, program: Program, baseline: &Baseline) -> f64 {
     let port = testbed::free_port();
     let _upstream = cluster.spawn("kubectl".as_ref(), "podfit", &["proxy", &format!("--port={port}")]);
     let proxy = Proxy::start(port);
     cluster.write_file("proxied.kubeconfig", &proxy.kubeconfig());
-    let podfit = Podfit::start_as("proxied", cluster, binary, baseline);
+    let podfit = Podfit::start_as("proxied", cluster, program, baseline);
     progress(&format!("{:.1} MiB before the relist", podfit.process.peak_mib()));
-    // A watch opens only once its list is complete.
-    let watches = || proxy.requests(|request| request.is_watch() && request.is_for("pods")).len();
+    let is_synced = || podfit.metric("podfit_synced", &[]) == 1.0;
     proxy.expire_watches();
-    let earlier = watches();
-    podfit.process.wait_for("relist", || watches() > earlier);
+    podfit.process.wait_for("expiry", || !is_synced());
+    podfit.process.wait_for("relist", is_synced);
+    let mut lists = proxy.requests(|request| request.is_for("pods")).into_iter().map(|request| request.target);
+    progress(if lists.any(|target| target.contains("limit=")) {
+        "it listed in pages"
+    } else {
+        "its lists were streamed"
+    });
     podfit.time_diagnosis(&Kind::Short.pod(1), Kind::Short, &mut cluster.api.watch(pending::DIAGNOSES));
     podfit.clear();
     podfit.process.peak_mib()

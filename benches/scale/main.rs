@@ -23,7 +23,7 @@ use std::path::PathBuf;
 use clap::{Parser, ValueEnum};
 
 use cluster::Cluster;
-use podfit::Podfit;
+use podfit::{Podfit, Program};
 use report::{Report, SCHEDULER, progress};
 use scheduler::Baseline;
 
@@ -40,7 +40,7 @@ struct Options {
     #[arg(long, value_delimiter = ',')]
     only: Vec<Measure>,
     /// Load the cluster, measure the scheduler, and leave the cluster up for --attach until interrupted
-    #[arg(long, conflicts_with_all = ["only", "binary", "churn_pods"])]
+    #[arg(long, conflicts_with_all = ["only", "binary", "flags", "churn_pods"])]
     keep: bool,
     /// Measure on the cluster that --keep left in this folder
     #[arg(long, value_name = "FOLDER", conflicts_with_all = ["keep", "nodes"])]
@@ -48,6 +48,10 @@ struct Options {
     /// The podfit to measure
     #[arg(long, default_value = env!("CARGO_BIN_EXE_podfit"))]
     binary: PathBuf,
+    /// More flags for the controller, such as `--flags=--no-streaming-lists,--chunk-size=5000`. A server streams lists
+    /// only with etcd 3.4.31, 3.5.13 or later; PODFIT_TEST_BIN chooses the servers
+    #[arg(long, value_delimiter = ',')]
+    flags: Vec<String>,
     /// Passed by `cargo bench`, and not by `cargo test --benches`, which should load nothing.
     #[arg(long, hide = true)]
     bench: bool,
@@ -108,14 +112,15 @@ fn main() {
 fn measure(options: &Options, cluster: &Cluster, baseline: &Baseline) -> Report {
     let wanted = |measure| options.only.is_empty() || options.only.contains(&measure);
     let mut report = Report::new(cluster.nodes);
-    let podfit = Podfit::start(cluster, &options.binary, baseline);
+    let program = Program { binary: &options.binary, flags: &options.flags };
+    let podfit = Podfit::start(cluster, program, baseline);
     costs::report_start(&mut report, &podfit, baseline);
     if wanted(Measure::Shapes) || wanted(Measure::Growth) {
         let costs = costs::measure(&podfit);
         costs.report(&mut report, baseline);
         if wanted(Measure::Growth) {
             let (_plane, tenth) = Cluster::start(cluster.nodes / 10);
-            let small = costs::measure(&Podfit::start(&tenth, &options.binary, baseline));
+            let small = costs::measure(&Podfit::start(&tenth, program, baseline));
             costs.report_growth(&mut report, &small);
         }
     }
@@ -137,7 +142,7 @@ fn measure(options: &Options, cluster: &Cluster, baseline: &Baseline) -> Report 
     progress(&format!("podfit's peak over these measures was {:.1} MiB", podfit.process.peak_mib()));
     drop(podfit);
     if wanted(Measure::Memory) {
-        let peak = costs::peak_with_relist(cluster, &options.binary, baseline).max(direct_peak);
+        let peak = costs::peak_with_relist(cluster, program, baseline).max(direct_peak);
         report.compare("Peak memory, first list and a relist included", "MiB", peak, SCHEDULER, baseline.peak_mib);
     }
     if wanted(Measure::Dump) {

@@ -15,6 +15,12 @@ use crate::process::Process;
 use crate::report::progress;
 use crate::scheduler::Baseline;
 
+#[derive(Clone, Copy)]
+pub struct Program<'a> {
+    pub binary: &'a Path,
+    pub flags: &'a [String],
+}
+
 pub struct Podfit<'a> {
     pub cluster: &'a Cluster,
     pub process: Process,
@@ -25,16 +31,18 @@ pub struct Podfit<'a> {
 
 impl<'a> Podfit<'a> {
     /// Returns after its first diagnosis.
-    pub fn start(cluster: &'a Cluster, binary: &Path, baseline: &'a Baseline) -> Self {
-        Self::start_as("podfit", cluster, binary, baseline)
+    pub fn start(cluster: &'a Cluster, program: Program, baseline: &'a Baseline) -> Self {
+        Self::start_as("podfit", cluster, program, baseline)
     }
 
-    pub fn start_as(user: &str, cluster: &'a Cluster, binary: &Path, baseline: &'a Baseline) -> Self {
+    pub fn start_as(user: &str, cluster: &'a Cluster, program: Program, baseline: &'a Baseline) -> Self {
         pending::clear(cluster);
         pending::refuse(cluster, &pending::create(cluster, &Kind::Short.pod(0)), &baseline.pass(Kind::Short).message);
         let address = format!("127.0.0.1:{}", testbed::free_port());
         let started = Instant::now();
-        let process = cluster.spawn(binary, user, &["controller", "--min-pending", "0s", "--listen", &address]);
+        let mut arguments = vec!["controller", "--min-pending", "0s", "--listen", &address];
+        arguments.extend(program.flags.iter().map(String::as_str));
+        let process = cluster.spawn(program.binary, user, &arguments);
         progress(&format!("podfit is process {}, with metrics at {address}", process.pid()));
         let endpoint = Client::new(&format!("http://{address}"), "");
         let mut podfit = Self { cluster, process, start_seconds: 0.0, baseline, endpoint };

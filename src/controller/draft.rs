@@ -10,11 +10,10 @@ use serde_json::{
 };
 
 use super::{
-    emitted_event::EmittedEvent,
+    event::EventDraft,
     output::Output,
     stored::{Digest, Stored, take_date},
 };
-use crate::k8s::{Pod, Str};
 
 /// The most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +35,7 @@ pub enum Wanted {
     Undecided,
     Absent,
     Diagnosis(Draft),
-    Event(EventDraft),
+    Event(Arc<EventDraft>, Priority),
 }
 
 pub struct Draft {
@@ -44,27 +43,14 @@ pub struct Draft {
     /// Of its creation.
     pub priority: Priority,
     date: Option<Timestamp>,
-    /// Let go once it is stored. If someone then changes the stored one, the worker words it again.
-    pub json: Option<Box<str>>,
-}
-
-pub struct EventDraft {
-    pub pod: Arc<Pod>,
-    pub event: EmittedEvent,
-    pub note: Str,
-    pub priority: Priority,
+    json: Box<str>,
 }
 
 impl Draft {
     pub fn of(output: Output, diagnosis: &impl Serialize, priority: Priority) -> Option<Self> {
         let mut object = serde_json::to_value(diagnosis).ok()?;
         let date = take_date(output, &mut object);
-        Some(Self {
-            digest: Digest::of(&object),
-            priority,
-            date,
-            json: Some(serde_json::to_string(&object).ok()?.into()),
-        })
+        Some(Self { digest: Digest::of(&object), priority, date, json: serde_json::to_string(&object).ok()?.into() })
     }
 
     pub fn matches(&self, stored: &Stored) -> bool {
@@ -73,7 +59,7 @@ impl Draft {
 
     /// The JSON to send, in place of the stored object if there is any.
     pub fn to_json(&self, output: Output, stored: Option<&Stored>) -> Option<String> {
-        let mut object: Parts<'_> = serde_json::from_str(self.json.as_ref()?).ok()?;
+        let mut object: Parts<'_> = serde_json::from_str(&self.json).ok()?;
         // A wait began when it did, though the pods that showed it have been replaced, or the cause has changed.
         let still_holds =
             |old: &&Stored| output == Output::WorkloadDiagnosis || old.digest.outcome == self.digest.outcome;

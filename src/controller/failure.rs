@@ -1,6 +1,8 @@
 //! A request to the API server that did not succeed.
 
-use std::time::Duration;
+use std::{error::Error, time::Duration};
+
+use kube::runtime::watcher;
 
 use crate::{
     cluster::Access,
@@ -18,6 +20,10 @@ pub struct Failure {
     pub retry_after: Duration,
     pub has_timed_out: bool,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}", no_answer(*.0))]
+pub struct NoAnswer(pub Duration);
 
 /// A metric label.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::VariantArray)]
@@ -40,13 +46,7 @@ impl Failure {
     }
 
     pub fn timeout(limit: Duration) -> Self {
-        Self {
-            code: None,
-            access: Access::Failing,
-            message: no_answer(limit),
-            retry_after: Duration::ZERO,
-            has_timed_out: true,
-        }
+        kube::Error::Service(NoAnswer(limit).into()).into()
     }
 
     pub fn reason(&self) -> Reason {
@@ -66,12 +66,25 @@ impl Failure {
 impl From<kube::Error> for Failure {
     fn from(error: kube::Error) -> Self {
         let code = if let kube::Error::Api(status) = &error { Some(status.code) } else { None };
+        let mut causes = std::iter::successors(Some(&error as &dyn Error), |cause| (*cause).source());
         Self {
             code,
             access: access_after(&error),
             message: describe(&error),
             retry_after: retry_after(&error),
-            has_timed_out: false,
+            has_timed_out: causes.any(|cause| cause.is::<NoAnswer>()),
         }
+    }
+}
+
+impl From<watcher::Error> for Failure {
+    fn from(error: watcher::Error) -> Self {
+        use watcher::Error::*;
+
+        Self::from(match error {
+            InitialListFailed(cause) | WatchStartFailed(cause) | WatchFailed(cause) => cause,
+            WatchError(status) => kube::Error::Api(status),
+            NoResourceVersion => kube::Error::Service(error.into()),
+        })
     }
 }

@@ -82,7 +82,7 @@ impl Election {
         // wait out a dead holder's time after a long list.
         let (is_synced, is_blind, is_leader, has_server) = {
             let state = self.context.state.lock();
-            (state.is_synced(), state.unsynced_for() >= self.duration, state.is_leader(), state.knows_version())
+            (state.is_synced(), state.watches.stalled_for() >= self.duration, state.is_leader(), state.knows_version())
         };
         if is_blind && is_leader {
             warn!("giving up the Lease, as the watches have failed for {:?}", self.duration);

@@ -33,6 +33,9 @@ pub struct Options {
     /// How often the server is asked to end each watch. One that outlasts this in silence is taken for dead
     #[arg(long, value_name = "DURATION", default_value = "25s", value_parser = parse_period)]
     pub(super) watch_timeout: Duration,
+    /// List in pages, though the server could stream its lists
+    #[arg(long)]
+    pub(super) no_streaming_lists: bool,
     /// Leave other tenants' objects, and the node details that a pod does not mention, out of diagnoses
     #[arg(long)]
     redact: bool,

@@ -13,6 +13,7 @@ use std::{
 
 use foldhash::HashMap;
 use futures::channel::mpsc::UnboundedSender;
+use jiff::{SignedDuration, Timestamp};
 use kube::runtime::scheduler::ScheduleRequest;
 use tokio::{sync::Notify, time::Instant};
 
@@ -23,7 +24,7 @@ use self::{
 };
 use super::{
     backoff::Backoff,
-    draft::Wanted,
+    draft::{Draft, Wanted},
     failure::Failure,
     options::Options,
     output::{Output, Target},
@@ -31,13 +32,14 @@ use super::{
 };
 use crate::k8s::Key;
 
+/// By default the API server keeps an event for an hour. One that is missing after this long was sent, and has expired.
+const EVENT_LIFETIME: SignedDuration = SignedDuration::from_mins(55);
+
 pub struct Outbox {
     /// A tree, unlike a hash table, gives its memory back as a backlog clears.
     slots: BTreeMap<Target, Box<Slot>>,
     lanes: Lanes,
     totals: HashMap<Output, Totals>,
-    /// The diagnoses that the worker has not spoken of, or must word again.
-    undecided: BTreeSet<Target>,
     postpone: UnboundedSender<ScheduleRequest<Target>>,
     pub has_work: Arc<Notify>,
 }
@@ -45,9 +47,11 @@ pub struct Outbox {
 #[derive(Default)]
 struct Totals {
     cap: usize,
+    /// Those that are wanted, or are stored and may be.
+    kept: usize,
     stored: usize,
     creating: usize,
-    /// The worker keeps to the cap, but a deletion that makes room may still be under way.
+    /// No more than the cap are kept, but a deletion that makes room may still be under way.
     awaiting_room: BTreeSet<Target>,
     /// How far the watch has come.
     watched_version: ResourceVersion,
@@ -62,15 +66,17 @@ impl Outbox {
             slots: BTreeMap::new(),
             lanes: Lanes::default(),
             totals: Output::DIAGNOSES.into_iter().zip(totals).collect(),
-            undecided: BTreeSet::new(),
             postpone,
             has_work: Arc::default(),
         }
     }
 
-    pub fn want(&mut self, target: &Target, wanted: Wanted) {
-        self.slots.entry(target.clone()).or_default().wanted = wanted;
-        self.review(target);
+    /// Returns `false` for a diagnosis that the cap has no room for, which is then absent.
+    pub fn want(&mut self, target: &Target, wanted: Wanted) -> bool {
+        let others = self.kept(target.output) - usize::from(self.keeps(target));
+        let has_room = !matches!(wanted, Wanted::Diagnosis(_)) || others < self.cap(target.output);
+        self.change(target, |slot| slot.wanted = if has_room { wanted } else { Wanted::Absent });
+        has_room
     }
 
     /// For a replica that no longer leads.
@@ -80,13 +86,41 @@ impl Outbox {
         }
     }
 
-    pub fn has_undecided(&self) -> bool {
-        !self.undecided.is_empty()
+    /// What is stored, if the worker has not spoken of it.
+    pub fn inherited(&self, target: &Target) -> Option<&Stored> {
+        self.slots.get(target)?.inherited()
     }
 
-    pub fn take_undecided(&mut self) -> Vec<(Target, Option<Stored>)> {
-        let undecided = std::mem::take(&mut self.undecided);
-        undecided.into_iter().map(|target| (target.clone(), self.stored(&target).cloned())).collect()
+    pub fn all_inherited(&self, output: Output) -> Vec<Target> {
+        self.stored_keys(output).map(|key| output.at(key)).filter(|target| self.inherited(target).is_some()).collect()
+    }
+
+    pub fn drop_inherited(&mut self, output: Output) {
+        for target in self.all_inherited(output) {
+            self.want(&target, Wanted::Absent);
+        }
+    }
+
+    /// Whether an earlier leader has told the same so long ago that the event has expired.
+    pub fn has_long_said(&self, target: &Target, draft: &Draft) -> bool {
+        let is_old = |date| Timestamp::now().duration_since(date) > EVENT_LIFETIME;
+        self.inherited(target).is_some_and(|old| old.digest.news == draft.digest.news && old.date.is_some_and(is_old))
+    }
+
+    pub fn keeps(&self, target: &Target) -> bool {
+        self.slots.get(target).is_some_and(|slot| slot.is_kept())
+    }
+
+    pub fn kept(&self, output: Output) -> usize {
+        self.totals.get(&output).map_or(0, |totals| totals.kept)
+    }
+
+    pub fn room(&self, output: Output) -> usize {
+        self.cap(output).saturating_sub(self.kept(output))
+    }
+
+    fn cap(&self, output: Output) -> usize {
+        self.totals.get(&output).map_or(0, |totals| totals.cap)
     }
 
     pub fn count(&self, output: Output) -> usize {
@@ -103,12 +137,19 @@ impl Outbox {
     }
 
     pub fn set_stored(&mut self, target: &Target, stored: Option<Stored>) {
-        let totals = self.totals.entry(target.output).or_default();
-        totals.stored += usize::from(stored.is_some());
-        let old = std::mem::replace(&mut self.slots.entry(target.clone()).or_default().stored, stored);
-        totals.stored -= usize::from(old.is_some());
-        self.review(target);
+        self.change(target, |slot| slot.stored = stored);
         self.share_room(target.output);
+    }
+
+    fn change(&mut self, target: &Target, change: impl FnOnce(&mut Slot)) {
+        let (slot, totals) =
+            (self.slots.entry(target.clone()).or_default(), self.totals.entry(target.output).or_default());
+        totals.kept -= usize::from(slot.is_kept());
+        totals.stored -= usize::from(slot.stored.is_some());
+        change(slot);
+        totals.kept += usize::from(slot.is_kept());
+        totals.stored += usize::from(slot.stored.is_some());
+        self.review(target);
     }
 
     /// Notes how far a watch has come. Returns whether the answer to one of podfit's own writes has overtaken it.
@@ -124,8 +165,7 @@ impl Outbox {
 
     /// Puts the object in line for a write, or takes it out.
     pub fn review(&mut self, target: &Target) {
-        let Some(slot) = self.slots.get_mut(target).filter(|_| !self.lanes.is_sending(target)) else { return };
-        self.undecided.remove(target);
+        let Some(slot) = self.slots.get(target).filter(|_| !self.lanes.is_sending(target)) else { return };
         match slot.need() {
             Need::Write(priority) => {
                 self.has_work.notify_one();
@@ -135,7 +175,6 @@ impl Outbox {
             Need::Later(run_at) => {
                 _ = self.postpone.unbounded_send(ScheduleRequest { message: target.clone(), run_at })
             }
-            Need::Decision => _ = self.undecided.insert(target.clone()),
             Need::Nothing if slot.stored.is_none() => _ = self.slots.remove(target),
             Need::Nothing => {}
         }
@@ -179,9 +218,7 @@ impl Outbox {
                 _ => self.set_stored(target, None),
             },
             (Content::Diagnosis { .. } | Content::Deletion { .. }, _) => self.set_stored(target, None),
-            (Content::Event { event, pod_uid, .. }, _) => {
-                self.slots.get_mut(target).into_iter().for_each(|slot| slot.note_sent(event, pod_uid));
-            }
+            (Content::Event { draft, .. }, _) => self.change(target, |slot| slot.note_sent(draft)),
         }
         self.lanes.finish(target, outcome.err());
         self.review(target);

@@ -1,7 +1,7 @@
 //! The kinds of object that the controller writes.
 
 use k8s_openapi::api::events::v1::Event;
-use kube::api::ApiResource;
+use kube::api::{ApiResource, ObjectMeta};
 
 use crate::{
     api::{SchedulingDiagnosis, WorkloadDiagnosis},
@@ -54,6 +54,11 @@ impl Output {
     /// The field of a diagnosis's status that depends on what was stored before.
     pub fn date_field(self) -> &'static str {
         if self == Self::WorkloadDiagnosis { "since" } else { "lastTransitionTime" }
+    }
+
+    pub fn of(self, metadata: &ObjectMeta) -> Target {
+        let text = |field: &Option<String>| field.as_deref().unwrap_or_default().into();
+        Target { output: self, key: Key { namespace: text(&metadata.namespace), name: text(&metadata.name) } }
     }
 
     pub fn at(self, key: &Key) -> Target {

@@ -1,21 +1,23 @@
 //! All that the controller's two threads share, and what each piece of news sets in motion.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use parking_lot::Condvar;
-use tokio::time::Instant;
+use tokio::{sync::Notify, time::Instant};
 use tracing::info;
 
 use super::{
+    draft::Wanted,
     metrics::Census,
     options::Options,
     outbox::{Outbox, Write},
-    output::Output,
+    output::{Output, Target},
+    stored::Stored,
+    unscheduled::Unscheduled,
     watch_status::{Source, WatchStatus, WatchStatuses},
 };
 use crate::{
     cluster::{Access, Change, Cluster, Reach, Version},
-    k8s::{DIAGNOSED_REASON, Key, Object, Str},
+    k8s::{DIAGNOSED_REASON, Key, Kind, Object, Str},
 };
 
 /// Counts the changes to the model that may reach any pod.
@@ -24,20 +26,19 @@ pub type Revision = u64;
 pub struct State {
     pub cluster: Cluster,
     pub revision: Revision,
+    pub unscheduled: Unscheduled,
     pub watches: WatchStatuses,
     pub outbox: Outbox,
     pub census: Census,
     /// Counts the times that this replica has stopped leading. What it concluded before may since have been overruled.
     pub term: u64,
-    /// The pods that have changed or been reported on since the worker last looked. `None` if any may have.
-    pub changed_pods: Option<BTreeSet<Key>>,
-    /// The sweep that is due, if any. One that reaches nobody only shares the caps out again.
-    pub sweep: Option<Reach>,
-    /// Wakes the worker.
-    pub has_news: Arc<Condvar>,
+    /// The widest change since the last sweep of the pods began.
+    pub unswept: Reach,
+    pub news_for_pods: Arc<Notify>,
+    pub news_for_workloads: Arc<Notify>,
     leadership: Leadership,
     knows_version: bool,
-    unsynced_since: Option<Instant>,
+    is_synced: bool,
 }
 
 /// The right to write.
@@ -50,7 +51,7 @@ enum Leadership {
 }
 
 impl State {
-    pub fn new(options: &Options, outbox: Outbox) -> Self {
+    pub fn new(options: &Options, outbox: Outbox, unscheduled: Unscheduled) -> Self {
         Self {
             cluster: Cluster::default(),
             revision: 0,
@@ -58,21 +59,18 @@ impl State {
             outbox,
             census: Census::default(),
             term: 0,
-            changed_pods: None,
-            sweep: None,
-            has_news: Arc::default(),
+            unscheduled,
+            unswept: Reach::Nobody,
+            news_for_pods: Arc::default(),
+            news_for_workloads: Arc::default(),
             leadership: if options.leader_elect { Leadership::Standby } else { Leadership::Unlimited },
             knows_version: false,
-            unsynced_since: Some(Instant::now()),
+            is_synced: false,
         }
     }
 
     pub fn is_synced(&self) -> bool {
-        self.unsynced_since.is_none()
-    }
-
-    pub fn unsynced_for(&self) -> Duration {
-        self.unsynced_since.map_or(Duration::ZERO, |since| since.elapsed())
+        self.is_synced
     }
 
     pub fn is_leader(&self) -> bool {
@@ -99,8 +97,8 @@ impl State {
     /// The Lease is not this replica's.
     pub fn stand_by(&mut self) {
         if std::mem::replace(&mut self.leadership, Leadership::Standby) != Leadership::Standby {
-            (self.term, self.changed_pods, self.census) = (self.term + 1, None, Census::default());
-            self.change_outbox(Outbox::forget_wanted);
+            (self.term, self.census) = (self.term + 1, Census::default());
+            self.outbox.forget_wanted();
         }
     }
 
@@ -117,11 +115,10 @@ impl State {
     }
 
     pub fn update_watch(&mut self, source: Source, update: impl FnOnce(&mut WatchStatus)) {
-        update(self.watches.of(source));
+        self.watches.of(source).update(update);
         self.outbox.has_work.notify_one();
-        if !self.watches.are_synced() {
-            self.unsynced_since.get_or_insert_with(Instant::now);
-        } else if self.unsynced_since.take().is_some() {
+        let was_synced = std::mem::replace(&mut self.is_synced, self.watches.are_synced());
+        if self.is_synced && !was_synced {
             info!(nodes = self.cluster.nodes.len(), pending = self.cluster.waiting.len(), "synced");
             self.resume();
         }
@@ -159,22 +156,28 @@ impl State {
         }
     }
 
+    pub fn apply_damaged(&mut self, kind: Kind, key: &Key) {
+        let change = self.cluster.apply_damaged(kind, key);
+        self.follow(change);
+    }
+
     pub fn remove(&mut self, source: Source, key: &Key) {
         match source {
             Source::Model(kind) => {
                 let change = self.cluster.remove(kind, key);
                 self.follow(change);
             }
-            Source::Stored(output) => self.change_outbox(|outbox| outbox.set_stored(&output.at(key), None)),
+            Source::Stored(output) => self.outbox.set_stored(&output.at(key), None),
         }
     }
 
-    /// Wakes the worker if the change leaves it something to decide.
-    pub fn change_outbox(&mut self, change: impl FnOnce(&mut Outbox)) {
-        change(&mut self.outbox);
-        if self.outbox.has_undecided() || self.leadership == Leadership::Standby {
-            self.has_news.notify_one();
-        }
+    pub fn put_stored(&mut self, target: &Target, stored: Stored) {
+        self.outbox.set_stored(target, Some(stored));
+        self.follow_inherited(target);
+    }
+
+    pub fn is_waiting(&self, pod: &Key, uid: &str) -> bool {
+        self.cluster.waiting.get(pod).is_some_and(|pod| pod.metadata.uid == uid)
     }
 
     /// Without a current view of what is stored, a write could undo a newer one.
@@ -185,29 +188,48 @@ impl State {
         self.outbox.next_write(is_open)
     }
 
-    /// Has every waiting pod judged again.
+    /// Has every waiting pod and every workload judged again.
     pub fn reconsider(&mut self, reach: Reach) {
-        self.revision += u64::from(reach != Reach::Nobody);
-        if self.sweep.replace(self.sweep.map_or(reach, |due| due.max(reach))).is_none() {
-            self.has_news.notify_one();
+        (self.revision, self.unswept) = (self.revision + 1, self.unswept.max(reach));
+        self.news_for_pods.notify_one();
+        self.news_for_workloads.notify_one();
+    }
+
+    /// Has a pod reconciled that waits, or takes back what was said of one that did.
+    pub fn follow_pod(&mut self, key: &Key) {
+        let Some((workload, uid)) = self.unscheduled.update(&self.cluster, key) else { return };
+        if !self.is_waiting(key, &uid) && self.leadership != Leadership::Standby {
+            self.outbox.want(&Output::SchedulingDiagnosis.at(key), Wanted::Absent);
+            self.outbox.want(&Output::Event.at(key), Wanted::Absent);
+        }
+        if !self.unscheduled.workloads.contains_key(&workload) {
+            self.census.pods.remove(&workload);
+            self.reconsider(Reach::Churn);
+        }
+    }
+
+    /// Has a diagnosis decided on that someone else has written.
+    fn follow_inherited(&mut self, target: &Target) {
+        let Some(stored) = self.outbox.inherited(target).filter(|_| self.may_write()) else { return };
+        if target.output != Output::SchedulingDiagnosis {
+            self.reconsider(Reach::Churn);
+        } else if self.is_waiting(&target.key, &stored.pod_uid) {
+            self.follow_pod(&target.key);
+        } else {
+            self.outbox.want(target, Wanted::Absent);
         }
     }
 
     fn resume(&mut self) {
+        self.outbox.all_inherited(Output::SchedulingDiagnosis).iter().for_each(|target| self.follow_inherited(target));
+        self.unscheduled.workloads.keys().for_each(|id| self.unscheduled.trigger(id));
         self.reconsider(Reach::Structure);
-        self.has_news.notify_one();
         self.outbox.has_work.notify_one();
     }
 
     fn follow(&mut self, change: Change) {
         if let Some(key) = change.pod {
-            // Nobody takes them off the list of a replica that may not write.
-            let may_write = self.may_write();
-            self.changed_pods.take_if(|_| !may_write);
-            if let Some(changed) = &mut self.changed_pods {
-                changed.insert(key);
-                self.has_news.notify_one();
-            }
+            self.follow_pod(&key);
         }
         if change.reach != Reach::Nobody {
             self.reconsider(change.reach);

@@ -1,175 +1,132 @@
-//! Follows one source for good, through expiry, outages, withdrawn rights and APIs that come and go.
-//!
-//! kube-runtime's `watcher` is left out, as it holds each page of a list whole. On the scale benchmark's 150,000 pods
-//! it took 65 s in its default pages of 500, and 29 s and 206 MiB in pages of 10,000, while keeping no pod at all.
-//! Reading a page as it arrives, podfit takes about as long as the latter for every kind together, and holds
-//! its whole model in less memory.
+//! Follows one source for good with kube-runtime's `watcher`, through outages, withdrawn rights and APIs that come
+//! and go.
 
 mod health;
 mod intake;
+mod transport;
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use futures::TryStreamExt;
-use kube::api::{ListParams, WatchEvent, WatchParams};
-use tokio::time::{Instant, sleep_until, timeout};
+use futures::StreamExt;
+use kube::runtime::watcher::{Config, Event, InitialListStrategy, watcher};
+use tokio::time::sleep_until;
 use tracing::debug;
 
-use self::{health::Health, intake::Intake};
+use self::{health::Health, intake::Intake, transport::Transport};
 use super::{backoff::Backoff, context::Context, failure::Failure, watch_status::Source};
-use crate::{
-    cluster::Access,
-    k8s::Kind,
-    sources::client::{List, Listing},
-};
+use crate::{cluster::Access, k8s::Kind, sources::client::Listing};
 
-/// The server gives up on a page after a minute, but a lost connection says nothing.
-const PAGE_TIMEOUT: Duration = Duration::from_secs(75);
-/// How late a slow server may be in ending a watch.
-const GRACE: Duration = Duration::from_secs(10);
 /// The server does not cache events, so each new watch on them has etcd go through its history.
 const EVENT_WATCH_TIMEOUT: Duration = Duration::from_secs(290);
-/// A watch that the server cannot serve still opens, and then complains. This long without that means it works.
-const QUIET_START: Duration = Duration::from_secs(1);
+/// `watcher` holds a page several times over, which calls for small ones. But etcd's cost is mostly per page.
+const PAGE_SIZE: u32 = 2000;
 
 struct Watch<'a> {
-    context: &'a Context,
     source: Source,
+    transport: Arc<Transport>,
     health: Health<'a>,
     intake: Intake<'a>,
     /// Apart from the backoff of failures, so that the list after an outage is not put off.
     relisting: Backoff,
 }
 
+/// Why a `watcher` is given up.
+enum End {
+    NotServed(Failure),
+    CannotStream,
+    /// The source is back in reach, and the model has let go of what was listed.
+    NeedsList,
+}
+
 pub async fn follow(context: Arc<Context>, source: Source) {
-    let context = &*context;
     // How a pod is read depends on the server's version.
     let first_answer = context.server_is_back.notified();
     if !context.state.lock().knows_version() {
         first_answer.await;
     }
-    let (health, intake) = (Health::new(context, source), Intake::new(context, source));
-    let mut watch = Watch { context, source, health, intake, relisting: Backoff::patient() };
+    let options = &context.options;
+    // A watch that the server ends in time shows that its connection lives, though nothing has changed.
+    let timeout = if source == Source::Model(Kind::Event) { EVENT_WATCH_TIMEOUT } else { options.watch_timeout };
+    let page_size = Some(context.link.connection.chunk_size.unwrap_or(PAGE_SIZE)).filter(|size| *size > 0);
+    let paged = Config { page_size, ..Config::default() }.timeout(timeout.as_secs() as u32);
+    let best = if options.no_streaming_lists { paged } else { paged.streaming_lists() };
+
+    let transport = Transport::new(Arc::clone(&context), timeout);
+    let versions = source.listings(&transport.client(), &options.autoscaler_status);
+    let (health, intake) = (Health::new(&context, source), Intake::new(&context, source));
+    let mut watch = Watch { source, transport, health, intake, relisting: Backoff::eager() };
     loop {
-        let version = watch.wait_until_served().await;
-        watch.list_and_watch(version).await;
+        if let End::NotServed(failure) = watch.run_first_served(&versions, &best).await {
+            watch.health.back_off(&failure).await;
+        }
     }
 }
 
 impl Watch<'_> {
-    /// One for each version of the API, best first.
-    fn listings(&self) -> Vec<Listing> {
-        self.source.listings(&self.context.link.client(), &self.context.options.autoscaler_status)
-    }
-
-    /// Returns the position of the listing that works.
-    async fn wait_until_served(&mut self) -> usize {
-        loop {
-            match self.probe().await {
-                Ok(version) => return version,
-                Err(failure) => self.health.back_off(&failure).await,
+    async fn run_first_served(&mut self, versions: &[Listing], config: &Config) -> End {
+        let paged = Config { initial_list_strategy: InitialListStrategy::ListWatch, ..config.clone() };
+        let mut end = End::NeedsList;
+        for listing in versions {
+            end = self.run(listing, config).await;
+            if matches!(end, End::CannotStream) {
+                debug!(resource = %self.source, "the server streams no list, so it is read in pages");
+                end = self.run(listing, &paged).await;
             }
-        }
-    }
-
-    async fn probe(&self) -> Result<usize, Failure> {
-        let mut outcome = Err(Failure::timeout(Duration::ZERO));
-        for (version, listing) in self.listings().into_iter().enumerate() {
-            outcome = Failure::within(self.longest_silence().min(PAGE_TIMEOUT), self.try_out(listing))
-                .await
-                .map(|()| version);
-            if !outcome.as_ref().is_err_and(|failure| failure.access == Access::NotServed) {
+            if !matches!(end, End::NotServed(_)) {
                 break;
             }
         }
-        outcome
+        end
     }
 
-    async fn try_out(&self, Listing { api, fields }: Listing) -> kube::Result<()> {
-        let one =
-            api.list(&ListParams { field_selector: fields.clone(), limit: Some(1), ..ListParams::default() }).await?;
-        if !self.health.is_forbidden() {
-            return Ok(());
-        }
-        // A role may allow the list and not the watch. The kind would then come and go for ever.
-        let params = WatchParams { field_selector: fields, ..WatchParams::default() };
-        let mut events = pin!(api.watch(&params, &one.metadata.resource_version.unwrap_or_default()).await?);
-        match timeout(QUIET_START, events.try_next()).await.unwrap_or(Ok(None))? {
-            Some(WatchEvent::Error(status)) => Err(kube::Error::Api(status)),
-            _ => Ok(()),
-        }
-    }
-
-    /// Returns when only a new list can help.
-    async fn list_and_watch(&mut self, version: usize) {
-        let mut position = match self.list(&self.listings().swap_remove(version)).await {
-            Ok(position) => position,
-            Err(failure) => return self.health.back_off(&failure).await,
-        };
+    async fn run(&mut self, listing: &Listing, config: &Config) -> End {
+        let streams = config.initial_list_strategy == InitialListStrategy::StreamingList;
+        let config = Config { field_selector: listing.fields.clone(), ..config.clone() };
+        let mut events = pin!(watcher(listing.api.clone(), config));
+        let (mut has_listed, mut is_listing) = (false, false);
         loop {
-            let Err(failure) = self.watch(&self.listings().swap_remove(version), &mut position).await else { continue };
-            if failure.code == Some(410) {
-                debug!(resource = %self.source, "the watch has expired");
-                self.intake.begin_list();
-                return sleep_until(self.relisting.begin(Duration::ZERO)).await;
-            }
-            self.health.back_off(&failure).await;
-            // Resuming spares the server a list of every pod after each dropped connection.
-            if self.wait_until_served().await != version || !self.health.is_listed() {
-                return;
-            }
-        }
-    }
-
-    /// Returns the resource version to watch from.
-    async fn list(&mut self, listing: &Listing) -> Result<String, Failure> {
-        self.intake.begin_list();
-        let mut list = List::new(listing, self.context.link.connection.chunk_size);
-        while let Some(raw) = Failure::within(PAGE_TIMEOUT, list.next()).await? {
-            self.intake.put(&raw);
-        }
-        self.health.conclude(Access::Whole);
-        Ok(list.resource_version())
-    }
-
-    /// Returns when the server ends the watch or the client is replaced, with `position` at the last event.
-    async fn watch(&mut self, listing: &Listing, position: &mut String) -> Result<(), Failure> {
-        let (began, longest_silence) = (Instant::now(), self.longest_silence());
-        let seconds = Some(self.timeout().as_secs() as u32);
-        let params = WatchParams { field_selector: listing.fields.clone(), timeout: seconds, ..WatchParams::default() };
-        let opening = listing.api.watch(&params, position);
-        let mut events = pin!(Failure::within(longest_silence.min(PAGE_TIMEOUT), opening).await?);
-        let mut replaced = pin!(self.context.link.replaced());
-        loop {
-            let patience = if self.health.is_troubled() { QUIET_START } else { longest_silence };
-            let next = tokio::select! {
-                next = timeout(patience, events.try_next()) => next,
-                () = &mut replaced => break,
+            let event = tokio::select! {
+                Some(event) = events.next() => Some(event.map_err(Failure::from)),
+                () = self.transport.watch_stays_open(), if self.health.is_troubled() => None,
             };
-            match next {
-                Ok(event) => match event? {
-                    Some(event) => *position = self.intake.take(event)?,
-                    None => break,
-                },
-                Err(_) if self.health.is_troubled() => {}
-                Err(_) => return Err(Failure::timeout(longest_silence)),
+            match event {
+                // The last one ended without the bookmark that says that it is whole.
+                Some(Ok(Event::Init)) if streams && is_listing => return End::CannotStream,
+                Some(Ok(Event::Init)) => {
+                    is_listing = true;
+                    self.intake.begin_list();
+                }
+                Some(Ok(Event::InitApply(object))) => self.intake.put_listed(&object),
+                Some(Ok(Event::InitDone)) => {
+                    (has_listed, is_listing) = (true, false);
+                    self.health.conclude(Access::Whole);
+                    // After pages, it remains to be seen whether a watch is allowed too.
+                    if streams {
+                        self.health.recover();
+                    }
+                }
+                Some(Err(failure)) if failure.access == Access::NotServed => return End::NotServed(failure),
+                // The version does not tell: it also takes a feature gate, and a recent etcd.
+                Some(Err(Failure { code: Some(400 | 422 | 500), .. })) if streams && !has_listed => {
+                    return End::CannotStream;
+                }
+                Some(Err(Failure { code: Some(410), .. })) => {
+                    debug!(resource = %self.source, "the watch has expired");
+                    self.intake.begin_list();
+                    sleep_until(self.relisting.begin(Duration::ZERO)).await;
+                }
+                Some(Err(failure)) => self.health.back_off(&failure).await,
+                _ if !self.health.is_listed() => return End::NeedsList,
+                Some(Ok(Event::Apply(object))) => {
+                    self.health.recover();
+                    self.intake.update(&object);
+                }
+                Some(Ok(Event::Delete(object))) => {
+                    self.health.recover();
+                    self.intake.delete(&object);
+                }
+                None => self.health.recover(),
             }
-            self.health.recover();
         }
-        if began.elapsed() >= QUIET_START {
-            self.relisting.reset();
-        }
-        // A proxy that ends every watch at once must not cause a busy loop.
-        sleep_until(began + QUIET_START).await;
-        Ok(())
-    }
-
-    /// A watch that the server ends in time shows that its connection lives, though nothing has changed.
-    fn timeout(&self) -> Duration {
-        if self.source == Source::Model(Kind::Event) { EVENT_WATCH_TIMEOUT } else { self.context.options.watch_timeout }
-    }
-
-    fn longest_silence(&self) -> Duration {
-        self.timeout() + GRACE
     }
 }

@@ -66,9 +66,19 @@ pub struct WatchStatus {
     /// While a list is under way, the objects that it has named. A list updates the model in place, and whatever it
     /// has not named by its end is gone, so no second copy is ever held.
     pub listed: Option<Listed>,
+    /// While it is not current: when a list last got further than any before, and how far. One that fails at the same
+    /// place each time makes no progress.
+    progress: Option<(Instant, usize)>,
 }
 
 impl WatchStatus {
+    pub fn update(&mut self, change: impl FnOnce(&mut Self)) {
+        change(self);
+        let count = self.listed.as_ref().map_or(0, |listed| listed.0.len());
+        let earlier = self.progress.filter(|(_, furthest)| *furthest >= count);
+        self.progress = (!self.is_current()).then(|| earlier.unwrap_or_else(|| (Instant::now(), count)));
+    }
+
     fn is_current(&self) -> bool {
         self.has_answered && !self.is_out_of_reach && self.failing_since.is_none() && self.listed.is_none()
     }
@@ -101,6 +111,12 @@ impl WatchStatuses {
 
     pub fn are_synced(&self) -> bool {
         self.0.iter().all(|(source, status)| status.has_answered && (!source.is_required() || status.is_current()))
+    }
+
+    /// For how long a required source has been neither current nor on its way there.
+    pub fn stalled_for(&self) -> Duration {
+        let required = self.0.iter().filter(|(source, _)| source.is_required());
+        required.filter_map(|(_, status)| status.progress).map(|(time, _)| time.elapsed()).max().unwrap_or_default()
     }
 
     pub fn is_current(&self, source: Source) -> bool {

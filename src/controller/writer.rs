@@ -84,7 +84,7 @@ async fn send(context: &Context, write: Write) -> (Write, Result<(), Failure>) {
         }
     };
     let stored = outcome.as_ref().map(|answer| answer.as_ref().map(Raw::json));
-    context.state.lock().change_outbox(|outbox| outbox.finish(&write, stored));
+    context.state.lock().outbox.finish(&write, stored);
     (write, outcome.map(drop))
 }
 

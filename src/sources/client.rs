@@ -19,6 +19,8 @@ pub use self::{
 };
 use crate::cluster::Version;
 
+/// etcd's cost is mostly per page, and a [`List`] never holds one whole.
+const PAGE_SIZE: u32 = 10_000;
 const FIRST_ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A cluster that has answered.
@@ -34,7 +36,7 @@ impl Connection {
     /// Finds the cluster, and asks for its version.
     pub async fn connect(&self) -> Result<Server, Error> {
         let (client, server) = self.client().await?;
-        let (chunk_size, request_timeout) = (self.chunk_size, self.request_timeout());
+        let (chunk_size, request_timeout) = (self.chunk_size.unwrap_or(PAGE_SIZE), self.request_timeout());
         let limit = request_timeout.unwrap_or(FIRST_ANSWER_TIMEOUT);
         let ask = async {
             loop {

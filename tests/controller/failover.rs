@@ -10,7 +10,8 @@ scenarios! {
     one_replica_writes_at_a_time:
         a_standby_takes_over_at_once_on_sigterm_and_soon_after_a_kill,
         a_leader_that_cannot_renew_stops_writing_before_another_starts,
-        a_leader_whose_watches_fail_yields;
+        a_leader_whose_watches_fail_yields,
+        a_long_list_that_makes_progress_keeps_the_lease;
 }
 
 const ELECT: &[&str] = &["--leader-elect", "--lease-duration", "8s"];
@@ -90,4 +91,20 @@ fn a_leader_whose_watches_fail_yields(stage: &Stage) {
     assert!(first.process.log().contains("giving up the Lease"), "{}", first.process.last_words());
     stage.assert_converges_on([&pod]);
     assert_eq!(metric(&first, "podfit_leader", &[]), 0.0);
+}
+
+fn a_long_list_that_makes_progress_keeps_the_lease(stage: &Stage) {
+    let proxy = stage.proxy();
+    let paged = ["--no-streaming-lists", "--chunk-size", "2"];
+    let controller = stage.controller_behind(&proxy, &[ELECT, &paged].concat());
+    time_to_lead(&controller);
+    (0..20).for_each(|index| stage.add_neighbour(index));
+
+    // Eleven pages take longer than the Lease lasts.
+    proxy.inject(Fault::Delay(Duration::from_secs(1)), |request| request.is_for("pods") && !request.is_watch());
+    proxy.expire_watches();
+    wait_for_metric(&controller, "podfit_synced", &[], |synced| synced == 0.0);
+    stage.assert_converges_on([&stage.waiting_pod("web")]);
+    let log = controller.process.log();
+    assert!(log.matches("leading").count() == 1 && !log.contains("giving up"), "{log}");
 }

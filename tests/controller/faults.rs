@@ -247,17 +247,19 @@ fn a_role_allows_a_list_and_not_its_watch(stage: &Stage) {
     let left = stage.get(&cluster_role()).expect("the chart's role")["rules"].take();
     stage.set_rules(&items(&left).iter().cloned().chain([only_list]).collect());
     let proxy = stage.proxy();
-    let is_whole_list = |request: &Request| request.is_for("limitranges") && request.target.contains("limit=10000");
+    let is_whole_list = |request: &Request| request.is_for("limitranges") && !request.is_watch();
     wait_for("the right to list", || {
         let mut listing = stage.command("kubectl");
         listing.env("KUBECONFIG", &stage.account).args(["get", "limitranges", "-A"]);
         listing.output().expect("kubectl runs").status.success().then_some(())
     });
-    let _controller = stage.controller_behind(&proxy, &[]);
+    let _controller = stage.controller_behind(&proxy, &["--no-streaming-lists"]);
     let watches = || proxy.requests(|request| request.is_for("limitranges") && request.is_watch()).len();
     wait_for("four refused watches", || (watches() >= 4).then_some(()));
     assert_eq!(proxy.requests(is_whole_list).len(), 1);
     stage.set_rules(&rules);
+    // By then the model had let go of the first.
+    wait_for("a second list", || (proxy.requests(is_whole_list).len() == 2).then_some(()));
 }
 
 fn an_optional_api_arrives_late(stage: &Stage) {

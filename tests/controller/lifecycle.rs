@@ -205,6 +205,7 @@ fn pods_past_a_cap_are_counted_and_pointed_at_a_sibling(stage: &Stage) {
     wait_for_metric(&controller, "podfit_pending_pods", &[], |pods| pods == 7.0);
     // At the cap, a diagnosis that repeats a sibling's makes way for another workload's first.
     diagnosed(1, 4);
+    wait_for("the freed place to be taken", || (stage.diagnoses().len() == 3).then_some(()));
     let_stragglers_land();
     assert_eq!(stage.diagnoses().len(), 3);
 

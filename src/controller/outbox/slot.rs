@@ -1,5 +1,7 @@
 //! One object, as it is wanted and as it is stored.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use tokio::time::Instant;
 
@@ -7,7 +9,7 @@ use crate::{
     controller::{
         backoff::Backoff,
         draft::{Priority, Wanted},
-        emitted_event::EmittedEvent,
+        event::EventDraft,
         output::{Output, Target, Verb},
         stored::{Digest, Stored},
     },
@@ -26,8 +28,6 @@ pub enum Need {
     Write(Priority),
     /// Only numbers have moved, and the last such update was recent.
     Later(Instant),
-    /// The worker must say what is wanted.
-    Decision,
 }
 
 pub struct Write {
@@ -39,7 +39,7 @@ pub struct Write {
 pub enum Content {
     Diagnosis { json: String, digest: Digest, slows_drift: bool },
     Deletion { uid: Str },
-    Event { json: String, event: EmittedEvent, pod_uid: Str },
+    Event { json: String, draft: Arc<EventDraft> },
 }
 
 impl Write {
@@ -49,18 +49,23 @@ impl Write {
 }
 
 impl Slot {
-    pub fn need(&mut self) -> Need {
-        match (&mut self.wanted, &self.stored) {
-            (Wanted::Undecided | Wanted::Absent, None) => Need::Nothing,
-            (Wanted::Undecided, Some(_)) => Need::Decision,
+    /// What is stored, if the worker has not spoken of it.
+    pub fn inherited(&self) -> Option<&Stored> {
+        self.stored.as_ref().filter(|_| matches!(self.wanted, Wanted::Undecided))
+    }
+
+    /// Whether it takes up room under the cap.
+    pub fn is_kept(&self) -> bool {
+        matches!(self.wanted, Wanted::Diagnosis(_)) || self.inherited().is_some()
+    }
+
+    pub fn need(&self) -> Need {
+        match (&self.wanted, &self.stored) {
+            (Wanted::Undecided, _) | (Wanted::Absent, None) => Need::Nothing,
             (Wanted::Absent, Some(stored)) if stored.is_terminating => Need::Nothing,
             (Wanted::Absent, Some(_)) => Need::Write(Priority::Correction),
-            (Wanted::Event(draft), _) => Need::Write(draft.priority),
-            (Wanted::Diagnosis(draft), Some(stored)) if draft.matches(stored) => {
-                draft.json = None;
-                Need::Nothing
-            }
-            (Wanted::Diagnosis(draft), _) if draft.json.is_none() => Need::Decision,
+            (Wanted::Event(_, priority), _) => Need::Write(*priority),
+            (Wanted::Diagnosis(draft), Some(stored)) if draft.matches(stored) => Need::Nothing,
             (Wanted::Diagnosis(draft), None) => Need::Write(draft.priority),
             (Wanted::Diagnosis(draft), Some(stored)) if stored.digest.news != draft.digest.news => {
                 Need::Write(Priority::Correction)
@@ -82,21 +87,17 @@ impl Slot {
                 let content = Content::Diagnosis { json, digest, slows_drift: priority != Priority::Correction };
                 (if stored.is_some() { Verb::Update } else { Verb::Create }, content)
             }
-            Wanted::Event(draft) => {
-                let json =
-                    serde_json::to_string(&draft.event.to_event(&draft.pod, &draft.note, Timestamp::now())).ok()?;
-                (
-                    Verb::Create,
-                    Content::Event { json, event: draft.event.clone(), pod_uid: draft.pod.metadata.uid.clone() },
-                )
+            Wanted::Event(draft, _) => {
+                let json = serde_json::to_string(&draft.to_event(Timestamp::now())).ok()?;
+                (Verb::Create, Content::Event { json, draft: Arc::clone(draft) })
             }
         };
         Some(Write { target: target.clone(), verb, content })
     }
 
-    /// The pod may have become due another event while this one was on its way.
-    pub fn note_sent(&mut self, event: &EmittedEvent, pod_uid: &Str) {
-        if matches!(&self.wanted, Wanted::Event(draft) if draft.event == *event && draft.pod.metadata.uid == *pod_uid) {
+    /// The object may have become due another event while this one was on its way.
+    pub fn note_sent(&mut self, sent: &Arc<EventDraft>) {
+        if matches!(&self.wanted, Wanted::Event(draft, _) if Arc::ptr_eq(draft, sent)) {
             self.wanted = Wanted::Absent;
         }
     }

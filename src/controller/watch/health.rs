@@ -36,10 +36,6 @@ impl<'a> Health<'a> {
         self.trouble.is_some()
     }
 
-    pub fn is_forbidden(&self) -> bool {
-        matches!(self.trouble, Some((Access::Forbidden, _)))
-    }
-
     pub fn conclude(&mut self, access: Access) {
         self.context.state.lock().conclude_list(self.source, access.clone());
         self.access = Some(access);

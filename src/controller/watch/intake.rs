@@ -1,6 +1,6 @@
 //! Hands what a list or a watch delivers to the model or the outbox.
 
-use kube::{Resource, api::WatchEvent};
+use kube::Resource;
 use tracing::{debug, warn};
 
 use crate::{
@@ -9,9 +9,9 @@ use crate::{
         failure::Reason,
         metrics::Operation,
         stored::{Stored, version_of},
-        watch_status::{Listed, Source},
+        watch_status::{Listed, Source, WatchStatus},
     },
-    k8s::{Kind, Object},
+    k8s::{Key, Kind, Object},
     sources::client::Raw,
 };
 
@@ -34,43 +34,48 @@ impl<'a> Intake<'a> {
         }
     }
 
-    /// Returns the event's resource version.
-    pub fn take(&mut self, event: WatchEvent<Raw>) -> kube::Result<String> {
-        let (raw, is_deleted) = match event {
-            WatchEvent::Added(raw) | WatchEvent::Modified(raw) => (raw, false),
-            WatchEvent::Deleted(raw) => (raw, true),
-            WatchEvent::Bookmark(bookmark) => return Ok(bookmark.metadata.resource_version),
-            WatchEvent::Error(status) => return Err(kube::Error::Api(status)),
-        };
-        let version = raw.meta().resource_version.as_deref();
-        let is_old_news = matches!(self.source, Source::Stored(output)
-            if self.context.state.lock().outbox.is_old_news(&output.at(&raw.key()), version_of(version)));
-        match (is_old_news, is_deleted) {
-            (true, _) => {}
-            (false, true) => self.context.state.lock().remove(self.source, &raw.key()),
-            (false, false) => self.put(&raw),
-        }
-        Ok(version.unwrap_or_default().to_owned())
+    pub fn put_listed(&mut self, raw: &Raw) {
+        let key = self.put(raw);
+        let note = |status: &mut WatchStatus| status.listed.get_or_insert_default().insert(&key);
+        self.context.state.lock().watches.of(self.source).update(note);
     }
 
-    pub fn put(&mut self, raw: &Raw) {
-        let (mut state, key) = match self.source {
-            Source::Stored(output) => {
-                let (stored, mut state) = (Stored::read(output, raw.json()), self.context.state.lock());
-                state.change_outbox(|outbox| outbox.set_stored(&output.at(&raw.key()), Some(stored)));
-                (state, raw.key())
-            }
-            Source::Model(kind) => {
-                let (decoded, mut state) = (self.decode(kind, raw), self.context.state.lock());
-                let Some(object) = decoded else { return state.remove(self.source, &raw.key()) };
-                let key = object.meta().key();
-                state.apply(object);
-                (state, key)
-            }
-        };
-        if let Some(listed) = &mut state.watches.of(self.source).listed {
-            listed.insert(&key);
+    pub fn update(&mut self, raw: &Raw) {
+        if self.is_news(raw) {
+            self.put(raw);
         }
+    }
+
+    pub fn delete(&self, raw: &Raw) {
+        if self.is_news(raw) {
+            self.context.state.lock().remove(self.source, &raw.key());
+        }
+    }
+
+    fn is_news(&self, raw: &Raw) -> bool {
+        let Source::Stored(output) = self.source else { return true };
+        let version = version_of(raw.meta().resource_version.as_deref());
+        !self.context.state.lock().outbox.is_old_news(&output.at(&raw.key()), version)
+    }
+
+    fn put(&mut self, raw: &Raw) -> Key {
+        let state = &self.context.state;
+        match self.source {
+            Source::Stored(output) => {
+                let stored = Stored::read(output, raw.json());
+                state.lock().put_stored(&output.at(&raw.key()), stored);
+            }
+            Source::Model(kind) => match self.decode(kind, raw) {
+                Some(object) => {
+                    // `raw` would be read a second time for it.
+                    let key = object.meta().key();
+                    state.lock().apply(object);
+                    return key;
+                }
+                None => state.lock().apply_damaged(kind, &raw.key()),
+            },
+        }
+        raw.key()
     }
 
     /// A pod that cannot be read still takes room on its node, so it leaves a stand-in.

@@ -1,50 +1,38 @@
-//! Leaves a trace of each wait, in the log and the metrics, for after its diagnosis is gone.
-
-use std::collections::BTreeMap;
+//! Leaves a trace of a workload's wait, in the log and the metrics, for after its diagnosis is gone.
 
 use jiff::Timestamp;
 use tracing::info;
 
-use super::view::{Decisions, View};
 use crate::{
     api::{WorkloadDiagnosis, WorkloadRef},
     cluster::WorkloadId,
-    controller::metrics::Wait,
+    controller::{metrics::Wait, view::View},
 };
 
-#[derive(Default)]
-pub struct History(BTreeMap<WorkloadId, Record>);
-
-struct Record {
+pub struct History {
     workload: WorkloadRef,
     wait: Wait,
     since: Timestamp,
 }
 
 impl History {
-    pub fn is_waiting(&self, id: &WorkloadId) -> bool {
-        self.0.contains_key(id)
-    }
-
     /// An earlier leader has told of a diagnosis that `is_inherited`.
-    pub fn note(
-        &mut self,
+    pub fn after(
+        last: Option<Self>,
         view: &View,
         id: &WorkloadId,
         diagnosis: &WorkloadDiagnosis,
         incident: Option<String>,
         is_inherited: bool,
-        decisions: &mut Decisions,
-    ) {
-        let (Some(status), workload) = (&diagnosis.status, &diagnosis.spec.workload_ref) else { return };
+    ) -> Option<Self> {
+        let (status, workload) = (diagnosis.status.as_ref()?, &diagnosis.spec.workload_ref);
         let wait = Wait {
             stage: status.stage.clone(),
             cause: status.cause.clone(),
             outlook: status.outlook.clone(),
             incident,
         };
-        let last = self.0.get(id);
-        if last.map_or(!is_inherited, |last| last.wait.labels() != wait.labels()) {
+        if last.as_ref().map_or(!is_inherited, |last| last.wait.labels() != wait.labels()) {
             view.metrics.cause_changes.get_or_create(&wait.labels()).inc();
             info!(
                 namespace = %id.namespace(),
@@ -52,7 +40,7 @@ impl History {
                 name = workload.name,
                 stage = wait.stage,
                 cause = wait.cause,
-                previous_cause = last.map(|last| &last.wait.cause),
+                previous_cause = last.as_ref().map(|last| &last.wait.cause),
                 incident = wait.incident,
                 summary = status.summary,
                 "workload blocked"
@@ -60,13 +48,13 @@ impl History {
         }
         let starts = [last.map(|last| last.since), status.since.as_ref().map(|since| since.0)];
         let since = starts.into_iter().flatten().fold(view.cluster.now, Timestamp::min);
-        decisions.waits.push((id.clone(), Some(wait.clone())));
-        self.0.insert(id.clone(), Record { workload: workload.clone(), wait, since });
+        view.with_state(|state| state.census.workloads.insert(id.clone(), wait.clone()));
+        Some(Self { workload: workload.clone(), wait, since })
     }
 
     /// The workload has its pods, wants fewer, or is gone.
-    pub fn end(&mut self, view: &View, id: &WorkloadId, decisions: &mut Decisions) {
-        let Some(Record { workload, wait, since }) = self.0.remove(id) else { return };
+    pub fn end(self, view: &View, id: &WorkloadId) {
+        let Self { workload, wait, since } = self;
         let length = view.cluster.now.duration_since(since);
         view.metrics.wait_duration.get_or_create(&wait.labels()).observe(length.as_secs_f64());
         info!(
@@ -79,6 +67,6 @@ impl History {
             seconds = length.as_secs(),
             "wait ended"
         );
-        decisions.waits.push((id.clone(), None));
+        view.with_state(|state| state.census.workloads.remove(id));
     }
 }

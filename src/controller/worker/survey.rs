@@ -1,23 +1,13 @@
-//! Keeps the `WorkloadDiagnosis` of each workload that may lack pods, under `--max-workload-diagnoses`.
+//! Keeps the `WorkloadDiagnosis` of each workload that may lack pods.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use tokio::time::Instant;
 use tracing::info_span;
 
-use super::{
-    agenda::Agenda,
-    backlog::Backlog,
-    history::History,
-    pace::{Pace, Share},
-    pending_pod::PendingPod,
-    view::{Decisions, View},
-};
+use super::{history::History, pending_pod::PendingPod, workload_pods::WorkloadPods};
 use crate::{
     api::{Cause, WorkloadDiagnosis},
     cluster::WorkloadId,
@@ -25,197 +15,203 @@ use crate::{
         draft::{Draft, Priority, Wanted},
         output::{Output, Target},
         state::Revision,
+        view::View,
     },
     diagnosis::Proofs,
-    k8s::{Key, Pod},
+    k8s::Pod,
     workloads::{Outcome, Workloads},
 };
 
-/// Each step goes over all workloads once, to find those that may lack pods.
-const SHORTEST_PERIOD: Duration = Duration::from_millis(250);
 const TIME_SLICE: Duration = Duration::from_millis(100);
 /// What is said of a pod that fits. Only its own timer knows for how long it has.
 const BLAMES: [Cause; 4] =
     [Cause::SchedulerNotResponding, Cause::SchedulerError, Cause::ExternalConstraint, Cause::SchedulerDisagrees];
 
+type Backlog = BTreeMap<WorkloadId, Box<WorkloadPods>>;
+
 #[derive(Default)]
 pub struct Survey {
-    candidates: BTreeSet<WorkloadId>,
-    urgent: Agenda,
-    routine: Agenda,
-    revision: Revision,
-    has_changed: bool,
-    /// The diagnoses that take up room under the cap.
-    written: BTreeMap<WorkloadId, Key>,
-    awaiting_room: BTreeSet<WorkloadId>,
-    /// Stored diagnoses that no workload has claimed. They are deleted once none is left `unasked`.
-    unclaimed: BTreeSet<Key>,
-    unasked: BTreeSet<WorkloadId>,
-    has_new_unclaimed: bool,
-    history: History,
-    pace: Pace,
+    candidates: BTreeMap<WorkloadId, Candidate>,
+    /// Of the last step. `None` before the first.
+    revision: Option<Revision>,
+}
+
+#[derive(Default)]
+pub struct Step {
+    pub took: Duration,
+    pub was_urgent: bool,
+    pub next_at: Option<Instant>,
+}
+
+/// A workload that may lack pods.
+#[derive(Default)]
+struct Candidate {
+    /// When it is likely to have news.
+    urgent_at: Option<Instant>,
+    /// Since when the cluster around it has changed.
+    stale_since: Option<Instant>,
+    /// A diagnosis that an earlier leader has left may yet turn out to be its own.
+    may_inherit: bool,
+    written: Option<Target>,
+    awaits_room: bool,
+    history: Option<History>,
 }
 
 impl Survey {
-    pub fn next_at(&self) -> Option<Instant> {
-        let at_once = (self.has_changed || self.has_new_unclaimed).then_some(self.pace.rested_at);
-        let earliest = [at_once, self.urgent.next_at(), self.routine.next_at()].into_iter().flatten().min();
-        earliest.map(|time| time.max(self.pace.rested_at))
-    }
-
-    pub fn inherit(&mut self, key: Key) {
-        self.unclaimed.insert(key);
-        self.has_new_unclaimed = true;
-    }
-
     /// The workload's waiting pods have been judged.
-    pub fn follow(&mut self, id: WorkloadId, is_urgent: bool) {
-        if is_urgent { &mut self.urgent } else { &mut self.routine }.add(Instant::now(), id);
+    pub fn follow(&mut self, id: &WorkloadId, is_urgent: bool) {
+        match self.candidates.get_mut(id) {
+            Some(candidate) if is_urgent => candidate.hurry(Instant::now()),
+            Some(candidate) => _ = candidate.stale_since.get_or_insert_with(Instant::now),
+            None => {}
+        }
     }
 
-    pub fn step(&mut self, view: &View, backlog: &Backlog, decisions: &mut Decisions) {
-        self.has_changed |= std::mem::replace(&mut self.revision, view.revision) != view.revision;
-        if self.next_at().is_none_or(|time| time > Instant::now()) {
-            return;
-        }
-        let (began, mut share) = (Instant::now(), Share::Tenth);
+    /// Goes over all workloads once, to find those that may lack pods, and diagnoses as many as there is time for.
+    pub fn step(&mut self, view: &View, backlog: &Backlog) -> Step {
         let settle = view.options.settle.try_into().unwrap_or_default();
-        if let Some(workloads) = view.guarded(|| Workloads::of(view.cluster, view.cluster.now, settle)) {
-            self.take_stock(view, workloads.ids().cloned().collect(), backlog, decisions);
-            let slice_ends = Instant::now() + TIME_SLICE.max(began.elapsed());
-            while Instant::now() < slice_ends
-                && let Some(id) =
-                    self.urgent.take_due().inspect(|_| share = Share::Quarter).or_else(|| self.routine.take_due())
-            {
-                if self.candidates.contains(&id) {
-                    self.diagnose(view, &workloads, id, backlog, decisions);
-                }
-            }
-            self.share_room(view, decisions);
-        }
-        self.pace.note(began, share);
-        self.pace.rested_at = self.pace.rested_at.max(began + SHORTEST_PERIOD);
-    }
-
-    fn take_stock(&mut self, view: &View, ids: BTreeSet<WorkloadId>, backlog: &Backlog, decisions: &mut Decisions) {
-        let earlier = std::mem::take(&mut self.candidates);
-        earlier.difference(&ids).for_each(|id| self.clear(view, id, decisions));
-        for id in &ids {
-            if !earlier.contains(id) {
-                self.follow(id.clone(), true);
-            // The sweep reports a workload with waiting pods, once it has judged those.
-            } else if self.has_new_unclaimed || (self.has_changed && backlog.workload(id).is_none()) {
-                self.follow(id.clone(), false);
+        let Some(workloads) = view.guarded(|| Workloads::of(&view.cluster, view.cluster.now, settle)) else {
+            return Step::default();
+        };
+        self.take_stock(view, &workloads);
+        let slice_ends = Instant::now() + TIME_SLICE.max(view.now.elapsed());
+        let (urgent, stale) = self.due(view.now);
+        for id in urgent.iter().chain(&stale).take_while(|_| Instant::now() < slice_ends) {
+            if let Some(candidate) = self.candidates.get_mut(id) {
+                candidate.diagnose(view, &workloads, id, backlog);
             }
         }
-        if self.has_new_unclaimed {
-            self.unasked = ids.clone();
-        }
-        (self.candidates, self.has_changed, self.has_new_unclaimed) = (ids, false, false);
+        self.share_room(view);
+        let times = self.candidates.values().flat_map(|candidate| [candidate.urgent_at, candidate.stale_since]);
+        Step { took: view.now.elapsed(), was_urgent: !urgent.is_empty(), next_at: times.flatten().min() }
     }
 
-    fn diagnose(
-        &mut self,
-        view: &View,
-        workloads: &Workloads,
-        id: WorkloadId,
-        backlog: &Backlog,
-        decisions: &mut Decisions,
-    ) {
-        let pods = || backlog.workload(&id).into_iter().flat_map(|workload| workload.pods.values());
-        let due = || pods().filter(|pending| pending.due_at() <= view.now);
-        if due().any(|pending| pending.analysis().is_none() && !pending.has_failed) {
+    fn take_stock(&mut self, view: &View, workloads: &Workloads) {
+        let (mut earlier, last_revision) = (std::mem::take(&mut self.candidates), self.revision.replace(view.revision));
+        for id in workloads.ids() {
+            let new = || Candidate {
+                urgent_at: Some(view.now),
+                may_inherit: last_revision.is_none(),
+                ..Candidate::default()
+            };
+            let mut candidate = earlier.remove(id).unwrap_or_else(new);
+            // One with waiting pods is followed once those have been judged.
+            if last_revision != Some(view.revision) && !view.unscheduled.contains_key(id) {
+                candidate.stale_since.get_or_insert(view.now);
+            }
+            self.candidates.insert(id.clone(), candidate);
+        }
+        earlier.iter_mut().for_each(|(id, candidate)| candidate.clear(view, id));
+    }
+
+    /// The urgent ones, with namespaces taking turns, and then the others. Each with the longest wait first.
+    fn due(&self, now: Instant) -> (Vec<WorkloadId>, Vec<WorkloadId>) {
+        let (mut urgent, mut stale) = (Vec::new(), Vec::new());
+        for (id, candidate) in &self.candidates {
+            match candidate.urgent_at.filter(|time| *time <= now) {
+                Some(time) => urgent.push((time, id)),
+                None => stale.extend(candidate.stale_since.map(|time| (time, id))),
+            }
+        }
+        let (mut taken, mut turns) = (BTreeMap::new(), Vec::new());
+        for (time, id) in urgent.into_iter().sorted() {
+            let turn = *taken.entry(id.namespace()).and_modify(|count| *count += 1).or_insert(0);
+            turns.push((turn, time, id));
+        }
+        let urgent = turns.into_iter().sorted().map(|(.., id)| id.clone());
+        (urgent.collect(), stale.into_iter().sorted().map(|(_, id)| id.clone()).collect())
+    }
+
+    fn share_room(&mut self, view: &View) {
+        let free = view.with_state(|state| {
+            if !self.candidates.values().any(|candidate| candidate.may_inherit) {
+                state.outbox.drop_inherited(Output::WorkloadDiagnosis);
+            }
+            state.outbox.room(Output::WorkloadDiagnosis)
+        });
+        let waiting = self.candidates.values_mut().filter(|candidate| candidate.awaits_room);
+        waiting.take(free).for_each(|candidate| candidate.hurry(view.now));
+    }
+}
+
+impl Candidate {
+    fn diagnose(&mut self, view: &View, workloads: &Workloads, id: &WorkloadId, backlog: &Backlog) {
+        (self.urgent_at, self.stale_since, self.awaits_room) = (None, None, false);
+        // The reconciler has a workload followed again, once it has judged the pods that wait.
+        let waiting = backlog.get(id).filter(|_| view.unscheduled.contains_key(id));
+        let pods = || waiting.into_iter().flat_map(|workload| workload.pods.values());
+        if view.unscheduled.contains_key(id) && waiting.is_none_or(|workload| workload.is_being_judged()) {
             return;
         }
-        self.unasked.remove(&id);
+        self.may_inherit = false;
         // Most pods are placed before they are due, and cost nothing.
-        if pods().next().is_some() && due().next().is_none() && !self.history.is_waiting(&id) {
+        if waiting.is_some() && pods().all(|pending| pending.due_at > view.now) && self.history.is_none() {
             return;
         }
         let _span = info_span!("workload", namespace = %id.namespace()).entered();
         let mut proofs = Proofs::default();
         let mut analysis_of = |pod: &Pod| {
-            let known = backlog.pod(&pod.metadata.key()).and_then(PendingPod::analysis);
+            let known = pending_pod(view, backlog, pod).and_then(|pending| pending.analysis.as_ref());
             known.map_or_else(|| view.analyse(pod, &mut proofs), Arc::clone)
         };
-        let outcome = view.guarded(|| workloads.diagnose(&id, view.options.diagnosis_audience(), &mut analysis_of));
-        let Some(Outcome { diagnosis, changes_at, incident }) = outcome else {
-            return self.clear(view, &id, decisions);
-        };
-        self.revisit(view, &id, changes_at);
+        let outcome = view.guarded(|| workloads.diagnose(id, view.options.diagnosis_audience(), &mut analysis_of));
+        let Outcome { diagnosis, changes_at, incident } = outcome.unwrap_or_default();
+        self.revisit(view, changes_at);
         let Some((diagnosis, status)) = diagnosis.as_ref().and_then(|found| Some((found, found.status.as_ref()?)))
         else {
-            return self.clear(view, &id, decisions);
+            return self.clear(view, id);
         };
-        let key = key_of(diagnosis);
-        let is_inherited = self.unclaimed.remove(&key);
-        if is_inherited {
-            self.written.entry(id.clone()).or_insert_with(|| key.clone());
-        }
-        let is_new = !is_inherited && !self.history.is_waiting(&id);
-        let due_at = status.since.as_ref().and_then(|since| since.0.checked_add(view.options.min_pending).ok());
-        // A time further ahead than that comes of a skewed clock.
-        let has_begun = status.since.as_ref().is_some_and(|since| since.0 <= view.cluster.now);
-        if is_new && has_begun && due_at.is_some_and(|time| time > view.cluster.now) {
-            return self.revisit(view, &id, due_at);
+        let target = Output::WorkloadDiagnosis.of(&diagnosis.metadata);
+        let is_inherited = view.with_state(|state| state.outbox.inherited(&target).is_some());
+        let since = status.since.as_ref().map(|since| since.0);
+        let due_at = since.and_then(|since| since.checked_add(view.options.min_pending).ok());
+        // A beginning that lies ahead comes of a skewed clock.
+        let is_young = since <= Some(view.cluster.now) && due_at > Some(view.cluster.now);
+        if is_young && !is_inherited && self.history.is_none() {
+            return self.revisit(view, due_at);
         }
         let is_blame = BLAMES.iter().any(|cause| status.cause == <&str>::from(cause));
-        if is_blame && pods().any(|pending| pending.settles_at(view).is_some()) {
+        if is_blame && pods().any(|pending| pending.is_settling(view)) {
+            self.may_inherit = is_inherited;
             return;
         }
-        self.history.note(view, &id, diagnosis, incident, is_inherited, decisions);
-        self.write(view, id, diagnosis, decisions);
+        self.history = History::after(self.history.take(), view, id, diagnosis, incident, is_inherited);
+        self.write(view, target, diagnosis);
     }
 
-    fn write(&mut self, view: &View, id: WorkloadId, diagnosis: &WorkloadDiagnosis, decisions: &mut Decisions) {
-        let (key, cap) = (key_of(diagnosis), view.options.max_workload_diagnoses as usize);
-        let old = self.written.remove(&id);
-        let taken = self.written.len() + if old.is_some() { 0 } else { self.unclaimed.len() };
-        let draft = Draft::of(Output::WorkloadDiagnosis, diagnosis, Priority::First).filter(|_| taken < cap);
-        decisions.writes.extend(old.filter(|old| *old != key || draft.is_none()).map(|old| absent(&old)));
-        match draft {
-            Some(draft) => {
-                decisions.writes.push((Output::WorkloadDiagnosis.at(&key), Wanted::Diagnosis(draft)));
-                self.awaiting_room.remove(&id);
-                self.written.insert(id, key);
+    fn write(&mut self, view: &View, target: Target, diagnosis: &WorkloadDiagnosis) {
+        let wanted = Draft::of(target.output, diagnosis, Priority::First).map_or(Wanted::Absent, Wanted::Diagnosis);
+        view.with_state(|state| {
+            if let Some(renamed) = self.written.replace(target.clone()).filter(|old| *old != target) {
+                state.outbox.want(&renamed, Wanted::Absent);
             }
-            None => _ = self.awaiting_room.insert(id),
+            self.awaits_room = !state.outbox.want(&target, wanted);
+        });
+    }
+
+    fn clear(&mut self, view: &View, id: &WorkloadId) {
+        if let Some(history) = self.history.take() {
+            history.end(view, id);
+        }
+        if let Some(target) = self.written.take() {
+            view.with_state(|state| state.outbox.want(&target, Wanted::Absent));
         }
     }
 
-    fn clear(&mut self, view: &View, id: &WorkloadId, decisions: &mut Decisions) {
-        self.unasked.remove(id);
-        self.awaiting_room.remove(id);
-        self.history.end(view, id, decisions);
-        decisions.writes.extend(self.written.remove(id).as_ref().map(absent));
-    }
-
-    fn share_room(&mut self, view: &View, decisions: &mut Decisions) {
-        if self.unasked.is_empty() {
-            let is_orphan = |key: &&Key| !self.written.values().any(|written| written == *key);
-            decisions.writes.extend(std::mem::take(&mut self.unclaimed).iter().filter(is_orphan).map(absent));
-        }
-        let free =
-            (view.options.max_workload_diagnoses as usize).saturating_sub(self.written.len() + self.unclaimed.len());
-        for id in std::iter::from_fn(|| self.awaiting_room.pop_first()).take(free) {
-            self.urgent.add(view.now, id);
-        }
-    }
-
-    fn revisit(&mut self, view: &View, id: &WorkloadId, time: Option<Timestamp>) {
+    fn revisit(&mut self, view: &View, time: Option<Timestamp>) {
         let wait = time.and_then(|time| Duration::try_from(time.duration_since(view.cluster.now)).ok());
         // A sweep comes by before a longer wait is over.
         if let Some(wait) = wait.filter(|wait| *wait < Duration::from_mins(5)) {
-            self.urgent.add(view.now + wait, id.clone());
+            self.hurry(view.now + wait);
         }
+    }
+
+    fn hurry(&mut self, time: Instant) {
+        self.urgent_at = Some(self.urgent_at.map_or(time, |known| known.min(time)));
     }
 }
 
-fn key_of(diagnosis: &WorkloadDiagnosis) -> Key {
-    let text = |field: &Option<String>| field.as_deref().unwrap_or_default().into();
-    Key { namespace: text(&diagnosis.metadata.namespace), name: text(&diagnosis.metadata.name) }
-}
-
-fn absent(key: &Key) -> (Target, Wanted) {
-    (Output::WorkloadDiagnosis.at(key), Wanted::Absent)
+fn pending_pod<'a>(view: &View, backlog: &'a Backlog, pod: &Pod) -> Option<&'a PendingPod> {
+    let pending = backlog.get(&view.cluster.workload_id(pod))?.pods.get(&pod.metadata.key())?;
+    (pending.uid == pod.metadata.uid).then_some(pending)
 }

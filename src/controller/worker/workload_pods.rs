@@ -1,176 +1,194 @@
-//! One workload's waiting pods. Those of one signature share one analysis, and a few of each cause get a diagnosis.
+//! One workload's waiting pods. Each gets an event, and a few of each cause get a diagnosis.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
     time::Duration,
 };
 
-use foldhash::HashMap;
 use itertools::Itertools;
 use tokio::time::Instant;
 
 use super::{
+    cache::Cache,
     caps::{Caps, Demand},
-    pending_pod::PendingPod,
-    view::{Decisions, View},
+    pending_pod::{PendingPod, want},
 };
 use crate::{
     api::Cause,
-    controller::{draft::Priority, metrics::PodCounts, state::Revision},
-    diagnosis::{Analysis, Proofs},
-    k8s::Key,
-    scheduler::PodSignature,
+    cluster::WorkloadId,
+    controller::{
+        draft::{Priority, Wanted},
+        metrics::PodCounts,
+        output::Output,
+        view::View,
+    },
+    diagnosis::{Judged, Verdicts},
+    k8s::{Key, Pod},
 };
 
-/// After this long, no further analysis begins until other workloads have had their turn.
-const TIME_SLICE: Duration = Duration::from_millis(100);
-/// Replicas that arrive in a burst share an analysis this old, whatever has changed. A review catches up.
-const BURST: Duration = Duration::from_secs(1);
+const LONGEST_REST: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct WorkloadPods {
-    pub pods: BTreeMap<Key, Box<PendingPod>>,
+    pub pods: BTreeMap<Key, PendingPod>,
+    cache: Cache,
     /// How many of its first diagnoses found no room.
     pub unmet: usize,
-    analyses: HashMap<PodSignature, Shared>,
-    /// Shared by pods that differ only in their claims or their node, until the next review.
-    proofs: Proofs,
-    /// No pod's evaluation is older than this, unless it is marked as outdated.
-    reviewed: Revision,
-    /// Remedies are proved for all of the pods, so they are due another analysis once one has come or gone.
-    review_at: Option<Instant>,
+    /// Each pass goes over all of its pods, so the pods of a flood are taken in batches.
+    rested_at: Option<Instant>,
 }
 
-struct Shared {
-    /// `None` if it has panicked.
-    analysis: Option<Arc<Analysis>>,
-    revision: Revision,
-    made_at: Instant,
-    took: Duration,
+pub struct Pass {
+    /// A pod has come or gone, or has a new state.
+    pub has_news: bool,
+    pub due_again_at: Option<Instant>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Progress {
-    Done,
-    /// The time slice has run out.
-    Paused,
+/// The pods that get a diagnosis, and for each cause the one that stands for those that get none.
+struct Chosen {
+    pods: BTreeSet<Key>,
+    examples: BTreeMap<Cause, Key>,
 }
 
 impl WorkloadPods {
-    /// Most pods are placed before they are due, and cost nothing. Once one is due, its siblings count as affected.
-    pub fn is_due(&self, view: &View) -> bool {
-        self.pods.values().any(|pending| pending.due_at() <= view.now)
-    }
-
-    /// A pod has come or gone. While that goes on, reviews take a tenth of a core at most.
-    pub fn note_membership(&mut self, view: &View) {
-        if self.review_at.is_none() && !self.analyses.is_empty() {
-            let took: Duration = self.analyses.values().map(|shared| shared.took).sum();
-            self.review_at = Some(view.now + BURST.max(took * 10));
+    pub fn reconcile(&mut self, view: &View, id: &WorkloadId, caps: &mut Caps) -> Pass {
+        if self.rested_at.is_some_and(|time| time > view.now) {
+            return Pass { has_news: false, due_again_at: self.rested_at };
         }
-    }
-
-    /// When time alone gives the workload more work.
-    pub fn wake_at(&self, view: &View) -> Option<Instant> {
-        let of_pods = self.pods.values().flat_map(|pending| [Some(pending.due_at()), pending.settles_at(view)]);
-        of_pods.chain([self.review_at]).flatten().filter(|time| *time > view.now).min()
-    }
-
-    /// Judges the pods that have changed, and all if they were last judged before the revision `oldest`. Returns also
-    /// whether any has a new state.
-    pub fn judge(&mut self, view: &View, oldest: Revision) -> (Progress, bool) {
-        if self.analyses.is_empty() || self.reviewed < oldest || self.review_at.is_some_and(|time| time <= view.now) {
-            (self.reviewed, self.review_at) = (view.revision, None);
-            (self.analyses, self.proofs) = Default::default();
-            self.pods.values_mut().for_each(|pending| pending.is_outdated = true);
+        let keys = view.unscheduled.get(id).into_iter().flatten();
+        let pods: Vec<&Pod> = keys.filter_map(|key| view.cluster.waiting.get(key)).map(|pod| &**pod).collect();
+        let mut has_news = self.follow_members(view, &pods);
+        // Most pods are placed before they are due, and cost nothing. Once one is due, its siblings count as affected.
+        let is_due = self.pods.values().any(|pending| pending.due_at <= view.now);
+        self.cache.begin_pass(view);
+        let verdicts = self.judge(view, if is_due { &pods } else { &[] });
+        for judged in &verdicts.pods {
+            let (pending, state) = (self.pods.get_mut(&judged.pod.metadata.key()), judged.verdict.state);
+            has_news |= pending.is_some_and(|pending| pending.state.replace(state) != Some(state));
         }
-        let (began, mut has_new_state) = (Instant::now(), false);
-        let is_usable = |shared: &&Shared| shared.revision == view.revision || view.now < shared.made_at + BURST;
-        for pending in self.pods.values_mut().filter(|pending| pending.needs_judging(view)) {
-            let signature = PodSignature::of(view.cluster, &pending.pod);
-            let analysis = match self.analyses.get(&signature).filter(is_usable) {
-                Some(shared) => shared.analysis.clone(),
-                None if began.elapsed() > TIME_SLICE && !self.analyses.is_empty() => return (Progress::Paused, true),
-                None => {
-                    let (began, analysis) =
-                        (Instant::now(), view.guarded(|| view.analyse(&pending.pod, &mut self.proofs)));
-                    let (revision, made_at, took) = (view.revision, Instant::now(), began.elapsed());
-                    self.analyses.insert(signature, Shared { analysis: analysis.clone(), revision, made_at, took });
-                    analysis
-                }
+        self.decide(view, id, &pods, &verdicts, caps);
+        self.count(view, id, &verdicts);
+        let rest = LONGEST_REST.min(view.now.elapsed() * 9);
+        self.rested_at = (!self.is_being_judged()).then(|| Instant::now() + rest);
+
+        let of_pods = self.pods.values().flat_map(|pending| [Some(pending.due_at), pending.settles_at]);
+        let timers = of_pods.flatten().filter(|time| *time > view.now);
+        let for_analyses = if self.cache.is_unfinished { Some(view.now) } else { self.cache.expires_at };
+        Pass { has_news, due_again_at: timers.chain(for_analyses).min() }
+    }
+
+    /// The sweep keeps a pace of its own.
+    pub fn prepare_review(&mut self, view: &View) {
+        self.cache.expire_if_behind(view);
+        self.rested_at = None;
+    }
+
+    /// Some of its pods have yet to get their first analysis.
+    pub fn is_being_judged(&self) -> bool {
+        self.pods.is_empty() || (self.cache.is_unfinished && self.pods.values().any(|pending| pending.state.is_none()))
+    }
+
+    /// Returns whether any has come or gone.
+    fn follow_members(&mut self, view: &View, pods: &[&Pod]) -> bool {
+        let (mut known, mut has_changed) = (std::mem::take(&mut self.pods), false);
+        for pod in pods {
+            let same = known.remove(&pod.metadata.key()).filter(|pending| pending.uid == pod.metadata.uid);
+            has_changed |= same.is_none();
+            let mut pending = same.unwrap_or_else(|| PendingPod::new(view, pod));
+            pending.follow(pod);
+            self.pods.insert(pod.metadata.key(), pending);
+        }
+        has_changed |= !known.is_empty();
+        if has_changed {
+            self.cache.note_new_members();
+        }
+        has_changed
+    }
+
+    fn judge<'a>(&mut self, view: &'a View, pods: &[&'a Pod]) -> Verdicts<'a> {
+        let mut analyse =
+            |pod: &Pod| self.pods.get_mut(&pod.metadata.key())?.note_analysis(view, self.cache.analysis_of(view, pod));
+        let mut judge = |pods: &[&'a Pod]| Verdicts::of(&view.cluster, view.cluster.now, pods, &mut analyse);
+        view.guarded(|| judge(pods)).unwrap_or_else(|| judge(&[]))
+    }
+
+    fn decide(&mut self, view: &View, id: &WorkloadId, pods: &[&Pod], verdicts: &Verdicts, caps: &mut Caps) {
+        // A namespace that is terminating refuses every new object.
+        let namespace = view.cluster.namespaces.named(id.namespace());
+        let is_open = namespace.is_none_or(|namespace| !namespace.metadata.is_terminating());
+        let is_due = |key: &Key| self.pods.get(key).is_some_and(|pending| pending.due_at <= view.now);
+        // A pod that fits and may yet be placed has no cause.
+        let with_cause = verdicts.pods.iter().filter(|judged| judged.cause() != Cause::None && is_open);
+        let mut due: BTreeMap<_, _> = with_cause.map(|judged| (judged.pod.metadata.key(), judged)).collect();
+        due.retain(|key, _| is_due(key));
+
+        let holders: BTreeSet<Key> = view.with_state(|state| {
+            caps.held = state.outbox.kept(Output::SchedulingDiagnosis);
+            self.pods.keys().filter(|key| state.outbox.keeps(&Output::SchedulingDiagnosis.at(key))).cloned().collect()
+        });
+        let chosen = self.choose(view, &holders, &due, caps);
+        for pod in pods.iter().filter(|pod| holders.contains(&pod.metadata.key())) {
+            if !chosen.pods.contains(&pod.metadata.key()) {
+                want(view, Output::SchedulingDiagnosis, pod, Wanted::Absent);
+            } else if !due.contains_key(&pod.metadata.key()) {
+                want(view, Output::SchedulingDiagnosis, pod, Wanted::Undecided);
+            }
+        }
+        for (key, judged) in &due {
+            let (Some(pending), example) = (self.pods.get_mut(key), chosen.examples.get(&judged.cause())) else {
+                continue;
             };
-            let before = pending.state();
-            pending.judge(view, analysis);
-            has_new_state |= pending.state() != before;
-        }
-        (Progress::Done, has_new_state)
-    }
-
-    /// Says which of the pods get a diagnosis or an event, and words those.
-    pub fn decide(&mut self, view: &View, namespace_is_open: bool, caps: &mut Caps, decisions: &mut Decisions) {
-        let affected = self.pods.values().filter_map(|pending| pending.cause()).counts();
-        let (chosen, examples) = self.choose(view, namespace_is_open, caps);
-        for (key, pending) in &mut self.pods {
-            let cause = due_cause(view, pending);
-            let example = cause.and_then(|cause| examples.get(&cause));
-            match cause {
-                _ if !chosen.contains(key) => pending.drop_diagnosis(decisions),
-                None => pending.hold_draft(decisions),
-                Some(_) if pending.is_outdated => pending.has_diagnosis = true,
-                Some(cause) => {
-                    let priority = if example == Some(key) { Priority::First } else { Priority::Routine };
-                    pending.has_diagnosis = true;
-                    pending.draft(view, affected.get(&cause).copied().unwrap_or_default(), priority, decisions);
-                }
-            }
-            if cause.is_some() && namespace_is_open && !pending.is_outdated {
-                pending.announce(view, example, decisions);
+            if chosen.pods.contains(key) {
+                let priority = if example == Some(key) { Priority::First } else { Priority::Routine };
+                pending.write_diagnosis(view, verdicts, judged, priority);
+                pending.announce(view, judged, None, Priority::Routine);
+            } else {
+                pending.announce(view, judged, example, Priority::Bulk);
             }
         }
     }
 
-    pub fn counts(&self, view: &View) -> Option<PodCounts> {
-        let due = self.pods.values().filter(|pending| pending.due_at() <= view.now);
-        let counted = due.filter(|pending| !view.cluster.waits_on_purpose(&pending.pod));
-        let judged: Vec<_> = counted.filter_map(|pending| Some((pending.state()?, &pending.pod.metadata))).collect();
-        let by_state = judged.iter().map(|(state, _)| (state.cause, state.outlook)).counts().into_iter().collect();
-        let oldest = judged.iter().filter_map(|(_, metadata)| metadata.creation_timestamp).min();
-        (!judged.is_empty()).then_some(PodCounts { by_state, oldest })
-    }
-
-    /// The pods that get a diagnosis, and for each cause the one that stands for those that get none. One of each cause
-    /// goes first, and a pod that has a diagnosis before one that has none.
+    /// One of each cause goes first, and a pod that holds a diagnosis before one that has none.
     fn choose(
         &mut self,
         view: &View,
-        namespace_is_open: bool,
+        holders: &BTreeSet<Key>,
+        due: &BTreeMap<Key, &Judged>,
         caps: &mut Caps,
-    ) -> (BTreeSet<Key>, BTreeMap<Cause, Key>) {
-        let holders = || self.pods.iter().filter(|(_, pending)| pending.has_diagnosis);
-        let newcomers = self
-            .pods
-            .iter()
-            .filter(|(_, pending)| namespace_is_open && !pending.has_diagnosis && due_cause(view, pending).is_some());
+    ) -> Chosen {
+        let newcomers = due.keys().filter(|key| !holders.contains(key));
         let (mut examples, mut firsts, mut repeats) = (BTreeMap::new(), Vec::new(), Vec::new());
-        for (key, pending) in holders().filter(|(_, pending)| !pending.has_failed).chain(newcomers) {
-            let cause = due_cause(view, pending);
+        for key in holders.iter().filter(|key| !self.has_failed(view, key)).chain(newcomers) {
             // A diagnosis that has not been judged again may be the only one of its cause.
+            let cause = due.get(key).map(|judged| judged.cause());
             let is_first = cause.is_none_or(|cause| examples.entry(cause).or_insert_with(|| key.clone()) == key);
             if is_first { &mut firsts } else { &mut repeats }.push(key);
         }
         let own_cap = view.options.max_per_workload;
-        let (all, held) = ((firsts.len() + repeats.len()).min(own_cap), holders().count());
-        let demand = Demand { firsts: firsts.len().min(own_cap), all, held, unmet: self.unmet };
+        let all = (firsts.len() + repeats.len()).min(own_cap);
+        let demand = Demand { firsts: firsts.len().min(own_cap), all, held: holders.len(), unmet: self.unmet };
         let allowed = caps.allot(view.options.max_diagnoses as usize, &demand);
-        let chosen: BTreeSet<_> = firsts.into_iter().chain(repeats).take(allowed).cloned().collect();
+        let pods: BTreeSet<_> = firsts.into_iter().chain(repeats).take(allowed).cloned().collect();
         self.unmet = demand.firsts.saturating_sub(allowed);
-        examples.retain(|_, key| chosen.contains(key));
-        (chosen, examples)
+        examples.retain(|_, key| pods.contains(key));
+        Chosen { pods, examples }
     }
-}
 
-/// The pod's cause, if it is time to tell it.
-fn due_cause(view: &View, pending: &PendingPod) -> Option<Cause> {
-    pending.cause().filter(|_| pending.due_at() <= view.now)
+    /// Its analysis has panicked, so whatever was said of it may have become wrong.
+    fn has_failed(&self, view: &View, key: &Key) -> bool {
+        let lacks_analysis = |pending: &PendingPod| pending.due_at <= view.now && pending.analysis.is_none();
+        !self.cache.is_unfinished && self.pods.get(key).is_some_and(lacks_analysis)
+    }
+
+    fn count(&self, view: &View, id: &WorkloadId, verdicts: &Verdicts) {
+        let is_due = |pod: &Pod| self.pods.get(&pod.metadata.key()).is_some_and(|pending| pending.due_at <= view.now);
+        let is_counted = |judged: &&Judged| is_due(judged.pod) && !view.cluster.waits_on_purpose(judged.pod);
+        let counted: Vec<_> = verdicts.pods.iter().filter(is_counted).collect();
+        let by_state = counted.iter().map(|judged| (judged.cause(), judged.verdict.state.outlook)).counts();
+        let oldest = counted.iter().filter_map(|judged| judged.pod.metadata.creation_timestamp).min();
+        let counts = PodCounts { by_state: by_state.into_iter().collect(), oldest };
+        view.with_state(|state| {
+            state.unscheduled.workloads.contains_key(id).then(|| state.census.pods.insert(id.clone(), counts))
+        });
+    }
 }

@@ -59,9 +59,9 @@ pub struct Connection {
     /// How long to wait for each answer of the server, such as 5s. 0 leaves it to podfit
     #[arg(long, global = true, value_name = "DURATION", default_value = "0", value_parser = parse_timeout)]
     request_timeout: Duration,
-    /// How many objects to list at a time. 0 lists each kind at once
-    #[arg(long, global = true, value_name = "COUNT", default_value_t = 10_000)]
-    pub chunk_size: u32,
+    /// How many objects to list at a time. 0 lists each kind at once [default: 10000, and 2000 in the controller]
+    #[arg(long, global = true, value_name = "COUNT")]
+    pub chunk_size: Option<u32>,
     /// kube-scheduler's KubeSchedulerConfiguration, if it is not the default
     #[arg(long, global = true, value_name = "FILE", value_parser = scheduler_config::read)]
     pub scheduler_config: Option<Arc<Profiles>>,

@@ -1,4 +1,4 @@
-//! A list, read object by object while it arrives.
+//! A command's one list of a kind, read object by object while it arrives.
 //!
 //! kube holds each page several times over, which calls for small pages. But etcd's cost is mostly per page, and
 //! decoding can overlap with the server's encoding only if it starts before the page is whole.
@@ -54,11 +54,6 @@ impl<'a> List<'a> {
             self.page = Some(page);
             return Ok(Some(object));
         }
-    }
-
-    /// Where a watch takes over, once the list has ended.
-    pub fn resource_version(self) -> String {
-        self.metadata.and_then(|last| last.resource_version).unwrap_or_default()
     }
 
     async fn open_page(&mut self) -> kube::Result<Page<Body>> {

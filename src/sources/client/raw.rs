@@ -15,7 +15,7 @@ use crate::k8s::{Key, Kind, Object, drop_nulls};
 #[derive(Clone, Debug)]
 pub struct Raw {
     json: Box<RawValue>,
-    /// Only the name, namespace, UID and resource version. Read on first use: a list needs none of them.
+    /// Only the name, namespace, UID and resource version. Read on first use: most of a list's objects need none.
     identity: OnceLock<Box<ObjectMeta>>,
 }
 

@@ -1,0 +1,73 @@
+//! The model at one moment, with the settings to judge it by, and the way to hand back what is decided.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use imbl::{OrdMap, OrdSet};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+use tracing::{debug, info_span};
+
+use super::{
+    metrics::Metrics,
+    options::Options,
+    state::{Revision, State},
+};
+use crate::{
+    cluster::{Cluster, WorkloadId},
+    diagnosis::{Analysis, Proofs},
+    k8s::{Key, Pod},
+};
+
+pub struct View<'a> {
+    /// Its timestamps go by `cluster.now`, and timers by `now`, which never jumps.
+    pub cluster: Cluster,
+    pub now: Instant,
+    pub unscheduled: OrdMap<WorkloadId, OrdSet<Key>>,
+    pub revision: Revision,
+    pub term: u64,
+    pub options: &'a Options,
+    pub metrics: &'a Metrics,
+    pub analysis_of: fn(&Cluster, &Pod, &mut Proofs) -> Analysis,
+    state: &'a Mutex<State>,
+}
+
+impl<'a> View<'a> {
+    /// `None` if this replica may not write.
+    pub fn of(state: &'a Mutex<State>, options: &'a Options, metrics: &'a Metrics) -> Option<Self> {
+        let current = Some(state.lock()).filter(|current| current.may_write())?;
+        Some(Self {
+            cluster: Cluster { now: Timestamp::now(), ..current.cluster.clone() },
+            now: Instant::now(),
+            unscheduled: current.unscheduled.workloads.clone(),
+            revision: current.revision,
+            term: current.term,
+            options,
+            metrics,
+            analysis_of: |cluster, pod, proofs| Analysis::sharing(cluster, pod, cluster.now, false, proofs),
+            state,
+        })
+    }
+
+    /// Does nothing if the Lease has been lost since, as another leader may then have overruled this view.
+    pub fn with_state<T: Default>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        if state.term == self.term { change(&mut state) } else { T::default() }
+    }
+
+    pub fn analyse(&self, pod: &Pod, proofs: &mut Proofs) -> Arc<Analysis> {
+        let (_span, began) = (info_span!("analysis", pod = %pod.metadata.key()).entered(), Instant::now());
+        let analysis = (self.analysis_of)(&self.cluster, pod, proofs);
+        self.metrics.analysis_duration.observe(began.elapsed().as_secs_f64());
+        debug!(took = ?began.elapsed(), "analysed");
+        Arc::new(analysis)
+    }
+
+    /// Runs analysis or wording, which change nothing but a cache, so that a bug in them costs only this one result.
+    pub fn guarded<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| _ = self.metrics.panics().inc()).ok()
+    }
+}
