@@ -19,6 +19,8 @@ pub struct Failure {
     /// Zero unless the server has asked for a pause.
     pub retry_after: Duration,
     pub has_timed_out: bool,
+    /// A conflict need not mean this: admission has them too, when it counts an object against a quota.
+    pub already_exists: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,6 +74,7 @@ impl From<kube::Error> for Failure {
             access: access_after(&error),
             message: describe(&error),
             retry_after: retry_after(&error),
+            already_exists: matches!(&error, kube::Error::Api(status) if status.is_already_exists()),
             has_timed_out: causes.any(|cause| cause.is::<NoAnswer>()),
         }
     }

@@ -76,7 +76,7 @@ async fn send(context: &Context, write: Write) -> (Write, Result<(), Failure>) {
         }
         // Someone else has got there first, or an earlier attempt whose answer was lost.
         (Err(Failure { code: Some(404), .. }), Verb::Update | Verb::Delete, _)
-        | (Err(Failure { code: Some(409), .. }), _, Output::Event) => Ok(None),
+        | (Err(Failure { already_exists: true, .. }), _, Output::Event) => Ok(None),
         (Err(failure), ..) => {
             debug!(reason = failure.message, "not written");
             context.metrics.errors(Operation::Write, failure.reason()).inc();

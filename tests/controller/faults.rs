@@ -13,7 +13,7 @@ use testbed::wait_for;
 
 scenarios! {
     writes_fail:
-        writes_get_429_or_500,
+        writes_are_refused,
         writes_hang_before_or_after_they_take_effect,
         podfit_is_killed_in_the_middle_of_a_write,
         a_permission_is_withdrawn_and_restored,
@@ -57,11 +57,12 @@ fn a_watch_expires_after_missing_changes(stage: &Stage) {
     stage.wait_for_status(&staying, |status| free_cpu(status) == "1");
 }
 
-fn writes_get_429_or_500(stage: &Stage) {
+fn writes_are_refused(stage: &Stage) {
     let proxy = stage.proxy();
     let controller = stage.controller_behind(&proxy, &[]);
     let mut pods = Vec::new();
-    for (status, resource) in [(429, POD_DIAGNOSES), (500, "events"), (503, WORKLOAD_DIAGNOSES)] {
+    // A conflict comes from admission too, and then does not mean that the event exists.
+    for (status, resource) in [(429, POD_DIAGNOSES), (500, "events"), (409, "events"), (503, WORKLOAD_DIAGNOSES)] {
         let earlier = proxy.requests(Request::is_write).pop().map(|request| request.time);
         let is_affected = move |request: &Request| request.is_write() && request.is_for(resource);
         proxy.inject(Fault::Refuse(status), is_affected);

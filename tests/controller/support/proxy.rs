@@ -217,6 +217,7 @@ fn discard(reader: &mut impl Read) -> io::Result<()> {
 fn failure(status: u16) -> Value {
     let reason = match status {
         403 => "Forbidden",
+        409 => "Conflict",
         410 => "Expired",
         429 => "TooManyRequests",
         _ => "InternalError",
