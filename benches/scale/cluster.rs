@@ -10,8 +10,9 @@ use testbed::ControlPlane;
 use testbed::objects::{new_namespace, text};
 
 use crate::client::Client;
+use crate::fleet::PENDING_NAMESPACE;
+use crate::load;
 use crate::process::Process;
-use crate::{load, pending};
 
 const DESCRIPTION_FILE: &str = "cluster.json";
 
@@ -31,25 +32,27 @@ pub struct Cluster {
 
 impl Cluster {
     /// The cluster lasts as long as the control plane that is returned with it.
-    pub fn start(nodes: usize) -> (ControlPlane, Self) {
+    pub fn start(nodes: usize, server_flags: &[String]) -> (ControlPlane, Self) {
         // These make loading and deleting faster, and change nothing that the scheduler or podfit reads.
-        let plane = ControlPlane::start_with(&[
+        let mut flags = vec![
             "--enable-priority-and-fairness=false",
             "--disable-admission-plugins=LimitRanger,ResourceQuota,PodSecurity",
             "--delete-collection-workers=16",
             "--request-timeout=10m",
-        ]);
+        ];
+        flags.extend(server_flags.iter().map(String::as_str));
+        let plane = ControlPlane::start_with(&flags);
         let kubeconfig = fs::read(plane.install_chart(&[])).expect("a kubeconfig");
         let mut kubeconfig: Value = serde_json::from_slice(&kubeconfig).expect("a kubeconfig in JSON");
         // As from inside a pod.
         kubeconfig["clusters"][0]["cluster"]["disable-compression"] = true.into();
         plane.write_file("podfit.kubeconfig", &kubeconfig.to_string());
-        plane.create(&new_namespace(pending::NAMESPACE));
+        plane.create(&new_namespace(PENDING_NAMESPACE));
         let search_path = plane.run("sh", &["-c", r#"printf %s "$PATH""#]).into();
         let description = serde_json::to_string(&Description { nodes, search_path }).expect("plain data");
         plane.write_file(DESCRIPTION_FILE, &description);
         let cluster = Self::attach(plane.folder());
-        load::fill(&cluster);
+        load::fill(&cluster.api, nodes);
         (plane, cluster)
     }
 

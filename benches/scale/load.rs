@@ -3,20 +3,18 @@
 use serde_json::{Value, json};
 use testbed::objects::{name, text};
 
-use crate::client::in_parallel;
-use crate::cluster::Cluster;
+use crate::client::{Client, in_parallel};
 use crate::fleet::{self, Fleet, PODS_PER_NODE};
 use crate::report::progress;
 
-pub fn fill(cluster: &Cluster) {
-    let Cluster { api, nodes, .. } = cluster;
-    let fleet = Fleet::new(*nodes);
+pub fn fill(api: &Client, nodes: usize) {
+    let fleet = Fleet::new(nodes);
     let workloads = fleet.workloads();
     progress(&format!("loading {nodes} nodes, {workloads} workloads and {} pods", nodes * PODS_PER_NODE));
-    in_parallel(*nodes, |index| api.write("POST", "/api/v1/nodes", &fleet::node(index)));
+    in_parallel(nodes, |index| api.write("POST", "/api/v1/nodes", &fleet::node(index)));
     fleet.namespaces().for_each(|namespace| api.write("POST", "/api/v1/namespaces", &namespace));
     in_parallel(workloads, |workload| {
-        fleet.pods(workload, |object| create(cluster, &object)).iter().for_each(|pod| create_pod(cluster, pod));
+        fleet.pods(workload, |object| create(api, &object)).iter().for_each(|pod| create_pod(api, pod));
         if workload % 250 == 249 {
             progress(&format!("{} of {workloads} workloads", workload + 1));
         }
@@ -24,22 +22,22 @@ pub fn fill(cluster: &Cluster) {
 }
 
 /// Returns the object as it was created, before its status.
-pub fn create(cluster: &Cluster, object: &Value) -> Value {
-    let created = cluster.api.json("POST", &collection(object), object);
-    report_status(cluster, object);
+pub fn create(api: &Client, object: &Value) -> Value {
+    let created = api.json("POST", &collection(object), object);
+    report_status(api, object);
     created
 }
 
-pub fn create_pod(cluster: &Cluster, pod: &Value) {
-    cluster.api.write("POST", &collection(pod), pod);
-    report_status(cluster, pod);
+pub fn create_pod(api: &Client, pod: &Value) {
+    api.write("POST", &collection(pod), pod);
+    report_status(api, pod);
 }
 
 /// As a second manager, so that the object has the `managedFields` of a real one.
-fn report_status(cluster: &Cluster, object: &Value) {
+fn report_status(api: &Client, object: &Value) {
     if let Some(status) = object.get("status") {
         let path = format!("{}/{}/status?fieldManager=reporter", collection(object), name(object));
-        cluster.api.write("PATCH", &path, &json!({"status": status}));
+        api.write("PATCH", &path, &json!({"status": status}));
     }
 }
 

@@ -48,10 +48,13 @@ struct Options {
     /// The podfit to measure
     #[arg(long, default_value = env!("CARGO_BIN_EXE_podfit"))]
     binary: PathBuf,
-    /// More flags for the controller, such as `--flags=--no-streaming-lists,--chunk-size=5000`. A server streams lists
-    /// only with etcd 3.4.31, 3.5.13 or later; PODFIT_TEST_BIN chooses the servers
+    /// More flags for the controller, such as `--flags=--no-streaming-lists,--chunk-size=5000`
     #[arg(long, value_delimiter = ',')]
     flags: Vec<String>,
+    /// More flags for kube-apiserver. It streams lists with `--server-flags=--watch-cache=false`, or if PODFIT_TEST_BIN
+    /// holds etcd 3.4.31, 3.5.13 or later
+    #[arg(long, value_delimiter = ',', conflicts_with = "attach")]
+    server_flags: Vec<String>,
     /// Passed by `cargo bench`, and not by `cargo test --benches`, which should load nothing.
     #[arg(long, hide = true)]
     bench: bool,
@@ -92,7 +95,7 @@ fn main() {
     let (_plane, cluster) = match &options.attach {
         Some(folder) => (None, Cluster::attach(folder)),
         None => {
-            let (plane, cluster) = Cluster::start(options.nodes.into());
+            let (plane, cluster) = Cluster::start(options.nodes.into(), &options.server_flags);
             (Some(plane), cluster)
         }
     };
@@ -119,7 +122,7 @@ fn measure(options: &Options, cluster: &Cluster, baseline: &Baseline) -> Report 
         let costs = costs::measure(&podfit);
         costs.report(&mut report, baseline);
         if wanted(Measure::Growth) {
-            let (_plane, tenth) = Cluster::start(cluster.nodes / 10);
+            let (_plane, tenth) = Cluster::start(cluster.nodes / 10, &options.server_flags);
             let small = costs::measure(&Podfit::start(&tenth, program, baseline));
             costs.report_growth(&mut report, &small);
         }

@@ -19,8 +19,9 @@ pub fn flood(report: &mut Report, podfit: &Podfit) {
     let cluster = podfit.cluster;
     let replicas = 2 * cluster.nodes;
     progress(&format!("{replicas} pending replicas"));
-    let replica_set =
-        deploy(pending::NAMESPACE, "flood", replicas, &Kind::Short.pod(0)["spec"], |object| create(cluster, &object));
+    let replica_set = deploy(pending::NAMESPACE, "flood", replicas, &Kind::Short.pod(0)["spec"], |object| {
+        create(&cluster.api, &object)
+    });
     let (analyses_before, flooding) = (podfit.analyses(), AtomicBool::new(true));
     let (write_rate, delay) = thread::scope(|scope| {
         let write_rate = scope.spawn(|| highest_write_rate(podfit, &flooding));
@@ -37,7 +38,7 @@ pub fn flood(report: &mut Report, podfit: &Podfit) {
     podfit.wait_until_steady(|| podfit.analyses());
     let analyses_before = podfit.analyses();
     for change in 0..CHANGES {
-        create_pod(cluster, &placed_pod(&format!("neighbour-{change}"), change));
+        create_pod(&cluster.api, &placed_pod(&format!("neighbour-{change}"), change));
         podfit.wait_until_steady(|| podfit.analyses());
     }
     let analyses = podfit.analyses() - analyses_before;
@@ -91,7 +92,7 @@ pub fn busy(report: &mut Report, podfit: &Podfit) {
             Some(old) => cluster.api.write("DELETE", &format!("{}/passing-{old}", pending::PODS), &Value::Null),
             None => {
                 let pod = placed_pod(&format!("passing-{change}"), change * 7 % cluster.nodes);
-                create_pod(cluster, &pod);
+                create_pod(&cluster.api, &pod);
             }
         }
     });

@@ -29,6 +29,23 @@ scenarios! {
         an_optional_api_arrives_late;
 }
 
+/// The watch cache streams only with a newer etcd than conda-forge has. Without the cache, the server does so anyway.
+#[test]
+fn lists_are_streamed_where_the_server_can() {
+    Stage::play(&["--watch-cache=false"], &[("no_page_is_asked_for", no_page_is_asked_for)]);
+}
+
+fn no_page_is_asked_for(stage: &Stage) {
+    let proxy = stage.proxy();
+    let controller = stage.controller_behind(&proxy, &["--watch-timeout", "5s"]);
+    misses_changes_and_catches_up(stage, &proxy);
+    let resumed = |request: &Request| request.is_for("nodes") && !request.target.contains("sendInitialEvents");
+    wait_for("a watch to take over from a quiet list", || proxy.requests(resumed).pop());
+    let pages = proxy.requests(|request| request.target.contains("limit="));
+    assert!(pages.is_empty(), "{pages:#?}");
+    assert_eq!(complaints(&controller), [""; 0]);
+}
+
 /// Waits for five matching requests. Retries at a steady pace of up to a second would come sooner than allowed here.
 #[track_caller]
 fn assert_backs_off(proxy: &Detour, matching: impl Fn(&Request) -> bool) {
@@ -40,6 +57,10 @@ fn assert_backs_off(proxy: &Detour, matching: impl Fn(&Request) -> bool) {
 fn a_watch_expires_after_missing_changes(stage: &Stage) {
     let proxy = stage.proxy();
     let _controller = stage.controller_behind(&proxy, &[]);
+    misses_changes_and_catches_up(stage, &proxy);
+}
+
+fn misses_changes_and_catches_up(stage: &Stage, proxy: &Detour) {
     stage.add_neighbour(0);
     let [staying, leaving] = ["staying", "leaving"].map(|name| stage.waiting_pod(name));
     stage.assert_converges_on([&staying, &leaving]);

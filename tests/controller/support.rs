@@ -27,7 +27,7 @@ macro_rules! scenarios {
     ($($test:ident: $($scenario:ident),+;)+) => {$(
         #[test]
         fn $test() {
-            crate::support::Stage::play(&[$((stringify!($scenario), $scenario)),+]);
+            crate::support::Stage::play(&[], &[$((stringify!($scenario), $scenario)),+]);
         }
     )+};
 }
@@ -53,13 +53,13 @@ impl Deref for Stage {
 }
 
 impl Stage {
-    pub fn play(scenarios: &[Scenario]) {
+    pub fn play(server_flags: &[&str], scenarios: &[Scenario]) {
         let chosen = std::env::var("PODFIT_TEST_SCENARIO").unwrap_or_default();
         let mut stage = None;
         for (name, scenario) in scenarios.iter().filter(|(name, _)| name.contains(&chosen)) {
             println!("{name}");
             let stage = stage.get_or_insert_with(|| {
-                let plane = ControlPlane::start();
+                let plane = ControlPlane::start_with(server_flags);
                 let account = plane.install_chart(&[]);
                 // No kubelet would start its pod, and podfit would say so.
                 plane.delete(&reference("apps/v1", "Deployment", "podfit-system", "podfit"));
