@@ -6,9 +6,10 @@ mod selection;
 mod tests;
 mod what_if;
 
-use std::collections::{BTreeMap, hash_map::Entry};
+use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::{
@@ -18,8 +19,8 @@ pub use self::{
 };
 use crate::{
     api::{Cause, SchedulingDiagnosis},
-    cluster::{Cluster, EquivalenceClass, WorkloadId},
-    diagnosis::{Analysis, Audience, Proofs, Report, Verdict},
+    cluster::{Cluster, EquivalenceClass},
+    diagnosis::{Analysis, Audience, Proofs, Report, Verdicts},
     k8s::{Key, Pod},
     scheduler::PodSignature,
 };
@@ -43,49 +44,39 @@ impl Explainer {
     }
 
     fn diagnose_where(&self, cluster: &Cluster, is_selected: impl Fn(&Pod) -> bool) -> Vec<SchedulingDiagnosis> {
-        let waiting = || cluster.waiting.values().map(|pod| (&**pod, cluster.workload_id(pod)));
+        let (mut analyses, mut proofs) = (HashMap::default(), Proofs::default());
+        let mut analyse = |pod: &Pod| {
+            let fresh = || Arc::new(Analysis::sharing(cluster, pod, self.now, self.all_nodes, &mut proofs));
+            let analysis = analyses.entry(PodSignature::of(cluster, pod)).or_insert_with(fresh);
+            Some((Arc::clone(analysis), self.has_settled(pod)))
+        };
+        let workloads = cluster.waiting.values().map(Arc::as_ref).into_group_map_by(|pod| cluster.workload_id(pod));
+        let mut diagnoses = Vec::new();
         // A pod's siblings are judged with it, to be counted.
-        let workloads: foldhash::HashSet<WorkloadId> =
-            waiting().filter(|(pod, _)| is_selected(pod)).map(|(_, workload)| workload).collect();
-
-        let (mut shapes, mut analyses) = (HashMap::default(), Vec::new());
-        let (mut affected, mut chosen) = (BTreeMap::<(WorkloadId, Cause), usize>::new(), Vec::new());
-        let (mut shown, mut proofs) = (foldhash::HashSet::default(), Proofs::default());
-        for (pod, workload) in waiting().filter(|(_, workload)| workloads.contains(workload)) {
-            let position = match shapes.entry(PodSignature::of(cluster, pod)) {
-                Entry::Occupied(known) => *known.get(),
-                Entry::Vacant(new) => {
-                    analyses.push(Analysis::sharing(cluster, pod, self.now, self.all_nodes, &mut proofs));
-                    *new.insert(analyses.len() - 1)
+        let selected = workloads.values().filter(|pods| pods.iter().any(|pod| is_selected(pod)));
+        for pods in selected.sorted_by_key(|pods| pods[0].metadata.key()) {
+            let (verdicts, mut shown) = (Verdicts::of(cluster, self.now, pods, &mut analyse), HashSet::default());
+            for judged in verdicts.pods.iter().filter(|judged| is_selected(judged.pod)) {
+                // What is said of one pod must be true of those that it stands for.
+                if shown.insert((judged.cause(), EquivalenceClass::of(judged.pod))) || !self.replicas_once {
+                    diagnoses.push(verdicts.diagnosis(judged, self.audience));
                 }
-            };
-            let verdict = self.verdict(cluster, pod, &analyses[position]);
-            let group = (workload, verdict.state.cause);
-            *affected.entry(group.clone()).or_default() += 1;
-            // What is said of one pod must be true of those that it stands for.
-            if is_selected(pod) && (shown.insert((group.clone(), EquivalenceClass::of(pod))) || !self.replicas_once) {
-                chosen.push((pod, position, verdict, group));
             }
         }
-        let report = |(pod, position, verdict, group): (&Pod, usize, Verdict, _)| {
-            let report =
-                Report { cluster, pod, analysis: &analyses[position], verdict: &verdict, audience: self.audience };
-            report.diagnosis(affected[&group], self.now)
-        };
-        chosen.into_iter().map(report).collect()
+        diagnoses.sort_by_cached_key(|each| (each.metadata.namespace.clone(), each.metadata.name.clone()));
+        diagnoses
     }
 
     /// The diagnosis of one pod, which need not be in the cluster.
     pub fn diagnose_pod(&self, cluster: &Cluster, pod: &Pod, affected_pods: usize) -> SchedulingDiagnosis {
         let analysis = Analysis::of(cluster, pod, self.now, self.all_nodes);
-        let verdict = self.verdict(cluster, pod, &analysis);
+        let verdict = analysis.verdict(cluster, pod, self.now, self.has_settled(pod));
         Report { cluster, pod, analysis: &analysis, verdict: &verdict, audience: self.audience }
             .diagnosis(affected_pods, self.now)
     }
 
-    fn verdict(&self, cluster: &Cluster, pod: &Pod, analysis: &Analysis) -> Verdict {
-        let age = self.now.duration_since(pod.metadata.creation_timestamp.unwrap_or(self.now));
-        analysis.verdict(cluster, pod, self.now, age >= self.settle)
+    fn has_settled(&self, pod: &Pod) -> bool {
+        self.now.duration_since(pod.metadata.creation_timestamp.unwrap_or(self.now)) >= self.settle
     }
 }
 

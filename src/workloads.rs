@@ -22,7 +22,7 @@ mod startup;
 
 use std::{
     cell::{Cell, OnceCell, RefCell},
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
@@ -43,7 +43,7 @@ use crate::{
     api::{Stage, WorkloadDiagnosis},
     cluster::{Cluster, Owner, WorkloadId},
     diagnosis::Analysis,
-    k8s::Pod,
+    k8s::{Key, Pod},
     text::{Audience, Readers},
 };
 
@@ -53,6 +53,8 @@ pub struct Workloads<'a> {
     now: Timestamp,
     /// How long a wait that nobody has reported must last before it counts.
     settle: SignedDuration,
+    /// The pods that have been seen to fit for less than that, whatever their age. Only a watch can tell.
+    pub settling: BTreeSet<Key>,
     members: BTreeMap<WorkloadId, Members<'a>>,
     shared: Shared,
 }
@@ -83,7 +85,8 @@ pub struct Outcome {
 impl<'a> Workloads<'a> {
     /// Reads the pods that wait and the workload objects, and analyses nothing.
     pub fn of(cluster: &'a Cluster, now: Timestamp, settle: SignedDuration) -> Self {
-        Self { cluster, now, settle, members: members::by_workload(cluster), shared: Shared::default() }
+        let members = members::by_workload(cluster);
+        Self { cluster, now, settle, settling: BTreeSet::new(), members, shared: Shared::default() }
     }
 
     /// The workloads that may lack pods.

@@ -3,17 +3,15 @@
 mod flavor;
 mod incident;
 
-use std::{
-    collections::{BTreeMap, hash_map::Entry},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use super::{BlockedPods, Recorder, context::Context, rules_about};
 use crate::{
     api::{Action, Cause, NodeSet, Stage, WorkloadCause},
-    diagnosis::{Analysis, Report, Verdict},
+    diagnosis::{Judged, Verdicts},
     k8s::{Pod, Str},
     scheduler::PodSignature,
     text::{Audience, counted, text},
@@ -35,69 +33,47 @@ pub struct Unscheduled<'a> {
 
 rules_about!(Unscheduled);
 
-/// The pods with one cause, and the evidence for the oldest.
-struct Group<'a> {
-    pod: &'a Pod,
-    analysis: Arc<Analysis>,
-    verdict: Verdict,
-    pods: usize,
-}
-
 /// `queued` names the pods that a queue has not let through.
 pub fn blocked_pods(cx: &Context<'_>, queued: &HashSet<Str>) -> Vec<BlockedPods> {
     let mut pods: Vec<&Pod> =
         cx.members.waiting.iter().copied().filter(|pod| !queued.contains(&pod.metadata.name)).collect();
     pods.sort_by_key(|pod| pod.metadata.creation_timestamp);
-    let (mut analyses, mut groups, mut unexplained) = (HashMap::default(), BTreeMap::<Cause, Group<'_>>::new(), 0);
-    for pod in pods {
-        let has_settled = cx.has_settled(pod.metadata.creation_timestamp);
-        if !has_settled && pod.refusal().is_none() {
-            continue;
+    pods.retain(|pod| cx.has_settled(pod.metadata.creation_timestamp) || pod.refusal().is_some());
+    let mut analyses = HashMap::default();
+    let verdicts = Verdicts::of(cx.cluster, cx.now, &pods, |pod| {
+        let signature = PodSignature::of(cx.cluster, pod);
+        if analyses.len() == MAX_ANALYSES && !analyses.contains_key(&signature) {
+            return None;
         }
-        let has_room = analyses.len() < MAX_ANALYSES;
-        let analysis: &Arc<Analysis> = match analyses.entry(PodSignature::of(cx.cluster, pod)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) if has_room => new.insert((cx.request.analyse)(pod)),
-            Entry::Vacant(_) => {
-                unexplained += 1;
-                continue;
-            }
-        };
-        let verdict = analysis.verdict(cx.cluster, pod, cx.now, has_settled);
-        let cause = verdict.state.cause;
-        if cause != Cause::None {
-            groups.entry(cause).or_insert(Group { pod, analysis: Arc::clone(analysis), verdict, pods: 0 }).pods += 1;
-        }
-    }
-    let mut blocked: Vec<_> = groups.into_values().map(|group| group.blocked(cx)).collect();
+        let analysis = analyses.entry(signature).or_insert_with(|| (cx.request.analyse)(pod));
+        let is_settling = cx.workloads.settling.contains(&pod.metadata.key());
+        Some((Arc::clone(analysis), !is_settling && cx.has_settled(pod.metadata.creation_timestamp)))
+    });
+    let with_cause = verdicts.pods.iter().filter(|judged| judged.cause() != Cause::None);
+    let oldest = with_cause.unique_by(|judged| judged.cause()).sorted_by_key(|judged| judged.cause());
+    let mut blocked: Vec<_> = oldest.map(|judged| like(cx, judged, verdicts.affected_by(judged.cause()))).collect();
     if let Some(last) = blocked.last_mut() {
-        last.facts.other_pods = unexplained;
+        last.facts.other_pods = pods.len() - verdicts.pods.len();
     }
     blocked
 }
 
-impl Group<'_> {
-    fn report<'r>(&'r self, cx: &Context<'r>, audience: Audience) -> Report<'r> {
-        Report { cluster: cx.cluster, pod: self.pod, analysis: &self.analysis, verdict: &self.verdict, audience }
+/// The pods with one cause, by the evidence for the oldest.
+fn like(cx: &Context<'_>, oldest: &Judged, pods: usize) -> BlockedPods {
+    let (state, report) = (oldest.verdict.state, oldest.report(cx.cluster, cx.request.audience));
+    let (headline, summary, found) = report.conclusion();
+    let is_proved = found.advice().any(|advice| advice.action == Action::AddNode && advice.details.verified);
+    let mut out = Recorder::at(Stage::Scheduling, cx.namespace);
+    (out.found.all, out.found.remedies) = (found.all, found.remedies);
+    out.pods(pods, oldest.pod.metadata.creation_timestamp)
+        .cause(WorkloadCause::Pod(state.cause), summary)
+        .headline(headline)
+        .outlook(state.outlook)
+        .secondary_if(state.cause == Cause::Undetermined);
+    if let Some(nodes) = report.new_nodes().filter(|_| is_proved && pods > 1 && state.cause == Cause::NodesFull) {
+        out.better_headline(text!(cx.f, "{} pods need {}", pods, counted(nodes, "more node")));
     }
-
-    fn blocked(self, cx: &Context<'_>) -> BlockedPods {
-        let (state, report) = (self.verdict.state, self.report(cx, cx.request.audience));
-        let (headline, summary, found) = report.conclusion();
-        let is_proved = found.advice().any(|advice| advice.action == Action::AddNode && advice.details.verified);
-        let mut out = Recorder::at(Stage::Scheduling, cx.namespace);
-        (out.found.all, out.found.remedies) = (found.all, found.remedies);
-        out.pods(self.pods, self.pod.metadata.creation_timestamp)
-            .cause(WorkloadCause::Pod(state.cause), summary)
-            .headline(headline)
-            .outlook(state.outlook)
-            .secondary_if(state.cause == Cause::Undetermined);
-        if let Some(nodes) =
-            report.new_nodes().filter(|_| is_proved && self.pods > 1 && state.cause == Cause::NodesFull)
-        {
-            out.better_headline(text!(cx.f, "{} pods need {}", self.pods, counted(nodes, "more node")));
-        }
-        out.run(RULES, &Unscheduled { cx, pod: self.pod, node_sets: self.report(cx, Audience::Operator).node_sets() });
-        out.finish()
-    }
+    let node_sets = oldest.report(cx.cluster, Audience::Operator).node_sets();
+    out.run(RULES, &Unscheduled { cx, pod: oldest.pod, node_sets });
+    out.finish()
 }

@@ -9,7 +9,7 @@ use tracing::info_span;
 
 use super::{history::History, pending_pod::PendingPod, workload_pods::WorkloadPods};
 use crate::{
-    api::{Cause, WorkloadDiagnosis},
+    api::WorkloadDiagnosis,
     cluster::WorkloadId,
     controller::{
         draft::{Draft, Priority, Wanted},
@@ -23,9 +23,6 @@ use crate::{
 };
 
 const TIME_SLICE: Duration = Duration::from_millis(100);
-/// What is said of a pod that fits. Only its own timer knows for how long it has.
-const BLAMES: [Cause; 4] =
-    [Cause::SchedulerNotResponding, Cause::SchedulerError, Cause::ExternalConstraint, Cause::SchedulerDisagrees];
 
 type Backlog = BTreeMap<WorkloadId, Box<WorkloadPods>>;
 
@@ -70,9 +67,12 @@ impl Survey {
     /// Goes over all workloads once, to find those that may lack pods, and diagnoses as many as there is time for.
     pub fn step(&mut self, view: &View, backlog: &Backlog) -> Step {
         let settle = view.options.settle.try_into().unwrap_or_default();
-        let Some(workloads) = view.guarded(|| Workloads::of(&view.cluster, view.cluster.now, settle)) else {
+        let Some(mut workloads) = view.guarded(|| Workloads::of(&view.cluster, view.cluster.now, settle)) else {
             return Step::default();
         };
+        let pods = backlog.values().flat_map(|workload| &workload.pods);
+        workloads.settling =
+            pods.filter(|(_, pending)| pending.is_settling(view)).map(|(key, _)| key.clone()).collect();
         self.take_stock(view, &workloads);
         let slice_ends = Instant::now() + TIME_SLICE.max(view.now.elapsed());
         let (urgent, stale) = self.due(view.now);
@@ -143,7 +143,7 @@ impl Candidate {
         if view.unscheduled.contains_key(id) && waiting.is_none_or(|workload| workload.is_being_judged()) {
             return;
         }
-        self.may_inherit = false;
+        let may_inherit = std::mem::take(&mut self.may_inherit);
         // Most pods are placed before they are due, and cost nothing.
         if waiting.is_some() && pods().all(|pending| pending.due_at > view.now) && self.history.is_none() {
             return;
@@ -159,7 +159,13 @@ impl Candidate {
         self.revisit(view, changes_at);
         let Some((diagnosis, status)) = diagnosis.as_ref().and_then(|found| Some((found, found.status.as_ref()?)))
         else {
-            return self.clear(view, id);
+            // As for a pod's own diagnosis: what was said stays until the pod is placed, or the scheduler blamed.
+            if pods().any(|pending| pending.is_settling(view)) {
+                self.may_inherit = may_inherit;
+            } else {
+                self.clear(view, id);
+            }
+            return;
         };
         let target = Output::WorkloadDiagnosis.of(&diagnosis.metadata);
         let is_inherited = view.with_state(|state| state.outbox.inherited(&target).is_some());
@@ -169,11 +175,6 @@ impl Candidate {
         let is_young = since <= Some(view.cluster.now) && due_at > Some(view.cluster.now);
         if is_young && !is_inherited && self.history.is_none() {
             return self.revisit(view, due_at);
-        }
-        let is_blame = BLAMES.iter().any(|cause| status.cause == <&str>::from(cause));
-        if is_blame && pods().any(|pending| pending.is_settling(view)) {
-            self.may_inherit = is_inherited;
-            return;
         }
         self.history = History::after(self.history.take(), view, id, diagnosis, incident, is_inherited);
         self.write(view, target, diagnosis);
