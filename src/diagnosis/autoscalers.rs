@@ -4,6 +4,7 @@ pub mod advice;
 mod cluster_autoscaler;
 mod evidence;
 mod group_names;
+mod groups_at_zero;
 mod karpenter;
 mod limits;
 mod node_pools;
@@ -15,9 +16,13 @@ pub mod wording;
 
 use jiff::Timestamp;
 
-use self::{cluster_autoscaler::Groups, node_pools::Pools, template_nodes::template_nodes};
+use self::{
+    cluster_autoscaler::{Groups, NewNodes},
+    node_pools::Pools,
+    template_nodes::template_nodes,
+};
 pub use self::{
-    evidence::{Evidence, Obstacle, Provider, Scaling},
+    evidence::{Evidence, Provider, Scaling},
     group_names::pool_name,
     limits::limit_on,
     timing::START_UP,
@@ -34,6 +39,7 @@ use crate::{
 pub struct ScaleUpOptions {
     /// A node of which one more would take the pod.
     pub model: Option<NodeRef>,
+    new_nodes: NewNodes,
     groups: Option<Groups>,
     pools: Pools,
 }
@@ -44,6 +50,7 @@ impl ScaleUpOptions {
         let model = templates.iter().find(|template| template.blocker.is_none()).filter(|_| cause.is_about_nodes());
         Self {
             model: model.map(|template| template.like.into()),
+            new_nodes: NewNodes::of(cx, &templates),
             groups: Groups::of(cx, &templates),
             pools: Pools::of(cx, &templates),
         }
@@ -52,7 +59,7 @@ impl ScaleUpOptions {
     /// Of two autoscalers, the more hopeful.
     pub(super) fn scaling(&self, cluster: &Cluster, pod: &Pod, now: Timestamp) -> Scaling {
         let both = [
-            cluster_autoscaler::judge(self.groups.as_ref(), cluster, pod, now),
+            cluster_autoscaler::judge(self.groups.as_ref(), &self.new_nodes, cluster, pod, now),
             karpenter::judge(&self.pools, cluster, pod, now),
         ];
         let may_surprise = both.iter().flatten().any(|each| each.may_surprise);
@@ -66,6 +73,11 @@ impl ScaleUpOptions {
     /// Whether there is a node group or a NodePool, which may have no node now.
     pub(super) fn has_groups(&self) -> bool {
         !self.pools.all.is_empty() || self.groups.as_ref().is_some_and(Groups::is_any)
+    }
+
+    /// Whether cluster-autoscaler has groups, and all of them have nodes, so that none is waiting in another zone.
+    pub(super) fn are_all_groups_in_use(&self) -> bool {
+        self.groups.as_ref().is_some_and(Groups::are_all_in_use)
     }
 
     /// A node group or NodePool whose nodes would meet the requirement, though it has none now.

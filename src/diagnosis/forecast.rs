@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{
     Analysis,
-    autoscalers::{Evidence, Obstacle, Provider, Scaling, advice::advise, wording},
+    autoscalers::{Evidence, Provider, Scaling, advice::advise, wording},
     rules::system_nodes,
 };
 use crate::{
@@ -70,6 +70,8 @@ impl Forecast {
                 out.veto_all(&[Action::AddNode, Action::UseLargerNodes, Action::AddToleration]);
             } else if scaling.may_surprise {
                 out.veto_all(&[Action::ProvideMatchingNode]);
+            } else if cause == Cause::NoMatchingNode && scaling.evidence.proves_selector() {
+                out.veto_all(&[Action::ProvideMatchingNode, Action::FixSelector, Action::RelaxConstraint]);
             }
         }
         let is_news = matters && is_news(&scaling, cause, outlook, found);
@@ -122,7 +124,7 @@ fn is_news(scaling: &Scaling, cause: Cause, outlook: Outlook, found: &Findings) 
     match &scaling.evidence {
         Evidence::NotDetected | Evidence::StatusForbidden | Evidence::Initializing => false,
         Evidence::Unexplained => scaling.may_surprise,
-        Evidence::NoGroupFits(Some(misfit)) if misfit.obstacle == Obstacle::UnnamedTaint => true,
+        Evidence::NoGroupFits(Some(misfit)) if misfit.obstacle.is_of_group_at_zero() => true,
         // Karpenter is not bound to the nodes that exist, so its refusal does not follow from the cause.
         Evidence::NoGroupFits(_) if scaling.provider == Some(Provider::Karpenter) => {
             cause != Cause::UntoleratedTaint || adds_to_cause

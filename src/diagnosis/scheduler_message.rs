@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// One reason in the message of the scheduler or of cluster-autoscaler.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reported {
     Reason(Reason),
     Insufficient(Resource),

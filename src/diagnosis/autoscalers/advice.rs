@@ -3,13 +3,16 @@
 use super::{
     evidence::{Evidence, Ignored, Limit, Misfit, Obstacle, Provider},
     group_names::pool_name,
+    groups_at_zero::is_machine_size,
+    wording::group_at_zero,
 };
 use crate::{
     api::Action,
     cluster::platforms::LaunchFault,
     diagnosis::{finding::Recorder, suggestion::Rank},
     k8s::Str,
-    text::{Formatter, Text, counted, public, text},
+    scheduler::Blocker,
+    text::{Formatter, Text, counted, exact, noun, public, text},
 };
 
 pub fn advise(out: &mut Recorder<'_>, provider: Provider, evidence: &Evidence) {
@@ -38,9 +41,10 @@ pub fn advise(out: &mut Recorder<'_>, provider: Provider, evidence: &Evidence) {
         Evidence::StaticPool { pool, replicas } => fix(&|f| raise_replicas(f, pool, *replicas, 1)),
         Evidence::AtOtherLimit => fix(&|f| text!(f, "Raise the limit that {}'s event on the pod names.", who)),
         Evidence::ClusterUnhealthy => fix(&|_| "Repair or remove the unready nodes, so that the autoscaler resumes.".into()),
-        Evidence::NoGroupFits(None) if provider == Provider::Karpenter => {
-            out.advise(Action::FixAutoscaler, Rank::Spend, |_| "Widen a NodePool's requirements, or add a NodePool that suits the pod.".into());
-        }
+        Evidence::NoGroupFits(None) => out.advise(Action::FixAutoscaler, Rank::Spend, |_| match provider {
+            Provider::Karpenter => "Widen a NodePool's requirements, or add a NodePool that suits the pod.".into(),
+            Provider::ClusterAutoscaler => "Add a node group that suits the pod. The autoscaler's log says why it refuses each of the present ones.".into(),
+        }),
         Evidence::NoGroupFits(Some(misfit)) => for_misfit(out, provider, misfit),
         Evidence::NodeStuck { name, why, .. } => out.advise(Action::RepairNode, Rank::Mend, |f| {
             text!(f, "Mend what keeps the new node{} from coming up{}. Waiting will not help, and a copy would fare no better.", f.aside(name), f.quote(why))
@@ -51,7 +55,7 @@ pub fn advise(out: &mut Recorder<'_>, provider: Provider, evidence: &Evidence) {
         Evidence::MayCreateGroup => out.advise(Action::Wait, Rank::Wait, |_| {
             "See whether GKE creates a node pool for the pod within a few minutes. If it does not, the pod's events say why.".into()
         }),
-        Evidence::NotDetected | Evidence::StatusForbidden | Evidence::ScalingUp { .. } | Evidence::Ignores(_) | Evidence::NoGroupFits(None) | Evidence::Initializing | Evidence::Unexplained => {}
+        Evidence::NotDetected | Evidence::StatusForbidden | Evidence::ScalingUp { .. } | Evidence::Ignores(_) | Evidence::Initializing | Evidence::Unexplained => {}
     }
 }
 
@@ -71,7 +75,16 @@ fn for_misfit(out: &mut Recorder<'_>, provider: Provider, Misfit { group, obstac
         out.advise(Action::FixAutoscaler, rank, |f| text!(f, "{}{}", what(f), limit(f)))
     };
     match obstacle {
-        Obstacle::OnNewNode(_) => {}
+        Obstacle::OnNewNode(blocker) => for_new_node(out, blocker),
+        Obstacle::TemplateLacks(resource) if is_machine_size(resource) => change_pool(Rank::Spend, &|f| {
+            text!(f, "Give {} a machine type with more {}, or add a node group that has one.", group_at_zero(f, group), noun(resource))
+        }),
+        Obstacle::TemplateLacks(resource) => change_pool(Rank::Mend, &|f| {
+            declare(f, group, text!(f, "enough {}", resource), text!(f, "resources/{}", resource))
+        }),
+        Obstacle::TemplateLabel(wanted) | Obstacle::TemplateZone(wanted) => change_pool(Rank::Mend, &|f| {
+            declare(f, group, f.requirement(wanted), text!(f, "label/{}", wanted.key))
+        }),
         Obstacle::Taint(taint) if taint.is_off_limits() => {
             change_pool(Rank::Spend, &|_| "Add a NodePool for ordinary workloads.".into())
         }
@@ -81,8 +94,8 @@ fn for_misfit(out: &mut Recorder<'_>, provider: Provider, Misfit { group, obstac
         Obstacle::UnnamedTaint => out.advise(Action::AddToleration, Rank::CorrectMistake, |f| {
             text!(
                 f,
-                "Look up the taint of {} at the cloud, and tolerate it. The group has no node that would show it.",
-                named(f)
+                "Look up the taint of {} at the cloud, and tolerate it if the pod belongs there. The group has no node that would show it.",
+                group_at_zero(f, group)
             )
         }),
         Obstacle::Requirement(wanted) => change_pool(Rank::Mend, &|f| {
@@ -95,9 +108,42 @@ fn for_misfit(out: &mut Recorder<'_>, provider: Provider, Misfit { group, obstac
             text!(f, "Correct the requirements of {}: no instance type on offer meets them all.", named(f))
         }),
         Obstacle::NoOffering => change_pool(Rank::Mend, &|f| {
-            text!(f, "Allow more instance types, more zones or on-demand capacity in {}.", named(f))
+            text!(f, "Allow more instance types, more zones or on-demand capacity in {}. Its node class must have a subnet in the zone that the pod needs.", named(f))
         }),
     }
+}
+
+/// cluster-autoscaler knows of an empty group only what its template says.
+fn declare(f: &Formatter<'_>, group: &Str, what: Text, tag: Text) -> Text {
+    text!(
+        f,
+        "If the nodes of {} do have {}, declare that in its template (on AWS, the tag k8s.io/cluster-autoscaler/node-template/{}), or keep one node in it. If not, add a node group whose nodes do.",
+        group_at_zero(f, group),
+        what,
+        tag
+    )
+}
+
+/// Of the other blockers a new group would have the same, and the rule that explains each has its remedy.
+fn for_new_node(out: &mut Recorder<'_>, blocker: &Blocker) {
+    let kind: &dyn Fn(&Formatter<'_>) -> Text = match blocker {
+        Blocker::Resource(shortage) | Blocker::ResourceWithDevices(shortage) => &|f| {
+            let needed = shortage.requested.saturating_add(shortage.allocatable - shortage.room);
+            text!(
+                f,
+                "whose nodes allocate at least {}",
+                exact(&shortage.resource, needed).then(&noun(&shortage.resource))
+            )
+        },
+        Blocker::Selector(Some((wanted, _))) => &|f| text!(f, "whose nodes have {}", f.requirement(wanted)),
+        Blocker::Taint(..) => &|_| "with no taint against the pod".into(),
+        Blocker::Skew { key, .. } | Blocker::AntiAffinity { key, .. } | Blocker::Repelled { key, .. } => {
+            &|f| text!(f, "in a {} that the pod's rules allow", f.scope(key))
+        }
+        _ => return,
+    };
+    // A node that is added by hand is quicker, so this comes after it.
+    out.advise(Action::FixAutoscaler, Rank::MoveDear, |f| text!(f, "Give the autoscaler a node group {}.", kind(f)));
 }
 
 fn after_failure(f: &Formatter<'_>, who: &'static str, group: Text, fault: LaunchFault) -> Text {

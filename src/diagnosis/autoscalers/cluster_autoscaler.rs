@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     evidence::{Evidence, Ignored, Misfit, Obstacle, Provider, Scaling},
     group_names::{holds, is_excluded_by_name, is_named_after, pool_name},
+    groups_at_zero::Demands,
     refusal::Refusal,
     status::{Group, Status},
     template_nodes::TemplateNode,
@@ -17,9 +18,9 @@ use crate::{
         Cluster, NodeInfo,
         platforms::{self, LaunchFault},
     },
-    diagnosis::{context::AnalysisContext, filter_results::cause_of},
+    diagnosis::{context::AnalysisContext, filter_results::cause_of, scheduler_message::Reported},
     k8s::{Event, Kind, Operator, Pod, Requirement, Str, annotation},
-    scheduler::Blocker,
+    scheduler::{Blocker, Reason},
 };
 
 /// It rewrites its status every ten seconds.
@@ -43,16 +44,42 @@ pub struct Groups {
 #[derive(Debug, PartialEq)]
 enum Fit {
     Yes,
-    No(Option<Blocker>),
+    /// With the hardest blocker where its nodes are known, and all that the autoscaler might report of it.
+    No(Option<Blocker>, Vec<Reported>),
     /// It has no node to judge by.
     Unknown,
+}
+
+/// What podfit can tell of the next node, whether or not it has the autoscaler's status.
+#[derive(Debug, Default)]
+pub struct NewNodes {
+    demands: Demands,
+    /// All that is against a copy of any node.
+    reasons: Vec<Reported>,
+    /// The blocker on the closest copy, and its pool, if no copy would take the pod.
+    closest: Option<(Str, Blocker)>,
+}
+
+impl NewNodes {
+    pub fn of(cx: &AnalysisContext<'_>, templates: &[TemplateNode<'_>]) -> Self {
+        let closest = templates.iter().min_by_key(|template| template.blocker.as_ref().map(cause_of));
+        Self {
+            demands: Demands::of(cx),
+            reasons: reasons_of(templates),
+            closest: closest.and_then(|template| Some((template.like.pool.clone(), template.blocker.clone()?))),
+        }
+    }
+}
+
+fn reasons_of<'t>(templates: impl IntoIterator<Item = &'t TemplateNode<'t>>) -> Vec<Reported> {
+    templates.into_iter().flat_map(|template| &template.reasons).unique().cloned().collect()
 }
 
 impl Fit {
     /// Of a group whose nodes are some of these.
     fn of_any(templates: &[&TemplateNode<'_>]) -> Self {
         match templates.iter().filter(|template| template.blocker.is_none()).count() {
-            0 => Self::No(None),
+            0 => Self::No(None, reasons_of(templates.iter().copied())),
             fitting if fitting == templates.len() => Self::Yes,
             _ => Self::Unknown,
         }
@@ -68,13 +95,16 @@ impl Groups {
         for group in &status.groups {
             let own = templates.iter().filter(|template| holds(group, template.like));
             fits.push(match own.min_by_key(|template| template.blocker.as_ref().map(cause_of)) {
-                Some(easiest) => easiest.blocker.clone().map_or(Fit::Yes, |blocker| Fit::No(Some(blocker))),
+                Some(TemplateNode { blocker: None, .. }) => Fit::Yes,
+                Some(easiest) => Fit::No(easiest.blocker.clone(), easiest.reasons.clone()),
                 None if group.registered > 0 && !ungrouped.is_empty() => {
                     // Its name gives no link to its nodes, but they are among those that no other group holds.
                     is_all_mapped = false;
                     Fit::of_any(&ungrouped)
                 }
-                None if is_excluded_by_name(cx, group) => Fit::No(None),
+                None if is_excluded_by_name(cx, group) => {
+                    Fit::No(None, [Reason::SelectorMismatch, Reason::UntoleratedTaint].map(Reported::Reason).into())
+                }
                 None => Fit::Unknown,
             });
         }
@@ -96,6 +126,10 @@ impl Groups {
 
     pub fn is_any(&self) -> bool {
         self.creates_groups || !self.status.groups.is_empty()
+    }
+
+    pub fn are_all_in_use(&self) -> bool {
+        self.is_any() && !self.creates_groups && self.status.groups.iter().all(|group| group.registered > 0)
     }
 
     /// A group of a pool that the requirement asks for and that has no node. If it had one, another would be no better.
@@ -131,7 +165,7 @@ impl Groups {
         self.status.groups.iter().zip(&self.fits)
     }
 
-    fn evidence(&self, pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
+    fn evidence(&self, demands: &Demands, pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
         let status = &self.status;
         if let Some(updated) = status.updated.filter(|updated| now.duration_since(*updated) > STALE_AFTER) {
             return Evidence::StaleSince(updated);
@@ -158,7 +192,7 @@ impl Groups {
                 flags: self.flags.iter().filter(|flag| flag.starts_with("--node")).cloned().collect(),
             },
             Some(why) => Evidence::Ignores(why),
-            None => self.why_no_node(event),
+            None => self.why_no_node(demands, event),
         }
     }
 
@@ -178,7 +212,8 @@ impl Groups {
     /// The groups that would or might take the pod, the certain ones first.
     fn candidates(&self, event: Option<&Event>) -> Vec<(&Group, &Fit)> {
         // It tests the fit only of groups that may grow, so a refusal speaks for those alone.
-        let is_refused = |group: &Group| Refusal::of(event).has_misfit && group.may_grow();
+        let has_misfit = !Refusal::of(event).misfits.is_empty();
+        let is_refused = |group: &Group| has_misfit && group.may_grow();
         let certain = self.each().filter(|(_, fit)| **fit == Fit::Yes);
         certain.chain(self.each().filter(|(group, fit)| **fit == Fit::Unknown && !is_refused(group))).collect()
     }
@@ -198,27 +233,31 @@ impl Groups {
         *evidence == Evidence::MayCreateGroup || is_open && has_unknown()
     }
 
-    /// For a group at zero, the event is the only evidence of a taint. It must blame more taints than podfit can see.
-    fn tainted_at_zero(&self, event: Option<&Event>) -> Option<Misfit> {
-        let is_tainted = |fit: &&Fit| matches!(fit, Fit::No(Some(Blocker::Taint(..))));
-        let (group, _) = self.each().filter(|(_, fit)| **fit == Fit::Unknown).exactly_one().ok()?;
-        (Refusal::of(event).taints > self.fits.iter().filter(is_tainted).count())
-            .then(|| Misfit::new(&group.name, Obstacle::UnnamedTaint))
+    /// Why no group takes the pod. What the groups with nodes leave unexplained of the refusal belongs to one at zero.
+    fn misfit(&self, demands: &Demands, event: Option<&Event>) -> Option<Misfit> {
+        let (mut rest, mut at_zero, mut known) = (Refusal::of(event), Vec::new(), Vec::new());
+        for (group, fit) in self.each() {
+            if let Fit::No(Some(blocker), _) = fit {
+                known.push((&group.name, blocker));
+            }
+            match fit {
+                Fit::No(_, reasons) if group.may_grow() => rest.account_for(reasons),
+                Fit::Unknown if group.may_grow() && group.registered == 0 => at_zero.push(&group.name),
+                _ => {}
+            }
+        }
+        let closest = known.into_iter().min_by_key(|(_, blocker)| cause_of(blocker));
+        let of_empty_group = demands.misfit(&rest, &at_zero, closest.map(|(_, blocker)| cause_of(blocker)));
+        let of_closest = closest.map(|(group, blocker)| Misfit::new(group, Obstacle::OnNewNode(blocker.clone())));
+        of_empty_group.filter(|_| !at_zero.is_empty()).or(of_closest)
     }
 
-    fn why_no_node(&self, event: Option<&Event>) -> Evidence {
+    fn why_no_node(&self, demands: &Demands, event: Option<&Event>) -> Evidence {
         let candidates = self.candidates(event);
         let Some((best, best_fit)) = candidates.first() else {
-            let obstacles =
-                self.each().filter_map(
-                    |(group, fit)| if let Fit::No(Some(blocker)) = fit { Some((group, blocker)) } else { None },
-                );
-            let closest = obstacles.min_by_key(|(_, blocker)| cause_of(blocker));
             return match self.unmanaged.clone() {
                 Some(pool) => Evidence::NotAutoscaled { pool },
-                None => Evidence::NoGroupFits(self.tainted_at_zero(event).or_else(|| {
-                    closest.map(|(group, blocker)| Misfit::new(&group.name, Obstacle::OnNewNode(blocker.clone())))
-                })),
+                None => Evidence::NoGroupFits(self.misfit(demands, event)),
             };
         };
         let peers = || candidates.iter().filter(|(_, fit)| fit == best_fit).map(|(group, _)| *group);
@@ -235,18 +274,24 @@ impl Groups {
     }
 }
 
-pub fn judge(groups: Option<&Groups>, cluster: &Cluster, pod: &Pod, now: Timestamp) -> Option<Scaling> {
+pub fn judge(
+    groups: Option<&Groups>,
+    new_nodes: &NewNodes,
+    cluster: &Cluster,
+    pod: &Pod,
+    now: Timestamp,
+) -> Option<Scaling> {
     let event = cluster.events.newest(Kind::Pod, &pod.metadata, Event::is_from_cluster_autoscaler);
     let (evidence, may_surprise) = match groups {
         Some(groups) => {
-            let evidence = groups.evidence(pod, event, now);
+            let evidence = groups.evidence(&new_nodes.demands, pod, event, now);
             let may_surprise = groups.may_surprise(&evidence, event);
             (evidence, may_surprise)
         }
         None if event.is_some()
             || cluster.placed.autoscalers().any(|(shared, _)| shared.spec.autoscaler_flags().is_some()) =>
         {
-            let evidence = by_event_alone(pod, event, now);
+            let evidence = by_event_alone(new_nodes, pod, event, now);
             let may_surprise = evidence == Evidence::Unexplained && event.is_none();
             (evidence, may_surprise)
         }
@@ -293,21 +338,32 @@ fn stalled_scale_up(cx: &AnalysisContext<'_>, group: &Group) -> Option<Evidence>
     }
 }
 
-/// Without its status, a limit that it blames may belong to a group that would never take the pod.
-fn by_event_alone(pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
-    let refusal = Refusal::of(event);
+/// Without its status the groups are unknown, so the nodes stand for them.
+fn by_event_alone(new_nodes: &NewNodes, pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
     if let Some(group) = triggered(event, now) {
         return Evidence::ScalingUp { group, sizes: None };
     }
-    let failure = event.filter(|event| event.reason == "FailedScaleUp");
-    match (ignored(pod, DEFAULT_PRIORITY_CUTOFF, now), refusal) {
-        (Some(why), _) => Evidence::Ignores(why),
-        _ if let Some(failure) = failure => Evidence::backoff(Str::default(), &failure.message),
-        (_, refusal) if refusal.has_backoff => Evidence::backoff(Str::default(), ""),
-        (_, refusal) if refusal.has_group_limit || refusal.has_cluster_limit => Evidence::AtOtherLimit,
-        (_, refusal) if refusal.has_misfit => Evidence::NoGroupFits(None),
-        _ => Evidence::Unexplained,
+    if let Some(why) = ignored(pod, DEFAULT_PRIORITY_CUTOFF, now) {
+        return Evidence::Ignores(why);
     }
+    if let Some(failure) = event.filter(|event| event.reason == "FailedScaleUp") {
+        return Evidence::backoff(Str::default(), &failure.message);
+    }
+    let (mut refusal, closest) = (Refusal::of(event), new_nodes.closest.as_ref());
+    if refusal.has_backoff {
+        return Evidence::backoff(Str::default(), "");
+    }
+    // A group at its maximum has nodes. If no copy of any node would take the pod, that maximum is not the reason.
+    if refusal.has_cluster_limit || refusal.has_group_limit && closest.is_none() {
+        return Evidence::AtOtherLimit;
+    }
+    if refusal.misfits.is_empty() && !refusal.has_group_limit {
+        return Evidence::Unexplained;
+    }
+    refusal.misfits.retain(|(reason, _)| !new_nodes.reasons.contains(reason));
+    let of_empty_group = new_nodes.demands.misfit(&refusal, &[], closest.map(|(_, blocker)| cause_of(blocker)));
+    let of_closest = closest.map(|(pool, blocker)| Misfit::new(pool, Obstacle::OnNewNode(blocker.clone())));
+    Evidence::NoGroupFits(of_empty_group.or(of_closest))
 }
 
 fn ignored(pod: &Pod, cutoff: i32, now: Timestamp) -> Option<Ignored> {

@@ -137,8 +137,11 @@ pub enum Obstacle {
         largest: i64,
         allocatable: Option<i64>,
     },
-    // These are known from the autoscaler's event alone.
+    // These are known from the autoscaler's event alone. The first four are of the template of a group at zero.
     UnnamedTaint,
+    TemplateLabel(Requirement),
+    TemplateZone(Requirement),
+    TemplateLacks(Resource),
     NoLargeType,
     NoType,
     NoOffering,
@@ -157,6 +160,12 @@ impl Scaling {
     }
 }
 
+impl Obstacle {
+    pub fn is_of_group_at_zero(&self) -> bool {
+        matches!(self, Self::UnnamedTaint | Self::TemplateLabel(_) | Self::TemplateZone(_) | Self::TemplateLacks(_))
+    }
+}
+
 impl Misfit {
     pub fn new(group: &Str, obstacle: Obstacle) -> Self {
         Self { group: group.clone(), obstacle, limit: None }
@@ -166,6 +175,12 @@ impl Misfit {
 impl Evidence {
     pub fn backoff(group: Str, error: &str) -> Self {
         Self::Backoff { group, fault: LaunchFault::of(error), error: error.into() }
+    }
+
+    /// Whether a group has passed the pod's selector, and failed a later filter.
+    pub fn proves_selector(&self) -> bool {
+        let Self::NoGroupFits(Some(misfit)) = self else { return false };
+        matches!(misfit.obstacle, Obstacle::TemplateLacks(_) | Obstacle::TemplateZone(_))
     }
 
     pub fn state(&self) -> AutoscalerState {

@@ -69,7 +69,7 @@ fn why_no_claim(pools: &Pools, cluster: &Cluster, pod: &Pod, event: Option<&Even
     }
     let pool = judged.first().map_or(closest, |(pool, _)| pool);
     let limit = pool.tightest.clone().filter(|(_, is_passed)| *is_passed).map(|(limit, _)| limit);
-    let obstacle = pool.obstacle.clone().or_else(|| obstacle_in(refusal?, &pool.name));
+    let obstacle = pool.obstacle.clone().or_else(|| obstacle_in(refusal?, pool));
     Evidence::NoGroupFits(obstacle.map(|obstacle| Misfit { group: pool.name.clone(), obstacle, limit }))
 }
 
@@ -97,15 +97,24 @@ fn held_back(pool: &Pool, cluster: &Cluster, refusal: Option<&str>, now: Timesta
         .or_else(|| registration_failure(cluster, &pool.name).filter(|_| refusal.is_none()))
 }
 
-fn obstacle_in(refusal: &str, pool: &str) -> Option<Obstacle> {
-    let part = refusal.split("; ").find(|part| names(part, pool)).unwrap_or(refusal);
-    let known = [
+/// Karpenter's message lists what it tested, in many orders. What a node of the pool shows outranks its words.
+fn obstacle_in(refusal: &str, pool: &Pool) -> Option<Obstacle> {
+    let part = refusal.split("; ").find(|part| names(part, &pool.name)).unwrap_or(refusal);
+    let signs = [
         ("filtered out all", Obstacle::NoType),
-        ("offering", Obstacle::NoOffering),
+        ("met all requirements", Obstacle::NoType),
+        ("had the required resources", Obstacle::NoLargeType),
+        ("has the required offering", Obstacle::NoOffering),
+        ("resources, had a required offering", Obstacle::NoOffering),
         ("enough resources", Obstacle::NoLargeType),
+        ("offering", Obstacle::NoOffering),
         ("satisfied resources", Obstacle::NoLargeType),
     ];
-    known.into_iter().find(|(sign, _)| part.contains(sign)).map(|(_, obstacle)| obstacle)
+    let (_, blamed) = signs.into_iter().find(|(sign, _)| part.contains(sign))?;
+    Some(match blamed {
+        Obstacle::NoLargeType if pool.has_node_that_would_do => Obstacle::NoOffering,
+        blamed => blamed,
+    })
 }
 
 fn blames_limit(part: &str) -> bool {

@@ -44,6 +44,8 @@ pub struct Pool {
     /// A static pool has this many nodes, and never grows for a pod.
     pub replicas: Option<i64>,
     pub is_empty: bool,
+    /// One more like one of its nodes would take the pod.
+    pub has_node_that_would_do: bool,
     /// It seems to be there for an extended resource that the pod requests.
     pub has_device: bool,
     pub obstacle: Option<Obstacle>,
@@ -103,6 +105,7 @@ impl Pool {
             since: pool.metadata.creation_timestamp.max(ready.and_then(|ready| ready.last_transition_time)),
             replicas: pool.spec.replicas,
             is_empty: nodes.is_empty(),
+            has_node_that_would_do: kinds.iter().any(|template| template.blocker.is_none()),
             has_device: special.any(|resource| {
                 suggests(pool, &resource) || nodes.iter().any(|node| node.allocatable.get(&resource) > 0)
             }),

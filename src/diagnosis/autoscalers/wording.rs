@@ -8,7 +8,7 @@ use crate::{
     api::AutoscalerState,
     cluster::platforms::LaunchFault,
     k8s::Str,
-    text::{Formatter, Text, amount, amount_of, clock, counted, listed, public, text, when, with_unit},
+    text::{Formatter, Text, amount, amount_of, clock, counted, listed, noun, public, text, when, with_unit},
 };
 
 impl Provider {
@@ -99,10 +99,11 @@ fn gist(f: &Formatter<'_>, scaling: &Scaling, shorten: fn(&str) -> &str) -> Text
         Evidence::NoReadyPool(None) => text!(f, "{} has no NodePool, so no node will come", who),
         Evidence::NoReadyPool(Some((pool, _))) => text!(f, "{} would suit, but is not ready", named(pool)),
         Evidence::Ignores(why) => text!(f, "{} ignores {}", who, ignored(f, why)),
-        Evidence::NoGroupFits(Some(Misfit {
-            group, obstacle: Obstacle::Taint(_) | Obstacle::UnnamedTaint, ..
-        })) => {
+        Evidence::NoGroupFits(Some(Misfit { group, obstacle: Obstacle::Taint(_), .. })) => {
             text!(f, "{} has a taint that the pod does not tolerate", named(group))
+        }
+        Evidence::NoGroupFits(Some(Misfit { group, obstacle, .. })) if let Some(lack) = in_template(f, obstacle) => {
+            text!(f, "{} expects a new node of {} to {}", who, group_at_zero(f, group), lack)
         }
         Evidence::NoGroupFits(_) => text!(f, "{} has no {} whose nodes would take it", who, kind),
         Evidence::NotAutoscaled { pool } => {
@@ -181,7 +182,6 @@ fn detail(f: &Formatter<'_>, scaling: &Scaling, shorten: fn(&str) -> &str) -> Te
 
 fn in_the_way(f: &Formatter<'_>, obstacle: &Obstacle) -> Option<Text> {
     Some(match obstacle {
-        Obstacle::Taint(_) | Obstacle::UnnamedTaint => return None,
         Obstacle::OnNewNode(blocker) => f.blocker(blocker),
         Obstacle::Requirement(wanted) => text!(f, "no node could have {}", f.requirement(wanted)),
         Obstacle::TooSmall { resource, requested, daemons, largest, allocatable } => {
@@ -203,7 +203,25 @@ fn in_the_way(f: &Formatter<'_>, obstacle: &Obstacle) -> Option<Text> {
         Obstacle::NoLargeType => "no instance type is large enough".into(),
         Obstacle::NoType => "its requirements leave no instance type".into(),
         Obstacle::NoOffering => "the cloud has no offering of its instance types".into(),
+        _ => return None,
     })
+}
+
+fn in_template(f: &Formatter<'_>, obstacle: &Obstacle) -> Option<Text> {
+    Some(match obstacle {
+        Obstacle::UnnamedTaint => "have a taint that the pod does not tolerate".into(),
+        Obstacle::TemplateLabel(wanted) | Obstacle::TemplateZone(wanted) => text!(f, "lack {}", f.requirement(wanted)),
+        Obstacle::TemplateLacks(resource) => text!(f, "have too little {}", noun(resource)),
+        _ => return None,
+    })
+}
+
+/// `name` is empty where podfit cannot tell which it is.
+pub fn group_at_zero(f: &Formatter<'_>, name: &str) -> Text {
+    match pool_name(name) {
+        pool if !pool.is_empty() && f.may_name(pool) => text!(f, "the empty node group {}", f.word(pool)),
+        _ => "an empty node group".into(),
+    }
 }
 
 fn ignored(f: &Formatter<'_>, why: &Ignored) -> Text {
