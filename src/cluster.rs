@@ -4,6 +4,7 @@
 //! original until either changes, so it takes the same short time at any size.
 
 mod admission;
+mod agents;
 mod changes;
 mod chunks;
 mod coverage;
@@ -40,6 +41,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 
 pub use self::{
+    agents::{Agent, AgentState, NodePlugin},
     changes::{Change, Reach},
     coverage::{Access, Coverage, Field},
     domains::Domains,

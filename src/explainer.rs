@@ -1,5 +1,6 @@
 //! One question put to a cluster at rest: which pods it is about, and all that there is to say about them. Pure.
 
+mod label_selector;
 mod remarks;
 mod selection;
 #[cfg(test)]
@@ -13,8 +14,9 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::{
+    label_selector::parse_selector,
     remarks::{Idleness, NodeState, Remark},
-    selection::{NotFound, Selection, Subject, parse_selector},
+    selection::{NotFound, Selection, Subject},
     what_if::{TooMuchWork, release_warnings},
 };
 use crate::{

@@ -20,6 +20,10 @@ pub const NODE_KINDS: usize = 256;
 pub const LABELS_OF_A_NODE_KIND: usize = 16;
 /// A remedy of more edits than this is a redesign, and nobody should paste it at night.
 pub const EDITS_IN_A_REMEDY: usize = 6;
+/// How many nodes one remedy enlarges. Each is a step of its own, and a diagnosis has room for few.
+pub const NODES_RESIZED: usize = 12;
+/// How many other waiting pods a larger node gets room for. More than that need nodes of their own.
+pub const COMPETITORS_FOR_A_LARGER_NODE: usize = 16;
 /// A request that is divided by more than this is a last resort.
 pub const DEEP_CUT: i64 = 4;
 /// A request that is divided by more than this is no advice at all, where nodes would do.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use crate::{
     cluster::{Cluster, Owner, SharedPodInfo},
     diagnosis::similar,
-    k8s::{Key, Kind, LabelSelector, Labels, Operator, OwnerReference, Pod, Requirement, Str},
+    k8s::{Key, Kind, LabelSelector, Labels, OwnerReference, Pod, Str},
 };
 
 /// The built-in kinds that can be asked about, with kubectl's short names.
@@ -129,16 +129,15 @@ impl Selection {
         }
         let of_kind = || here.iter().filter(|(known, _)| subject.has_kind(&known.kind));
         let typo = similar::closest(&subject.name, of_kind().map(|(known, _)| &known.name));
-        let near = (here.iter().find(|(known, _)| known.name == subject.name && subject.known_kind().is_some()))
-            .or_else(|| elsewhere.iter().find(|(known, _)| subject.names(&known.kind, &known.name)))
-            .or_else(|| of_kind().find(|(known, _)| Some(&known.name) == typo))
-            .or_else(|| of_kind().find(|(known, _)| known.name.starts_with(subject.name.as_str())))
-            // A pod that has been replaced, or whose random suffix was mistyped.
-            .or_else(|| {
-                let is_maker =
-                    |known: &Subject| !known.is_pod() && subject.name.starts_with(&format!("{}-", known.name));
-                here.iter().find(|(known, _)| subject.is_pod() && is_maker(known))
-            });
+        let of_other_kind =
+            || here.iter().find(|(known, _)| known.name == subject.name && subject.known_kind().is_some());
+        let in_other_namespace = || elsewhere.iter().find(|(known, _)| subject.names(&known.kind, &known.name));
+        let mistyped = || of_kind().find(|(known, _)| Some(&known.name) == typo);
+        let cut_short = || of_kind().find(|(known, _)| known.name.starts_with(subject.name.as_str()));
+        // Of a pod that has been replaced, or whose random suffix was mistyped.
+        let is_owner = |known: &Subject| !known.is_pod() && subject.name.starts_with(&format!("{}-", known.name));
+        let owner = || here.iter().find(|(known, _)| subject.is_pod() && is_owner(known));
+        let near = of_other_kind().or_else(in_other_namespace).or_else(mistyped).or_else(cut_short).or_else(owner);
         Err(Box::new(NotFound {
             subject: subject.clone(),
             namespace: self.namespace.clone(),
@@ -171,62 +170,9 @@ fn known_subjects(cluster: &Cluster) -> Vec<(Subject, Str)> {
     known
 }
 
-/// Reads kubectl's `-l`: `a=b`, `a==b`, `a!=b`, `a`, `!a`, `a in (b,c)` and `a notin (b,c)`, joined by commas.
-pub fn parse_selector(text: &str) -> Result<LabelSelector, String> {
-    let mut is_in_list = false;
-    let terms = text.split(|mark| {
-        is_in_list = (is_in_list || mark == '(') && mark != ')';
-        mark == ',' && !is_in_list
-    });
-    let requirement = |term: &str| {
-        parse_requirement(term.trim())
-            .ok_or_else(|| format!("{term:?} is not like app=web, app!=web, app or app in (a,b)"))
-    };
-    let match_expressions = terms.filter(|_| !text.trim().is_empty()).map(requirement).collect::<Result<_, _>>()?;
-    Ok(LabelSelector { match_expressions, ..LabelSelector::default() })
-}
-
-fn parse_requirement(term: &str) -> Option<Requirement> {
-    let (is_negated, term) = term.strip_prefix('!').map_or((false, term), |rest| (true, rest.trim_start()));
-    let key_end = term.find(|mark: char| !mark.is_ascii_alphanumeric() && !"-_./".contains(mark)).unwrap_or(term.len());
-    let (key, rest) = (&term[..key_end], term[key_end..].trim_start());
-    let list = |word: &str| rest.strip_prefix(word)?.trim_start().strip_prefix('(')?.strip_suffix(')');
-    let (operator, values) = match rest {
-        "" => (if is_negated { Operator::DoesNotExist } else { Operator::Exists }, None),
-        _ if is_negated => return None,
-        _ => match rest.strip_prefix("==").or(rest.strip_prefix('=')).or(list("in")) {
-            Some(values) => (Operator::In, Some(values)),
-            None => (Operator::NotIn, Some(rest.strip_prefix("!=").or(list("notin"))?)),
-        },
-    };
-    let values = values.into_iter().flat_map(|values| values.split(',')).map(|value| value.trim().into()).collect();
-    Some(Requirement { key: key.into(), operator, values }).filter(|parsed| !key.is_empty() && parsed.is_well_formed())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn selectors_are_read_as_kubectl_reads_them() {
-        let labels: Labels = [("app".into(), "web".into()), ("a.io/tier".into(), "".into())].into_iter().collect();
-        for (text, matches) in [
-            ("", true),
-            ("app=web", true),
-            ("app == web, a.io/tier", true),
-            ("app!=web", false),
-            ("other!=web", true),
-            ("a.io/tier=", true),
-            ("!app", false),
-            ("app in (db, web),!other", true),
-            ("app notin (db,web)", false),
-        ] {
-            assert_eq!(parse_selector(text).unwrap().matches(&labels), matches, "{text}");
-        }
-        for text in ["=web", "app:web", "app in (a", "!app=web", "app=a b", "app=web,"] {
-            assert!(parse_selector(text).is_err(), "{text}");
-        }
-    }
 
     #[test]
     fn subjects_take_kubectl_spellings() {

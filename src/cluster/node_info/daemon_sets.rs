@@ -43,7 +43,7 @@ impl NodeInfo {
             && template.selects(self.labels(), &self.name)
     }
 
-    pub fn taints_against_daemon(&self, template: &PodSpec) -> impl Iterator<Item = &Taint> {
+    pub fn taints_against_daemon<'n>(&'n self, template: &PodSpec) -> impl Iterator<Item = &'n Taint> {
         let is_tolerated =
             |taint: &Taint| template.tolerates(taint) || template.daemon_tolerations().any(|added| added.covers(taint));
         self.taints.iter().map(|(taint, _)| taint).filter(move |taint| !is_tolerated(taint))

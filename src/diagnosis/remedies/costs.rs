@@ -12,15 +12,10 @@ use crate::{
 
 /// Orders remedies of one rank.
 pub fn burden(operation: &Operation) -> i64 {
-    let of_edits =
-        |edits: &[Edit]| {
-            edits
-                .iter()
-                .map(|edit| {
-                    if matches!(edit, Edit::Requests { .. }) { 20 + (30.0 * depth_of(edit).log2()) as i64 } else { 45 }
-                })
-                .sum()
-        };
+    let of_edit = |edit: &Edit| match edit {
+        Edit::Requests { .. } => 20 + (30.0 * depth_of(edit).log2()) as i64,
+        _ => 45,
+    };
     match operation {
         Operation::AddNodes { like, count, sizes } => {
             25 + price_of(&like.allocatable).saturating_mul(*count as i64) / 4000 + 10 * sizes.len() as i64
@@ -28,7 +23,7 @@ pub fn burden(operation: &Operation) -> i64 {
         Operation::ResizeNode { .. } => 40,
         Operation::Uncordon(_) => 15,
         Operation::Evict { pods, .. } => 20 * pods.len() as i64,
-        Operation::EditTemplate { edits, .. } | Operation::Recreate { edits, .. } => of_edits(edits),
+        Operation::EditTemplate { edits, .. } | Operation::Recreate { edits, .. } => edits.iter().map(of_edit).sum(),
         Operation::AllowUnavailable { .. } => 5,
         Operation::DeleteWaiting(_) | Operation::LiftGates(_) | Operation::EditRuntimeClass { .. } => 1,
     }
@@ -176,11 +171,8 @@ impl Printer<'_> {
                 } else {
                     "The pod is deleted and recreated."
                 };
-                edits
-                    .iter()
-                    .map(|edit| self.cost_of_edit(edit))
-                    .chain([when(pods.iter().any(is_stored), recreating)])
-                    .collect()
+                let of_edits = edits.iter().map(|edit| self.cost_of_edit(edit));
+                of_edits.chain([when(pods.iter().any(is_stored), recreating)]).collect()
             }
             Operation::LiftGates(_) => vec![self.cost_of_edit(&Edit::LiftGates)],
             Operation::EditRuntimeClass { .. } => {

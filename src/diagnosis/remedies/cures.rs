@@ -69,19 +69,22 @@ impl Draft {
                     self.first.push(Operation::Uncordon(node.name.clone()));
                     node = node.uncordoned();
                 }
-                Some(Blocker::Repelled { holder, .. }) if self.repelling.is_none() && is_sibling(subject, holder) => {
-                    let is_softened =
-                        self.edits.iter().any(|edit| matches!(edit, Edit::SoftenAffinity { is_anti: true, .. }));
-                    if !is_softened || holder.node != node.name || !holder.may_be_disturbed() {
-                        return None;
-                    }
+                Some(Blocker::Repelled { holder, .. })
+                    if holder.node == node.name && self.replaces(subject, holder) =>
+                {
                     node = node.without(|other| other == &**holder);
                     self.repelling = Some(Arc::clone(holder));
                 }
-                Some(blocker) => self.edits.push(cure(subject, &pod, blocker)?),
+                Some(blocker) => self.edits.push(edit_against(subject, &pod, blocker)?),
             }
         }
         None
+    }
+
+    /// Whether a placed pod is one of those that the edits are for, and so makes way for one that has them.
+    fn replaces(&self, subject: &Subject, placed: &PodInfo) -> bool {
+        let is_changed = self.edits.iter().any(|edit| edit.apply(&mut placed.shared.spec.clone()));
+        is_changed && placed.may_be_disturbed() && is_sibling(subject, placed)
     }
 
     /// Whether it does what its action says, and not only what came with that.
@@ -95,7 +98,7 @@ pub fn is_sibling(subject: &Subject, other: &PodInfo) -> bool {
         && subject.cluster.workload_id(&other.to_pod()) == subject.workload
 }
 
-fn cure(subject: &Subject, pod: &Pod, blocker: &Blocker) -> Option<Edit> {
+fn edit_against(subject: &Subject, pod: &Pod, blocker: &Blocker) -> Option<Edit> {
     Some(match blocker {
         Blocker::Taint(taint, TaintPurpose::Deliberate) => tolerate(&pod.spec, taint)?,
         Blocker::Selector(Some((wanted, _))) if may_drop(pod, wanted) => Edit::Unselect(Requirement::clone(wanted)),

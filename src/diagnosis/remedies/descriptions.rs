@@ -50,23 +50,11 @@ impl Printer<'_> {
         match &alike[0] {
             Operation::AddNodes { like, sizes, .. } => self.additions(alike, like, sizes),
             Operation::ResizeNode { .. } => {
-                let each = alike.iter().filter_map(|each| {
-                    if let Operation::ResizeNode { node, sizes } = each { Some((node, sizes)) } else { None }
-                });
-                let in_full = alike.len() == 1;
-                text!(
-                    f,
-                    "enlarge {}",
-                    listed(
-                        each.map(|(node, sizes)| text!(
-                            f,
-                            "{} to allocate {}",
-                            f.node(&node.name),
-                            self.sizes(sizes, in_full)
-                        ))
-                        .dedup()
-                    )
-                )
+                let resize = |each: &Operation| {
+                    let Operation::ResizeNode { node, sizes } = each else { return None };
+                    Some(text!(f, "{} to allocate {}", f.node(&node.name), self.sizes(sizes, alike.len() == 1)))
+                };
+                text!(f, "enlarge {}", listed(alike.iter().filter_map(resize).dedup()))
             }
             Operation::Uncordon(_) => {
                 let nodes = alike

@@ -10,15 +10,12 @@ use crate::{
     cluster::{NodeInfo, Resource, Resources},
     diagnosis::suggestion::Rank,
     k8s::Pod,
+    limits::{COMPETITORS_FOR_A_LARGER_NODE, NODES_RESIZED},
     scheduler::{Blocker, Filters, Shortage},
     simulation::{Machine, Operation, Size, is_sound},
 };
 
 const GIBIBYTE: i64 = 1 << 30;
-/// Each is a step of its own, and a diagnosis has room for few.
-const MAX_RESIZED: usize = 12;
-/// Where more pods than this wait, they need nodes of their own.
-const MAX_COMPETITORS: usize = 16;
 
 impl Search<'_, '_> {
     pub fn using_larger_nodes(&self) -> Option<Simulated> {
@@ -26,15 +23,6 @@ impl Search<'_, '_> {
             .allows(Action::UseLargerNodes)
             .then(|| self.buying(Action::UseLargerNodes, &self.larger_machines()))?;
         new.or_else(|| self.prove(&self.draft(Action::UseLargerNodes, Rank::Spend).after(self.resizes())))
-    }
-
-    /// A machine that is the only one of its kind may not be had twice.
-    pub fn enlarging_only_node(&self) -> Option<Simulated> {
-        let is_only = self.cx.results.easier_than(Cause::UntoleratedTaint) == 1 && self.subject.peers.len() == 1;
-        let resizes = is_only.then(|| self.resizes()).filter(|resizes| !resizes.is_empty())?;
-        let remedy = self.prove(&self.draft(Action::UseLargerNodes, Rank::Spend).after(resizes))?;
-        // It restarts the node's pods, which a new node does not.
-        Some(Simulated { rank: remedy.rank.max(Rank::MoveDear), ..remedy })
     }
 
     /// The closest kinds of node, each with just enough of what it lacks even when empty.
@@ -60,10 +48,10 @@ impl Search<'_, '_> {
         let cluster = &self.subject.cluster;
         let of_kind = |(class, _)| {
             let pods = cluster.waiting.alike(class).filter(|pod| !self.subject.keys.contains(&pod.metadata.key()));
-            let pods = pods.take(MAX_COMPETITORS).collect_vec();
+            let pods = pods.take(COMPETITORS_FOR_A_LARGER_NODE).collect_vec();
             Some((Filters::pre_filter(cluster, pods.first()?), pods.len()))
         };
-        cluster.waiting.groups().take(MAX_COMPETITORS).filter_map(of_kind).collect()
+        cluster.waiting.groups().take(COMPETITORS_FOR_A_LARGER_NODE).filter_map(of_kind).collect()
     }
 
     /// Other waiting pods may reach the new node first, and then one that is just large enough is too small.
@@ -88,45 +76,33 @@ impl Search<'_, '_> {
 
     /// For each pod, the closest node on which it lacks only room.
     pub fn resizes(&self) -> Vec<Operation> {
-        let cluster = &self.subject.cluster;
-        let home_of = |pod: &Pod| {
-            let filters = Filters::pre_filter(cluster, pod);
-            let mut nodes = self
-                .cx
-                .results
-                .nodes()
-                .filter(|node| filters.narrowed_to().is_none_or(|names| names.contains(&node.name)));
-            nodes.find_map(|node| {
-                let is_possible = self.steps.spend(filters.cost()) && is_sound(node) && self.may_copy(node);
-                let blockers =
-                    is_possible.then(|| filters.blockers_on(node)).filter(|blockers| !blockers.is_empty())?;
-                Some((node, blockers.iter().map(|blocker| offered(blocker).cloned()).collect::<Option<Vec<_>>>()?))
-            })
+        let (pod, peers) = (&self.subject.pod, &self.subject.peers);
+        let is_tied = pod.is_daemon() || pod.spec.volumes.iter().any(|volume| volume.affects_scheduling());
+        let (placed_apart, pods_each) = if is_tied { (NODES_RESIZED, 1) } else { (1, peers.len()) };
+        let nodes = peers.iter().take(placed_apart).filter_map(|peer| self.node_to_resize(peer));
+        let counted = nodes.sorted_by_key(|node| node.position()).dedup_by_with_count(|a, b| a.name == b.name);
+        counted.filter_map(|(times, node)| self.resize(node, (times * pods_each) as i64)).collect()
+    }
+
+    fn node_to_resize(&self, pod: &Pod) -> Option<&NodeInfo> {
+        let filters = Filters::pre_filter(&self.subject.cluster, pod);
+        let is_considered = |node: &&NodeInfo| filters.narrowed_to().is_none_or(|names| names.contains(&node.name));
+        let lacks_only_room = |node: &NodeInfo| {
+            let blockers = filters.blockers_on(node);
+            !blockers.is_empty() && blockers.iter().all(|blocker| offered(blocker).is_some())
         };
-        let is_tied = |pod: &Pod| pod.is_daemon() || pod.spec.volumes.iter().any(|volume| volume.affects_scheduling());
-        let (peers, each) = if is_tied(&self.subject.pod) { (MAX_RESIZED, 1) } else { (1, self.subject.peers.len()) };
-        let homes = self
-            .subject
-            .peers
-            .iter()
-            .take(peers)
-            .filter_map(|pod| home_of(pod))
-            .sorted_by_key(|(node, _)| node.position())
-            .collect_vec();
-        let resize = |pods: &[(&NodeInfo, Vec<Shortage>)]| {
-            let (node, count) = (pods.first()?.0, (pods.len() * each) as i64);
-            let lacking = self
-                .cx
-                .filters
-                .requests()
-                .iter()
-                .filter(|(resource, amount)| amount.saturating_mul(count) > node.free(resource));
-            let sizes = lacking
-                .map(|(resource, requested)| size(node, &shortage_on(node, resource, requested), count))
-                .collect::<Option<_>>()?;
-            Some(Operation::ResizeNode { node: Arc::new(node.clone()), sizes })
-        };
-        homes.chunk_by(|a, b| a.0.position() == b.0.position()).filter_map(resize).collect()
+        let mut nodes = self.cx.results.nodes().filter(is_considered).take_while(|_| self.steps.spend(filters.cost()));
+        nodes.find(|node| is_sound(node) && self.may_copy(node) && lacks_only_room(node))
+    }
+
+    fn resize(&self, node: &NodeInfo, pods: i64) -> Option<Operation> {
+        let mut sizes = Vec::new();
+        for (resource, requested) in self.cx.filters.requests().iter() {
+            if requested.saturating_mul(pods) > node.free(&resource) {
+                sizes.push(size(node, &shortage_on(node, resource, requested), pods)?);
+            }
+        }
+        Some(Operation::ResizeNode { node: Arc::new(node.clone()), sizes })
     }
 }
 

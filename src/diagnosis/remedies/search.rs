@@ -77,7 +77,7 @@ impl<'a, 'c> Search<'a, 'c> {
         remedies.extend(
             match cause {
                 Cause::NodesFull | Cause::RequestTooLarge => {
-                    let larger = if nodes_do { self.enlarging_only_node() } else { self.using_larger_nodes() };
+                    let larger = if nodes_do { None } else { self.using_larger_nodes() };
                     vec![larger, self.lowering_requests(nodes_do), outside_selector(), self.raising_priority()]
                 }
                 Cause::NoMatchingNode => vec![mending(Action::RelaxConstraint, &|_| true)],

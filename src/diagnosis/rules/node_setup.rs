@@ -4,9 +4,8 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::{NodeInfo, platforms},
+    cluster::{Agent, NodeInfo, NodePlugin, platforms},
     diagnosis::{
-        agents::{Agent, are_daemon_sets_known},
         finding::{Code, Recorder},
         repair::{is_start_up_taint, is_starting},
         rule::{Rule, RuleContext},
@@ -66,18 +65,16 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let beside = || Agent::missing_beside(cx.cluster, node, sound?);
     match fault {
         Fault::Network => {
-            let plugin = Agent::on_node(cx.cluster, node, platforms::NETWORK_PLUGINS, |_| true).or_else(beside);
+            let plugin = Agent::of_plugin(cx.cluster, node, &NodePlugin::Network).or_else(beside);
             network(cx, out, node, plugin);
         }
         Fault::Taint(taint) => {
             let words =
                 platforms::agent_of(&taint.key).map_or_else(|| platforms::vendor_words(&taint.key), <[_]>::to_vec);
             let on_node = || Agent::on_node(cx.cluster, node, &words, |_| true).filter(Agent::is_broken);
-            start_up(
-                out,
-                node,
-                on_node().or_else(|| Agent::broken_controller(cx.cluster, &words, |_| true)).or_else(beside),
-            );
+            let controller =
+                || Agent::controllers(cx.cluster, &words, |_| true).into_iter().find(|it| !it.is_running());
+            start_up(out, node, on_node().or_else(controller).or_else(beside));
         }
     }
     let faulty = siblings.iter().filter(|other| fault_of(cx, other).is_some());
@@ -109,18 +106,18 @@ fn fault_of<'n>(cx: &RuleContext<'_>, node: &'n NodeInfo) -> Option<Fault<'n>> {
 
 fn network(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, plugin: Option<Agent<'_>>) {
     let is_everywhere = cx.cluster.nodes.iter().all(NodeInfo::lacks_network);
-    let is_surely_absent = is_everywhere && are_daemon_sets_known(cx.cluster);
+    let is_surely_absent = is_everywhere && cx.cluster.are_daemon_sets_known();
     let on = |f: &Formatter<'_>| if is_everywhere { "the nodes".into() } else { f.node(&node.name) };
     out.clue(NETWORK_PLUGIN, |f| match &plugin {
         Some(plugin) => {
-            text!(f, "The network plugin is not ready on {}: {} {}.", on(f), plugin.name(f), plugin.plight(f))
+            text!(f, "The network plugin is not ready on {}: {}.", on(f), f.agent(plugin))
         }
         None if is_surely_absent => "No network plugin (CNI) is ready, and no DaemonSet looks like one.".into(),
         None => text!(f, "The network plugin (CNI) is not ready on {}.", on(f)),
     })
     .brief(|_| "The network plugin (CNI) is not ready.".into());
     out.advise(Action::RepairNode, Rank::Mend, |f| match &plugin {
-        Some(plugin) => text!(f, "Mend the network plugin. {}", plugin.cure(f)),
+        Some(plugin) => text!(f, "Mend the network plugin. {}", f.agent_advice(plugin)),
         None if is_surely_absent => "Install a network plugin (CNI), or get the cluster's own running. The nodes then become ready by themselves.".into(),
         None => text!(f, "Get the network plugin (CNI) running on {}.", on(f)),
     });
@@ -128,12 +125,10 @@ fn network(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, plugin
 
 fn start_up(out: &mut Recorder<'_>, node: &NodeInfo, lifter: Option<Agent<'_>>) {
     if let Some(agent) = &lifter {
-        out.clue(START_UP_TAINT, |f| {
-            text!(f, "The start-up taint stays because {} {}.", agent.name(f), agent.plight(f))
-        });
+        out.clue(START_UP_TAINT, |f| text!(f, "The start-up taint stays because {}.", f.agent(agent)));
     }
     out.advise(Action::RepairNode, Rank::Mend, |f| match &lifter {
-        Some(agent) => text!(f, "{} It then lifts the start-up taint itself.", agent.cure(f)),
+        Some(agent) => text!(f, "{} It then lifts the start-up taint itself.", f.agent_advice(agent)),
         None => text!(
             f,
             "Find the agent or controller that has not finished setting up {}. It removes the taint itself.",

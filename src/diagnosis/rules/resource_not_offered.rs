@@ -4,9 +4,8 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::{NodeInfo, Resource, platforms},
+    cluster::{Agent, NodeInfo, Resource, platforms},
     diagnosis::{
-        agents::{Agent, AgentState, are_daemon_sets_known, mentions},
         autoscalers::pool_name,
         filter_results::NodeResult,
         finding::{Code, Property, Recorder, Weight},
@@ -250,47 +249,51 @@ fn plugin<'a>(
     wanted: fn(&Agent<'a>) -> bool,
 ) -> bool {
     let words = [platforms::vendor_words(resource.name()), resource.name().split('/').skip(1).collect()].concat();
-    let named = Agent::on_node(cx.cluster, node, &words, |set| mentions(set, "plugin") && !mentions(set, "csi"));
+    let named = Agent::on_node(cx.cluster, node, &words, |set| set.mentions("plugin") && !set.mentions("csi"));
     let Some(plugin) = named.filter(wanted) else {
         let Some(agent) = sibling.and_then(|sibling| Agent::missing_beside(cx.cluster, node, sibling)) else {
             return false;
         };
         out.clue(DEVICE_PLUGIN, |f| {
-            text!(
-                f,
-                "On that node {} {}. It runs on a like node that offers the resource.",
-                agent.name(f),
-                agent.plight(f)
-            )
+            text!(f, "On that node {}. It runs on a like node that offers the resource.", f.agent(&agent))
         });
         out.advise(Action::FixDevices, Rank::Mend, |f| {
-            text!(f, "{} It is probably what publishes {}.", agent.cure(f), resource)
+            text!(f, "{} It is probably what publishes {}.", f.agent_advice(&agent), resource)
         });
         return true;
     };
-    let (labeller, is_running) = (plugin.labeller(cx.cluster, node), matches!(plugin.state, AgentState::Running));
+    let (labeller, is_running) = (plugin.labeller(cx.cluster, node), plugin.is_running());
     if let Some(labeller) = &labeller {
         out.clue(LABELLER_MISSING, |f| {
-            text!(f, "The device plugin waits for a label from {}, which {}.", labeller.name(f), labeller.plight(f))
+            text!(
+                f,
+                "The device plugin waits for a label from {}, which {}.",
+                f.owner(&labeller.owner),
+                f.agent_state(labeller)
+            )
         });
     }
     let but = when(is_running, " but offers nothing: the node lacks the hardware or the driver");
-    out.clue(DEVICE_PLUGIN, |f| text!(f, "Its device plugin, {}, {}{}.", plugin.name(f), plugin.plight(f), but))
-        .brief(|f| text!(f, "Its device plugin {}{}.", plugin.plight(f), but));
+    out.clue(DEVICE_PLUGIN, |f| {
+        text!(f, "Its device plugin, {}, {}{}.", f.owner(&plugin.owner), f.agent_state(&plugin), but)
+    })
+    .brief(|f| text!(f, "Its device plugin {}{}.", f.agent_state(&plugin), but));
     out.advise(Action::FixDevices, Rank::Mend, |f| match &labeller {
-        Some(labeller) => text!(f, "{} It then labels the node, and the device plugin follows.", labeller.cure(f)),
+        Some(labeller) => {
+            text!(f, "{} It then labels the node, and the device plugin follows.", f.agent_advice(labeller))
+        }
         None if is_running => text!(
             f,
             "Read the device plugin's log, and check that the nodes have the hardware and driver for {}.",
             resource
         ),
-        None => text!(f, "{} It is the device plugin for {}.", plugin.cure(f), resource),
+        None => text!(f, "{} It is the device plugin for {}.", f.agent_advice(&plugin), resource),
     });
     true
 }
 
 fn no_plugin(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resource, is_injected: bool) {
-    let is_known = are_daemon_sets_known(cx.cluster);
+    let is_known = cx.cluster.are_daemon_sets_known();
     if is_known && !is_injected {
         out.clue(DEVICE_PLUGIN, |f| text!(f, "No DaemonSet looks like a device plugin for {}.", resource));
     }

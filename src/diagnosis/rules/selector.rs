@@ -6,9 +6,8 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::platforms,
+    cluster::{Agent, platforms},
     diagnosis::{
-        agents::Agent,
         autoscalers::pool_name,
         finding::{Code, Recorder},
         rule::{Rule, RuleContext},
@@ -89,10 +88,10 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         } else if let Some(agent) = broken_labeller(cx, wanted) {
             is_explained = true;
             out.clue(LABEL_NOT_SET, |f| {
-                text!(f, "That label comes from {}, which {}.", agent.name(f), agent.plight(f))
+                text!(f, "That label comes from {}, which {}.", f.owner(&agent.owner), f.agent_state(&agent))
             });
             out.advise(Action::RepairNode, Rank::Mend, |f| {
-                text!(f, "{} It then labels the nodes that qualify.", agent.cure(f))
+                text!(f, "{} It then labels the nodes that qualify.", f.agent_advice(&agent))
             });
             out.veto(Veto::Simulated(Action::RelaxConstraint));
         } else if let Some(meant) = near_miss(cx, out, wanted) {

@@ -4,9 +4,8 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::{Access, platforms},
+    cluster::{Access, Agent, platforms},
     diagnosis::{
-        agents::{Agent, mentions},
         cause::Basis,
         filter_results::NodeResult,
         finding::{Code, Property, Recorder, Weight},
@@ -89,9 +88,9 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         && let Some(agent) = broken_provisioner(cx, name)
     {
         has_failed = true;
-        out.clue(PROVISIONER_DOWN, |f| text!(f, "Its storage system is down: {} {}.", agent.name(f), agent.plight(f)));
+        out.clue(PROVISIONER_DOWN, |f| text!(f, "Its storage system is down: {}.", f.agent(&agent)));
         out.advise(Action::FixStorage, Rank::Mend, |f| {
-            text!(f, "{} It provisions for {}.", agent.cure(f), public(name))
+            text!(f, "{} It provisions for {}.", f.agent_advice(&agent), public(name))
         });
     }
     if provisioner.is_some() && !has_failed && matches!(cx.basis, Basis::Provisioning { .. } | Basis::Rejection(_)) {
@@ -102,8 +101,8 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
 
 fn broken_provisioner<'a>(cx: &RuleContext<'a>, name: &str) -> Option<Agent<'a>> {
     let words = [platforms::vendor_words(name), name.split('/').skip(1).collect()].concat();
-    let provisions = |each: &Workload| ["csi", "provisioner"].iter().any(|word| mentions(each, word));
-    Agent::broken_controller(cx.cluster, &words, provisions)
+    let provisions = |each: &Workload| ["csi", "provisioner"].iter().any(|word| each.mentions(word));
+    Agent::controllers(cx.cluster, &words, provisions).into_iter().find(|agent| !agent.is_running())
 }
 
 fn conclude(cx: &RuleContext<'_>, out: &mut Recorder<'_>, provisioner: Option<&Str>) {

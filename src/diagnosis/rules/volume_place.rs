@@ -4,9 +4,8 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::{NodeInfo, platforms},
+    cluster::{Agent, NodeInfo, NodePlugin, platforms},
     diagnosis::{
-        agents::{Agent, mentions},
         filter_results::NodeResult,
         finding::{Code, Recorder},
         rule::{Rule, RuleContext},
@@ -121,23 +120,22 @@ fn driver_missing(cx: &RuleContext<'_>, out: &mut Recorder<'_>, wanted: &Require
         .filter(|node| !node.labels().contains_key(&wanted.key) && is_in_place(node));
     let sibling = cx.cluster.nodes.iter().find(|node| node.labels().contains_key(&wanted.key));
     let broken = unlabelled.take(NODES_EXAMINED).find_map(|node| {
-        let named = Agent::on_node(cx.cluster, node, &platforms::vendor_words(driver), |set| mentions(set, "csi"));
+        let named = Agent::of_plugin(cx.cluster, node, &NodePlugin::Storage(driver.clone()));
         Some((node, named.or_else(|| Agent::missing_beside(cx.cluster, node, sibling?)).filter(Agent::is_broken)?))
     });
     let Some((node, agent)) = broken else { return false };
     out.clue(STORAGE_DRIVER_MISSING, |f| {
         text!(
             f,
-            "{} lacks that label because driver {} does not run there: {} {}.",
+            "{} lacks that label because driver {} does not run there: {}.",
             f.node(&node.name),
             public(driver),
-            agent.name(f),
-            agent.plight(f)
+            f.agent(&agent)
         )
     })
-    .brief(|f| text!(f, "The driver does not run on {}: it {}.", f.node(&node.name), agent.plight(f)));
+    .brief(|f| text!(f, "The driver does not run on {}: it {}.", f.node(&node.name), f.agent_state(&agent)));
     out.advise(Action::FixStorage, Rank::Mend, |f| {
-        text!(f, "{} The driver then labels the node, and the data need not move.", agent.cure(f))
+        text!(f, "{} The driver then labels the node, and the data need not move.", f.agent_advice(&agent))
     });
     out.veto(Veto::Simulated(Action::RelaxConstraint));
     true
