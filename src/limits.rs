@@ -24,6 +24,8 @@ pub const EDITS_IN_A_REMEDY: usize = 6;
 pub const NODES_RESIZED: usize = 12;
 /// How many other waiting pods a larger node gets room for. More than that need nodes of their own.
 pub const COMPETITORS_FOR_A_LARGER_NODE: usize = 16;
+/// A request that is divided by at most this is trimmed before larger nodes are bought for it.
+pub const SLIGHT_CUT: f64 = 1.1;
 /// A request that is divided by more than this is a last resort.
 pub const DEEP_CUT: i64 = 4;
 /// A request that is divided by more than this is no advice at all, where nodes would do.

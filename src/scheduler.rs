@@ -25,8 +25,9 @@ use std::sync::Arc;
 pub use self::{
     blocker::*,
     budget::PodRule,
-    claims::{Binding, Claims},
+    claims::{Binding, Claim, Claims},
     device_problem::*,
+    in_tree::Migration,
     node_local::NodeLocal,
     nominees::is_being_bound,
     plugins::dynamic_resources::{Awaited, awaited_device, resource_claim_name},

@@ -106,6 +106,22 @@ impl<'a> Agent<'a> {
         found.into_iter().filter_map(|(kind, workload)| Self::of_controller(cluster, kind, workload)).collect()
     }
 
+    /// A workload whose pod fails or waits for a node, in a namespace that is named after one of the words.
+    pub fn failing_in(cluster: &'a Cluster, words: &[&str]) -> Option<Self> {
+        let is_named =
+            |namespace: &Str| words.iter().any(|word| format!("-{namespace}-").contains(&format!("-{word}-")));
+        let namespaces = cluster.placed.namespaces().filter(|namespace| is_named(namespace));
+        let placed = namespaces.flat_map(|namespace| cluster.placed.replicas_in(namespace)).flat_map(|(_, pods)| pods);
+        let stuck = placed.filter(|pod| has_waiting_container(pod));
+        if let Some(pod) = stuck.min_by_key(|pod| pod.key()) {
+            return Some(Self { owner: cluster.workload_of(&pod.to_pod()), state: AgentState::Failing(pod) });
+        }
+        // One that has claims may only wait for the same storage.
+        let has_claims = |pod: &Pod| pod.spec.volumes.iter().any(|volume| volume.affects_scheduling());
+        let waiting = cluster.waiting.values().find(|pod| is_named(&pod.metadata.namespace) && !has_claims(pod))?;
+        Some(Self { owner: cluster.workload_of(waiting), state: AgentState::Unscheduled })
+    }
+
     /// `None` if its pods were not read.
     fn of_controller(cluster: &'a Cluster, kind: Kind, workload: &Workload) -> Option<Self> {
         let (namespace, owner) = (&workload.metadata.namespace, Owner::of_kind(kind, workload.metadata.key()));
@@ -176,7 +192,11 @@ impl<'a> AgentState<'a> {
 }
 
 fn is_failing(pod: &PodInfo) -> bool {
-    pod.detail.is_some() || !pod.is_ready
+    !pod.is_ready || has_waiting_container(pod)
+}
+
+fn has_waiting_container(pod: &PodInfo) -> bool {
+    pod.detail.as_ref().is_some_and(|detail| detail.waiting.is_some())
 }
 
 /// The wanted workloads that mention most of the words, and at least one.

@@ -155,6 +155,37 @@ impl LaunchFault {
     }
 }
 
+pub const DEFAULT_MAX_PODS: i64 = 110;
+
+/// What sets the number of pods that a node may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PodLimit {
+    Kubelet,
+    /// On EKS each pod takes an address of one of the machine's network interfaces.
+    AddressesOfMachineType,
+    /// On GKE and AKS it is a property of the pool, which cannot be changed.
+    Pool,
+    /// A node's usual range has 256 addresses.
+    AddressRange,
+}
+
+impl PodLimit {
+    pub fn of(node: &Node, limit: i64) -> Self {
+        let has_label = |prefixes: &[&str]| {
+            node.metadata.labels.keys().any(|key| prefixes.iter().any(|prefix| key.starts_with(prefix)))
+        };
+        let is_eks = has_label(&["eks.amazonaws.com/", "alpha.eksctl.io/", "karpenter.k8s.aws/"])
+            || node.status.node_info.kubelet_version.contains("-eks-");
+        match limit {
+            // These two are what EKS sets where addresses are not the bound.
+            _ if is_eks && ![DEFAULT_MAX_PODS, 250].contains(&limit) => Self::AddressesOfMachineType,
+            _ if has_label(&["cloud.google.com/gke-", "kubernetes.azure.com/"]) => Self::Pool,
+            250..=256 => Self::AddressRange,
+            _ => Self::Kubelet,
+        }
+    }
+}
+
 pub fn has_label(labels: &Labels, (key, value): (&str, &str)) -> bool {
     labels.get(key).is_some_and(|own| own == value)
 }
@@ -187,7 +218,8 @@ pub fn standard_label(key: &str) -> &str {
         "beta.kubernetes.io/arch" => "kubernetes.io/arch",
         "beta.kubernetes.io/os" => "kubernetes.io/os",
         "beta.kubernetes.io/instance-type" => INSTANCE_TYPE_LABEL,
-        BETA_ZONE_LABEL | "topology.ebs.csi.aws.com/zone" | "topology.disk.csi.azure.com/zone" => ZONE_LABEL,
+        BETA_ZONE_LABEL => ZONE_LABEL,
+        _ if key.starts_with("topology.") && key.ends_with("/zone") => ZONE_LABEL,
         BETA_REGION_LABEL => REGION_LABEL,
         standard => standard,
     }

@@ -36,6 +36,9 @@ impl Formatter<'_> {
                 "Ask the cluster's operator to get the add-on that the finding describes running.".into()
             }
             AgentState::Running => text!(f, "Read the log of {}.", name),
+            AgentState::Failing(pod) if agent.owner.key == pod.key() => {
+                text!(f, "Get {} running: read its events and its log.", f.other_pod(pod))
+            }
             AgentState::Failing(pod) => {
                 text!(f, "Get {} running: read the events and the log of {}.", name, f.other_pod(pod))
             }

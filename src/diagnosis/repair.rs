@@ -4,7 +4,7 @@ use super::autoscalers::START_UP;
 use crate::{
     api::Action,
     cluster::{Cluster, NodeInfo},
-    diagnosis::{context::AnalysisContext, finding::Recorder, suggestion::Rank},
+    diagnosis::{context::AnalysisContext, finding::Recorder, suggestion::Rank, volume_places::holds_local_volume},
     k8s::{KARPENTER_POOL_LABEL, NOT_READY_TAINT, Taint, TaintPurpose, ZONE_LABEL},
     scheduler::Blocker,
     text::{Formatter, Text, text},
@@ -33,30 +33,34 @@ pub fn node_in_zone(f: &Formatter<'_>, node: &NodeInfo) -> Text {
 /// Says nothing of any other blocker.
 pub fn advise_repair(cx: &AnalysisContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, blocker: &Blocker) {
     let Blocker::Taint(taint, purpose) = blocker else { return };
-    let description: fn(&Formatter<'_>, Text) -> Text = match (purpose, taint.key.rsplit('/').next()) {
-        _ if is_starting(cx, node) => return,
-        (TaintPurpose::Deliberate | TaintPurpose::Cordon, _) => return,
-        (TaintPurpose::Startup, _) => |f, node| {
-            text!(
+    if matches!(purpose, TaintPurpose::Deliberate | TaintPurpose::Cordon) || is_starting(cx, node) {
+        return;
+    }
+    let has_data = holds_local_volume(cx.cluster, node);
+    out.advise(Action::RepairNode, Rank::Mend, |f| {
+        let node = node_in_zone(f, node);
+        match (purpose, taint.key.rsplit('/').next()) {
+            (TaintPurpose::Startup, _) => text!(
                 f,
                 "Find the agent or controller that has not finished setting up {}. It removes the taint itself.",
                 node
-            )
-        },
-        (TaintPurpose::Removal, _) => |f, node| text!(f, "Replace {}, which is on its way out.", node),
-        (_, Some("disk-pressure")) => |f, node| {
-            text!(
+            ),
+            (TaintPurpose::Removal, _) if has_data => {
+                text!(f, "Stop the removal of {}, or copy its data off first: it holds a local volume.", node)
+            }
+            (TaintPurpose::Removal, _) => text!(f, "Replace {}, which is on its way out.", node),
+            (_, Some("disk-pressure")) => text!(
                 f,
                 "Free disk space on {}: unused images, logs and emptyDir volumes. The taint then goes by itself.",
                 node
-            )
-        },
-        (_, Some("memory-pressure" | "pid-pressure")) => {
-            |f, node| text!(f, "Find and limit what exhausts {}. The taint then goes by itself.", node)
+            ),
+            (_, Some("memory-pressure" | "pid-pressure")) => {
+                text!(f, "Find and limit what exhausts {}. The taint then goes by itself.", node)
+            }
+            _ if has_data => {
+                text!(f, "Repair {}. It holds a local volume, whose data a new machine would not have.", node)
+            }
+            _ => text!(f, "Repair or replace {}. The taint goes by itself once the node is healthy.", node),
         }
-        (TaintPurpose::Health, _) => {
-            |f, node| text!(f, "Repair or replace {}. The taint goes by itself once the node is healthy.", node)
-        }
-    };
-    out.advise(Action::RepairNode, Rank::Mend, |f| description(f, node_in_zone(f, node)));
+    });
 }

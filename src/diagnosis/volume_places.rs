@@ -3,14 +3,16 @@
 use itertools::Itertools;
 
 use crate::{
-    cluster::platforms::standard_label,
+    cluster::{Cluster, NodeInfo, platforms::standard_label},
     diagnosis::context::AnalysisContext,
     k8s::{BETA_REGION_LABEL, BETA_ZONE_LABEL, Operator, PersistentVolume, REGION_LABEL, Requirement, Str, ZONE_LABEL},
-    scheduler::Binding,
-    text::{Formatter, Text, separated},
+    scheduler::{Binding, is_reachable},
+    text::{Formatter, Text, joined, separated},
 };
 
 const CLAIMS_SHOWN: usize = 6;
+/// The ends of the labels by which Kubernetes and the drivers of local disks name one node.
+const NODE_KEYS: [&str; 4] = ["hostname", "node", "nodename", "nodeid"];
 
 /// Each bound claim whose volume is tied to some nodes, and to which.
 pub fn volume_places(cx: &AnalysisContext<'_>) -> Vec<(Str, Vec<Requirement>)> {
@@ -41,9 +43,44 @@ pub fn place_of(volume: &PersistentVolume) -> Vec<Requirement> {
 }
 
 pub fn place_in_words(f: &Formatter<'_>, place: &[Requirement]) -> Text {
-    let each = place.iter().map(|wanted| match wanted.values.as_slice() {
-        [only] if wanted.operator == Operator::In => f.domain(standard_label(&wanted.key), only),
+    if let Some(node) = host_of(place) {
+        return f.node(node);
+    }
+    // A zone says which region it is in, and a driver's label may repeat the standard one.
+    let has_zone = place.iter().any(|wanted| standard_label(&wanted.key) == ZONE_LABEL);
+    let telling = place.iter().filter(|wanted| !has_zone || standard_label(&wanted.key) != REGION_LABEL);
+    let each = telling.unique_by(|wanted| standard_label(&wanted.key)).map(|wanted| match wanted.operator {
+        Operator::In => {
+            joined(wanted.values.iter().map(|value| f.domain(standard_label(&wanted.key), value)).dedup(), "or")
+        }
         _ => f.requirement(wanted),
     });
     separated(each, ", ")
+}
+
+/// The name of the one node that the place stands for, if the volume is on a node's own disk.
+pub fn host_of(place: &[Requirement]) -> Option<&Str> {
+    let names_node = |wanted: &&Requirement| {
+        let name = wanted.key.rsplit('/').next().unwrap_or_default();
+        NODE_KEYS.contains(&name) && wanted.operator == Operator::In
+    };
+    place.iter().find(names_node)?.values.iter().exactly_one().ok()
+}
+
+/// Whether no node could meet both requirements.
+pub fn exclude_each_other(one: &Requirement, other: &Requirement) -> bool {
+    let rules_out = |listed: &Requirement, test: &Requirement| {
+        listed.operator == Operator::In && !listed.values.iter().any(|value| test.accepts(Some(value)))
+    };
+    standard_label(&one.key) == standard_label(&other.key) && (rules_out(one, other) || rules_out(other, one))
+}
+
+/// Whether a claim's data is on the node's own disk, and would go with the machine.
+pub fn holds_local_volume(cluster: &Cluster, node: &NodeInfo) -> bool {
+    let mut bound = cluster.volumes.iter().filter(|volume| volume.spec.claim_ref.is_some());
+    bound.any(|volume| {
+        volume.spec.node_affinity.required.is_some()
+            && is_reachable(volume, node)
+            && host_of(&place_of(volume)).is_some()
+    })
 }

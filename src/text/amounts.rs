@@ -1,7 +1,5 @@
 //! Amounts and times as people write them.
 
-use std::ops::Range;
-
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Text, counted};
@@ -10,13 +8,16 @@ use crate::cluster::{CPU, Resource};
 const BYTE_UNITS: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// `1500Mi` is still read at a glance.
 const MAX_EXACT_DIGITS: usize = 4;
-/// In such a sum, parts of a core say nothing. More than that is a typo, which is shown as it is.
-const MILLICORES_OF_MANY_NODES: Range<i64> = 1_000_000..1_000_000_000;
+/// From this many millicores on, CPU is rounded to tenths of a core, and from twice as many to whole cores.
+const MANY_MILLICORES: i64 = 10_000;
 
-/// Exact where that is short, and otherwise rounded: `1.4Gi`.
+/// Exact where that is short, and otherwise rounded: `1.4Gi`, `15.9`, `56`.
 pub fn amount(resource: &Resource, amount: i64) -> Text {
-    let is_many_cores = resource.is(CPU) && MILLICORES_OF_MANY_NODES.contains(&amount);
-    let exact = exact(resource, if is_many_cores { amount / 1000 * 1000 } else { amount });
+    if resource.is(CPU) && amount >= MANY_MILLICORES && amount % 1000 != 0 {
+        let cores = format!("{:.*}", usize::from(amount < 2 * MANY_MILLICORES), amount as f64 / 1000.0);
+        return Text(cores.trim_end_matches(".0").to_owned());
+    }
+    let exact = exact(resource, amount);
     if !resource.is_bytes() || exact.matches(|c: char| c.is_ascii_digit()).count() <= MAX_EXACT_DIGITS {
         return exact;
     }
@@ -51,7 +52,7 @@ pub fn amount_of(resource: &Resource, of: i64) -> Text {
 
 /// An amount that stands alone in its clause. `4` becomes `4 CPU`, while `500m` and `2Gi` speak for themselves.
 pub fn with_unit(resource: &Resource, amount: Text) -> Text {
-    if amount.bytes().all(|byte| byte.is_ascii_digit()) { amount.then(&noun(resource)) } else { amount }
+    if amount.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') { amount.then(&noun(resource)) } else { amount }
 }
 
 /// `08:09 UTC`.
@@ -82,13 +83,17 @@ mod tests {
         {
             assert_eq!(&*amount(&memory, bytes), text);
         }
-        assert_eq!(&*amount(&Resource::named(CPU), 15_890), "15890m");
-        assert_eq!(&*amount(&Resource::named(CPU), 30_056_420), "30056");
+        for (millicores, text) in
+            [(7910, "7910m"), (15_890, "15.9"), (15_990, "16"), (55_750, "56"), (30_056_420, "30056")]
+        {
+            assert_eq!(&*amount(&Resource::named(CPU), millicores), text);
+        }
     }
 
     #[test]
     fn a_near_miss_is_shown_exactly() {
         let (memory, gibibyte) = (Resource::named(MEMORY), 1 << 30);
         assert_eq!(&*against(&memory, gibibyte + 1024, gibibyte), "1048577Ki");
+        assert_eq!(&*against(&Resource::named(CPU), 55_750, 56_000), "55750m");
     }
 }

@@ -122,7 +122,7 @@ impl Printer<'_> {
         }
         let restarts = when(
             !restarted.is_empty(),
-            text!(f, " Resizing usually restarts {}.", f.other_pods(restarted.iter().copied())),
+            text!(f, "Resizing usually restarts {}.", f.other_pods(restarted.iter().copied())),
         );
         let machines = match (nodes, is_larger) {
             (0, _) => return None,
@@ -132,9 +132,11 @@ impl Printer<'_> {
         };
         let shared = when(
             proof.others_placed > 0,
-            text!(f, " The room also goes to {} of other workloads.", counted(proof.others_placed, "waiting pod")),
+            text!(f, "The room also goes to {} of other workloads.", counted(proof.others_placed, "waiting pod")),
         );
-        Some(text!(f, "{} to pay for.{}{}", machines, restarts, shared))
+        // In a plan the machines are the action itself.
+        let price = when(self.pod.is_some(), text!(f, "{} to pay for.", machines));
+        Some(price.then(&restarts).then(&shared))
     }
 
     fn costs_of(&self, operation: &Operation, proof: &Proof) -> Vec<Text> {
@@ -222,7 +224,11 @@ impl Printer<'_> {
                 text!(f, "Each pod {} {} less, which it may need.", verb, less)
             }
             Edit::Tolerate { replaces: None, .. } => "The taint may be there to keep such pods off.".into(),
-            Edit::Unselect(_) => "Pods may land on nodes that lack what they were selecting.".into(),
+            Edit::Unselect(wanted) => text!(
+                f,
+                "It gives up {}, which the workload asks for on purpose. The check shows that the pods are placed, not that they may run there.",
+                f.requirement(wanted)
+            ),
             Edit::SoftenSpread { .. } | Edit::LowerMinDomains { .. } | Edit::SoftenAffinity { is_anti: true, .. } => {
                 "Pods may crowd together, and then fail together.".into()
             }

@@ -1,5 +1,7 @@
 //! What a remedy does, in words. They name every change that its command makes.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -132,16 +134,15 @@ impl Printer<'_> {
             !sizes.is_empty(),
             text!(f, " that {} {}", if total == 1 { "allocates" } else { "allocate" }, self.sizes(sizes, true)),
         );
-        let zone_of = |node: &NodeInfo| node.labels().get(ZONE_LABEL).filter(|zone| f.may_name(zone)).cloned();
-        let zones = added.iter().map(|(node, count)| Some((zone_of(node)?, *count))).collect::<Option<Vec<_>>>();
-        let zones = match zones.filter(|_| self.cluster.nodes.domains(&ZONE_LABEL.into()).values.len() > 1).as_deref() {
-            None => when(added.len() > 1, ", in different topology domains"),
-            Some([(zone, _)]) => text!(f, " in zone {}", zone),
-            Some(zones) => text!(
-                f,
-                ": {}",
-                listed(zones.iter().sorted().map(|(zone, count)| text!(f, "{} in zone {}", *count, zone)))
-            ),
+        let mut by_zone = BTreeMap::new();
+        for (node, count) in &added {
+            *by_zone.entry(node.zone().filter(|zone| f.may_name(zone))).or_insert(0_usize) += count;
+        }
+        let has_zones = self.cluster.nodes.domains(&ZONE_LABEL.into()).values.len() > 1 && !by_zone.contains_key(&None);
+        let zones = match Vec::from_iter(by_zone).as_slice() {
+            _ if !has_zones => when(added.len() > 1, ", in different topology domains"),
+            [(zone, _)] => text!(f, " in zone {}", zone),
+            zones => text!(f, ": {}", listed(zones.iter().map(|(zone, count)| text!(f, "{} in zone {}", count, zone)))),
         };
         text!(f, "add {} {}{}{}{}", nodes, f.like(&first.pool, &first.name), example, size, zones)
     }
@@ -206,7 +207,9 @@ impl Printer<'_> {
             Edit::Relabel { from, to, .. } => {
                 text!(f, "change {} to {} in the pod affinity term", pod_label(from), pod_label(to))
             }
-            Edit::Unselect(wanted) => text!(f, "drop the requirement {}", f.requirement(wanted)),
+            Edit::Unselect(wanted) => {
+                text!(f, "drop the requirement {}, if the pods may run on nodes without it", f.requirement(wanted))
+            }
             Edit::SoftenSpread { key } => {
                 text!(f, "set whenUnsatisfiable to ScheduleAnyway in the spread by {}", f.scope(key))
             }

@@ -8,7 +8,7 @@ use super::{Simulated, requests, search::Search};
 use crate::{
     api::{Action, Cause},
     cluster::{NodeInfo, Resource, Resources},
-    diagnosis::suggestion::Rank,
+    diagnosis::{suggestion::Rank, volume_places::holds_local_volume},
     k8s::Pod,
     limits::{COMPETITORS_FOR_A_LARGER_NODE, NODES_RESIZED},
     scheduler::{Blocker, Filters, Shortage},
@@ -91,8 +91,10 @@ impl Search<'_, '_> {
             let blockers = filters.blockers_on(node);
             !blockers.is_empty() && blockers.iter().all(|blocker| offered(blocker).is_some())
         };
+        // A machine is mostly enlarged by replacing it, and the data on its disks goes with it.
+        let may_go = |node: &NodeInfo| self.may_copy(node) && !holds_local_volume(self.cx.cluster, node);
         let mut nodes = self.cx.results.nodes().filter(is_considered).take_while(|_| self.steps.spend(filters.cost()));
-        nodes.find(|node| is_sound(node) && self.may_copy(node) && lacks_only_room(node))
+        nodes.find(|node| is_sound(node) && lacks_only_room(node) && may_go(node))
     }
 
     fn resize(&self, node: &NodeInfo, pods: i64) -> Option<Operation> {

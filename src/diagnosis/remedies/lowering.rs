@@ -14,9 +14,9 @@ use crate::{
     cluster::{NodeInfo, Resource},
     diagnosis::suggestion::Rank,
     k8s::Str,
-    limits::{ABSURD_CUT, DEEP_CUT},
+    limits::{ABSURD_CUT, DEEP_CUT, SLIGHT_CUT},
     scheduler::{Blocker, Reason, Shortage},
-    simulation::{pinned_node, template_owner},
+    simulation::{Edit, pinned_node, template_owner},
 };
 
 impl Search<'_, '_> {
@@ -34,10 +34,8 @@ impl Search<'_, '_> {
             .into_iter()
             .filter_map(|(sizes, percent)| self.cut_to(&start, sizes.as_ref()?, percent));
         let drafts = for_all.chain(for_one).filter(Draft::lives_up).sorted_by(|a, b| depth(a).total_cmp(&depth(b)));
-        let drafts = drafts.filter(|draft| !nodes_do || depth(draft) <= ABSURD_CUT as f64).map(|draft| Draft {
-            rank: if depth(&draft) > DEEP_CUT as f64 { Rank::LastResort } else { draft.rank },
-            ..draft
-        });
+        let drafts = drafts.filter(|draft| !nodes_do || depth(draft) <= ABSURD_CUT as f64);
+        let drafts = drafts.map(|draft| Draft { rank: rank_of(&draft, nodes_do), ..draft });
         self.first_whole(drafts, |draft| if nodes_do { self.prove(draft) } else { self.with_nodes_if_needed(draft) })
     }
 
@@ -104,6 +102,20 @@ fn largest_size(rooms: impl Iterator<Item = i64>, pods: usize, most: i64) -> i64
         (low, high) = if holds_all(middle) { (middle, high) } else { (low, middle - 1) };
     }
     low
+}
+
+/// A request of a machine's nominal size misses only what the system keeps, and a trim is less than new machines.
+fn rank_of(draft: &Draft, nodes_do: bool) -> Rank {
+    let is_harmless = |edit: &Edit| match edit {
+        // A lower limit on memory can kill the container.
+        Edit::Requests { resource, cuts, .. } => !resource.is_bytes() || cuts.iter().all(|cut| cut.limit.is_none()),
+        _ => false,
+    };
+    match depth(draft) {
+        depth if depth > DEEP_CUT as f64 => Rank::LastResort,
+        depth if depth <= SLIGHT_CUT && !nodes_do && draft.edits.iter().all(is_harmless) => Rank::MoveCheap,
+        _ => draft.rank,
+    }
 }
 
 /// By how much the draft divides the request that it cuts most.

@@ -1,12 +1,13 @@
 //! The smallest cut that brings a pod's request down to what is available.
 
 use crate::{
-    cluster::{Cluster, Resource, requests_of},
+    cluster::{CPU, Cluster, Resource, requests_of},
     diagnosis::suggestion::edit_of_requests,
     k8s::{CPU_AND_MEMORY, Pod, PodSpec, Quantity},
     simulation::{Cut, Edit},
 };
 
+const CORE: i64 = 1000;
 const MEBIBYTE: i64 = 1 << 20;
 const GIBIBYTE: i64 = 1 << 30;
 /// No container starts with less memory than this.
@@ -41,6 +42,8 @@ pub fn step(resource: &Resource, amount: i64) -> i64 {
         Some(page) => page.units().max(1),
         None if resource.is_bytes() && amount >= 32 * GIBIBYTE => GIBIBYTE,
         None if resource.is_bytes() => MEBIBYTE,
+        None if resource.is(CPU) && amount >= 20 * CORE => CORE,
+        None if resource.is(CPU) && amount >= 10 * CORE => CORE / 10,
         None => 1,
     }
 }

@@ -36,9 +36,9 @@ const CLAIM_MISBOUND: Code =
     Code { name: "ClaimMisbound", meaning: "A claim is Lost, but its volume exists and names another claim or UID" };
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
-    if let Some(Blocker::ClaimInUse { .. } | Blocker::DiskInUse { .. }) = cx.deciding() {
-        out.advise(Action::FixStorage, Rank::MoveDear, |_| {
-            "Stop the pod that holds the volume, or give this pod a volume of its own.".into()
+    if let Some(Blocker::ClaimInUse { holder, .. } | Blocker::DiskInUse { holder, .. }) = cx.deciding() {
+        out.advise(Action::FixStorage, Rank::MoveDear, |f| {
+            text!(f, "Stop {}, which holds the volume, or give this pod a volume of its own.", f.other_pod(holder))
         });
     }
     if !matches!(cx.cause, Cause::VolumeClaimMissing | Cause::VolumeClaimUnbound) {
@@ -59,8 +59,10 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             ClaimProblem::ClassMissing { class } => classes(cx, out, Some(class)),
             _ => None,
         };
-        if cx.deciding() == Some(blocker) && !matches!(problem, ClaimProblem::Unbound { .. }) {
-            out.advise(Action::FixStorage, Rank::Mend, |f| advice(f, own(claim), problem, class));
+        if cx.deciding() == Some(blocker)
+            && !matches!(problem, ClaimProblem::Unbound { .. } | ClaimProblem::HalfBound { .. })
+        {
+            out.advise(Action::FixStorage, Rank::Mend, |f| advice(cx, f, claim, problem, class));
         }
     }
     if !edits.is_empty() {
@@ -142,9 +144,28 @@ fn classes<'a>(cx: &RuleContext<'a>, out: &mut Recorder<'_>, missing: Option<&St
     meant.or(default).or_else(|| names().exactly_one().ok())
 }
 
-fn advice(f: &Formatter<'_>, claim: Text, problem: &ClaimProblem, class: Option<&Str>) -> Text {
-    let class = class.map_or("one that exists".into(), public);
+fn advice(cx: &RuleContext<'_>, f: &Formatter<'_>, name: &Str, problem: &ClaimProblem, class: Option<&Str>) -> Text {
+    let (claim, class) = (own(name), class.map_or("one that exists".into(), public));
+    let has_no_class =
+        cx.cluster.storage_classes.is_empty() && *cx.cluster.coverage.of(Kind::StorageClass) == Access::Whole;
+    let object = cx.cluster.volume_claims.get(&Key::new(&cx.pod.metadata.namespace, name));
+    let asks_for_none = object.is_some_and(|claim| claim.spec.storage_class_name.is_some());
     match problem {
+        ClaimProblem::NoClass if asks_for_none => text!(
+            f,
+            "Claim {} sets storageClassName to \"\", which turns provisioning off. Make it again with a class, or create a PersistentVolume without one for it.",
+            claim
+        ),
+        ClaimProblem::NoClass if has_no_class => text!(
+            f,
+            "Install a storage provisioner and make its class the default, or create a PersistentVolume for claim {} by hand.",
+            claim
+        ),
+        ClaimProblem::ClassMissing { class: missing } if has_no_class => text!(
+            f,
+            "Install a storage provisioner and create storage class {} for it, or create a PersistentVolume of that class by hand.",
+            public(missing)
+        ),
         ClaimProblem::Missing => {
             text!(f, "Create claim {} in the pod's namespace, or correct its name in the pod.", claim)
         }
@@ -179,12 +200,7 @@ fn advice(f: &Formatter<'_>, claim: Text, problem: &ClaimProblem, class: Option<
                 class
             )
         }
-        ClaimProblem::HalfBound { .. } | ClaimProblem::Unbound { .. } => {
-            text!(
-                f,
-                "Check that the volume which claim {} names exists, is free, and has its class, size and access modes.",
-                claim
-            )
-        }
+        // Other rules follow these to the volume or the provisioner.
+        ClaimProblem::HalfBound { .. } | ClaimProblem::Unbound { .. } => Text::default(),
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     api::Action,
-    cluster::NodeInfo,
+    cluster::{Agent, NodeInfo, NodePlugin},
     diagnosis::{
         cause::Basis,
         finding::{Code, Recorder},
@@ -70,12 +70,15 @@ fn missing(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, driver
             nodes_that(registered, "has", "have")
         ),
     });
+    let plugin = Agent::of_plugin(cx.cluster, node, &NodePlugin::Storage(driver.clone()));
     out.advise(Action::FixStorage, Rank::Mend, |f| {
+        let advice = plugin.as_ref().map(|plugin| text!(f, ": {}. {}", f.agent(plugin), f.agent_advice(plugin)));
         text!(
             f,
-            "Get the node plugin of {} running on {}: check its DaemonSet's selector, tolerations and pods.",
+            "Get the node plugin of {} running on {}{}",
             public(driver),
-            f.node(&node.name)
+            f.node(&node.name),
+            advice.unwrap_or(".".into())
         )
     });
 }

@@ -10,6 +10,7 @@ use crate::{
         repair::node_in_zone,
         rule::{Rule, RuleContext},
         suggestion::{Rank, Veto},
+        volume_places::holds_local_volume,
     },
     k8s::ZONE_LABEL,
     limits::NODES_EXAMINED,
@@ -58,6 +59,13 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             "Bring back {}. Check the zone's status at your provider first: a new node there may not come up either.",
             which(f)
         ),
+        None if holds_local_volume(cx.cluster, node) => {
+            text!(
+                f,
+                "Bring back {}. It holds a local volume, whose data a new machine would not have.",
+                node_in_zone(f, node)
+            )
+        }
         None => {
             text!(f, "Repair or replace {}. The taint goes by itself once the node is healthy.", node_in_zone(f, node))
         }

@@ -118,8 +118,17 @@ fn absent(cx: &RuleContext<'_>, out: &mut Recorder<'_>, position: usize, term: &
                 selected_by(term.label_selector.as_ref())
             )
         });
+        return out.advise(Action::StartDependency, Rank::Mend, |f| {
+            text!(
+                f,
+                "Deploy {} first: none exists. Or correct the labels in the affinity term.",
+                selected_by(term.label_selector.as_ref())
+            )
+        });
     }
-    out.advise(Action::StartDependency, Rank::Mend, |_| "Get the pod that the affinity asks for running first.".into());
+    out.advise(Action::StartDependency, Rank::Mend, |_| {
+        "Get the pod that the affinity asks for scheduled first. Its own diagnosis says how.".into()
+    });
 }
 
 /// Another namespace's pod with nearly that label is more likely a coincidence than what was meant.

@@ -1,5 +1,6 @@
 //! Whether the pod has preempted others, could, or cannot.
 
+use super::terminating::is_overdue;
 use crate::{
     api::Action,
     diagnosis::{
@@ -27,7 +28,9 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         };
         out.add(PREEMPTING, promised)
             .headline(|f| text!(f, "waits for {} to leave", counted(victims.len(), "preempted pod")));
-        out.under_way(PREEMPTING, promised, None);
+        if !victims.iter().any(|victim| is_overdue(victim, cx.now)) {
+            out.under_way(PREEMPTING, promised, None);
+        }
     }
     if !cx.cause.blocks_suitable_nodes() {
         return;

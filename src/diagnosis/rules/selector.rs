@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::{Agent, platforms},
+    cluster::{Agent, POOL_LABELS, platforms},
     diagnosis::{
         autoscalers::pool_name,
         finding::{Code, Recorder},
@@ -14,11 +14,11 @@ use crate::{
         similar,
         suggestion::{Rank, Suggestion, Veto},
     },
-    k8s::{KARPENTER_POOL_LABEL, NODE_NAME_FIELD, Operator, Requirement, Str},
+    k8s::{HOSTNAME_LABEL, INSTANCE_TYPE_LABEL, KARPENTER_POOL_LABEL, NODE_NAME_FIELD, Operator, Requirement, Str},
     limits::{NODES_EXAMINED, TERMS_EXAMINED},
     scheduler::{Blocker, NodeAffinity, Reason},
     simulation::Edit,
-    text::{Text, counted, listed, nodes_that, public, text},
+    text::{Text, counted, listed, nodes_that, public, text, when},
 };
 
 pub const RULE: Rule = Rule {
@@ -108,10 +108,31 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if !corrections.is_empty() {
         correct(cx, out, corrections);
     } else if !is_explained {
-        out.advise(Action::ProvideMatchingNode, Rank::Spend, |f| {
-            text!(f, "Add a node with {}, or label one that qualifies.", f.requirement(first))
+        provide(out, first);
+    }
+}
+
+/// A label that states a fact about a machine must not be put on another.
+fn provide(out: &mut Recorder<'_>, wanted: &Requirement) {
+    let key = platforms::standard_label(&wanted.key);
+    if wanted.operator == Operator::In && [HOSTNAME_LABEL, NODE_NAME_FIELD].contains(&key) {
+        return out.advise(Action::FixSelector, Rank::Mend, |f| {
+            text!(
+                f,
+                "Change {} to a node that is in the cluster, or bring the one that it names back.",
+                f.requirement(wanted)
+            )
         });
     }
+    if platforms::CONTROL_PLANE_TAINTS.contains(&key) {
+        return out.advise(Action::FixSelector, Rank::Mend, |f| {
+            text!(f, "Take {} out of the selector: no node has it. A managed control plane has no Node objects, and runs none of your pods.", f.requirement(wanted))
+        });
+    }
+    let is_fact = key.starts_with("kubernetes.io/") || key == INSTANCE_TYPE_LABEL || POOL_LABELS.contains(&key);
+    out.advise(Action::ProvideMatchingNode, Rank::Spend, |f| {
+        text!(f, "Add a node with {}{}.", f.requirement(wanted), when(!is_fact, ", or label one that qualifies"))
+    });
 }
 
 /// The requirements of the alternative that comes closest, each with how many nodes meet it alone.

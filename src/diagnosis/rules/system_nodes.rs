@@ -10,8 +10,9 @@ use crate::{
         rule::{Rule, RuleContext},
         suggestion::{Rank, Suggestion},
         tolerations::{meant_node, untolerated_on},
+        volume_places::{host_of, volume_places},
     },
-    k8s::{Requirement, Taint},
+    k8s::{HOSTNAME_LABEL, NODE_NAME_FIELD, Operator, Requirement, Taint},
     simulation::Edit,
     text::{Formatter, Text, own, text},
 };
@@ -33,7 +34,8 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     else {
         return;
     };
-    if let Some(sign) = sign_of_belonging(cx, taint) {
+    let tie = tie_to_system_nodes(cx, taint);
+    if let Some(sign) = tie.map(Text::from).or_else(|| sign_of_belonging(cx, taint)) {
         out.clue(MEANT_FOR_SYSTEM_NODES, |f| text!(f, "It is meant for such nodes: {}.", sign));
         let edits = taints.iter().map(|taint| Edit::Tolerate { taint: Taint::clone(taint), replaces: None }).collect();
         let nodes = cx.nodes_to_try(|row| row.hardest == cx.cause && cx.results.node(row).taints == node.taints);
@@ -42,30 +44,66 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         out.mark(Property::OnlySystemNodes);
         open(cx, out, node, taint);
     }
-    out.advise(Action::AddNode, Rank::Spend, |_| "Add worker nodes. The existing ones are kept for the system.".into());
+    if tie.is_some() {
+        // No worker would take it.
+        return out.veto_all(&[Action::AddNode, Action::FixAutoscaler]);
+    }
+    let is_worker = |other: &&NodeInfo| !is_kept(other) && !platforms::is_virtual(&other.object);
+    let unmet =
+        cx.cluster.nodes.iter().find(is_worker).and_then(|worker| cx.filters.node_affinity.unmet(worker)).flatten();
+    if let Some((wanted, _)) = &unmet {
+        out.advise(Action::AddToleration, Rank::GiveUp, |f| {
+            text!(
+                f,
+                "Tolerate {}, if the pod selects {} in order to run beside the system.",
+                f.taint(taint),
+                f.requirement(wanted)
+            )
+        });
+    }
+    out.advise(Action::AddNode, Rank::Spend, |f| match &unmet {
+        Some((wanted, _)) => text!(
+            f,
+            "Add a worker node with {}, or label one that qualifies. The nodes that have it are kept for the system.",
+            f.requirement(wanted)
+        ),
+        None => "Add worker nodes. The existing ones are kept for the system.".into(),
+    });
+}
+
+fn is_kept(node: &NodeInfo) -> bool {
+    node.taints.iter().any(|(taint, _)| taint.is_off_limits())
+}
+
+fn is_control_plane(key: &str) -> bool {
+    platforms::CONTROL_PLANE_TAINTS.contains(&key)
+}
+
+/// What keeps the pod on the system's nodes, however many others there are.
+fn tie_to_system_nodes(cx: &RuleContext<'_>, taint: &Taint) -> Option<&'static str> {
+    let selects = |wanted: &Arc<Requirement>| {
+        let is_role = wanted.key == taint.key || is_control_plane(&wanted.key);
+        let is_name =
+            wanted.operator == Operator::In && [HOSTNAME_LABEL, NODE_NAME_FIELD].contains(&wanted.key.as_str());
+        !wanted.accepts(None) && (is_role || is_name || wanted.values.iter().any(|value| value == "system"))
+    };
+    if cx.filters.node_affinity.alternatives().iter().all(|all| all.iter().any(selects)) {
+        return Some("it selects them");
+    }
+    volume_places(cx).iter().any(|(_, place)| host_of(place).is_some()).then_some("its local volume is there")
 }
 
 fn sign_of_belonging(cx: &RuleContext<'_>, taint: &Taint) -> Option<Text> {
     let spec = &cx.pod.spec;
-    let is_control_plane = |key: &str| platforms::CONTROL_PLANE_TAINTS.contains(&key);
-    let selects = |wanted: &Arc<Requirement>| {
-        let is_role = wanted.key == taint.key || is_control_plane(&wanted.key) && is_control_plane(&taint.key);
-        !wanted.accepts(None) && (is_role || wanted.values.iter().any(|value| value == "system"))
-    };
-    let other_name = spec
-        .tolerations
-        .iter()
-        .find(|each| each.key != taint.key && is_control_plane(&each.key) && is_control_plane(&taint.key));
-    match other_name {
-        Some(each) => Some(Text::from("it tolerates the taint's other name,").then(&own(&each.key))),
-        None if cx.filters.node_affinity.alternatives().iter().flatten().any(selects) => Some("it selects them".into()),
-        None => (spec.priority_class_name.starts_with("system-") || cx.pod.metadata.namespace == "kube-system")
-            .then(|| "it is a system add-on".into()),
+    let is_other_name = |key: &str| key != taint.key && is_control_plane(key) && is_control_plane(&taint.key);
+    if let Some(toleration) = spec.tolerations.iter().find(|each| is_other_name(&each.key)) {
+        return Some(Text::from("it tolerates the taint's other name,").then(&own(&toleration.key)));
     }
+    let is_add_on = spec.priority_class_name.starts_with("system-") || cx.pod.metadata.namespace == "kube-system";
+    is_add_on.then(|| "it is a system add-on".into())
 }
 
 fn open(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, taint: &Taint) {
-    let is_kept = |node: &NodeInfo| node.taints.iter().any(|(taint, _)| taint.is_off_limits());
     if cx.scale_up.has_groups() || !cx.cluster.nodes.iter().all(is_kept) {
         return;
     }

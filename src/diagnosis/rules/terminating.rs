@@ -1,6 +1,6 @@
 //! Room that terminating pods hold: it comes free by itself, unless one of them is stuck.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     api::{Action, Cause},
@@ -10,6 +10,7 @@ use crate::{
         rule::{Rule, RuleContext},
         suggestion::Rank,
     },
+    limits::{NODES_EXAMINED, PODS_EXAMINED},
     text::{Formatter, text},
 };
 
@@ -22,11 +23,13 @@ const NEIGHBOUR_STUCK: Code =
 
 /// A pod that outlives its grace period by this much is held by a finalizer or a dead kubelet.
 const OVERDUE: SignedDuration = SignedDuration::from_mins(5);
-const NODES_EXAMINED: usize = 64;
-const PODS_EXAMINED: usize = 32;
+
+pub(super) fn is_overdue(pod: &PodInfo, now: Timestamp) -> bool {
+    pod.deletion_timestamp.is_some_and(|due| now.duration_since(due) > OVERDUE)
+}
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
-    let is_overdue = |pod: &PodInfo| pod.deletion_timestamp.is_some_and(|due| cx.now.duration_since(due) > OVERDUE);
+    let is_overdue = |pod: &PodInfo| is_overdue(pod, cx.now);
     let is_on_time = |pod: &PodInfo| pod.deletion_timestamp.is_some() && !is_overdue(pod);
     if cx.cause.is_about_nodes()
         && let Some(node) = freed_by(cx, is_on_time)
