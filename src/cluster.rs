@@ -14,7 +14,9 @@ mod failed;
 mod gangs;
 mod limit_ranges;
 mod node_info;
+mod node_summary;
 mod nodes;
+mod outages;
 mod owners;
 pub mod platforms;
 mod pod_index;
@@ -30,7 +32,6 @@ mod status_detail;
 mod store;
 #[cfg(test)]
 mod tests;
-mod variety;
 mod version;
 mod waiting;
 mod webhooks;
@@ -49,6 +50,7 @@ pub use self::{
     gangs::{Gang, GangRef, GangSystem, Minimum},
     node_info::{NodeInfo, NodeType, Origin},
     nodes::Nodes,
+    outages::{Outage, OutageKind, Outages},
     owners::{Owner, WorkloadId},
     pod_info::{HostPort, PodInfo, SharedPodInfo},
     pools::POOL_LABELS,

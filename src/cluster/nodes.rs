@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use imbl::OrdMap;
 use parking_lot::Mutex;
 
-use super::{Domains, NodeInfo, Origin, PodInfo, chunks::Chunks, variety::Variety};
+use super::{Domains, NodeInfo, Origin, PodInfo, chunks::Chunks, node_summary::NodeSummary};
 use crate::k8s::{Node, Str};
 
 /// Pods choose the label keys that get indexed, so their number needs a bound.
@@ -28,7 +28,7 @@ pub struct Nodes {
     indexed: DomainsByKey,
     indexed_with_appended: DomainsByKey,
     /// Built on first use. Clones share it until a node changes.
-    variety: Arc<OnceLock<Variety>>,
+    summary: Arc<OnceLock<NodeSummary>>,
 }
 
 /// Built on first use.
@@ -61,8 +61,8 @@ impl Nodes {
         self.sorted.get(node.position()).unwrap_or(node)
     }
 
-    pub fn variety(&self) -> &Variety {
-        self.variety.get_or_init(|| Variety::of(self.iter()))
+    pub fn summary(&self) -> &NodeSummary {
+        self.summary.get_or_init(|| NodeSummary::of(&Vec::from_iter(self.iter())))
     }
 
     pub fn domains(&self, key: &Str) -> Arc<Domains> {
@@ -83,7 +83,7 @@ impl Nodes {
         }
         let pods = self.homeless.remove(&node.metadata.name).unwrap_or_default();
         self.sorted.push(NodeInfo::new(Arc::new(node), Origin::Stored(self.len()), pods));
-        (self.indexed_with_appended, self.variety) = Default::default();
+        (self.indexed_with_appended, self.summary) = Default::default();
     }
 
     /// Returns whether anything changed.
@@ -98,7 +98,7 @@ impl Nodes {
                     (self.indexed, self.indexed_with_appended) = Default::default();
                 }
                 *known = NodeInfo::new(Arc::new(node), known.origin, known.pods.to_vec());
-                self.variety = Arc::default();
+                self.summary = Arc::default();
             }
             None => {
                 let pods = self.homeless.remove(&node.metadata.name).unwrap_or_default();
@@ -161,7 +161,7 @@ impl Nodes {
             positions.insert(node.name.clone(), self.sorted.len());
             self.sorted.push(node);
         }
-        (self.indexed, self.indexed_with_appended, self.variety) = Default::default();
+        (self.indexed, self.indexed_with_appended, self.summary) = Default::default();
     }
 }
 

@@ -4,7 +4,12 @@ use super::autoscalers::START_UP;
 use crate::{
     api::Action,
     cluster::{Cluster, NodeInfo},
-    diagnosis::{context::AnalysisContext, finding::Recorder, suggestion::Rank, volume_places::holds_local_volume},
+    diagnosis::{
+        context::AnalysisContext,
+        finding::Recorder,
+        suggestion::Rank,
+        volume_places::{host_of, volume_places},
+    },
     k8s::{KARPENTER_POOL_LABEL, NOT_READY_TAINT, Taint, TaintPurpose, ZONE_LABEL},
     scheduler::Blocker,
     text::{Formatter, Text, text},
@@ -25,9 +30,21 @@ pub fn is_starting(cx: &AnalysisContext<'_>, node: &NodeInfo) -> bool {
 }
 
 /// `node n1 in zone b`.
-pub fn node_in_zone(f: &Formatter<'_>, node: &NodeInfo) -> Text {
+fn node_in_zone(f: &Formatter<'_>, node: &NodeInfo) -> Text {
     let zone = node.zone().filter(|zone| f.may_name(zone));
     text!(f, "{}{}", f.node(&node.name), zone.map(|zone| text!(f, " in {}", f.domain(ZONE_LABEL, zone))))
+}
+
+/// In place of advice to replace the node, if the pod's own data is on it.
+pub fn keep_local_volume(cx: &AnalysisContext<'_>, f: &Formatter<'_>, node: &NodeInfo) -> Option<Text> {
+    let is_local = volume_places(cx).iter().any(|(_, place)| host_of(place).is_some());
+    is_local.then(|| {
+        text!(
+            f,
+            "Bring {} back into service. The pod's data is on its disk, so a new machine would not do.",
+            f.node(&node.name)
+        )
+    })
 }
 
 /// Says nothing of any other blocker.
@@ -36,19 +53,15 @@ pub fn advise_repair(cx: &AnalysisContext<'_>, out: &mut Recorder<'_>, node: &No
     if matches!(purpose, TaintPurpose::Deliberate | TaintPurpose::Cordon) || is_starting(cx, node) {
         return;
     }
-    let has_data = holds_local_volume(cx.cluster, node);
     out.advise(Action::RepairNode, Rank::Mend, |f| {
-        let node = node_in_zone(f, node);
+        let (keep_data, node) = (keep_local_volume(cx, f, node), node_in_zone(f, node));
         match (purpose, taint.key.rsplit('/').next()) {
             (TaintPurpose::Startup, _) => text!(
                 f,
                 "Find the agent or controller that has not finished setting up {}. It removes the taint itself.",
                 node
             ),
-            (TaintPurpose::Removal, _) if has_data => {
-                text!(f, "Stop the removal of {}, or copy its data off first: it holds a local volume.", node)
-            }
-            (TaintPurpose::Removal, _) => text!(f, "Replace {}, which is on its way out.", node),
+            (TaintPurpose::Removal, _) => keep_data.unwrap_or(text!(f, "Replace {}, which is on its way out.", node)),
             (_, Some("disk-pressure")) => text!(
                 f,
                 "Free disk space on {}: unused images, logs and emptyDir volumes. The taint then goes by itself.",
@@ -57,10 +70,11 @@ pub fn advise_repair(cx: &AnalysisContext<'_>, out: &mut Recorder<'_>, node: &No
             (_, Some("memory-pressure" | "pid-pressure")) => {
                 text!(f, "Find and limit what exhausts {}. The taint then goes by itself.", node)
             }
-            _ if has_data => {
-                text!(f, "Repair {}. It holds a local volume, whose data a new machine would not have.", node)
-            }
-            _ => text!(f, "Repair or replace {}. The taint goes by itself once the node is healthy.", node),
+            _ => keep_data.unwrap_or(text!(
+                f,
+                "Repair or replace {}. The taint goes by itself once the node is healthy.",
+                node
+            )),
         }
     });
 }

@@ -27,6 +27,7 @@ mod pod_affinity;
 mod pod_limit;
 mod preemption;
 pub mod profile;
+mod provisioner;
 mod request_origin;
 mod resource_not_offered;
 mod rollout;
@@ -55,8 +56,9 @@ pub const RULES: &[Rule] = &[
     admission::RULE,
     on_purpose::RULE,
     virtual_nodes::RULE,
-    blocked::RULE,
     nodes_down::RULE,
+    spread::RULE,
+    blocked::RULE,
     node_setup::RULE,
     resource_not_offered::RULE,
     terminating::RULE,
@@ -75,10 +77,10 @@ pub const RULES: &[Rule] = &[
     node_health::RULE,
     host_ports::RULE,
     anti_affinity::RULE,
-    spread::RULE,
     topology_key::RULE,
     pod_affinity::RULE,
     claims::RULE,
+    provisioner::RULE,
     volume_binding::RULE,
     device_claims::RULE,
     device_obstacles::RULE,

@@ -2,4 +2,5 @@
 
 mod blockers;
 pub mod devices;
+mod outages;
 pub mod uncertainties;

@@ -15,12 +15,11 @@ use super::{
     incident::Incident,
     members::Members,
     messages::without_ids,
-    outages::Outages,
     placed::Pods,
 };
 use crate::{
     api::{Outlook, Stage},
-    cluster::{Cluster, Owner, WorkloadId},
+    cluster::{Cluster, Outages, Owner, WorkloadId},
     diagnosis::{Analysis, Manager},
     findings::{self, Advice, Code, Subject},
     k8s::{Kind, Meta, Pod, Str, Template, Workload, annotation},
@@ -116,7 +115,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn outages(&self) -> &'a Outages {
-        self.shared().outages.get_or_init(|| Outages::of(self.cluster))
+        &self.cluster.nodes.summary().outages
     }
 
     /// Whether what began then has lasted this long. What has no known beginning has.

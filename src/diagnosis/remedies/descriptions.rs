@@ -125,7 +125,7 @@ impl Printer<'_> {
         let total: usize = added.iter().map(|(_, count)| count).sum();
         let larger = when(!sizes.is_empty(), "larger ");
         let nodes = if total == 1 { text!(f, "a {}node", larger) } else { text!(f, "{} {}nodes", total, larger) };
-        let is_pool_mixed = self.cluster.nodes.variety().has_other_sizes_beside(first);
+        let is_pool_mixed = self.cluster.nodes.summary().has_other_sizes_beside(first);
         let example = when(
             is_pool_mixed && !first.pool.is_empty() && f.may_name(&first.pool) && f.may_name(&first.name),
             text!(f, " like {}", first.name),

@@ -51,16 +51,6 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let is_worker = |other: &&NodeInfo| !is_kept(other) && !platforms::is_virtual(&other.object);
     let unmet =
         cx.cluster.nodes.iter().find(is_worker).and_then(|worker| cx.filters.node_affinity.unmet(worker)).flatten();
-    if let Some((wanted, _)) = &unmet {
-        out.advise(Action::AddToleration, Rank::GiveUp, |f| {
-            text!(
-                f,
-                "Tolerate {}, if the pod selects {} in order to run beside the system.",
-                f.taint(taint),
-                f.requirement(wanted)
-            )
-        });
-    }
     out.advise(Action::AddNode, Rank::Spend, |f| match &unmet {
         Some((wanted, _)) => text!(
             f,

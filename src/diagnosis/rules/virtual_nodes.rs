@@ -24,7 +24,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if platforms::is_autopilot(&closest.name) {
         [Action::AddNode, Action::UseLargerNodes].into_iter().for_each(|action| out.veto(Veto::Simulated(action)));
     }
-    if !cx.cluster.nodes.variety().has_virtual {
+    if !cx.cluster.nodes.summary().has_virtual {
         return;
     }
     // A virtual node goes with its pod, so moving that frees nothing.

@@ -1,10 +1,7 @@
 //! From a claim that finds no volume to the volumes on offer, and why none of them serves.
 
-mod provisioner;
-
 use itertools::Itertools;
 
-use self::provisioner::{AWAITING_PROVISIONER, CLAIM_EVENT, PROVISIONER, PROVISIONER_DOWN};
 use crate::{
     api::{Action, Cause},
     cluster::Access,
@@ -21,17 +18,7 @@ use crate::{
 };
 
 pub const RULE: Rule = Rule {
-    codes: &[
-        AWAITING_PROVISIONER,
-        CLAIM_EVENT,
-        PROVISIONER,
-        PROVISIONER_DOWN,
-        ALLOWED_TOPOLOGIES,
-        VOLUME_WANTED_TWICE,
-        VOLUME_OUT_OF_REACH,
-        VOLUME_UNSUITED,
-        VOLUMES_ON_OFFER,
-    ],
+    codes: &[ALLOWED_TOPOLOGIES, VOLUME_WANTED_TWICE, VOLUME_OUT_OF_REACH, VOLUME_UNSUITED, VOLUMES_ON_OFFER],
     detect,
 };
 
@@ -50,7 +37,6 @@ const VOLUMES_ON_OFFER: Code =
 const NAMES_SHOWN: usize = 6;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
-    provisioner::detect(cx, out);
     let Some(blocker @ (Blocker::Claim { claim: name, .. } | Blocker::NoVolume { claim: name, .. })) = cx.deciding()
     else {
         return;

@@ -13,7 +13,6 @@ use crate::{
     workloads::{
         Context, REPORTED, Recorder, WorkloadRule,
         commands::kubectl,
-        outages::is_silent,
         owners::{is_outdated, ordinal},
         startup::fencing,
     },
@@ -35,7 +34,7 @@ pub fn awaits_turn(cx: &Context<'_>, set: &Workload) -> bool {
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let mut started: Vec<_> = cx.members.unsettled.iter().copied().filter(|pod| !pod.is_starting()).collect();
     started.sort_by_key(|pod| ordinal(&pod.name));
-    let is_on_silent_node = |pod: &PodInfo| cx.cluster.nodes.named(&pod.node).is_some_and(is_silent);
+    let is_on_silent_node = |pod: &PodInfo| cx.cluster.nodes.named(&pod.node).is_some_and(|node| node.is_silent());
     let is_stuck = |pod: &&PodInfo| match pod.deletion_timestamp {
         Some(end) if is_on_silent_node(pod) => cx.has_lasted(Some(end), SignedDuration::ZERO),
         Some(end) => cx.has_settled(Some(end)),
@@ -90,7 +89,7 @@ fn unmade(cx: &Context<'_>, stuck: &PodInfo) -> usize {
 
 fn terminating(cx: &Context<'_>, pod: &PodInfo, lacking: usize, out: &mut Recorder<'_>) {
     let (f, name, node) = (&cx.f, own(&pod.name), cx.f.node(&pod.node));
-    let is_silent = cx.cluster.nodes.named(&pod.node).is_some_and(is_silent);
+    let is_silent = cx.cluster.nodes.named(&pod.node).is_some_and(|node| node.is_silent());
     let consequence = if lacking == 1 && cx.is(Kind::StatefulSet) {
         "It cannot be made again".into()
     } else {

@@ -5,12 +5,12 @@ use itertools::Itertools;
 use super::{Rule, Unscheduled};
 use crate::{
     api::{Action, Cause, NodeSet, Outlook, WorkloadCause},
-    cluster::{NodeInfo, PodInfo},
+    cluster::{NodeInfo, Outage, PodInfo},
     findings::Code,
     k8s::{Pod, TaintPurpose},
     scheduler::{Blocker, Filters, Reason},
     text::{Words, listed, text, when},
-    workloads::{Context, Incident, IncidentKind, Recorder, outages::Outage},
+    workloads::{Context, Incident, IncidentKind, Recorder},
 };
 
 pub const RULE: Rule = Rule { codes: &[NODES_DRAINED], detect };

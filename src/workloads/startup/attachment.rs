@@ -13,7 +13,7 @@ use crate::{
     findings::Advice,
     k8s::{Event, Key, Kind, PersistentVolumeClaim, Str},
     text::{own, text},
-    workloads::{Context, REPORTED, Recorder, commands::merge_patch, messages::word_after, outages::is_silent},
+    workloads::{Context, REPORTED, Recorder, commands::merge_patch, messages::word_after},
 };
 
 pub const RULE: Rule =
@@ -116,7 +116,7 @@ impl HeldElsewhere {
         );
         let is_sibling = |holder: &PodInfo| cx.cluster.top_owner(&holder.shared).as_ref() == Some(cx.subject());
         match (holder, node) {
-            (_, Some(node)) if is_silent(node) => {
+            (_, Some(node)) if node.is_silent() => {
                 let outage = cx.outages().of_node(&node.name);
                 let silence =
                     text!(f, "That node has stopped reporting, so nothing confirms that the volume is unmounted.");

@@ -1,8 +1,9 @@
 //! `VolumeMountFailed`: a volume cannot be attached or mounted.
 
-use super::{Affected, NODES, Rule, Starting, attachment::claim_of, configuration::missing_object, plugins::Plugin};
+use super::{Affected, NODES, Rule, Starting, attachment::claim_of, configuration::missing_object};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
+    cluster::NodePlugin,
     findings::Advice,
     k8s::{Event, Str},
     text::{own, public, text},
@@ -152,7 +153,7 @@ impl Failed {
             .finding(REPORTED, cx.reported("The pod's event", message))
             .remedy(remedy);
         if let Self::Driver(driver) = self {
-            Plugin::Storage(driver.clone()).trace(cx, &pods.first, out);
+            NodePlugin::Storage(driver.clone()).trace(cx, &pods.first, out);
         }
     }
 }

@@ -6,11 +6,7 @@ use crate::{
     findings::{Advice, Code},
     k8s::{Kind, Str, Taint},
     text::{Text, clock, span, text},
-    workloads::{
-        Context, Recorder,
-        commands::kubectl,
-        outages::{is_silent, lacks_network},
-    },
+    workloads::{Context, Recorder, commands::kubectl},
 };
 
 pub const RULE: Rule = Rule {
@@ -37,8 +33,8 @@ impl Unresponsive {
     fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let has_events = || pod.newest(cx, |event| event.is_about_startup()).is_some();
         let fault = match pod.node {
-            Some(node) if is_silent(node) => return Some(Self::Silent),
-            Some(node) if lacks_network(node) => return None,
+            Some(node) if node.is_silent() => return Some(Self::Silent),
+            Some(node) if node.lacks_network() => return None,
             Some(node) if node.unreadiness().is_some() && !pod.has_sandbox() => Self::NotReady,
             None if cx.has_read(Kind::Node) && !pod.detail.is_acknowledged => Self::Gone,
             _ if !pod.detail.is_acknowledged && !has_events() => Self::Unacknowledged,

@@ -2,16 +2,16 @@
 
 use itertools::Itertools;
 
-use super::{Affected, NODES, Rule, Starting, plugins::Plugin};
+use super::{Affected, NODES, Rule, Starting};
 use crate::{
     api::{Action, WorkloadCause},
+    cluster::NodePlugin,
     findings::{Advice, Code},
     k8s::{Event, Str},
     text::{own, public, text, when},
     workloads::{
         Context, Incident, IncidentKind, REPORTED, Recorder,
         messages::{between, says, word_after},
-        outages::{lacks_network, zone_of},
     },
 };
 
@@ -64,7 +64,7 @@ fn unready_network<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<&'a Str> 
     let event = || pod.failure(cx, &["Pulling"], |event| event.reason == "NetworkNotReady").map(|event| &event.message);
     match pod.node {
         _ if pod.has_sandbox() || pod.info.shared.spec.host_network => None,
-        Some(node) => node.unreadiness().filter(|_| lacks_network(node)).map(|ready| &ready.message),
+        Some(node) => node.unreadiness().filter(|_| node.lacks_network()).map(|ready| &ready.message),
         None => event(),
     }
 }
@@ -154,7 +154,7 @@ impl Failed {
             .remedy(remedy);
         match self {
             Self::NetworkNotSetUp | Self::PluginMissing(_) | Self::NetworkFails => {
-                Plugin::Network.trace(cx, &pods.first, out)
+                NodePlugin::Network.trace(cx, &pods.first, out)
             }
             Self::NoAddresses => addresses(cx, pods, message, out),
             Self::NoHandler(_) | Self::Other => {}
@@ -165,7 +165,7 @@ impl Failed {
 /// A node has a range of its own, or else takes addresses from the subnet of its zone.
 fn addresses(cx: &Context<'_>, pods: &Affected<'_>, message: &str, out: &mut Recorder<'_>) {
     let (f, node) = (&cx.f, &pods.first.info.node);
-    let zones = pods.all.iter().map(|pod| pod.node.and_then(zone_of));
+    let zones = pods.all.iter().map(|pod| pod.node.and_then(|node| node.zone()));
     match zones.dedup().exactly_one().ok().flatten().filter(|_| !message.contains("range set")) {
         Some(zone) => {
             let place = f.group("zone", zone);

@@ -11,7 +11,7 @@ use crate::{
     diagnosis::{
         cause::Basis,
         finding::{Code, Property, Recorder, Weight},
-        rule::RuleContext,
+        rule::{Rule, RuleContext},
         suggestion::Rank,
     },
     k8s::{Event, Kind, PersistentVolumeClaim, StorageClass, Str, Workload, annotation},
@@ -19,20 +19,21 @@ use crate::{
     text::{Formatter, Text, listed, own, public, text, when},
 };
 
-pub const AWAITING_PROVISIONER: Code = Code {
+pub const RULE: Rule = Rule { codes: &[AWAITING_PROVISIONER, CLAIM_EVENT, PROVISIONER, PROVISIONER_DOWN], detect };
+
+const AWAITING_PROVISIONER: Code = Code {
     name: "AwaitingProvisioner",
     meaning: "The scheduler chose a node, and the claim waits for its volume to be made",
 };
-pub const CLAIM_EVENT: Code =
-    Code { name: "ClaimEvent", meaning: "The claim's last event, a failure before any other" };
-pub const PROVISIONER: Code =
+const CLAIM_EVENT: Code = Code { name: "ClaimEvent", meaning: "The claim's last event, a failure before any other" };
+const PROVISIONER: Code =
     Code { name: "Provisioner", meaning: "Who provisions the class, and whether that driver is registered" };
-pub const PROVISIONER_DOWN: Code = Code {
+const PROVISIONER_DOWN: Code = Code {
     name: "ProvisionerDown",
     meaning: "The controller behind the class, or a part of its storage system, has no working pod",
 };
 
-pub fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
+fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if !matches!(cx.cause, Cause::VolumeClaimMissing | Cause::VolumeClaimUnbound) {
         return;
     }
@@ -90,9 +91,9 @@ pub fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         advise(&|f| {
             text!(
                 f,
-                "The node that claim {} was promised to is not in the cluster. Remove the claim's annotation {}, so that the scheduler chooses again.",
-                claim_name,
-                annotation::SELECTED_NODE
+                "Remove the annotation {} from claim {}, so that the scheduler chooses a node that exists.",
+                annotation::SELECTED_NODE,
+                claim_name
             )
         });
     } else if let Some(agent) = broken {
