@@ -10,13 +10,10 @@
 //! what is stored, and the writer makes up the difference. All else shares the main thread, where nothing takes long.
 //! Every replica watches, and only a synced leader analyses or writes.
 
-mod backoff;
 mod context;
 mod draft;
 mod event;
-mod failure;
 mod lease;
-mod link;
 mod logging;
 mod metrics;
 mod options;
@@ -47,10 +44,10 @@ use tracing::info;
 
 pub use self::options::Options;
 use self::{
-    context::Context, lease::Election, link::Link, metrics::Metrics, outbox::Outbox, state::State, thread::Thread,
+    context::Context, lease::Election, metrics::Metrics, outbox::Outbox, state::State, thread::Thread,
     unscheduled::Unscheduled, watch_status::Source,
 };
-use crate::sources::client::{self, Connection};
+use crate::sources::client::{self, Connection, Link};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -67,7 +64,7 @@ pub enum Error {
 /// Runs until the process is told to stop.
 pub async fn run(options: Options, connection: &Connection) -> Result<(), Error> {
     logging::start(options.log_format);
-    let link = Link::open(connection).await?;
+    let link = Arc::new(Link::open(connection).await?);
     let stop = stop_signal()?;
     let listener = TcpListener::bind(&options.listen.candidates[..]).await;
     let listener = listener.map_err(|reason| Error::Listen { address: options.listen.text.clone(), reason })?;

@@ -1,4 +1,4 @@
-//! Reads a cluster once, from its API server or from files, into the model.
+//! Reads a cluster into the model: from files, or from its API server, once or by watches.
 
 pub mod client;
 mod decode;
@@ -12,6 +12,7 @@ pub mod scheduler_config;
 pub mod snapshot;
 mod template_digest;
 mod values;
+pub mod watch;
 
 use jiff::Timestamp;
 

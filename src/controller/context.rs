@@ -5,11 +5,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::{link::Link, metrics::Metrics, options::Options, state::State, thread::Thread, view::View, worker::Worker};
+use super::{metrics::Metrics, options::Options, state::State, thread::Thread, view::View, worker::Worker};
+use crate::sources::client::Link;
 
 pub struct Context {
     pub options: Options,
-    pub link: Link,
+    pub link: Arc<Link>,
     pub metrics: Metrics,
     /// Never held across an `await` or an analysis.
     pub state: Mutex<State>,

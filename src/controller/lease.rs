@@ -21,7 +21,8 @@ use kube::{Api, api::PostParams};
 use tokio::time::{Instant, sleep_until};
 use tracing::{info, warn};
 
-use super::{context::Context, failure::Failure, metrics::Operation};
+use super::{context::Context, metrics::Operation};
+use crate::sources::client::Failure;
 
 const NAME: &str = "podfit";
 

@@ -14,13 +14,11 @@ use prometheus_client::{
 };
 use strum::{IntoStaticStr, VariantArray};
 
-use super::{
-    failure::Reason,
-    output::{Output, Verb},
-};
+use super::output::{Output, Verb};
 use crate::{
     api::{Cause, Outlook},
     cluster::WorkloadId,
+    sources::client::Reason,
 };
 
 pub type Labels<const N: usize, Value = &'static str> = [(&'static str, Value); N];

@@ -23,14 +23,15 @@ use self::{
     slot::{Need, Slot},
 };
 use super::{
-    backoff::Backoff,
     draft::{Draft, Wanted},
-    failure::Failure,
     options::Options,
     output::{Output, Target},
     stored::{ResourceVersion, Stored},
 };
-use crate::k8s::Key;
+use crate::{
+    k8s::Key,
+    sources::client::{Backoff, Failure},
+};
 
 /// By default the API server keeps an event for an hour. One that is missing after this long was sent, and has expired.
 const EVENT_LIFETIME: SignedDuration = SignedDuration::from_mins(55);

@@ -6,8 +6,11 @@ use jiff::Timestamp;
 use tokio::time::{sleep, sleep_until};
 use tracing::warn;
 
-use super::{backoff::Backoff, context::Context, failure::Failure, metrics::Operation};
-use crate::{cluster::Version, sources::client::server_version};
+use super::{context::Context, metrics::Operation};
+use crate::{
+    cluster::Version,
+    sources::client::{Backoff, Failure, server_version},
+};
 
 const PERIOD: Duration = Duration::from_secs(30);
 const TIMEOUT: Duration = Duration::from_secs(15);

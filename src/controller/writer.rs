@@ -18,12 +18,11 @@ use tracing::{Instrument, debug, info_span, warn};
 
 use super::{
     context::Context,
-    failure::{Failure, Reason},
     metrics::Operation,
     outbox::{Content, Write},
     output::{Output, Target, Verb},
 };
-use crate::sources::client::Raw;
+use crate::sources::client::{Failure, Raw, Reason};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// A failure is worth a warning if none like it has happened for this long.

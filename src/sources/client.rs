@@ -1,7 +1,10 @@
 //! The way to the API server, as watches and one-off lists share it.
 
+mod backoff;
 mod connection;
 mod errors;
+mod failure;
+mod link;
 mod list;
 mod listing;
 mod raw;
@@ -11,8 +14,11 @@ use std::time::Duration;
 use kube::Client;
 
 pub use self::{
+    backoff::Backoff,
     connection::{Connection, parse_duration},
     errors::{Error, describe, no_answer, retry_after},
+    failure::{Failure, NoAnswer, Reason},
+    link::Link,
     list::List,
     listing::{DEFAULT_AUTOSCALER_STATUS, Listing, access_after, parse_key},
     raw::Raw,

@@ -8,12 +8,11 @@ use tokio::time::Instant;
 
 use crate::{
     controller::{
-        backoff::Backoff,
         draft::Priority,
-        failure::Failure,
         output::{Output, Target},
     },
     k8s::{Key, Str},
+    sources::client::{Backoff, Failure},
 };
 
 /// Keeps a server that has stopped answering from being sent ever more. For each kind of object.

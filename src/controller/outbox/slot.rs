@@ -7,13 +7,13 @@ use tokio::time::Instant;
 
 use crate::{
     controller::{
-        backoff::Backoff,
         draft::{Priority, Wanted},
         event::EventDraft,
         output::{Output, Target, Verb},
         stored::{Digest, Stored},
     },
     k8s::Str,
+    sources::client::Backoff,
 };
 
 #[derive(Default)]

@@ -5,7 +5,8 @@ use tracing::{info, warn};
 
 use crate::{
     cluster::Access,
-    controller::{backoff::Backoff, context::Context, failure::Failure, metrics::Operation, watch_status::Source},
+    controller::{context::Context, metrics::Operation, watch_status::Source},
+    sources::client::{Backoff, Failure},
 };
 
 /// A server that has just started refuses what it is about to allow, so one failure settles nothing.

@@ -6,13 +6,12 @@ use tracing::{debug, warn};
 use crate::{
     controller::{
         context::Context,
-        failure::Reason,
         metrics::Operation,
         stored::{Stored, version_of},
         watch_status::{Listed, Source, WatchStatus},
     },
     k8s::{Key, Kind, Object},
-    sources::client::Raw,
+    sources::client::{Raw, Reason},
 };
 
 pub struct Intake<'a> {

@@ -15,7 +15,7 @@ use tokio::{
 };
 use tower::{BoxError, service_fn};
 
-use crate::controller::{context::Context, failure::NoAnswer};
+use crate::sources::client::{Link, NoAnswer};
 
 /// The server gives up on a page after a minute, but a lost connection says nothing.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(75);
@@ -25,7 +25,7 @@ const GRACE: Duration = Duration::from_millis(4500);
 const QUIET_START: Duration = Duration::from_secs(1);
 
 pub struct Transport {
-    context: Arc<Context>,
+    link: Arc<Link>,
     watch_timeout: Duration,
     next_watch_at: Mutex<Instant>,
     watch_has_opened: Notify,
@@ -39,8 +39,8 @@ enum Asked {
 }
 
 impl Transport {
-    pub fn new(context: Arc<Context>, watch_timeout: Duration) -> Arc<Self> {
-        Arc::new(Self { context, watch_timeout, next_watch_at: Instant::now().into(), watch_has_opened: Notify::new() })
+    pub fn new(link: Arc<Link>, watch_timeout: Duration) -> Arc<Self> {
+        Arc::new(Self { link, watch_timeout, next_watch_at: Instant::now().into(), watch_has_opened: Notify::new() })
     }
 
     pub fn client(self: &Arc<Self>) -> Client {
@@ -67,7 +67,7 @@ impl Transport {
             sleep_until(start).await;
             *self.next_watch_at.lock() = Instant::now() + QUIET_START;
         }
-        let answer = timeout(limit.min(PAGE_TIMEOUT), self.context.link.client().send(request)).await;
+        let answer = timeout(limit.min(PAGE_TIMEOUT), self.link.client().send(request)).await;
         let response = answer.map_err(|_| NoAnswer(limit.min(PAGE_TIMEOUT)))??;
         if asked == Asked::Watch && response.status().is_success() {
             self.watch_has_opened.notify_waiters();
@@ -84,7 +84,7 @@ impl Transport {
         });
         // `watcher` then resumes where it was, on a new connection.
         let link_is_replaced =
-            async move { if asked == Asked::Page { pending().await } else { self.context.link.replaced().await } };
+            async move { if asked == Asked::Page { pending().await } else { self.link.replaced().await } };
         Ok(Response::from_parts(head, StreamBody::new(frames.take_until(link_is_replaced))))
     }
 }

@@ -4,10 +4,8 @@ use std::{error::Error, time::Duration};
 
 use kube::runtime::watcher;
 
-use crate::{
-    cluster::Access,
-    sources::client::{access_after, describe, no_answer, retry_after},
-};
+use super::{access_after, describe, no_answer, retry_after};
+use crate::cluster::Access;
 
 #[derive(Debug)]
 pub struct Failure {

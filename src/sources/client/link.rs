@@ -10,8 +10,7 @@ use parking_lot::Mutex;
 use tokio::{sync::watch, time::Instant};
 use tracing::debug;
 
-use super::failure::Failure;
-use crate::sources::client::{Connection, Error};
+use super::{Connection, Error, Failure};
 
 /// A server that is merely slow must not be sent new connections all the time.
 const SHORTEST_LIFE: Duration = Duration::from_secs(20);
