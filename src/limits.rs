@@ -1,6 +1,23 @@
 //! The limits that can change an answer. Work is counted in steps and never in time, so one input always gives one
 //! answer. An answer that a limit cut short says so.
 
+use jiff::SignedDuration;
+
+// One workload's diagnosis.
+
+/// How long a workload may be short of ready pods while nothing reports a failure.
+pub const GRACE: SignedDuration = SignedDuration::from_mins(10);
+/// How long a pod may be unready while its probe fails.
+pub const PROBE_GRACE: SignedDuration = SignedDuration::from_mins(2);
+/// From this many restarts of a container, or failed pods of a Job in a row, it is crashing.
+pub const CRASHES_THAT_COUNT: u32 = 2;
+/// From this many, waiting is not expected to help.
+pub const CRASHES_THAT_NEED_A_CHANGE: u32 = 3;
+/// How many different faults of a workload's running pods are explained. The pods with others are only counted.
+pub const FAULTS_EXPLAINED: usize = 6;
+/// How many workloads that fail in one way are compared, to find the node, zone or pool that they share.
+pub const WORKLOADS_COMPARED: usize = 64;
+
 // One pod's diagnosis.
 
 /// How many of the closest nodes a rule tries, where it must run the filters again or look for an agent on each.

@@ -1,27 +1,35 @@
 //! Why a workload lacks its pods. Pure: no client, no clock, no `async`.
 //!
 //! [`Workloads`] files everything that is amiss under its workload, in one pass. A diagnosis then puts one workload
-//! through the four stages. Each stage has a list of rules, each rule a file, and gives its
+//! through the five stages. Each stage has a list of rules, each rule a file, and gives its
 //! [`BlockedPods`]. Those that keep the others up become the answer.
 
 mod blocked;
 mod commands;
 mod context;
+mod counts;
 mod creation;
 mod incident;
 mod members;
 mod messages;
 mod outages;
 mod owners;
+mod place;
 mod placed;
+mod pressure;
+mod progress;
 mod queue;
+mod refused_controller;
 mod report;
+mod revision;
+mod running;
 mod scheduling;
 mod selected;
+mod shortfall;
 mod startup;
 
 use std::{
-    cell::{Cell, OnceCell, RefCell},
+    cell::{OnceCell, RefCell},
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -34,14 +42,22 @@ use self::{
     creation::QuotaUsers,
     incident::{Incident, IncidentKind},
     members::Members,
+    place::Cases,
     placed::PlacedPods,
+    pressure::Pressure,
     queue::{Queues, VolcanoUsage},
     startup::{Attachments, Releases},
+};
+pub use self::{
+    progress::successors,
+    revision::NEW_REVISION,
+    selected::{Overview, StillStarting},
 };
 use crate::{
     api::{Stage, WorkloadDiagnosis},
     cluster::{Cluster, Owner, WorkloadId},
     diagnosis::Analysis,
+    findings::Code,
     k8s::{Key, Pod},
     text::{Audience, Readers},
 };
@@ -64,6 +80,8 @@ struct Shared {
     placed: PlacedPods,
     neighbours: Neighbours,
     quota_users: QuotaUsers,
+    pressures: OnceCell<Vec<Pressure>>,
+    cases: OnceCell<Cases>,
     queues: OnceCell<Queues>,
     volcano: OnceCell<VolcanoUsage>,
     attachments: OnceCell<Attachments>,
@@ -83,7 +101,7 @@ pub struct Outcome {
 impl<'a> Workloads<'a> {
     /// Reads the pods that wait and the workload objects, and analyses nothing.
     pub fn of(cluster: &'a Cluster, now: Timestamp, settle: SignedDuration) -> Self {
-        let members = members::by_workload(cluster);
+        let members = members::by_workload(cluster, now);
         Self { cluster, now, settle, settling: BTreeSet::new(), members, shared: Shared::default() }
     }
 
@@ -101,7 +119,8 @@ impl<'a> Workloads<'a> {
     ) -> Outcome {
         let Some((id, members)) = self.members.get_key_value(id) else { return Outcome::default() };
         let analyse = RefCell::new(analyse);
-        let request = Request { audience, analyse: &|pod| analyse.borrow_mut()(pod), changes_at: Cell::new(None) };
+        let analyse = |pod: &Pod| analyse.borrow_mut()(pod);
+        let request = Request::new(audience, &analyse);
         let cx = Context::new(self, &request, id, members);
         let blocked = blocked_pods(&cx);
         Outcome {
@@ -116,14 +135,18 @@ impl<'a> Workloads<'a> {
         let workload = self.cluster.workload(owner)?;
         let (id, members) = (WorkloadId::Owned(owner.clone()), Members::of_object(owner, &workload.metadata));
         let analyse = |pod: &Pod| Arc::new(Analysis::of(self.cluster, pod, self.now, false));
-        let request = Request { audience, analyse: &analyse, changes_at: Cell::new(None) };
+        let request = Request::new(audience, &analyse);
         let cx = Context::new(self, &request, &id, &members);
         report::diagnosis(&cx, Vec::from_iter(cx.decide(Stage::Queue, &[queue::SUSPENDED])))
     }
 }
 
 /// They add to the answer, whatever its stage.
-const FOLLOW_UPS: &[WorkloadRule] = &[owners::RULE, startup::PLUGIN_INCIDENT, creation::WEBHOOK_INCIDENT];
+const FOLLOW_UPS: &[WorkloadRule] =
+    &[pressure::RULE, startup::PLUGIN_INCIDENT, creation::WEBHOOK_INCIDENT, place::RULE, revision::RULE, owners::RULE];
+
+/// The findings that may be the only clue, which even an overview shows.
+pub const CLUES: [Code; 3] = [NEW_REVISION, scheduling::SCHEDULER_SAYS, scheduling::AUTOSCALER_SAYS];
 
 /// All that blocks the workload's pods. What decides comes first.
 fn blocked_pods(cx: &Context<'_>) -> Vec<BlockedPods> {
@@ -132,7 +155,17 @@ fn blocked_pods(cx: &Context<'_>) -> Vec<BlockedPods> {
     }
     let (queued, queued_pods) = queue::blocked_pods(cx);
     let unscheduled = scheduling::blocked_pods(cx, &queued_pods);
-    let mut all = [queued, creation::blocked_pods(cx), unscheduled, startup::blocked_pods(cx)].concat();
+    let unmade = match cx.decide(Stage::Creation, &[refused_controller::RULE]) {
+        Some(refused) => vec![refused],
+        None => creation::blocked_pods(cx),
+    };
+    let mut found = [queued, unmade, unscheduled, startup::blocked_pods(cx)].concat();
+    found.iter_mut().for_each(|blocked| blocked.facts.pod_names.sort());
+    found.extend(running::blocked_pods(cx, &found));
+    let mut all: Vec<_> = found.iter().filter(|blocked| !progress::is_normal(cx, blocked, &found)).cloned().collect();
+    if all.is_empty() {
+        all.extend(cx.decide(Stage::Running, &[shortfall::RULE]));
+    }
     all.sort_by_key(BlockedPods::rank);
     if !all.is_empty() {
         let mut out = Recorder { readers: Readers::of_namespace(cx.namespace), found: all.remove(0) };
@@ -144,14 +177,15 @@ fn blocked_pods(cx: &Context<'_>) -> Vec<BlockedPods> {
 
 /// Each stage's codes, for the page of findings.
 #[cfg(test)]
-pub fn codes() -> Vec<(&'static str, Vec<crate::findings::Code>)> {
+pub fn codes() -> Vec<(&'static str, Vec<Code>)> {
     use crate::findings::codes_of;
     let common = [blocked::DETAIL, REPORTED, context::DEPENDENCY_BLOCKED, report::MORE_PODS_HELD];
     vec![
-        ("At any stage", [common.to_vec(), codes_of(FOLLOW_UPS)].concat()),
+        ("At any stage", [common.to_vec(), codes_of(FOLLOW_UPS), codes_of(&[shortfall::RULE])].concat()),
         ("Creation", creation::codes()),
         ("Queue", queue::codes()),
         ("Scheduling", codes_of(scheduling::RULES)),
         ("Startup", startup::codes()),
+        ("Running", running::codes()),
     ]
 }

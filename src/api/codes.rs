@@ -199,4 +199,5 @@ pub enum Action {
     FixQueue,
     Resume,
     FixGang,
+    RollBack,
 }

@@ -20,7 +20,7 @@ pub const STAGE_LABEL: &str = "podfit.dev/stage";
     namespaced,
     status = "WorkloadStatus",
     derive = "PartialEq",
-    doc = "Why a workload lacks pods, and what to change. podfit writes it, and deletes it when the pods have started.",
+    doc = "Why a workload lacks pods, and what to change. podfit writes it, and deletes it when the pods are ready.",
     printcolumn(name = "Ready", type_ = "string", json_path = ".status.ready"),
     printcolumn(name = "Stage", type_ = "string", json_path = ".status.stage"),
     printcolumn(name = "Cause", type_ = "string", json_path = ".status.cause"),
@@ -39,7 +39,7 @@ resource_parts! {
     pub struct WorkloadStatus {
         /// The cause, the summary and the best remedy, for people. kubectl describe sorts fields by name, and so shows it first.
         pub answer: String,
-        /// Where the pods are held: Creation, Queue, Scheduling or Startup.
+        /// Where the pods are held: Creation, Queue, Scheduling, Startup or Running.
         pub stage: String,
         /// The root cause, such as ResourceQuotaExceeded or ImageUnavailable. More codes may be added.
         pub cause: String,
@@ -68,7 +68,7 @@ resource_parts! {
     pub struct ReplicaCounts {
         /// How many pods the workload asks for.
         pub wanted: i64,
-        /// How many are ready, of any revision.
+        /// How many are ready, of any revision. One that is in a crash loop, or on a node that is down, is not.
         pub ready: i64,
         /// How many are held, at any stage.
         pub blocked: i64,
@@ -89,6 +89,7 @@ pub enum Stage {
     Queue,
     Scheduling,
     Startup,
+    Running,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
@@ -119,4 +120,7 @@ pub enum WorkloadCause {
     InitNotFinished,
     RejectedByKubelet,
     NodeUnresponsive,
+
+    Crashing,
+    NotReady,
 }

@@ -7,10 +7,10 @@ use jiff::SignedDuration;
 use super::{
     Error,
     input::{Input, Source, check_namespace, parse_subject},
-    output::{Format, tell},
+    output::{Format, print, tell},
 };
 use crate::{
-    api::{Cause, Stage, WorkloadDiagnosis},
+    api::{Cause, Remedy, Stage, WorkloadCause, WorkloadDiagnosis},
     cluster::Access,
     explainer::{Selection, parse_selector},
     k8s::{Kind, LabelSelector},
@@ -27,9 +27,6 @@ Examples:
   podfit status -f cluster.json     a saved cluster
 
 Exit status: 0 with an answer, 2 for bad input or no cluster.";
-
-const NO_PODS: &str =
-    "the input has no pods, so those that wait do not show. Add the output of `kubectl get pods -A -o yaml`";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -67,24 +64,31 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     let selection = Selection { namespace, subject, labels: options.selector.clone().unwrap_or_default() };
     let audience = if options.redact { Audience::Tenant } else { Audience::Operator };
 
-    let mut diagnoses = Workloads::of(&cluster, now, options.settle).diagnose_selected(&selection, audience);
-    if diagnoses.is_empty() {
+    let mut overview = Workloads::of(&cluster, now, options.settle).overview(&selection, audience);
+    let diagnoses = &mut overview.diagnoses;
+    if diagnoses.is_empty() && overview.starting.is_empty() {
         check_namespace(&cluster, selection.namespace.as_ref())?;
         selection.check(&cluster).map_err(|missing| Error::Usage(render::not_found(&missing, audience)))?;
     }
     let is_limited = Kind::ALL.iter().any(|kind| matches!(cluster.coverage.of(*kind), Access::OnlyIn(_)));
-    if is_limited && adopt_stored(&mut diagnoses, &stored.of_workloads) {
+    if is_limited && adopt_stored(diagnoses, &stored.of_workloads) {
         tell(&status::from_controller());
     }
     connection.add_flags_to(diagnoses.iter_mut().flat_map(|each| &mut each.status).flat_map(|it| &mut it.remedies));
-    let lacks_pods = *cluster.coverage.of(Kind::Pod) == Access::NotInFile;
-    let caveats = render::warnings(lacks_pods.then_some(NO_PODS)) + &status::caveats(&cluster.coverage, &selection);
+    let mut plan = Remedy { command: "podfit plan -A".to_owned(), ..Remedy::default() };
+    connection.add_flags_to([&mut plan]);
+    let coverage = cluster.coverage.clone();
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
 
-    options.output.print(&render::list(&diagnoses), || status::text(&diagnoses, &selection, now))?;
-    tell(&caveats);
-    Ok(ExitCode::from(u8::from(options.exit_code && !diagnoses.is_empty())))
+    let answer =
+        status::Answer { overview: &overview, selection: &selection, coverage: &coverage, now, plan: &plan.command };
+    match options.output {
+        Format::Markdown => print(&answer.markdown())?,
+        format => format.print(&render::list(&overview.diagnoses), || answer.text())?,
+    }
+    tell(&status::caveats(&coverage, &selection));
+    Ok(ExitCode::from(u8::from(options.exit_code && !overview.diagnoses.is_empty())))
 }
 
 /// For a user with one namespace's rights: puts the controller's diagnosis in place of each that turns on nodes
@@ -96,7 +100,9 @@ fn adopt_stored(diagnoses: &mut [WorkloadDiagnosis], stored: &[WorkloadDiagnosis
         let is_same = |other: &&WorkloadDiagnosis| {
             (&other.metadata.namespace, &other.metadata.name) == (&own.metadata.namespace, &own.metadata.name)
         };
-        let is_open = cause(own) == Some(Cause::Undetermined.to_string());
+        let is_open = [WorkloadCause::Pod(Cause::Undetermined), WorkloadCause::NodeUnresponsive]
+            .iter()
+            .any(|open| cause(own) == Some(open.to_string()));
         let is_queued = own.status.as_ref().is_some_and(|status| status.stage == Stage::Queue.to_string());
         let better = stored.iter().find(is_same).filter(|other| is_open || (is_queued && cause(other) == cause(own)));
         if let Some(better) = better {

@@ -103,7 +103,7 @@ impl Cluster {
 
     fn workload_id_in(&self, pod: &Pod, gang: Option<&GangRef>) -> WorkloadId {
         let (meta, controller) = (&pod.metadata, pod.metadata.controller());
-        if controller.and_then(|owner| Kind::of(&owner.api_version, &owner.kind)).is_some_and(Kind::makes_pods) {
+        if controller.is_some_and(makes_pods) {
             return WorkloadId::Owned(self.workload_of(pod));
         }
         let gang = gang.filter(|gang| gang.is_deliberate()).map(|gang| &gang.name);
@@ -116,6 +116,11 @@ impl Cluster {
     }
 
     pub fn workload_id_of_placed(&self, pods: &SharedPodInfo) -> WorkloadId {
+        if pods.owner.as_ref().is_some_and(makes_pods)
+            && let Some(top) = self.top_owner(pods)
+        {
+            return WorkloadId::Owned(top);
+        }
         let owner_references = pods.owner.iter().cloned().collect();
         let metadata = Meta {
             namespace: pods.namespace.clone(),
@@ -132,6 +137,10 @@ impl Cluster {
         pod.spec.is_placeholder()
             || namespace.into_iter().chain([&pod.metadata]).any(|meta| meta.is_annotated(annotation::IGNORE, "true"))
     }
+}
+
+fn makes_pods(owner: &OwnerReference) -> bool {
+    Kind::of(&owner.api_version, &owner.kind).is_some_and(Kind::makes_pods)
 }
 
 /// A Deployment names its ReplicaSets `<name>-<pod-template-hash>`, which serves when those were not read.

@@ -77,6 +77,11 @@ impl PodIndex {
         self.unsettled.iter().filter_map(|key| self.get(key))
     }
 
+    pub fn unsettled_in<'a>(&'a self, namespace: &'a Str) -> impl Iterator<Item = &'a Arc<PodInfo>> {
+        let from_first = self.unsettled.range(Key::new(namespace, &Str::default())..);
+        from_first.take_while(move |key| key.namespace == *namespace).filter_map(|key| self.get(key))
+    }
+
     /// The copy that placed replicas already share, if there is one.
     pub fn intern(&self, shared: SharedPodInfo) -> Arc<SharedPodInfo> {
         let known = self.namespaces.get(&shared.namespace).and_then(|pods| pods.interned.get(&shared));

@@ -22,15 +22,15 @@ impl Deref for WorkloadStore {
 }
 
 impl WorkloadStore {
-    /// Those that want more pods than they have ready, report a failure, or are suspended. Also every DaemonSet, whose
-    /// status does not show that a rollout is refused its pod.
+    /// Those that want more pods than they have ready, report a failure, or are suspended. Also every DaemonSet and
+    /// CronJob, whose status does not show that what they make is refused.
     pub fn unsettled(&self) -> impl Iterator<Item = &Workload> {
         self.unsettled.iter().filter_map(|key| self.all.get(key))
     }
 
     /// Returns whether anything changed.
     pub(super) fn put(&mut self, kind: Kind, key: Key, workload: Box<Workload>) -> bool {
-        let is_unsettled = kind == Kind::DaemonSet
+        let is_unsettled = matches!(kind, Kind::DaemonSet | Kind::CronJob)
             || workload.lacks_pods(kind)
             || workload.lacks_ready_pods(kind)
             || workload.replica_set_failure().is_some()

@@ -10,8 +10,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use super::{Analysis, Verdict, finding::Finding, summary::Summary};
 use crate::{
     api::{
-        AutoscalerView, CAUSE_LABEL, FunnelStep, NodeCounts, NodeSet, PodRef, SchedulerView, SchedulingDiagnosis,
-        Status, Subject, WorkloadRef,
+        AutoscalerState, AutoscalerView, CAUSE_LABEL, FunnelStep, NodeCounts, NodeSet, PodRef, SchedulerView,
+        SchedulingDiagnosis, Status, Subject, WorkloadRef,
     },
     cluster::Cluster,
     findings::{Advice, Findings},
@@ -73,6 +73,16 @@ impl Report<'_> {
         (summary.headline, summary.text, Findings { all, remedies: remedies.collect(), facts: () })
     }
 
+    pub fn scheduler_message(&self) -> Option<Text> {
+        self.formatter().verbatim(&self.verdict.attempt.as_ref()?.text)
+    }
+
+    /// `None` if there is no autoscaler.
+    pub fn autoscaler_position(&self) -> Option<Text> {
+        let is_detected = self.verdict.state.autoscaler != AutoscalerState::NotDetected;
+        is_detected.then(|| self.verdict.forecast.position.to(&self.formatter()).clone())
+    }
+
     pub fn node_sets(&self) -> Vec<NodeSet> {
         nodes::sets(&self.formatter(), &self.analysis.overview.sets)
     }
@@ -114,12 +124,7 @@ impl Report<'_> {
             scheduler: Some(SchedulerView {
                 name: self.pod.spec.scheduler().to_owned(),
                 agreement: verdict.agreement.to_string(),
-                message: verdict
-                    .attempt
-                    .as_ref()
-                    .and_then(|attempt| formatter.verbatim(&attempt.text))
-                    .unwrap_or_default()
-                    .into(),
+                message: self.scheduler_message().unwrap_or_default().into(),
             }),
             autoscaler: Some(AutoscalerView {
                 provider: verdict.forecast.provider.to_owned(),

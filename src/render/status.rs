@@ -1,154 +1,149 @@
-//! The text of `podfit status`: the incidents, largest first, and then the other workloads.
+//! The text of `podfit status`: what is down, then the incidents, largest first, and then the other workloads.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+mod markdown;
+mod sections;
 
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use self::sections::{Entry, Section, sections, short_command};
 use super::{
     MAX_SHOWN_IN_FULL, diagnosis,
     page::{BAD, COMMAND, GOOD, PLAIN, Page, QUIET, STRONG, WARY},
     sentences, warnings,
 };
 use crate::{
-    api::{Outlook, WorkloadDiagnosis, WorkloadStatus},
+    api::{Outlook, WorkloadStatus},
     cluster::{Access, Coverage},
     explainer::Selection,
     k8s::Kind,
     text::counted,
+    workloads::Overview,
 };
 
 /// The rest of a large incident is only counted.
 const MAX_LISTED: usize = 20;
 /// A longer name sticks out. `format!` panics at a width above `u16::MAX`.
 const MAX_COLUMN_WIDTH: usize = 100;
-/// An overview leaves such a command out whole, since a part of one must never be pasted.
-const LONG_COMMAND_BYTES: usize = 200;
+/// So many workloads that are down are named at the top.
+const MAX_NAMED_DOWN: usize = 6;
 const HOW_TO_SEE_MORE: &str = "For the evidence, name one: podfit status KIND/NAME -n NAMESPACE";
+const SEE_PLAN: &str = "For the nodes that would bring back all such pods together:";
+const MAKERS: [Kind; 5] = [Kind::Deployment, Kind::ReplicaSet, Kind::StatefulSet, Kind::DaemonSet, Kind::Job];
 
-#[derive(Clone, Copy)]
-struct Entry<'a> {
-    diagnosis: &'a WorkloadDiagnosis,
-    status: &'a WorkloadStatus,
+pub struct Answer<'a> {
+    pub overview: &'a Overview,
+    pub selection: &'a Selection,
+    pub coverage: &'a Coverage,
+    pub now: Timestamp,
+    /// The command for a plan of the same cluster.
+    pub plan: &'a str,
 }
 
-pub fn text(diagnoses: &[WorkloadDiagnosis], selection: &Selection, now: Timestamp) -> String {
-    let mut page = Page::default();
-    let entries =
-        diagnoses.iter().filter_map(|diagnosis| Some(Entry { diagnosis, status: diagnosis.status.as_ref()? }));
-    let (mut incidents, mut others) = (BTreeMap::<&str, Vec<Entry<'_>>>::new(), Vec::new());
-    for entry in entries.sorted_by_key(|entry| Reverse(entry.blocked())) {
-        match entry.status.incident.as_ref().filter(|_| diagnoses.len() > 1) {
-            Some(incident) => incidents.entry(&incident.id).or_default().push(entry),
-            None => others.push(entry),
+impl Answer<'_> {
+    pub fn text(&self) -> String {
+        let Self { overview, selection, coverage, now, plan } = *self;
+        let (mut page, sections) = (Page::default(), sections(&overview.diagnoses));
+        if let Some((line, is_all_clear)) = sections::verdict(overview, selection, coverage) {
+            page.paragraph(if is_all_clear { GOOD } else { STRONG }, "", &line);
         }
+        let down = sections.iter().flat_map(|section| &section.entries).filter(|entry| entry.is_down()).collect_vec();
+        if sections.len() > 1 && !down.is_empty() {
+            let more = (down.len() > MAX_NAMED_DOWN).then(|| format!("and {} more", down.len() - MAX_NAMED_DOWN));
+            let names = down.iter().take(MAX_NAMED_DOWN).map(|entry| entry.name()).chain(more).join(", ");
+            page.beside(&[(BAD, "DOWN: ")], PLAIN, &names);
+        }
+        let is_brief = sections.iter().any(|section| section.incident.is_some()) || sections.len() > MAX_SHOWN_IN_FULL;
+        for section in &sections {
+            page.gap();
+            match section.incident {
+                Some(_) => incident(&mut page, section),
+                None => verdict(&mut page, &section.entries[0], now),
+            }
+            if is_brief { advice(&mut page, section, plan) } else { evidence(&mut page, &section.entries[0]) }
+        }
+        remarks(&mut page, overview);
+        if is_brief {
+            page.gap();
+            page.paragraph(QUIET, "", HOW_TO_SEE_MORE);
+        }
+        page.into()
     }
-    match diagnoses.len() {
-        0 => page.paragraph(GOOD, "", &format!("No workload lacks pods{}.", sentences::scope(selection))),
-        1 => {}
-        count => page.paragraph(STRONG, "", &format!("{count} workloads lack pods.")),
-    }
-    let is_brief = !incidents.is_empty() || others.len() > MAX_SHOWN_IN_FULL;
-    for entries in incidents.values().sorted_by_key(|entries| Reverse((entries.len(), blocked(entries)))) {
-        incident(&mut page, entries);
-    }
-    for entry in others {
-        page.gap();
-        entry.verdict(&mut page, now);
-        if is_brief { entry.advice(&mut page, "") } else { entry.evidence(&mut page) }
-    }
-    if is_brief {
-        page.gap();
-        page.paragraph(QUIET, "", HOW_TO_SEE_MORE);
-    }
-    page.into()
 }
 
-fn blocked(entries: &[Entry<'_>]) -> i64 {
-    entries.iter().map(Entry::blocked).sum()
+fn remarks(page: &mut Page, Overview { diagnoses, starting, pressures, .. }: &Overview) {
+    if !diagnoses.is_empty() && starting.len() + pressures.len() > 0 {
+        page.gap();
+    }
+    starting.iter().take(MAX_LISTED).for_each(|each| page.paragraph(PLAIN, "", &sections::starting(each)));
+    if starting.len() > MAX_LISTED {
+        page.paragraph(PLAIN, "", &format!("So are {} more.", starting.len() - MAX_LISTED));
+    }
+    pressures.iter().take(MAX_LISTED).for_each(|pressure| page.paragraph(WARY, "", pressure));
 }
 
-fn incident(page: &mut Page, entries: &[Entry<'_>]) {
-    let Some(incident) = entries.first().and_then(|entry| entry.status.incident.as_ref()) else { return };
-    let size = format!("{}, {} held", counted(entries.len(), "workload"), counted(blocked(entries), "pod"));
-    page.gap();
-    page.pair("", (BAD, &format!("Incident {}", incident.id)), (PLAIN, &size));
+fn incident(page: &mut Page, section: &Section<'_>) {
+    let (Some(incident), entries) = (section.incident, &section.entries) else { return };
+    page.pair("", (BAD, &format!("Incident {}", incident.id)), (PLAIN, &section.size()));
     page.paragraph(PLAIN, "  ", &incident.summary);
     let listed = &entries[..entries.len().min(MAX_LISTED)];
     let width = |column: fn(&Entry<'_>) -> usize| listed.iter().map(column).max().unwrap_or(0).min(MAX_COLUMN_WIDTH);
     let (names, counts) = (width(|entry| entry.name().len()), width(|entry| entry.status.ready.len()));
+    let indent = if entries[0].is_down() { "       " } else { "    " };
     for entry in listed {
         let WorkloadStatus { ready, stage, cause, .. } = entry.status;
         page.line(&[
-            (PLAIN, "    "),
+            if entry.is_down() { (BAD, "  DOWN ") } else { (PLAIN, indent) },
             (STRONG, &format!("{:names$}", entry.name())),
             (PLAIN, &format!("  {ready:>counts$}  {stage}: {cause}")),
         ]);
     }
     if entries.len() > listed.len() {
-        page.line(&[(PLAIN, &format!("    and {} more", entries.len() - listed.len()))]);
+        page.line(&[(PLAIN, &format!("{indent}and {} more", entries.len() - listed.len()))]);
     }
-    // The advice that most of them get. Where it is one workload's alone, it says whose.
-    let votes = entries.iter().filter_map(Entry::first_advice).counts();
-    let support = |entry: &Entry<'_>| entry.first_advice().and_then(|advice| votes.get(advice)).copied().unwrap_or(0);
-    if let Some(best) = entries.iter().min_by_key(|entry| Reverse(support(entry))) {
-        best.advice(
-            page,
-            &if support(best) == 1 && entries.len() > 1 { format!("For {}: ", best.name()) } else { String::new() },
-        );
+    if let Some(example) = section.example() {
+        page.paragraph(PLAIN, "  ", &example);
     }
 }
 
-impl<'a> Entry<'a> {
-    fn name(&self) -> String {
-        let (workload, namespace) = (&self.diagnosis.spec.workload_ref, self.diagnosis.metadata.namespace.as_deref());
-        format!("{} {}/{}", workload.kind, namespace.unwrap_or_default(), workload.name)
-    }
+fn verdict(page: &mut Page, entry: &Entry<'_>, now: Timestamp) {
+    let WorkloadStatus { ready, stage, cause, outlook, summary, since, .. } = entry.status;
+    let wait = since.as_ref().map(|since| now.duration_since(since.0)).filter(|wait| wait.as_secs() > 0);
+    let wait = wait.map(|wait| format!(" for {}", sentences::age(wait))).unwrap_or_default();
+    let title = if entry.is_down() { (BAD, format!("DOWN {}", entry.name())) } else { (STRONG, entry.name()) };
+    page.pair(
+        "",
+        (title.0, &title.1),
+        (PLAIN, &format!("{ready} ready, {} held{wait}", counted(entry.blocked(), "pod"))),
+    );
+    let tone = if *outlook == Outlook::Resolving.to_string() || cause == "Undetermined" { WARY } else { BAD };
+    page.pair("  ", (tone, &format!("{stage}: {cause}")), (PLAIN, sentences::outlook(outlook)));
+    page.paragraph(PLAIN, "  ", summary);
+}
 
-    fn blocked(&self) -> i64 {
-        self.status.replicas.as_ref().map_or(0, |replicas| replicas.blocked)
-    }
-
-    fn first_advice(&self) -> Option<&'a str> {
-        Some(&self.status.remedies.first()?.description)
-    }
-
-    fn verdict(&self, page: &mut Page, now: Timestamp) {
-        let WorkloadStatus { ready, stage, cause, outlook, summary, since, .. } = self.status;
-        let wait = since.as_ref().map(|since| now.duration_since(since.0)).filter(|wait| wait.as_secs() > 0);
-        let wait = wait.map(|wait| format!(" for {}", sentences::age(wait))).unwrap_or_default();
-        page.pair(
-            "",
-            (STRONG, &self.name()),
-            (PLAIN, &format!("{ready} ready, {} held{wait}", counted(self.blocked(), "pod"))),
-        );
-        let tone = if *outlook == Outlook::Resolving.to_string() || cause == "Undetermined" { WARY } else { BAD };
-        page.pair("  ", (tone, &format!("{stage}: {cause}")), (PLAIN, sentences::outlook(outlook)));
-        page.paragraph(PLAIN, "  ", summary);
-    }
-
-    fn advice(&self, page: &mut Page, whose: &str) {
-        if let Some(best) = self.status.remedies.first() {
-            page.paragraph(PLAIN, "  > ", &format!("{whose}{}", best.description));
-            if best.command.len() < LONG_COMMAND_BYTES {
-                best.command.lines().for_each(|line| page.line(&[(PLAIN, "    "), (COMMAND, line)]));
-            }
+fn advice(page: &mut Page, section: &Section<'_>, plan: &str) {
+    section.clues().iter().for_each(|clue| page.paragraph(PLAIN, "  ", &clue.message));
+    for (description, remedy) in section.advice() {
+        page.paragraph(PLAIN, "  > ", &description);
+        if let Some(command) = short_command(remedy) {
+            page.paragraph(QUIET, "    ", &remedy.cost);
+            command.lines().for_each(|line| page.line(&[(PLAIN, "    "), (COMMAND, line)]));
         }
     }
-
-    fn evidence(&self, page: &mut Page) {
-        if let Some(incident) = &self.status.incident {
-            page.heading("Incident", &incident.id);
-            page.paragraph(PLAIN, "  ", &incident.summary);
-        }
-        let findings = self.status.findings.iter().filter(|it| !self.status.summary.contains(&it.message));
-        diagnosis::notes(page, "Also found", findings);
-        diagnosis::remedies(
-            page,
-            &self.status.remedies,
-            self.status.replicas.as_ref().map_or(0, |replicas| replicas.blocked),
-        );
+    if section.needs_plan() {
+        page.paragraph(PLAIN, "  > ", SEE_PLAN);
+        page.line(&[(PLAIN, "    "), (COMMAND, plan)]);
     }
+}
+
+fn evidence(page: &mut Page, entry: &Entry<'_>) {
+    let status = entry.status;
+    if let Some(incident) = &status.incident {
+        page.heading("Incident", &incident.id);
+        page.paragraph(PLAIN, "  ", &incident.summary);
+    }
+    diagnosis::notes(page, "Also found", status.findings.iter().filter(|it| !status.summary.contains(&it.message)));
+    diagnosis::remedies(page, &status.remedies, entry.blocked());
 }
 
 pub fn from_controller() -> String {
@@ -157,27 +152,40 @@ pub fn from_controller() -> String {
 
 /// Warnings of what the input cannot show, so that silence is not taken for health.
 pub fn caveats(coverage: &Coverage, selection: &Selection) -> String {
+    warnings(gaps(coverage, selection))
+}
+
+/// Whether the pods and the workloads that want them were all read.
+fn is_counted(coverage: &Coverage, selection: &Selection) -> bool {
+    let namespace = selection.namespace.as_deref().unwrap_or_default();
+    let lacks = |kind| coverage.lack(kind, namespace);
+    lacks(Kind::Pod).is_none()
+        && MAKERS.into_iter().any(|kind| lacks(kind).is_none())
+        && MAKERS.into_iter().all(|kind| lacks(kind).is_none_or(|access| *access == Access::NotInFile))
+}
+
+fn gaps(coverage: &Coverage, selection: &Selection) -> Vec<String> {
     let namespace = match coverage.of(Kind::Pod) {
         Access::OnlyIn(only) => only,
         _ => selection.namespace.as_deref().unwrap_or_default(),
     };
     let lacks = |kind| coverage.lack(kind, namespace).is_some();
-    let is_forbidden = |kind| lacks(kind) && *coverage.of(kind) != Access::NotInFile;
-    let makers = [Kind::Deployment, Kind::ReplicaSet, Kind::StatefulSet, Kind::DaemonSet, Kind::Job];
-    let unread = makers
-        .into_iter()
-        .chain([Kind::Event])
-        .filter(|kind| is_forbidden(*kind))
-        .map(|kind| kind.api().plural)
-        .join(", ");
-    let caveats = [
-        (selection.namespace.is_none() && matches!(coverage.of(Kind::Pod), Access::OnlyIn(_)))
-            .then(|| format!("only namespace {namespace} was read: you may not list pods in all namespaces")),
-        (!unread.is_empty())
-            .then(|| format!("{unread} could not be read, so a workload that lacks pods may be missed")),
-        (makers.into_iter().all(lacks) && unread.is_empty()).then(|| {
-            "the input has no Deployments, Jobs or the like, so pods that were never created do not show".to_owned()
-        }),
-    ];
-    warnings(caveats.into_iter().flatten())
+    let is_forbidden = |kind: &Kind| lacks(*kind) && *coverage.of(*kind) != Access::NotInFile;
+    let unread = MAKERS.into_iter().chain([Kind::Event]).filter(is_forbidden).map(|kind| kind.api().plural).join(", ");
+    let mut gaps = Vec::new();
+    if *coverage.of(Kind::Pod) == Access::NotInFile {
+        gaps.push(
+            "the input has no pods, so those that wait do not show. Add the output of `kubectl get pods -A -o yaml`"
+                .into(),
+        );
+    }
+    if selection.namespace.is_none() && matches!(coverage.of(Kind::Pod), Access::OnlyIn(_)) {
+        gaps.push(format!("only namespace {namespace} was read: you may not list pods in all namespaces"));
+    }
+    if !unread.is_empty() {
+        gaps.push(format!("{unread} could not be read, so a workload that lacks pods may be missed"));
+    } else if MAKERS.into_iter().all(lacks) {
+        gaps.push("the input has no Deployments, Jobs or the like, so pods that were never created do not show".into());
+    }
+    gaps
 }

@@ -24,7 +24,7 @@ pub type Recorder<'a> = findings::Recorder<'a, Conclusion>;
 pub struct Conclusion {
     pub stage: Stage,
     pub pods: usize,
-    /// Of those that exist, at the stages that have a node.
+    /// Of those that exist, at the stages that have a node. Sorted.
     pub pod_names: Vec<Str>,
     /// Further pods that are blocked, for reasons that were not worked out because there are too many.
     pub other_pods: usize,
@@ -43,7 +43,7 @@ impl BlockedPods {
     pub fn rank(&self) -> impl Ord + use<> {
         let is_passing = self.outlook == Outlook::Resolving;
         let earliness = [Stage::Queue, Stage::Creation].iter().position(|early| *early == self.stage).unwrap_or(2);
-        (is_passing, self.is_secondary, earliness, Reverse(self.pods), self.stage)
+        (self.stage == Stage::Running, is_passing, self.is_secondary, earliness, Reverse(self.pods), self.stage)
     }
 
     pub fn summary(&self, f: &Formatter<'_>) -> Text {
@@ -89,6 +89,14 @@ impl<'a> Recorder<'a> {
     pub fn also(&mut self, sentence: impl Into<Words>) -> &mut Self {
         if let Some(lead) = self.found.all.first_mut() {
             lead.message = lead.message.then(&sentence.into());
+        }
+        self
+    }
+
+    /// Puts a sentence before the summary.
+    pub fn before(&mut self, sentence: impl Into<Words>) -> &mut Self {
+        if let Some(lead) = self.found.all.first_mut() {
+            lead.message = sentence.into().then(&lead.message);
         }
         self
     }

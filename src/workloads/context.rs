@@ -16,13 +16,14 @@ use super::{
     members::Members,
     messages::without_ids,
     placed::Pods,
+    pressure::Pressure,
 };
 use crate::{
     api::{Outlook, Stage},
-    cluster::{Cluster, Outages, Owner, WorkloadId},
+    cluster::{Cluster, Outages, Owner, PodInfo, WorkloadId},
     diagnosis::{Analysis, Manager},
     findings::{self, Advice, Code, Subject},
-    k8s::{Kind, Meta, Pod, Str, Template, Workload, annotation},
+    k8s::{Key, Kind, Meta, PersistentVolumeClaim, Pod, Str, Template, Workload, annotation},
     text::{Audience, Formatter, Text, public, text},
 };
 
@@ -68,6 +69,12 @@ pub struct Request<'a> {
     pub audience: Audience,
     pub analyse: &'a dyn Fn(&Pod) -> Arc<Analysis>,
     pub changes_at: Cell<Option<Timestamp>>,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(audience: Audience, analyse: &'a dyn Fn(&Pod) -> Arc<Analysis>) -> Self {
+        Self { audience, analyse, changes_at: Cell::new(None) }
+    }
 }
 
 /// The answers for workloads that others wait for, by hops and by whether they are redacted.
@@ -118,6 +125,18 @@ impl<'a> Context<'a> {
         &self.cluster.nodes.summary().outages
     }
 
+    pub fn pressures(&self) -> &'a [Pressure] {
+        self.shared().pressures.get_or_init(|| Pressure::all(self.cluster))
+    }
+
+    /// Visits every workload that may lack pods. What they wait for is not this one's concern.
+    pub fn for_each_workload(&self, mut visit: impl FnMut(&Context<'_>)) {
+        let request = Request::new(Audience::Operator, self.request.analyse);
+        for (id, members) in &self.workloads.members {
+            visit(&Context::new(self.workloads, &request, id, members));
+        }
+    }
+
     /// Whether what began then has lasted this long. What has no known beginning has.
     pub fn has_lasted(&self, since: Option<Timestamp>, duration: SignedDuration) -> bool {
         let end = since.map(|since| since.saturating_add(duration).unwrap_or(Timestamp::MAX));
@@ -151,6 +170,21 @@ impl<'a> Context<'a> {
 
     pub fn placed(&self) -> Pods {
         self.shared().placed.of(self.cluster, self.subject())
+    }
+
+    /// The placed pods that are not terminating. Of like pods, those of every owner that has one amiss.
+    pub fn live_pods(&self) -> Vec<Arc<PodInfo>> {
+        let others = self.members.owners.iter().filter(|owner| *owner != self.subject());
+        let mut pods = Vec::new();
+        for owner in others.chain([self.subject()]) {
+            let placed = self.shared().placed.of(self.cluster, owner);
+            pods.extend(placed.iter().filter(|pod| pod.deletion_timestamp.is_none()).cloned());
+        }
+        pods
+    }
+
+    pub fn claim(&self, name: &Str) -> Option<&'a PersistentVolumeClaim> {
+        self.cluster.volume_claims.get(&Key::new(self.namespace, name))
     }
 
     /// The pod that the API server would make of a template.

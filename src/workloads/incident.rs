@@ -15,6 +15,12 @@ pub enum IncidentKind {
     PoolDown,
     NodeDown,
     Drain,
+    NodeFault,
+    ZoneFault,
+    PoolFault,
+    DiskPressure,
+    MemoryPressure,
+    PidPressure,
     PoolFull,
     NodesFull,
     Driver,
@@ -49,6 +55,12 @@ impl Incident {
     /// The same incident, for a reader who may not see into the namespace that it was found in.
     pub fn veiled(self, summary: Text) -> Self {
         Self { is_name_hidden: true, summary, ..self }
+    }
+
+    /// Whether nodes are down or drained.
+    pub fn is_outage(&self) -> bool {
+        use IncidentKind::*;
+        matches!(self.kind, ZoneDown | PoolDown | NodeDown | Drain)
     }
 
     pub fn summary(&self) -> &Text {

@@ -1,15 +1,16 @@
 //! The one pass over the cluster that files each pod and object that is amiss under its workload.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use foldhash::HashSet;
 use jiff::Timestamp;
 
+use super::{refused_controller::refusal, running::is_recent_failure};
 use crate::{
-    cluster::{Cluster, FailedPod, GangRef, GangSystem, Owner, PodInfo, SharedPodInfo, WorkloadId},
+    cluster::{Cluster, FailedPod, GangRef, GangSystem, NodeInfo, Owner, PodInfo, SharedPodInfo, WorkloadId},
     k8s::{
         Key, Kind, Labels, Meta, OwnerReference, Pod, PodFailure, PodGroup, QUEUE_NAME_LABEL, QueuedWorkload, Str,
-        Workload,
+        TaintPurpose, Workload,
     },
 };
 
@@ -18,12 +19,18 @@ pub struct Members<'a> {
     pub subject: Owner,
     /// The highest object above the pods whose UID is known.
     pub owner: OwnerReference,
+    /// Of like pods: the top owner of each that is amiss.
+    pub owners: BTreeSet<Owner>,
     oldest: (Option<Timestamp>, Str),
     /// The pods that have no node.
     pub waiting: Vec<&'a Pod>,
-    /// The pods that have a node, and do not run or are terminating.
+    /// How many more have none, and wait on purpose.
+    pub on_purpose: usize,
+    /// The pods that have a node and have not started, or that their controller may be waiting for.
     pub unsettled: Vec<&'a PodInfo>,
-    pub rejected: Vec<(&'a Key, &'a FailedPod)>,
+    /// The pods that have started, and are not ready, have just been restarted or are on a node that is down.
+    pub unwell: Vec<&'a PodInfo>,
+    pub failed: Vec<(&'a Key, &'a FailedPod)>,
     /// The controllers whose status does not show all the pods that they want.
     pub short: Vec<(Kind, &'a Workload)>,
     /// Kueue's Workloads that are not admitted.
@@ -36,19 +43,35 @@ pub struct Members<'a> {
 
 struct Filing<'a> {
     cluster: &'a Cluster,
+    now: Timestamp,
     members: BTreeMap<WorkloadId, Members<'a>>,
 }
 
-pub fn by_workload(cluster: &Cluster) -> BTreeMap<WorkloadId, Members<'_>> {
-    let mut filing = Filing { cluster, members: BTreeMap::new() };
-    filing.file_pods();
+pub fn by_workload(cluster: &Cluster, now: Timestamp) -> BTreeMap<WorkloadId, Members<'_>> {
+    let mut filing = Filing { cluster, now, members: BTreeMap::new() };
+    filing.file_waiting();
+    filing.file_placed();
     filing.file_controllers();
     filing.file_queued();
-    filing.members
+    filing.file_failed();
+    filing.count_waiting_on_purpose();
+    with_one_entry_for_each_subject(filing.members)
+}
+
+/// An operator's pods may be unlike, as a driver and its workers are.
+fn with_one_entry_for_each_subject(all: BTreeMap<WorkloadId, Members<'_>>) -> BTreeMap<WorkloadId, Members<'_>> {
+    let mut by_subject = BTreeMap::<Owner, (WorkloadId, Members<'_>)>::new();
+    for (id, members) in all {
+        match by_subject.entry(members.subject.clone()) {
+            Entry::Vacant(first) => _ = first.insert((id, members)),
+            Entry::Occupied(first) => first.into_mut().1.absorb(members),
+        }
+    }
+    by_subject.into_values().collect()
 }
 
 impl<'a> Filing<'a> {
-    fn file_pods(&mut self) {
+    fn file_waiting(&mut self) {
         let cluster = self.cluster;
         for pod in cluster.waiting.values().filter(|pod| !cluster.waits_on_purpose(pod)) {
             let group = GangRef::of(pod).filter(|gang| gang.system == GangSystem::Volcano);
@@ -60,27 +83,63 @@ impl<'a> Filing<'a> {
                 push_once(&mut members.pod_groups, group);
             }
         }
-        let is_watched = |shared: &SharedPodInfo| !shared.is_ignored && !shared.spec.is_placeholder();
-        for pod in cluster.placed.unsettled().filter(|pod| is_watched(&pod.shared)) {
-            let detail = pod.detail.as_deref();
-            if pod.is_starting() || may_hold_successors(cluster, pod) {
-                let (uid, since) = detail.map(|detail| (detail.uid.clone(), detail.since)).unwrap_or_default();
-                self.of_placed(&pod.shared, pod_reference(&pod.name, &uid), since).unsettled.push(pod);
+    }
+
+    fn count_waiting_on_purpose(&mut self) {
+        for pod in self.cluster.waiting.values().filter(|pod| self.cluster.waits_on_purpose(pod)) {
+            self.members.entry(self.cluster.workload_id(pod)).and_modify(|members| members.on_purpose += 1);
+        }
+    }
+
+    fn file_placed(&mut self) {
+        let (cluster, now) = (self.cluster, self.now);
+        // A pod's own status may still say that it is ready.
+        let stranded = cluster.nodes.iter().filter(|node| is_down(node)).flat_map(|node| node.pods.iter());
+        let stranded = stranded.filter(|pod| pod.detail.is_none() && pod.deletion_timestamp.is_none());
+        for pod in cluster.placed.unsettled().chain(stranded).filter(|pod| is_needed(cluster, pod)) {
+            let is_unsettled = pod.is_starting() || may_hold_successors(cluster, pod);
+            let has_started = !pod.is_starting() && pod.deletion_timestamp.is_none();
+            let is_unwell = has_started && (!pod.is_well(now) || cluster.nodes.named(&pod.node).is_some_and(is_down));
+            if is_unsettled || is_unwell {
+                let uid = pod.detail.as_ref().map(|detail| detail.uid.clone()).unwrap_or_default();
+                let since = pod.started.or(pod.detail.as_ref().and_then(|detail| detail.since));
+                let members = self.of_placed(&pod.shared, pod_reference(&pod.name, &uid), since);
+                members.unsettled.extend(is_unsettled.then_some(&**pod));
+                members.unwell.extend(is_unwell.then_some(&**pod));
             }
         }
-        for (key, pod) in
-            cluster.failed.iter().filter(|(_, pod)| pod.failure == PodFailure::Rejected && is_watched(&pod.shared))
-        {
-            self.of_placed(&pod.shared, pod_reference(&key.name, &pod.uid), pod.created).rejected.push((key, pod));
+    }
+
+    /// Failed pods lie about for days, so most only add to a workload that is amiss for another reason.
+    fn file_failed(&mut self) {
+        let cluster = self.cluster;
+        for (key, pod) in cluster.failed.iter().filter(|(_, pod)| is_watched(&pod.shared)) {
+            let owner = pod.shared.owner.as_ref().map(|owner| Owner::of_reference(&key.namespace, owner));
+            let is_news = match pod.failure {
+                PodFailure::Rejected => true,
+                PodFailure::Exited => {
+                    owner.and_then(|job| cluster.workload(&job)).is_some_and(|job| is_recent_failure(job, self.now))
+                }
+                PodFailure::Evicted => {
+                    owner.is_some() && self.members.contains_key(&cluster.workload_id_of_placed(&pod.shared))
+                }
+            };
+            if is_news {
+                self.of_placed(&pod.shared, pod_reference(&key.name, &pod.uid), pod.created).failed.push((key, pod));
+            }
         }
     }
 
     fn file_controllers(&mut self) {
-        for (kind, store) in &self.cluster.workloads {
-            for workload in store.unsettled().filter(|workload| may_be_short(self.cluster, *kind, workload)) {
-                self.of_owner(&workload.metadata.namespace, &reference(*kind, &workload.metadata))
-                    .short
-                    .push((*kind, workload));
+        let cluster = self.cluster;
+        for (kind, store) in &cluster.workloads {
+            // A manifest that was never applied lacks nothing.
+            for workload in store.unsettled().filter(|workload| !workload.metadata.uid.is_empty()) {
+                let is_short = may_be_short(cluster, *kind, workload);
+                if is_short || workload.lacks_ready_pods(*kind) || refusal(cluster, *kind, workload).is_some() {
+                    let members = self.of_owner(&workload.metadata.namespace, &reference(*kind, &workload.metadata));
+                    members.short.extend(is_short.then_some((*kind, workload)));
+                }
             }
         }
     }
@@ -128,7 +187,12 @@ impl<'a> Filing<'a> {
 
     fn of_placed(&mut self, shared: &SharedPodInfo, pod: OwnerReference, since: Option<Timestamp>) -> &mut Members<'a> {
         let (id, age) = (self.cluster.workload_id_of_placed(shared), (since, pod.name.clone()));
-        self.entry(id, &shared.namespace, shared.owner.as_ref().unwrap_or(&pod), age)
+        self.entry(
+            id,
+            &shared.namespace,
+            shared.owner.as_ref().filter(|owner| owner.kind != "Node").unwrap_or(&pod),
+            age,
+        )
     }
 
     fn of_owner(&mut self, namespace: &Str, first: &OwnerReference) -> &mut Members<'a> {
@@ -149,6 +213,9 @@ impl<'a> Filing<'a> {
             let subject = owned.unwrap_or_else(|| Owner::of_reference(namespace, &owner()));
             Members { oldest: age.clone(), ..Members::new(subject, owner()) }
         });
+        if is_alike {
+            members.owners.insert(Owner::of_reference(namespace, &owner()));
+        }
         if is_alike && age < members.oldest {
             (members.subject, members.owner, members.oldest) = (Owner::of_reference(namespace, &owner()), owner(), age);
         }
@@ -161,10 +228,13 @@ impl<'a> Members<'a> {
         Self {
             subject,
             owner,
+            owners: BTreeSet::new(),
             oldest: Default::default(),
+            on_purpose: 0,
             waiting: Vec::new(),
             unsettled: Vec::new(),
-            rejected: Vec::new(),
+            unwell: Vec::new(),
+            failed: Vec::new(),
             short: Vec::new(),
             queued: Vec::new(),
             unqueued: Vec::new(),
@@ -175,6 +245,23 @@ impl<'a> Members<'a> {
     pub fn of_object(subject: &Owner, meta: &Meta) -> Self {
         let (api_version, kind) = (subject.api_version.clone(), subject.kind.clone());
         Self::new(subject.clone(), OwnerReference { api_version, kind, ..pod_reference(&meta.name, &meta.uid) })
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.owners.extend(other.owners);
+        self.waiting.extend(other.waiting);
+        self.on_purpose += other.on_purpose;
+        self.unsettled.extend(other.unsettled);
+        self.unwell.extend(other.unwell);
+        self.failed.extend(other.failed);
+        self.short.extend(other.short);
+        self.unqueued.extend(other.unqueued);
+        other.queued.into_iter().for_each(|queued| push_once(&mut self.queued, queued));
+        other.pod_groups.into_iter().for_each(|group| push_once(&mut self.pod_groups, group));
+    }
+
+    pub fn failed(&self, failure: PodFailure) -> impl Iterator<Item = (&'a Key, &'a FailedPod)> {
+        self.failed.iter().copied().filter(move |(_, pod)| pod.failure == failure)
     }
 
     /// The pods that have a node and have not started.
@@ -190,15 +277,15 @@ impl<'a> Members<'a> {
             .into_iter()
             .chain(workload.and_then(Workload::template).map(|it| &it.metadata));
         let whole = own.chain(self.waiting.iter().map(|pod| &pod.metadata)).map(|meta| &meta.labels);
-        whole.chain(self.unsettled.iter().map(|pod| &pod.shared.labels))
+        whole.chain(self.unsettled.iter().chain(&self.unwell).map(|pod| &pod.shared.labels))
     }
 
     /// The workload, its pods that are amiss, and what lies between them.
     pub fn objects(&self, cluster: &Cluster) -> impl Iterator<Item = Owner> {
         let waiting =
             self.waiting.iter().map(|pod| (pod.metadata.key(), &pod.metadata.labels, pod.metadata.controller()));
-        let placed = self.unsettled.iter().map(|pod| (pod.key(), &*pod.shared));
-        let placed = placed.chain(self.rejected.iter().map(|(key, pod)| ((*key).clone(), &*pod.shared)));
+        let placed = self.unsettled.iter().chain(&self.unwell).map(|pod| (pod.key(), &*pod.shared));
+        let placed = placed.chain(self.failed.iter().map(|(key, pod)| ((*key).clone(), &*pod.shared)));
         let pods = waiting.chain(placed.map(|(key, shared)| (key, &shared.labels, shared.owner.as_ref())));
         let chains = pods.flat_map(|(key, labels, first)| {
             cluster.owners(&key.namespace, labels, first).into_iter().chain([Owner::of_kind(Kind::Pod, key)])
@@ -210,11 +297,28 @@ impl<'a> Members<'a> {
     }
 }
 
+fn is_watched(pod: &SharedPodInfo) -> bool {
+    !pod.is_ignored && !pod.spec.is_placeholder()
+}
+
+fn is_down(node: &NodeInfo) -> bool {
+    node.unreadiness().is_some() && !node.lacks_network()
+}
+
+/// Nobody misses a pod that is marked so, or is part of a node that is down or on its way out.
+pub fn is_needed(cluster: &Cluster, pod: &PodInfo) -> bool {
+    let goes_with = |node: &NodeInfo| {
+        let is_static = pod.shared.owner.as_ref().is_none_or(|owner| owner.kind != "DaemonSet");
+        let is_tainted = node.taints.iter().any(|(_, purpose)| *purpose == TaintPurpose::Removal);
+        is_down(node) && (is_static || is_tainted || node.object.metadata.is_terminating())
+    };
+    is_watched(&pod.shared) && !(pod.shared.is_daemon && cluster.nodes.named(&pod.node).is_some_and(goes_with))
+}
+
 /// A Deployment speaks only for ReplicaSets that were not read.
 fn may_be_short(cluster: &Cluster, kind: Kind, workload: &Workload) -> bool {
     let meta = &workload.metadata;
     match kind {
-        _ if meta.uid.is_empty() => false,
         Kind::Deployment => {
             workload.replica_failure().is_some() && cluster.coverage.lack(Kind::ReplicaSet, &meta.namespace).is_some()
         }

@@ -1,6 +1,9 @@
 //! The incident that nodes which are down or cordoned make.
 
-use super::incident::{Incident, IncidentKind};
+use super::{
+    commands::kubectl,
+    incident::{Incident, IncidentKind},
+};
 use crate::{
     api::Action,
     cluster::{Outage, OutageKind},
@@ -20,6 +23,7 @@ impl Outage {
     }
 
     pub fn repair(&self, f: &Formatter<'_>) -> Advice {
-        Advice::new(Action::RepairNode, self.advice(f))
+        let advice = Advice::new(Action::RepairNode, self.advice(f));
+        advice.command(kubectl("", "describe node", &[&self.nodes[0]], &[]).filter(|_| !f.is_redacted()))
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Recorder, WorkloadRule, commands::kubectl, context::Context};
+use super::{Recorder, WorkloadRule, commands::kubectl, context::Context, revision::of_containers};
 use crate::{
-    api::{Action, Stage, WorkloadCause},
+    api::{Action, Cause, Stage, WorkloadCause},
     cluster::{Field, PodInfo},
     findings::{Advice, Code},
-    k8s::{Kind, Labels, PodSpec, Str, Workload},
-    text::{Text, counted, listed, own, text, when},
+    k8s::{Kind, Labels, Str, Workload},
+    text::{counted, listed, own, text, when},
 };
 
 pub const RULE: WorkloadRule = WorkloadRule { codes: &[JOBS_PILE_UP, POD_OUTDATED], detect };
@@ -34,12 +34,17 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
 /// A pod that cannot start never fails, so neither `backoffLimit` nor the history limits end its Job.
 fn jobs_pile_up(cx: &Context<'_>, cron_job: &Workload, out: &mut Recorder<'_>) {
     let (f, placed) = (&cx.f, cx.placed());
-    let waiting = cx.members.waiting.iter().map(|pod| pod.metadata.controller());
+    let waiting = cx.members.waiting.iter().filter(|pod| cx.has_settled(pod.metadata.creation_timestamp));
+    let waiting = waiting.map(|pod| pod.metadata.controller());
     let is_stuck = |pod: &&PodInfo| cx.has_settled(pod.detail.as_ref().and_then(|detail| detail.since));
     let owners = waiting.chain(cx.members.starting().filter(is_stuck).map(|pod| pod.shared.owner.as_ref())).flatten();
     let mut jobs: BTreeSet<&str> = owners.map(|job| job.name.as_str()).collect();
     for job in placed.iter().filter(|pod| !pod.is_starting()).filter_map(|pod| pod.shared.owner.as_ref()) {
         jobs.remove(job.name.as_str());
+    }
+    // Runs that lack room take turns, unless they pile up while none has a pod.
+    if out.found.cause == WorkloadCause::Pod(Cause::NodesFull) && (jobs.len() == 1 || !placed.is_empty()) {
+        return;
     }
     let policy = cron_job.spec.concurrency_policy.as_str();
     let has_deadline = cron_job.pod_maker().active_deadline_seconds.is_some();
@@ -99,7 +104,7 @@ fn pod_is_outdated(cx: &Context<'_>, set: &Workload, out: &mut Recorder<'_>) {
         return;
     };
     let f = &cx.f;
-    let changes = set.template().map(|template| changes(cx, spec, &cx.pod_of(template).spec)).unwrap_or_default();
+    let changes = set.template().map(|template| of_containers(f, spec, &cx.pod_of(template).spec)).unwrap_or_default();
     let now = when(!changes.is_empty(), text!(f, " The template now has {}.", listed(changes)));
     let finding = text!(f, "Pod {} is of an older revision, and is not replaced while it is stuck.{}", own(name), now);
     out.first_finding(POD_OUTDATED, finding);
@@ -110,18 +115,4 @@ fn pod_is_outdated(cx: &Context<'_>, set: &Workload, out: &mut Recorder<'_>) {
     let has_started = cx.members.unsettled.iter().any(|pod| pod.name == *name && !pod.is_starting());
     let advice = advice.cost(when(has_started, "Its containers stop, and the data in any emptyDir is lost."));
     out.remedy_after(0, advice.command(kubectl(cx.namespace, "delete pod", &[name], &[])));
-}
-
-/// The images and requests of `new` that differ from `old`.
-fn changes(cx: &Context<'_>, old: &PodSpec, new: &PodSpec) -> Vec<Text> {
-    let pairs =
-        new.all_containers().filter_map(|new| Some((old.all_containers().find(|old| old.name == new.name)?, new)));
-    let mut changes = Vec::new();
-    for (old, new) in pairs {
-        changes.extend((old.image != new.image).then(|| text!(cx.f, "image {}", own(&new.image))));
-        let requests =
-            new.resources.requests.iter().filter(|(name, now)| old.resources.requests.get(*name) != Some(now));
-        changes.extend(requests.map(|(name, now)| text!(cx.f, "a request of {} {}", now, own(name))));
-    }
-    changes
 }

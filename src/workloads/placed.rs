@@ -30,7 +30,8 @@ impl PlacedPods {
 fn read(cluster: &Cluster, namespace: &Str) -> ByOwner {
     let mut by_owner = HashMap::<Owner, Vec<Arc<PodInfo>>>::default();
     for (shared, pods) in cluster.placed.replicas_in(namespace) {
-        match cluster.top_owner(shared) {
+        // A static pod is its own workload, though its node owns it.
+        match cluster.top_owner(shared).filter(|owner| owner.kind != "Node") {
             Some(owner) => by_owner.entry(owner).or_default().extend_from_slice(pods),
             None => {
                 by_owner.extend(pods.iter().map(|pod| (Owner::of_kind(Kind::Pod, pod.key()), vec![Arc::clone(pod)])))

@@ -1,16 +1,16 @@
 //! What blocks a workload's pods, as a `WorkloadDiagnosis` of at most 16 KiB.
 
-use std::{hash::Hasher, sync::Arc};
+use std::hash::Hasher;
 
 use fnv::FnvHasher;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{OwnerReference, Time};
 
-use super::{BlockedPods, blocked::DETAIL, context::Context};
+use super::{BlockedPods, blocked::DETAIL, context::Context, counts::Counts};
 use crate::{
     api::{
         CAUSE_LABEL, Note, ReplicaCounts, STAGE_LABEL, WorkloadDiagnosis, WorkloadRef, WorkloadStatus, WorkloadSubject,
     },
-    cluster::{PodInfo, WorkloadId},
+    cluster::WorkloadId,
     findings::{
         Code, Finding,
         size::{self, Cut, halve, keep},
@@ -115,7 +115,8 @@ fn status(cx: &Context<'_>, blocked: Vec<BlockedPods>) -> Option<WorkloadStatus>
             text!(f, "The causes for {} were not worked out: too many differ.", counted(unexplained, "more pod"));
         findings.push(Finding::new(MORE_PODS_HELD, message).to(f));
     }
-    let advice = f.say(why.remedies.first().map(|best| best.description.to(f)));
+    let advice =
+        f.say(why.remedies.first().map(|best| best.description.to(f)).filter(|best| !summary.ends_with(&***best)));
     let mut status = WorkloadStatus {
         answer: clipped(&format!("{}: {summary} {advice}", why.cause), MAX_ANSWER_BYTES),
         stage: why.stage.to_string(),
@@ -142,24 +143,11 @@ fn also_held(f: &Formatter<'_>, other: &BlockedPods) -> Note {
 }
 
 fn replicas(cx: &Context<'_>, blocked: usize) -> ReplicaCounts {
-    let placed = cx.placed();
-    let is_member = |pod: &PodInfo| {
-        matches!(cx.id, WorkloadId::Owned(_)) || cx.cluster.workload_id_of_placed(&pod.shared) == *cx.id
-    };
-    let replicas = placed.chunk_by(|a, b| Arc::ptr_eq(&a.shared, &b.shared)).filter(|pods| is_member(&pods[0]));
-    let (ready, unready): (Vec<_>, Vec<_>) =
-        replicas.flatten().filter(|pod| pod.deletion_timestamp.is_none()).partition(|pod| pod.is_ready);
-    let stated = cx.workload().and_then(|workload| match cx.subject().known_kind()? {
-        Kind::CronJob => None,
-        Kind::DaemonSet => workload.status.desired_number_scheduled,
-        _ => Some(workload.wanted_pods()),
-    });
-    let counted = ready.len() + unready.iter().filter(|pod| !pod.is_starting()).count() + blocked;
-    ReplicaCounts {
-        wanted: stated.map_or(counted as i64, i64::from),
-        ready: ready.len() as i64,
-        blocked: blocked as i64,
-    }
+    let Counts { wanted, ready, .. } = Counts::of(cx);
+    // Without its object, a workload is known to want at least these.
+    let is_stated = cx.workload().is_some() && !cx.is(Kind::CronJob);
+    let wanted = if is_stated { wanted } else { wanted.max(ready + blocked) };
+    ReplicaCounts { wanted: wanted as i64, ready: ready as i64, blocked: blocked as i64 }
 }
 
 #[cfg(test)]

@@ -2,16 +2,18 @@
 
 mod flavor;
 mod incident;
+mod reports;
 
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::{BlockedPods, Recorder, context::Context, rules_about};
+pub use self::reports::{AUTOSCALER_SAYS, SCHEDULER_SAYS};
+use super::{BlockedPods, Recorder, context::Context, progress, rules_about};
 use crate::{
     api::{Action, Cause, NodeSet, Stage, WorkloadCause},
-    diagnosis::{Judged, Verdicts},
+    diagnosis::{Judged, Report, Verdicts},
     k8s::{Pod, Str},
     scheduler::PodSignature,
     text::{Audience, counted, text},
@@ -21,12 +23,13 @@ use crate::{
 const MAX_ANALYSES: usize = 32;
 
 /// They add what only the workload shows to the answer for its pod.
-pub const RULES: &[Rule] = &[flavor::RULE, incident::RULE];
+pub const RULES: &[Rule] = &[flavor::RULE, incident::RULE, reports::RULE];
 
 /// The oldest of the pods with one cause.
 pub struct Unscheduled<'a> {
     cx: &'a Context<'a>,
     pod: &'a Pod,
+    report: Report<'a>,
     /// Not redacted.
     node_sets: Vec<NodeSet>,
 }
@@ -38,6 +41,10 @@ pub fn blocked_pods(cx: &Context<'_>, queued: &HashSet<Str>) -> Vec<BlockedPods>
     let mut pods: Vec<&Pod> =
         cx.members.waiting.iter().copied().filter(|pod| !queued.contains(&pod.metadata.name)).collect();
     pods.sort_by_key(|pod| pod.metadata.creation_timestamp);
+    if !pods.is_empty() && progress::leaving_pods(cx) > 0 {
+        let successors = progress::successors(cx.cluster, &pods, cx.now, cx.workloads.settle);
+        pods.retain(|pod| !successors.contains(&pod.metadata.key()));
+    }
     pods.retain(|pod| cx.has_settled(pod.metadata.creation_timestamp) || pod.refusal().is_some());
     let mut analyses = HashMap::default();
     let verdicts = Verdicts::of(cx.cluster, cx.now, &pods, |pod| {
@@ -74,6 +81,6 @@ fn like(cx: &Context<'_>, oldest: &Judged, pods: usize) -> BlockedPods {
         out.better_headline(text!(cx.f, "{} pods need {}", pods, counted(nodes, "more node")));
     }
     let node_sets = oldest.report(cx.cluster, Audience::Operator).node_sets();
-    out.run(RULES, &Unscheduled { cx, pod: oldest.pod, node_sets });
+    out.run(RULES, &Unscheduled { cx, pod: oldest.pod, report, node_sets });
     out.finish()
 }

@@ -1,38 +1,53 @@
-//! The diagnoses that one `podfit status` asks for.
+//! What one `podfit status` asks for.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::Workloads;
+use super::{Context, Members, Request, Workloads, counts::Counts, pressure::Pressure};
 use crate::{
     api::WorkloadDiagnosis,
-    cluster::Owner,
+    cluster::{Owner, WorkloadId},
     diagnosis::{Analysis, Proofs},
-    explainer::Selection,
-    k8s::{Kind, Pod},
+    explainer::{Selection, Subject},
+    k8s::{Key, Kind, Pod},
     scheduler::PodSignature,
-    text::Audience,
+    text::{Audience, Formatter, Text},
 };
 
-impl Workloads<'_> {
+pub struct Overview {
     /// By namespace and name.
-    pub fn diagnose_selected(&self, selection: &Selection, audience: Audience) -> Vec<WorkloadDiagnosis> {
+    pub diagnoses: Vec<WorkloadDiagnosis>,
+    /// The workloads that are short of ready pods, and within their grace.
+    pub starting: Vec<StillStarting>,
+    /// How many workloads have ready pods, and how many such pods there are.
+    pub serving: (usize, usize),
+    /// Nodes under pressure that no diagnosis tells of.
+    pub pressures: Vec<Text>,
+}
+
+pub struct StillStarting {
+    pub workload: Owner,
+    pub ready: usize,
+    pub wanted: usize,
+}
+
+impl Workloads<'_> {
+    pub fn overview(&self, selection: &Selection, audience: Audience) -> Overview {
         let (cluster, mut analyses, mut proofs) = (self.cluster, HashMap::default(), Proofs::default());
         let mut analyse = |pod: &Pod| {
             let fresh = || Arc::new(Analysis::sharing(cluster, pod, self.now, false, &mut proofs));
             Arc::clone(analyses.entry(PodSignature::of(cluster, pod)).or_insert_with(fresh))
         };
-        let selected = self.members.iter().filter(|(id, members)| {
-            let is_named =
-                selection.subject.as_ref().is_none_or(|subject| members.objects(cluster).any(|each| subject.is(&each)));
-            selection.covers(id.namespace())
-                && is_named
-                && (selection.labels.is_empty()
-                    || members.labels(cluster).any(|labels| selection.labels.matches(labels)))
-        });
-        let mut diagnoses: Vec<_> =
-            selected.filter_map(|(id, _)| self.diagnose(id, audience, &mut analyse).diagnosis).collect();
+        let (mut diagnoses, mut starting, mut incidents) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for (id, members) in self.members.iter().filter(|(_, members)| self.is_selected(selection, members)) {
+            let outcome = self.diagnose(id, audience, &mut analyse);
+            incidents.extend(outcome.incident);
+            match outcome.diagnosis {
+                Some(diagnosis) => diagnoses.push(diagnosis),
+                None => starting.extend(self.still_starting(id, members)),
+            }
+        }
         if let Some(subject) = selection.subject.as_ref().filter(|_| diagnoses.is_empty()) {
             let of_kind =
                 |kind| cluster.workloads_of_kind(kind).map(move |each| Owner::of_kind(kind, each.metadata.key()));
@@ -42,6 +57,51 @@ impl Workloads<'_> {
             diagnoses.extend(named.filter_map(|owner| self.suspended(&owner, audience)));
         }
         diagnoses.sort_by_cached_key(|each| (each.metadata.namespace.clone(), each.metadata.name.clone()));
-        diagnoses
+
+        let f = Formatter::new("", Audience::Operator);
+        let is_of_cluster =
+            selection.namespace.is_none() && selection.subject.is_none() && audience == Audience::Operator;
+        let pressures =
+            Pressure::all(cluster).into_iter().filter(|it| is_of_cluster && !incidents.contains(&it.incident(&f).id()));
+        Overview {
+            diagnoses,
+            starting,
+            serving: self.serving(selection),
+            pressures: pressures.map(|it| it.state(&f)).collect(),
+        }
+    }
+
+    fn is_selected(&self, selection: &Selection, members: &Members<'_>) -> bool {
+        let (cluster, namespace) = (self.cluster, &members.subject.key.namespace);
+        let is_named = |subject: &Subject| {
+            let pod = cluster.placed.get(&Key::new(namespace, &subject.name)).filter(|_| subject.is_pod());
+            pod.and_then(|pod| cluster.top_owner(&pod.shared)).as_ref() == Some(&members.subject)
+                || members.objects(cluster).any(|each| subject.is(&each))
+        };
+        selection.covers(namespace)
+            && selection.subject.as_ref().is_none_or(is_named)
+            && (selection.labels.is_empty() || members.labels(cluster).any(|labels| selection.labels.matches(labels)))
+    }
+
+    fn still_starting(&self, id: &WorkloadId, members: &Members<'_>) -> Option<StillStarting> {
+        let analyse = |pod: &Pod| Arc::new(Analysis::of(self.cluster, pod, self.now, false));
+        let request = Request::new(Audience::Operator, &analyse);
+        let cx = Context::new(self, &request, id, members);
+        let Counts { ready, wanted, lacking, .. } = Counts::of(&cx);
+        let is_queued = !(members.queued.is_empty() && members.unqueued.is_empty() && members.pod_groups.is_empty());
+        let workload = members.subject.clone();
+        ((lacking > 0 || is_queued) && !cx.waits_on_purpose()).then_some(StillStarting { workload, ready, wanted })
+    }
+
+    fn serving(&self, selection: &Selection) -> (usize, usize) {
+        let (cluster, mut workloads, mut ready) = (self.cluster, BTreeSet::new(), 0);
+        let namespaces = cluster.placed.namespaces().filter(|namespace| selection.covers(namespace));
+        for (shared, pods) in namespaces.flat_map(|namespace| cluster.placed.replicas_in(namespace)) {
+            let serving = pods.iter().filter(|pod| pod.is_ready && pod.deletion_timestamp.is_none());
+            let count = serving.filter(|pod| selection.has_placed(cluster, &pod.name, shared)).count();
+            workloads.extend((count > 0).then(|| cluster.workload_id_of_placed(shared)));
+            ready += count;
+        }
+        (workloads.len(), ready)
     }
 }

@@ -30,7 +30,6 @@ fn each_scenario_has_its_cause_and_its_words() {
 
 #[test]
 fn a_tenant_gets_the_cause_and_no_foreign_name() {
-    let mut page = String::new();
     for scenario in scenario::by_topic().into_values().flatten() {
         let (marked, secrets) = scenario.with_foreign_names_marked();
         let (whole, redacted) = (explain(&marked, &[]), explain(&marked, &["--redact"]));
@@ -39,9 +38,10 @@ fn a_tenant_gets_the_cause_and_no_foreign_name() {
         assert!(!secrets.iter().any(|secret| shown.contains(secret)), "{} leaks: {shown}", scenario.name);
         let status = &explain(&scenario, &["--redact"])["status"];
         check_form(&scenario.name, status);
-        writeln!(page, "{}: {}", scenario.name, text(&status["summary"])).unwrap();
+        for senseless in ["such as another", "Bring back"] {
+            assert!(!status.to_string().contains(senseless), "{} tells a tenant {senseless:?}", scenario.name);
+        }
     }
-    insta::assert_snapshot!("redacted", page);
 }
 
 /// What a scenario is there for must not change by the mere accepting of a snapshot.

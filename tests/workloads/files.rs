@@ -1,7 +1,7 @@
 //! What `podfit status` says of each saved cluster.
 
 use serde_json::Value;
-use testbed::objects::{name, namespace, text};
+use testbed::objects::{items, name, namespace, text};
 
 use crate::{expected::words_of, saved::Saved};
 
@@ -26,6 +26,9 @@ fn no_foreign_name_appears_in_a_redacted_diagnosis() {
                 findings.retain(|finding| finding["code"] != "Reported");
             }
             let said = words_of(&diagnosis["status"]);
+            let repairs = items(&diagnosis["status"]["remedies"]).iter().filter(|it| it["action"] == "RepairNode");
+            assert!(repairs.map(words_of).all(|it| !it.contains("Bring back") && !it.contains("kubectl")), "{said}");
+            assert!(!said.contains("such as another"), "{said}");
             let words: Vec<_> = said.split(|mark: char| !mark.is_alphanumeric() && mark != '-').collect();
             for foreign in foreign_names(&saved, namespace(&diagnosis)) {
                 assert!(!words.contains(&foreign), "{}: {foreign} in {diagnosis:#}", saved.name);
@@ -48,10 +51,11 @@ fn a_workload_is_named_by_itself_or_by_one_of_its_pods() {
     assert_eq!(named(&["sts/db"]), ["statefulset-db"]);
     assert_eq!(named(&["pod/api-67bb468456-5tccw"]), ["deployment-api"]);
     assert_eq!(named(&["-l", "app=cache"]), ["deployment-cache"]);
-    assert!(named(&["-n", "kube-system"]).is_empty());
+    assert_eq!(named(&["-n", "kube-system"]), ["daemonset-agent"]);
     let status = |arguments: &[&str]| saved.run("status", arguments).status.code();
     assert_eq!(status(&["--exit-code"]), Some(1));
-    assert_eq!(status(&["--exit-code", "ds/agent"]), Some(0));
+    let healthy = Saved::load("healthy-restarted-long-ago");
+    assert_eq!(healthy.run("status", &["--exit-code", "deploy/indexer"]).status.code(), Some(0));
     assert_eq!(status(&["deploy/absent"]), Some(2));
 }
 

@@ -15,14 +15,21 @@ use testbed::{
 use crate::saved::{PODFIT, Saved};
 
 /// Between them they need every kind, and every part of a pod or an event that the controller keeps.
-const USUAL: [&str; 10] = [
+const USUAL: [&str; 17] = [
+    "crash-command-not-found",
+    "crash-in-a-new-revision",
+    "crash-job-retries",
+    "crash-liveness-while-ready",
     "kubelet-out-of-cpu",
     "kueue-quota-borrowed-by-neighbour",
     "kueue-check-pending",
+    "node-silent-under-running-pod",
     "quota-blocks-surge",
+    "quota-refuses-replica-set",
     "rollout-waits-for-own-volume",
     "statefulset-pod-0-unready",
     "storage-driver-refused-by-pod-security",
+    "unknown-error-on-one-node",
     "volcano-queue-full",
     "volcano-fits-alone-not-together",
     "webhook-blocks-its-own-pods",

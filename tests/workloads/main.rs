@@ -7,5 +7,6 @@
 mod expected;
 mod files;
 mod live;
+mod running;
 mod saved;
 mod variations;

@@ -64,6 +64,13 @@ impl Saved {
         self
     }
 
+    /// Moves the file's clock forward.
+    pub fn at(self, time: &str) -> Self {
+        self.with(
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "clock", "creationTimestamp": time}}),
+        )
+    }
+
     pub fn run(&self, command: &str, arguments: &[&str]) -> Output {
         let mut podfit = Command::new(PODFIT);
         podfit.args([command, "-f", "-"]).args(arguments).env_clear();

@@ -30,13 +30,6 @@ fn pulling(message: &str) -> Saved {
     saved.patched("Event", "", json!({"reason": "Failed", "message": format!("Failed to pull image \"a\": {message}")}))
 }
 
-/// Moves the file's clock.
-fn at(saved: Saved, time: &str) -> Saved {
-    saved.with(
-        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "clock", "creationTimestamp": time}}),
-    )
-}
-
 #[test]
 fn each_refusal_at_admission_names_its_object() {
     let range = json!({
@@ -73,7 +66,7 @@ fn a_quota_is_told_from_the_message_or_from_the_objects_alone() {
     let unreported =
         saved.clone().without(&["Event"]).patched("ReplicaSet", "", json!({"status": {"conditions": null}}));
     for saved in [
-        at(unreported, "2026-12-27T00:00:00Z"),
+        unreported.at("2026-12-27T00:00:00Z"),
         saved.clone().without(&["ResourceQuota"]),
         saved.without(&["ReplicaSet"]),
     ] {
@@ -117,8 +110,8 @@ fn a_back_off_without_a_reason_is_explained_by_its_event() {
 
 #[test]
 fn a_pull_counts_only_after_ten_minutes() {
-    at(Saved::load("healthy-just-placed"), "2026-12-26T21:26:00Z").gives_nothing();
-    at(Saved::load("healthy-just-placed"), "2026-12-26T21:28:00Z").gives("ImageUnavailable", &["has been pulling"]);
+    Saved::load("healthy-just-placed").at("2026-12-26T21:26:00Z").gives_nothing();
+    Saved::load("healthy-just-placed").at("2026-12-26T21:28:00Z").gives("ImageUnavailable", &["has been pulling"]);
 }
 
 #[test]
@@ -203,11 +196,13 @@ fn a_driver_whose_pod_crashes_is_traced_to_that_pod() {
         })
     };
     let saved = saved.with(crashing("node-1")).with(crashing("node-2"));
-    assert_eq!(saved.diagnoses(&[]).len(), 1);
-    saved.gives(
-        "VolumeMountFailed",
-        &["DaemonSet nas-driver/nas-node", "CrashLoopBackOff", "kubectl -n nas-driver logs nas-node-"],
-    );
+    let diagnoses = saved.diagnoses(&[]);
+    let [user, plugin] = [0, 1].map(|position| &diagnoses[position]["status"]);
+    assert_eq!([&plugin["stage"], &user["cause"]], ["Running", "VolumeMountFailed"]);
+    assert!(plugin["incident"].is_object() && plugin["incident"] == user["incident"], "{plugin:#}");
+    for phrase in ["DaemonSet nas-driver/nas-node", "CrashLoopBackOff", "kubectl -n nas-driver logs nas-node-"] {
+        assert!(user.to_string().contains(phrase), "{user:#}");
+    }
 }
 
 #[test]
@@ -241,17 +236,17 @@ fn a_job_whose_pod_has_only_just_been_placed_is_not_among_the_stuck() {
 }
 
 #[test]
-fn an_unready_pod_that_holds_up_no_other_is_not_podfit_s_business() {
+fn an_unready_pod_that_holds_up_no_other_is_only_not_ready() {
     let saved = Saved::load("statefulset-pod-0-unready");
-    saved.clone().patched("StatefulSet", "", json!({"spec": {"replicas": 1}})).gives_nothing();
+    saved.clone().patched("StatefulSet", "", json!({"spec": {"replicas": 1}})).gives("NotReady", &[]);
     saved
         .patched("StatefulSet", "", json!({"spec": {"podManagementPolicy": "Parallel"}, "status": {"replicas": 3}}))
-        .gives_nothing();
+        .gives("NotReady", &[]);
 }
 
 #[test]
 fn rejected_pods_stop_counting_when_they_are_old_or_no_longer_wanted() {
-    at(Saved::load("kubelet-out-of-cpu"), "2026-12-27T00:00:00Z").gives_nothing();
+    Saved::load("kubelet-out-of-cpu").at("2026-12-27T00:00:00Z").gives("Undetermined", &["not been created"]);
     Saved::load("kubelet-out-of-cpu")
         .patched("ReplicaSet", "preview", json!({"spec": {"replicas": 0}}))
         .gives_nothing();
@@ -403,5 +398,5 @@ fn a_normal_rollout_of_a_thousand_pods_gives_no_diagnosis() {
     let scaled = json!({"spec": {"replicas": 1000}});
     let saved = saved.patched("Deployment", "", scaled.clone()).patched("ReplicaSet", "", scaled);
     saved.gives_nothing();
-    assert_eq!(at(saved, "2026-12-26T21:19:00Z").diagnoses(&[]).len(), 1);
+    assert_eq!(saved.at("2026-12-26T21:19:00Z").diagnoses(&[]).len(), 1);
 }

@@ -426,7 +426,7 @@ spec:
       openAPIV3Schema:
         description: >-
           Why a workload lacks pods, and what to change. podfit writes it, and deletes it
-          when the pods have started.
+          when the pods are ready.
         properties:
           spec:
             description: The workload that this diagnosis is about.
@@ -578,7 +578,9 @@ spec:
                     type: integer
                   ready:
                     default: 0
-                    description: How many are ready, of any revision.
+                    description: >-
+                      How many are ready, of any revision. One that is in a crash loop, or on a node
+                      that is down, is not.
                     format: int64
                     type: integer
                   wanted:
@@ -593,7 +595,7 @@ spec:
                 nullable: true
                 type: string
               stage:
-                description: "Where the pods are held: Creation, Queue, Scheduling or Startup."
+                description: "Where the pods are held: Creation, Queue, Scheduling, Startup or Running."
                 type: string
               summary:
                 description: The answer in at most 240 characters, with the deciding names and numbers.

@@ -50,7 +50,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
 fn fits(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo) {
     let (fitting, sums) = (cx.results.count(Cause::None), Sum::all(cx.filters.requests(), node));
     out.add(FITS, |f| {
-        let others = when(fitting > 1, text!(f, "{} nodes, such as ", fitting));
+        let others = when(fitting > 1 && f.may_name(&node.name), text!(f, "{} nodes, such as ", fitting));
         let sums = separated(sums.iter().map(|sum| f.say(sum)), "; ");
         text!(f, "The pod fits on {}{}{}{}.", others, f.node(&node.name), when(!sums.is_empty(), ": "), sums)
     })

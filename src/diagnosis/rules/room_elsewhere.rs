@@ -43,10 +43,13 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
 
 fn with_room(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, blocker: &Blocker, count: usize) {
     out.add(ROOM_ELSEWHERE, |f| {
-        let others = when(count > 1, text!(f, "{} other nodes, such as ", count));
-        let node = if f.may_name(&node.name) { f.node(&node.name) } else { "another node".into() };
+        let nodes = match (count > 1, f.may_name(&node.name)) {
+            (true, true) => text!(f, "{} other nodes, such as {}", count, f.node(&node.name)),
+            (false, true) => f.node(&node.name),
+            (_, false) => "another node".into(),
+        };
         let subject = when(matches!(blocker, Blocker::Cordoned | Blocker::Taint(..)), "it is ");
-        text!(f, "There is room on {}{}, but {}{}.", others, node, subject, f.blocker(blocker))
+        text!(f, "There is room on {}, but {}{}.", nodes, subject, f.blocker(blocker))
     })
     .weight(Some(Weight::ShowsWayOut));
     out.suggest(match blocker.reason() {

@@ -17,6 +17,9 @@ impl Outage {
     }
 
     pub fn advice(&self, f: &Formatter<'_>) -> Text {
+        if f.is_redacted() {
+            return "Ask the cluster's operator when the nodes will be back.".into();
+        }
         let (nodes, them) = (self.counted_nodes(f), if self.nodes.len() == 1 { "it" } else { "them" });
         match self.kind {
             OutageKind::Zone if self.total > 1 => text!(
@@ -30,6 +33,11 @@ impl Outage {
 
     pub fn headline(&self, f: &Formatter<'_>) -> Text {
         text!(f, "{} is down", if self.kind == OutageKind::Node { f.node(&self.name) } else { self.domain(f) })
+    }
+
+    /// `nodes of zone b`, in words that stay the same as more of them go down.
+    pub fn nodes_in_general(&self, f: &Formatter<'_>) -> Text {
+        text!(f, "nodes of {}", self.domain(f))
     }
 
     fn domain(&self, f: &Formatter<'_>) -> Text {

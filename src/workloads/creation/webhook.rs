@@ -9,6 +9,7 @@ use crate::{
     text::{Text, own, public, text},
     workloads::{
         Context, Incident, IncidentKind, Recorder, WorkloadRule,
+        counts::Counts,
         messages::{between, says},
     },
 };
@@ -96,7 +97,7 @@ fn incident_of_server(cx: &Context<'_>, out: &mut Recorder<'_>) {
             .is_some_and(|service| service.namespace == *cx.namespace && servers(cx, &service).contains(cx.subject()))
     };
     let Some(webhook) = webhooks(cx).map(|(_, _, webhook)| webhook).find(is_served) else { return };
-    if out.found.incident.is_none() && cx.placed().iter().all(|pod| !pod.is_ready) {
+    if out.found.incident.is_none() && Counts::of(cx).ready == 0 {
         out.incident(incident(cx, &webhook.name, service_of(webhook).as_ref()));
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     findings::Code,
     k8s::{Pod, TaintPurpose},
     scheduler::{Blocker, Filters, Reason},
-    text::{Words, listed, text, when},
+    text::{listed, text, when},
     workloads::{Context, Incident, IncidentKind, Recorder},
 };
 
@@ -31,10 +31,8 @@ fn detect(cx: &Unscheduled<'_>, out: &mut Recorder<'_>) {
         return;
     }
     // The pod's own summary tells of an outage that blocks its closest nodes.
-    if let [lead, others @ ..] = out.found.all.as_mut_slice()
-        && others.iter().all(|finding| finding.code.name != "NodesDown")
-    {
-        lead.message = Words::from(news).then(&lead.message);
+    if out.found.all.iter().all(|finding| finding.code.name != "NodesDown") {
+        out.before(news);
     }
     out.found.remedies.retain(|remedy| remedy.action != Action::RepairNode);
     let waits_first = usize::from(out.found.outlook == Outlook::Resolving);

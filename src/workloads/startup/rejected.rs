@@ -7,7 +7,7 @@ use crate::{
     api::{Action, WorkloadCause},
     cluster::{FailedPod, Owner, Resource},
     findings::{Advice, Code},
-    k8s::{Kind, Requirement},
+    k8s::{Kind, PodFailure, Requirement},
     text::{Text, amount, amount_of, listed, noun, own, pod_label, public, text},
     workloads::{Context, REPORTED, Recorder, WorkloadRule, messages::word_after},
 };
@@ -20,7 +20,9 @@ const SENT_BY: Code = Code { name: "SentBy", meaning: "What sends the pods to th
 const BACK_OFF: SignedDuration = SignedDuration::from_mins(20);
 
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
-    let Some((_, newest)) = cx.members.rejected.iter().max_by_key(|(key, pod)| (pod.created, *key)) else { return };
+    let Some((_, newest)) = cx.members.failed(PodFailure::Rejected).max_by_key(|(key, pod)| (pod.created, *key)) else {
+        return;
+    };
     if let Some(lacking @ 1..) = lacking(cx, newest) {
         explain(cx, newest, out.pods(lacking, since(cx, newest)));
     }
@@ -28,7 +30,7 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
 
 /// Rejected pods lie about for days, so one counts only while its owner has not got a pod in its place.
 fn lacking(cx: &Context<'_>, rejected: &FailedPod) -> Option<usize> {
-    let Some(owner) = &rejected.shared.owner else { return Some(cx.members.rejected.len()) };
+    let Some(owner) = &rejected.shared.owner else { return Some(cx.members.failed(PodFailure::Rejected).count()) };
     let placed = cx.placed();
     let own = placed.iter().filter(|pod| pod.shared.owner.as_ref() == Some(owner) && pod.deletion_timestamp.is_none());
     // The next pod on that node is Pending for a moment before it is rejected too.
@@ -52,7 +54,7 @@ fn lacking(cx: &Context<'_>, rejected: &FailedPod) -> Option<usize> {
 /// A DaemonSet deletes each rejected pod, and only its events remember the first.
 fn since(cx: &Context<'_>, newest: &FailedPod) -> Option<Timestamp> {
     let events = cx.cluster.events.named(&cx.subject().key).filter(|event| event.reason == "FailedDaemonPod");
-    let alike = cx.members.rejected.iter().filter(|(_, pod)| pod.shared.owner == newest.shared.owner);
+    let alike = cx.members.failed(PodFailure::Rejected).filter(|(_, pod)| pod.shared.owner == newest.shared.owner);
     alike.map(|(_, pod)| pod.created).chain(events.map(|event| event.time())).flatten().min()
 }
 

@@ -3,7 +3,7 @@
   cause: PredecessorStuck
   outlook: Unknown
   ready: 0/3
-  held: 2
+  held: 3
   first: ReadLogs
   says:
   - 'waits for kafka-0, which is not ready'

@@ -22,3 +22,10 @@
   first: RepairNode
   says:
   - 'db-2 is stuck terminating'
+- workload: kube-system/DaemonSet/agent
+  stage: Running
+  cause: NodeUnresponsive
+  outlook: Unknown
+  ready: 2/3
+  held: 1
+  incident: zone-down/zone-b

@@ -1,0 +1,95 @@
+//! `podfit status -o markdown`, for a pull request or a job's summary.
+
+use super::{
+    Answer,
+    sections::{self, Entry, Section, sections},
+};
+use crate::{
+    api::Remedy,
+    render::{
+        MAX_SHOWN_IN_FULL,
+        markdown::{code, code_block, text},
+        sentences,
+    },
+};
+
+/// GitHub takes at most 65,536 characters in a comment.
+const MAX_SECTIONS: usize = 15;
+
+impl Answer<'_> {
+    pub fn markdown(&self) -> String {
+        let Self { overview, selection, coverage, plan, .. } = *self;
+        let sections = sections(&overview.diagnoses);
+        let verdict = sections::verdict(overview, selection, coverage).map(|(line, _)| format!("**{}**", text(&line)));
+        let mut blocks = Vec::from_iter(verdict);
+        for section in sections.iter().take(MAX_SECTIONS) {
+            match section.incident {
+                Some(_) => incident(&mut blocks, section, plan),
+                None => workload(&mut blocks, section, overview.diagnoses.len() <= MAX_SHOWN_IN_FULL),
+            }
+        }
+        let rest: Vec<_> = sections.iter().skip(MAX_SECTIONS).flat_map(|section| section.entries.clone()).collect();
+        if !rest.is_empty() {
+            blocks.extend(["### Others".to_owned(), table(&rest)]);
+        }
+        let starting = overview.starting.iter().take(super::MAX_LISTED).map(sections::starting);
+        let pressures = overview.pressures.iter().map(ToString::to_string);
+        blocks.push(list(starting.chain(pressures)));
+        let caveats = super::gaps(coverage, selection);
+        blocks.extend(caveats.iter().map(|caveat| format!("> Warning: {}", text(caveat))));
+        blocks.iter().filter(|block| !block.is_empty()).map(|block| format!("{}\n\n", block.trim_end())).collect()
+    }
+}
+
+fn incident(blocks: &mut Vec<String>, section: &Section<'_>, plan: &str) {
+    let Some(incident) = section.incident else { return };
+    blocks.push(format!("### Incident {}: {}", code(&incident.id), section.size()));
+    blocks.extend([text(&incident.summary), table(&section.entries)]);
+    blocks.extend(section.example().map(|example| text(&example)));
+    blocks.push(list(section.clues().iter().map(|clue| clue.message.clone())));
+    section.advice().into_iter().for_each(|(description, remedy)| advice(blocks, &description, remedy));
+    if section.needs_plan() {
+        blocks.push(format!("{} {}", super::SEE_PLAN, code(plan)));
+    }
+}
+
+fn workload(blocks: &mut Vec<String>, section: &Section<'_>, is_in_full: bool) {
+    let (entry, status) = (section.entries[0], section.entries[0].status);
+    blocks.push(format!("### {}{}: {} ready", mark(&entry), code(&entry.name()), text(&status.ready)));
+    let (stage, cause, outlook) = (text(&status.stage), text(&status.cause), sentences::outlook(&status.outlook));
+    blocks.push(format!("**{stage}: {cause}** {outlook}. {}", text(&status.summary)));
+    if !is_in_full {
+        blocks.push(list(section.clues().iter().map(|clue| clue.message.clone())));
+        return section.advice().into_iter().for_each(|(description, remedy)| advice(blocks, &description, remedy));
+    }
+    blocks.extend(status.incident.iter().map(|it| format!("Incident {}: {}", code(&it.id), text(&it.summary))));
+    blocks.push(list(status.findings.iter().map(|finding| finding.message.clone())));
+    status.remedies.iter().for_each(|remedy| advice(blocks, &remedy.description, remedy));
+}
+
+fn advice(blocks: &mut Vec<String>, description: &str, remedy: &Remedy) {
+    let cost = if remedy.cost.is_empty() { String::new() } else { format!(" Cost: {}", text(&remedy.cost)) };
+    blocks.push(format!("**{}:** {}{cost}", if remedy.verified { "Verified" } else { "Advice" }, text(description)));
+    blocks.extend((!remedy.command.is_empty()).then(|| code_block(&remedy.command)));
+}
+
+fn table(entries: &[Entry<'_>]) -> String {
+    let mut rows = "| Workload | Ready | Stage | Cause | In short |\n|---|---|---|---|---|\n".to_owned();
+    for entry in entries.iter().take(super::MAX_LISTED) {
+        let status = entry.status;
+        let cells = [&status.ready, &status.stage, &status.cause, &status.headline].map(|cell| text(cell)).join(" | ");
+        rows += &format!("| {}{} | {cells} |\n", mark(entry), code(&entry.name()));
+    }
+    match entries.len().saturating_sub(super::MAX_LISTED) {
+        0 => rows,
+        more => format!("{rows}\nAnd {more} more."),
+    }
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    items.map(|item| format!("- {}\n", text(&item))).collect()
+}
+
+fn mark(entry: &Entry<'_>) -> &'static str {
+    if entry.is_down() { "**DOWN** " } else { "" }
+}

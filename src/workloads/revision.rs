@@ -1,0 +1,253 @@
+//! What changed? The pods that fail are of a new revision, and the last one ran. This needs no knowledge of the error.
+
+mod differences;
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use self::differences::differences;
+pub use self::differences::of_containers;
+use super::{Context, Recorder, WorkloadRule, commands::kubectl, counts::serves};
+use crate::{
+    api::{Action, Outlook, Stage, WorkloadCause},
+    cluster::{PodInfo, SharedPodInfo},
+    diagnosis::Manager,
+    findings::{Advice, Code},
+    k8s::{Container, Kind, Labels, PodSpec, Str, Workload, annotation},
+    limits::GRACE,
+    text::{Text, clock, counted, listed, public, text},
+};
+
+pub const RULE: WorkloadRule = WorkloadRule { codes: &[NEW_REVISION], detect };
+
+pub const NEW_REVISION: Code = Code {
+    name: "NewRevision",
+    meaning: "The pods that fail are of a new revision and the last one ran: when it came, and what differs",
+};
+
+/// A rollback comes after at most this many remedies for the cause, so that it is among those that are shown.
+const MAX_BETTER_REMEDIES: usize = 2;
+/// After this long, a time of day says too little.
+const MOST_OF_A_DAY: SignedDuration = SignedDuration::from_hours(20);
+
+/// One version of a workload's pods.
+struct Revision {
+    hash: Str,
+    /// What `kubectl rollout history` calls it. Only a Deployment's is known.
+    number: Option<u64>,
+    since: Option<Timestamp>,
+    /// Of its template if that was read, and otherwise of a pod.
+    spec: Option<PodSpec>,
+}
+
+struct Change {
+    new: Revision,
+    last: Revision,
+    /// How many pods of the last revision serve.
+    serving: usize,
+}
+
+/// What tells the pods of one template from those of another.
+pub fn revision_of(labels: &Labels) -> Option<&Str> {
+    labels.get("pod-template-hash").or_else(|| labels.get("controller-revision-hash"))
+}
+
+fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
+    let rolls_out = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet].into_iter().any(|kind| cx.is(kind));
+    let is_of_nodes = out.found.incident.as_ref().is_some_and(|incident| incident.is_outage());
+    let passes = out.found.outlook == Outlook::Resolving;
+    if !rolls_out || is_of_nodes || passes || out.found.cause == WorkloadCause::NodeUnresponsive {
+        return;
+    }
+    let Some(change) = change(cx, out) else { return };
+    out.first_finding(NEW_REVISION, describe(cx, &change));
+    if !is_mended(cx, &change.new) {
+        let for_the_cause = out.found.remedies.iter().take_while(|remedy| remedy.action != Action::ReadLogs).count();
+        out.remedy_after(for_the_cause.min(MAX_BETTER_REMEDIES), rolling_back(cx, &change));
+    }
+}
+
+fn change(cx: &Context<'_>, out: &Recorder<'_>) -> Option<Change> {
+    let (new, placed) = (failing_revision(cx, out)?, cx.live_pods());
+    let (own, others): (Vec<_>, Vec<_>) =
+        placed.iter().partition(|pod| revision_of(&pod.shared.labels) == Some(&new.hash));
+    let runs = |pod: &&Arc<PodInfo>| serves(cx, pod) && pod.is_well(cx.now);
+    if own.iter().any(runs) {
+        return None;
+    }
+    if others.is_empty() {
+        return Some(Change { last: replaced_revision(cx, &new, out.found.since)?, new, serving: 0 });
+    }
+    let serving: Vec<_> = others.into_iter().filter(runs).collect();
+    let newest = serving.iter().max_by_key(|pod| pod.started)?;
+    let last = revision_of_pod(cx, &newest.shared, newest.started)?;
+    let is_newer = match new.number.zip(last.number) {
+        Some((new, last)) => new > last,
+        None => new.since > last.since,
+    };
+    is_newer.then_some(Change { new, last, serving: serving.len() })
+}
+
+/// The revision of the pods that decide the answer, if they have only one.
+fn failing_revision(cx: &Context<'_>, out: &Recorder<'_>) -> Option<Revision> {
+    let (members, placed) = (cx.members, cx.live_pods());
+    let is_predecessor = out.found.cause == WorkloadCause::PredecessorStuck;
+    let mut pods: Vec<(Arc<SharedPodInfo>, Option<Timestamp>)> = Vec::new();
+    match out.found.stage {
+        Stage::Creation if is_predecessor => {
+            pods.extend(members.unwell.iter().map(|pod| (pod.shared.clone(), pod.started)))
+        }
+        Stage::Creation => return refused_revision(cx, out.found.since),
+        Stage::Queue | Stage::Scheduling => {
+            let oldest = members.waiting.iter().min_by_key(|pod| pod.metadata.creation_timestamp)?;
+            let is_alike = members
+                .waiting
+                .iter()
+                .all(|pod| revision_of(&pod.metadata.labels) == revision_of(&oldest.metadata.labels));
+            let shared = Arc::new(SharedPodInfo::of(oldest, cx.cluster.version));
+            pods.extend(is_alike.then_some((shared, oldest.metadata.creation_timestamp)));
+        }
+        Stage::Startup | Stage::Running => {
+            let named = placed.iter().filter(|pod| out.found.pod_names.binary_search(&pod.name).is_ok());
+            pods.extend(named.map(|pod| (pod.shared.clone(), pod.started.or(out.found.since))));
+        }
+    }
+    let (oldest, since) = pods.iter().min_by_key(|(_, since)| *since)?;
+    let is_alike = pods.iter().all(|(pod, _)| revision_of(&pod.labels) == revision_of(&oldest.labels));
+    revision_of_pod(cx, oldest, *since).filter(|_| is_alike)
+}
+
+/// The revision of pods that cannot be made.
+fn refused_revision(cx: &Context<'_>, since: Option<Timestamp>) -> Option<Revision> {
+    let workload = cx.workload()?;
+    if cx.is(Kind::Deployment) {
+        let short = cx.members.short.iter().filter(|(kind, _)| *kind == Kind::ReplicaSet);
+        return short.filter_map(|(_, set)| revision_of_replica_set(set)).max_by_key(|revision| revision.number);
+    }
+    let hash = Some(workload.status.update_revision.clone()).filter(|hash| !hash.is_empty())?;
+    Some(Revision { hash, number: None, since, spec: None })
+}
+
+fn revision_of_pod(cx: &Context<'_>, pod: &SharedPodInfo, since: Option<Timestamp>) -> Option<Revision> {
+    let hash = revision_of(&pod.labels)?.clone();
+    let of_template = replica_sets(cx).filter_map(revision_of_replica_set).find(|revision| revision.hash == hash);
+    Some(of_template.unwrap_or(Revision { hash, number: None, since, spec: Some(pod.spec.clone()) }))
+}
+
+fn replica_sets<'a>(cx: &Context<'a>) -> impl Iterator<Item = &'a Workload> + use<'a> {
+    let (deployment, namespace) = (cx.workload().filter(|_| cx.is(Kind::Deployment)), cx.namespace);
+    let store = deployment.and(cx.cluster.workloads.get(&Kind::ReplicaSet));
+    let all = store.into_iter().flat_map(move |store| store.within(namespace));
+    all.filter(move |set| deployment.is_some_and(|deployment| set.metadata.is_controlled_by(&deployment.metadata)))
+}
+
+fn revision_of_replica_set(set: &Workload) -> Option<Revision> {
+    Some(Revision {
+        hash: revision_of(&set.metadata.labels)?.clone(),
+        number: number_of(set),
+        since: set.metadata.creation_timestamp,
+        spec: set.template().map(|template| template.spec.clone()),
+    })
+}
+
+fn number_of(workload: &Workload) -> Option<u64> {
+    workload.metadata.annotations.get(annotation::REVISION)?.parse().ok()
+}
+
+/// The revision before, of which no pod is left. One moment of readiness completes a rollout, and `Recreate` needs none.
+///
+/// It is taken to have run if it stood for a while, and the new one has failed from the first.
+fn replaced_revision(cx: &Context<'_>, new: &Revision, failing_since: Option<Timestamp>) -> Option<Revision> {
+    if cx.is(Kind::StatefulSet) {
+        let status = &cx.workload()?.status;
+        let is_updating =
+            new.hash == status.update_revision && ![&new.hash, &Str::default()].contains(&&status.current_revision);
+        return is_updating.then(|| Revision {
+            hash: status.current_revision.clone(),
+            number: None,
+            since: None,
+            spec: None,
+        });
+    }
+    let set = replica_sets(cx).filter(|set| number_of(set) < new.number).max_by_key(|set| number_of(set))?;
+    let mut last = revision_of_replica_set(set).filter(|_| set.spec.replicas == Some(0))?;
+    let containers: &Vec<Container> = &set.spec.retired_containers;
+    last.spec = new
+        .spec
+        .clone()
+        .filter(|_| !containers.is_empty())
+        .map(|spec| PodSpec { containers: containers.clone(), ..spec });
+    let has_stood = new.since?.duration_since(last.since?) >= GRACE;
+    (has_stood && failing_since?.duration_since(new.since?) < GRACE).then_some(last)
+}
+
+/// Whether the workload has a later template than that of the pods that fail.
+fn is_mended(cx: &Context<'_>, new: &Revision) -> bool {
+    let Some(workload) = cx.workload() else { return false };
+    let has_other_image = |spec: &PodSpec| {
+        let mut wanted = workload.template().into_iter().flat_map(|template| template.spec.all_containers());
+        wanted.any(|wanted| spec.all_containers().any(|own| own.name == wanted.name && own.image != wanted.image))
+    };
+    match () {
+        () if !workload.status.update_revision.is_empty() => workload.status.update_revision != new.hash,
+        () if new.number.is_some() && number_of(workload) > new.number => true,
+        () => new.spec.as_ref().is_some_and(has_other_image),
+    }
+}
+
+fn describe(cx: &Context<'_>, Change { new, last, serving }: &Change) -> Text {
+    let f = &cx.f;
+    // A ReplicaSet that is used again is older than the one that it replaces.
+    let since = new.since.filter(|since| Some(*since) > last.since).map(|since| {
+        let day =
+            (cx.now.duration_since(since) > MOST_OF_A_DAY).then(|| public(since.strftime("%Y-%m-%d ").to_string()));
+        text!(f, ", from {}{}", day, clock(since))
+    });
+    let (new_name, last_name) = match new.number.zip(last.number) {
+        Some((new, last)) => (text!(f, "revision {}", new), text!(f, "Revision {}", last)),
+        None => ("a new revision".into(), "The last one".into()),
+    };
+    let state = match serving {
+        0 => "has no pod left".into(),
+        _ => text!(f, "still has {}", counted(*serving, "ready pod")),
+    };
+    let changes = match last.spec.as_ref().zip(new.spec.as_ref()).map(|(last, new)| differences(f, last, new)) {
+        Some(changes) if changes.is_empty() => {
+            "They differ in no field that podfit holds, so perhaps in env, a command or a probe.".into()
+        }
+        Some(changes) => text!(f, "New: {}.", listed(changes)),
+        None => Text::default(),
+    };
+    text!(f, "The pods that fail are of {}{}. {} {}.", new_name, since, last_name, state).then(&changes)
+}
+
+fn rolling_back(cx: &Context<'_>, change: &Change) -> Advice {
+    let (f, subject) = (&cx.f, cx.subject());
+    let target = change.last.number.map_or("its last revision".into(), |number| text!(f, "revision {}", number));
+    let advice =
+        match cx.workload().and_then(|workload| Manager::of(&workload.metadata)) {
+            Some(manager @ Manager::Helm { .. }) => Advice::new(
+                Action::RollBack,
+                text!(f, "Roll back with helm rollback, or take back the last change to {}.", manager.source(f)),
+            ),
+            Some(manager) => {
+                Advice::new(Action::RollBack, text!(f, "Take back the last change to {}.", manager.source(f)))
+            }
+            None => {
+                let flag = change.last.number.map(|number| format!("--to-revision={number}"));
+                let names = [&subject.kind.to_lowercase(), subject.key.name.as_str()];
+                Advice::new(Action::RollBack, text!(f, "Roll {} back to {}.", f.owner(subject), target))
+                    .command(kubectl(cx.namespace, "rollout undo", &names, &Vec::from_iter(flag.as_deref())))
+            }
+        };
+    advice.cost(match () {
+        () if cx.is(Kind::StatefulSet) => {
+            "The release is undone. Then delete the pod that fails: a StatefulSet leaves it."
+        }
+        () if change.serving == 0 => {
+            "The release is undone. No old pod is left to show that the last revision still works."
+        }
+        () => "The release is undone.",
+    })
+}
