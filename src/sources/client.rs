@@ -16,11 +16,11 @@ use kube::Client;
 pub use self::{
     backoff::Backoff,
     connection::{Connection, parse_duration},
-    errors::{Error, describe, no_answer, retry_after},
+    errors::Error,
     failure::{Failure, NoAnswer, Reason},
     link::Link,
     list::List,
-    listing::{DEFAULT_AUTOSCALER_STATUS, Listing, access_after, parse_key},
+    listing::{DEFAULT_AUTOSCALER_STATUS, Listing, parse_key},
     raw::Raw,
 };
 use crate::cluster::Version;
@@ -46,19 +46,17 @@ impl Connection {
         let limit = request_timeout.unwrap_or(FIRST_ANSWER_TIMEOUT);
         let ask = async {
             loop {
-                match server_version(&client).await {
-                    Err(busy) if !retry_after(&busy).is_zero() => tokio::time::sleep(retry_after(&busy)).await,
+                match server_version(&client).await.map_err(Failure::from) {
+                    Err(busy) if !busy.retry_after.is_zero() => tokio::time::sleep(busy.retry_after).await,
                     answer => return answer,
                 }
             }
         };
-        let reason = match tokio::time::timeout(limit, ask).await {
-            Ok(Ok(version)) => return Ok(Server { client, version, chunk_size, request_timeout }),
-            Ok(Err(error)) if errors::is_about_credentials(&error) => return Err(Error::of_credentials(&error)),
-            Ok(Err(error)) => describe(&error),
-            Err(_) => no_answer(limit),
-        };
-        Err(Error::Unreachable { server, reason })
+        match tokio::time::timeout(limit, ask).await.unwrap_or_else(|_| Err(Failure::timeout(limit))) {
+            Ok(version) => Ok(Server { client, version, chunk_size, request_timeout }),
+            Err(failure) if failure.is_about_credentials => Err(Error::of_credentials(failure.message)),
+            Err(failure) => Err(Error::Unreachable { server, reason: failure.message }),
+        }
     }
 }
 

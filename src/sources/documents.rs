@@ -3,6 +3,8 @@
 //! serde-saphyr takes no seed for a stream of documents. So the parser has a thread to itself, and finds the channel
 //! for its pieces in a thread-local. Parsing and decoding overlap that way, too.
 
+mod formats;
+
 use std::{
     cell::{Cell, OnceCell},
     fmt,
@@ -16,6 +18,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value, value::RawValue};
 
+use self::formats::{ends_in_flow_document, is_archive, is_json, output_for_people};
 use super::{
     limits::{FLOW_TOO_LARGE, Metered, SMALL_YAML_BYTES, describe, describe_yaml, note_whole_object, yaml_options},
     values::Bounded,
@@ -99,29 +102,7 @@ pub fn split(mut text: impl Read + Send, mut take: impl FnMut(Piece) -> Result<(
         pieces.into_iter().try_for_each(&mut take)?;
         parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
-    outcome.map_err(|fault| output_for_people(&opening).unwrap_or(fault))
-}
-
-/// YAML in flow style opens with a brace too, but seldom quotes its first key.
-fn is_json(opening: &str) -> bool {
-    let mut marks = opening.chars().filter(|mark| !mark.is_whitespace() && *mark != '[');
-    marks.next() == Some('{') && matches!(marks.next(), Some('"' | '}') | None)
-}
-
-/// By the marks of gzip, zip, zstd, xz, bzip2, 7z and tar.
-fn is_archive(head: &[u8]) -> bool {
-    let marks: [&[u8]; 6] = [b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh", b"7z\xbc\xaf"];
-    marks.iter().any(|mark| head.starts_with(mark)) || head.get(256..262) == Some(b"\0ustar")
-}
-
-fn output_for_people(opening: &str) -> Option<Fault> {
-    let what = match opening.split_whitespace().next()? {
-        "NAME" | "NAMESPACE" | "LAST" => "kubectl's table output",
-        "Name:" => "the output of kubectl describe",
-        _ => return None,
-    };
-    let line: String = opening.trim_start().lines().next()?.chars().take(40).collect();
-    Some(Fault(format!("line 1 is {line:?}: this is {what}. Save the objects with kubectl get -o yaml or -o json")))
+    outcome.map_err(|fault| output_for_people(&opening).map_or(fault, Fault))
 }
 
 /// YAML may open with a document that is written as JSON.
@@ -172,13 +153,6 @@ fn parse_yaml(mut text: impl Read) -> Result<(), Fault> {
     let mut text = BufReader::with_capacity(BUFFER_BYTES, head.as_slice().chain(text));
     let mut documents = serde_saphyr::read_with_options::<_, Document<false>>(&mut text, yaml_options(is_small));
     documents.try_for_each(|document| document.map(drop)).map_err(|error| Fault(describe_yaml(&error, is_small)))
-}
-
-/// Whether most of this is one document in flow style, which the parser reads several times more slowly.
-fn ends_in_flow_document(head: &str) -> bool {
-    let last = head.rsplit("\n---").next().filter(|last| last.len() > head.len() / 2).unwrap_or_default();
-    let mut lines = last.trim_start_matches("---").lines().map(str::trim_start);
-    lines.find(|line| !line.is_empty() && !line.starts_with('#')).is_some_and(|line| line.starts_with(['{', '[']))
 }
 
 fn emit<E: de::Error>(piece: Piece) -> Result<(), E> {

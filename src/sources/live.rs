@@ -7,14 +7,14 @@ use indicatif::ProgressBar;
 use jiff::Timestamp;
 use kube::{Api, Resource, api::ListParams, core::NamespaceResourceScope};
 use serde::de::DeserializeOwned;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::sleep;
 
 use super::{LoadedCluster, snapshot::Kinds, template_digest};
 use crate::{
     api::{SchedulingDiagnosis, WorkloadDiagnosis},
     cluster::{Access, Cluster},
-    k8s::{Key, Kind, Object, Scope},
-    sources::client::{List, Listing, Server, access_after, describe, no_answer, retry_after},
+    k8s::{Key, Kind, Object},
+    sources::client::{self, List, Listing, Server},
 };
 
 const LISTS_AT_ONCE: usize = 8;
@@ -115,7 +115,7 @@ impl Lister<'_> {
 
     async fn list_kind(&self, kind: Kind, sink: &Sink<'_>) -> io::Result<Access> {
         let access = self.list_within(kind, None, sink).await?;
-        if access != Access::Forbidden || kind.api().scope == Scope::Cluster || kind == Kind::ConfigMap {
+        if access != Access::Forbidden || !Listing::can_be_narrowed(kind) {
             return Ok(access);
         }
         Ok(match self.list_within(kind, Some(self.namespace), sink).await? {
@@ -138,19 +138,18 @@ impl Lister<'_> {
         let (mut list, mut pauses) = (List::new(&listing, self.server.chunk_size), PAUSES_BEFORE_RETRY.into_iter());
         let mut access = Access::Whole;
         loop {
-            let asked = Instant::now();
             let raw = match self.in_time(list.next()).await {
                 Ok(Some(raw)) => raw,
                 Ok(None) => return Ok(access),
-                Err(error) if access_after(&error) != Access::Failing => return Ok(access_after(&error)),
+                Err(error) if error.access != Access::Failing => return Ok(error.access),
                 // A server in trouble sheds load, so a failure is tried again. Silence has cost enough time already.
-                Err(error) => match pauses.next().filter(|_| asked.elapsed() < self.timeout()) {
+                Err(error) => match pauses.next().filter(|_| !error.has_timed_out) {
                     Some(pause) => {
-                        sleep(pause.max(retry_after(&error))).await;
+                        sleep(pause.max(error.retry_after)).await;
                         continue;
                     }
                     None => {
-                        sink.borrow_mut().1.push(Failure { kind, reason: describe(&error) });
+                        sink.borrow_mut().1.push(Failure { kind, reason: error.message });
                         return Ok(Access::Failing);
                     }
                 },
@@ -177,12 +176,7 @@ impl Lister<'_> {
         }
     }
 
-    fn timeout(&self) -> Duration {
-        self.server.request_timeout.unwrap_or(PAGE_TIMEOUT)
-    }
-
-    async fn in_time<T>(&self, request: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
-        let late = |_| kube::Error::Service(no_answer(self.timeout()).into());
-        timeout(self.timeout(), request).await.map_err(late)?
+    async fn in_time<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, client::Failure> {
+        client::Failure::within(self.server.request_timeout.unwrap_or(PAGE_TIMEOUT), request).await
     }
 }

@@ -17,7 +17,7 @@ use kube::{
 };
 use tower::util::MapResultLayer;
 
-use super::errors::{Error, keep_retry_after};
+use super::errors::{Error, describe, keep_retry_after};
 use crate::{api::Remedy, cluster::Profiles, sources::scheduler_config, text::ClusterFlags};
 
 /// Far beyond any use, and near enough for every clock to add.
@@ -107,7 +107,7 @@ impl Connection {
         };
         let builder = ClientBuilder::try_from(config).map_err(|error| match error {
             kube::Error::ProxyProtocolUnsupported { .. } => Error::Proxy(proxy),
-            other => Error::of_credentials(&other),
+            other => Error::of_credentials(describe(&other)),
         })?;
         Ok((builder.with_layer(&MapResultLayer::new(keep_retry_after)).build(), route))
     }

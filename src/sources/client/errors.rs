@@ -1,6 +1,6 @@
 //! What went wrong on the way to the API server, in words that a user can act on.
 
-use std::{error::Error as StdError, time::Duration};
+use std::error::Error as StdError;
 
 use http::{Response, StatusCode, header::RETRY_AFTER};
 use kube::{
@@ -8,9 +8,6 @@ use kube::{
     core::{Status, response::StatusDetails},
 };
 use tower::BoxError;
-
-/// A proxy may ask for hours.
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -30,22 +27,14 @@ pub enum Error {
 }
 
 impl Error {
-    pub(super) fn of_credentials(error: &kube::Error) -> Self {
-        match describe(error) {
-            // kube does not export rustls's error, so only its words tell.
-            reason if reason.contains("UnsupportedCertVersion") => Self::OldCertificate,
-            reason => Self::Credentials(reason),
-        }
+    pub(super) fn of_credentials(reason: String) -> Self {
+        // kube does not export rustls's error, so only its words tell.
+        if reason.contains("UnsupportedCertVersion") { Self::OldCertificate } else { Self::Credentials(reason) }
     }
 }
 
-pub(super) fn is_about_credentials(error: &kube::Error) -> bool {
-    causes(error).any(|cause| cause.is::<AuthError>())
-        || matches!(error, kube::Error::Api(status) if status.code == 401)
-}
-
 /// The server's own words, or else the innermost cause. The layers between say only which library passed it on.
-pub fn describe(error: &kube::Error) -> String {
+pub(super) fn describe(error: &kube::Error) -> String {
     let innermost = causes(error).last().map(ToString::to_string).unwrap_or_default();
     match (error, causes(error).find_map(|cause| cause.downcast_ref())) {
         (kube::Error::Api(status), _) => status.message.clone(),
@@ -60,19 +49,8 @@ pub fn describe(error: &kube::Error) -> String {
     }
 }
 
-fn causes(error: &kube::Error) -> impl Iterator<Item = &(dyn StdError + 'static)> {
+pub(super) fn causes(error: &kube::Error) -> impl Iterator<Item = &(dyn StdError + 'static)> {
     std::iter::successors(Some(error as &dyn StdError), |error| (*error).source())
-}
-
-pub fn no_answer(limit: Duration) -> String {
-    format!("no answer in {limit:?}")
-}
-
-/// How long the server has asked to be left alone. Zero if it has not.
-pub fn retry_after(error: &kube::Error) -> Duration {
-    let kube::Error::Api(status) = error else { return Duration::ZERO };
-    let seconds = status.details.as_ref().map_or(0, |details| details.retry_after_seconds);
-    Duration::from_secs(seconds.into()).min(LONGEST_RETRY_AFTER)
 }
 
 /// A server that sheds load says how long to wait only in a header, which kube's error would lose.

@@ -1,11 +1,14 @@
 //! A request to the API server that did not succeed.
 
-use std::{error::Error, time::Duration};
+use std::time::Duration;
 
-use kube::runtime::watcher;
+use kube::{client::AuthError, runtime::watcher};
 
-use super::{access_after, describe, no_answer, retry_after};
+use super::errors::{causes, describe};
 use crate::cluster::Access;
+
+/// A proxy may ask for hours.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
 pub struct Failure {
@@ -17,12 +20,13 @@ pub struct Failure {
     /// Zero unless the server has asked for a pause.
     pub retry_after: Duration,
     pub has_timed_out: bool,
+    pub is_about_credentials: bool,
     /// A conflict need not mean this: admission has them too, when it counts an object against a quota.
     pub already_exists: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{}", no_answer(*.0))]
+#[error("no answer in {0:?}")]
 pub struct NoAnswer(pub Duration);
 
 /// A metric label.
@@ -65,15 +69,21 @@ impl Failure {
 
 impl From<kube::Error> for Failure {
     fn from(error: kube::Error) -> Self {
-        let code = if let kube::Error::Api(status) = &error { Some(status.code) } else { None };
-        let mut causes = std::iter::successors(Some(&error as &dyn Error), |cause| (*cause).source());
+        let status = if let kube::Error::Api(status) = &error { Some(status) } else { None };
+        let code = status.map(|status| status.code);
+        let pause = status.and_then(|status| status.details.as_ref()).map_or(0, |details| details.retry_after_seconds);
         Self {
             code,
-            access: access_after(&error),
+            access: match code {
+                Some(404) => Access::NotServed,
+                Some(403) => Access::Forbidden,
+                _ => Access::Failing,
+            },
             message: describe(&error),
-            retry_after: retry_after(&error),
-            already_exists: matches!(&error, kube::Error::Api(status) if status.is_already_exists()),
-            has_timed_out: causes.any(|cause| cause.is::<NoAnswer>()),
+            retry_after: Duration::from_secs(pause.into()).min(LONGEST_RETRY_AFTER),
+            already_exists: status.is_some_and(|status| status.is_already_exists()),
+            has_timed_out: causes(&error).any(|cause| cause.is::<NoAnswer>()),
+            is_about_credentials: code == Some(401) || causes(&error).any(|cause| cause.is::<AuthError>()),
         }
     }
 }

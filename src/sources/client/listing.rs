@@ -4,10 +4,7 @@ use itertools::Itertools;
 use kube::{Api, Client, api::ApiResource};
 
 use super::Raw;
-use crate::{
-    cluster::Access,
-    k8s::{Key, Kind, Scope},
-};
+use crate::k8s::{Key, Kind, Scope};
 
 pub const DEFAULT_AUTOSCALER_STATUS: &str = "kube-system/cluster-autoscaler-status";
 
@@ -35,6 +32,11 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// Whether a namespace makes a difference to [`Self::of`].
+    pub fn can_be_narrowed(kind: Kind) -> bool {
+        kind.api().scope == Scope::Namespace && kind != Kind::ConfigMap
+    }
+
     /// One for each version of the kind that podfit can read, best first. Without a namespace, it covers all.
     pub fn of(client: &Client, kind: Kind, namespace: Option<&str>, autoscaler_status: &Key) -> Vec<Self> {
         let names = kind.api();
@@ -64,15 +66,6 @@ impl Listing {
             Self { api, fields: fields.clone() }
         };
         names.versions.iter().map(listing).collect()
-    }
-}
-
-/// What a failed list says about its kind.
-pub fn access_after(error: &kube::Error) -> Access {
-    match error {
-        kube::Error::Api(status) if status.code == 404 => Access::NotServed,
-        kube::Error::Api(status) if status.code == 403 => Access::Forbidden,
-        _ => Access::Failing,
     }
 }
 
