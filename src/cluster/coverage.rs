@@ -47,7 +47,7 @@ pub struct Coverage {
     /// The objects that could not be decoded.
     damaged: OrdSet<(Kind, Key)>,
     pub unread_fields: Vec<Field>,
-    /// The pods come from files and are all of one namespace, so their neighbours may have been left out.
+    /// The pods come from files that may leave namespaces out: they are all of one, or of a must-gather or the like.
     pub may_lack_neighbours: bool,
 }
 

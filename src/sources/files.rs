@@ -54,6 +54,8 @@ pub fn read_saved(
     for (path, files) in find(paths, progress)? {
         let places: Vec<_> = files.iter().map(|file| below(path.parent().unwrap_or(path), file).to_owned()).collect();
         let bundle = Bundle::of(&places).filter(|_| path.is_dir());
+        reader.saved.leaves_out_namespaces |=
+            bundle.is_some_and(Bundle::leaves_out_namespaces) || is_partial_cluster_dump(path);
         for (file, place) in files.iter().zip(&places) {
             let name = printable(&below(path, file).to_string_lossy());
             match bundle {
@@ -67,9 +69,7 @@ pub fn read_saved(
             }
         }
     }
-    let (mut loaded, warnings) = reader.finish();
-    loaded.cluster.coverage.may_lack_neighbours |= paths.iter().any(|path| is_partial_cluster_dump(path));
-    Ok((loaded, warnings))
+    Ok(reader.finish())
 }
 
 struct SavedReader<'a> {

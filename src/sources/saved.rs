@@ -11,6 +11,8 @@ use crate::{
 
 #[derive(Default)]
 pub struct Saved {
+    /// The program that saved the files is known to leave some out.
+    pub leaves_out_namespaces: bool,
     cluster: Cluster,
     clock: Clock,
     /// The container logs that were passed over, which show the output of `kubectl cluster-info dump`.
@@ -72,7 +74,8 @@ impl Saved {
         cluster.version = recorded.or(self.newest_kubelet).unwrap_or_default();
         // Without `--all-namespaces`, a dump has kube-system and one other namespace.
         let partial = if self.logs > 0 { 2 } else { 1 };
-        cluster.coverage.may_lack_neighbours = snapshot.is_none() && self.pod_namespaces.len() <= partial;
+        cluster.coverage.may_lack_neighbours =
+            self.leaves_out_namespaces || (snapshot.is_none() && self.pod_namespaces.len() <= partial);
         cluster.coverage.unread_fields = snapshot.as_ref().map(Header::unread_fields).unwrap_or_default();
         let now = clock.now(snapshot.map(|header| header.taken_at));
         cluster.now = now;

@@ -68,6 +68,18 @@ fn no_other_file_stops_a_bundle() {
 }
 
 #[test]
+fn a_bundle_that_leaves_out_namespaces_does_not_show_that_a_node_has_room() {
+    for ([of_nodes, of_pods, ..], is_partial) in LAYOUTS.into_iter().zip([false, true, true, false, false]) {
+        let desk = Desk::new();
+        desk.write(&format!("dump/{of_nodes}"), list(&nodes()));
+        desk.write(&format!("dump/{of_pods}"), list(&pods()));
+        desk.write("new.json", pod("shop", "new", "1", "0").to_string());
+        let Outcome { stdout, stderr, .. } = desk.run(&["explain", "-f", "dump", "--what-if", "new.json"]);
+        assert_eq!(format!("{stdout}{stderr}").contains("fuller"), is_partial, "{of_pods}: {stdout}{stderr}");
+    }
+}
+
+#[test]
 fn a_damaged_file_of_a_bundle_makes_its_kind_unread_and_is_named() {
     let whole = list(&[nodes(), vec![stored(node("large", "16", "8Gi"))]].concat());
     for [of_nodes, of_pods, ..] in LAYOUTS {

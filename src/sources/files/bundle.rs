@@ -14,8 +14,10 @@ const SHORT_NAMES: [(&str, Kind); 3] =
 /// A layout, by the program that writes it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bundle {
-    /// troubleshoot.sh, and OpenShift's must-gather.
-    Gathered,
+    /// troubleshoot.sh.
+    Troubleshoot,
+    /// OpenShift's must-gather, and `oc adm inspect`.
+    MustGather,
     /// support-bundle-kit, of Rancher's Harvester and Longhorn.
     Rancher,
     /// `cilium sysdump`.
@@ -28,9 +30,8 @@ impl Bundle {
     /// named `namespaces`, so that is no mark.
     pub fn of(files: &[PathBuf]) -> Option<Self> {
         files.iter().find_map(|file| match () {
-            () if is_below(file, &["cluster-resources"]) || is_below(file, &["cluster-scoped-resources"]) => {
-                Some(Self::Gathered)
-            }
+            () if is_below(file, &["cluster-resources"]) => Some(Self::Troubleshoot),
+            () if is_below(file, &["cluster-scoped-resources"]) => Some(Self::MustGather),
             () if is_below(file, &["yamls", "cluster"]) || is_below(file, &["yamls", "namespaced"]) => {
                 Some(Self::Rancher)
             }
@@ -43,12 +44,18 @@ impl Bundle {
         })
     }
 
+    /// Whether its program saves only the namespaces of the product that is to be supported.
+    pub fn leaves_out_namespaces(self) -> bool {
+        matches!(self, Self::MustGather | Self::Rancher)
+    }
+
     /// Whether the file is where the cluster's objects are. One elsewhere, such as a static pod's manifest from a
     /// node's disk, is not of the API.
     pub fn has_objects_in(self, file: &Path) -> bool {
         let is_in = |folders: &[&str]| folders.iter().any(|folder| is_below(file, &[folder]));
         match self {
-            Self::Gathered => is_in(&["cluster-resources", "cluster-scoped-resources", "namespaces"]),
+            Self::Troubleshoot => is_in(&["cluster-resources"]),
+            Self::MustGather => is_in(&["cluster-scoped-resources", "namespaces"]),
             Self::Rancher => is_in(&["yamls"]),
             Self::Sonobuoy => is_in(&["resources"]),
             Self::Sysdump => !folders(file).any(|folder| folder.starts_with("cilium-bugtool-")),
