@@ -43,7 +43,7 @@ pub fn lack(f: &Formatter<'_>, uncertainty: &Uncertainty) -> Text {
         }
         Uncertainty::NewerFeature(newer) => text!(f, "podfit does not evaluate {}", feature(*newer)),
         Uncertainty::Neighbours => {
-            "the input has pods of one namespace only, so the nodes may be fuller than they look".into()
+            "the input may lack other namespaces' pods, so the nodes may be fuller than they look".into()
         }
         Uncertainty::TooLarge(rule) => {
             text!(f, "podfit left out the pod's {}: there is too much to check", pod_rule(*rule))
