@@ -24,6 +24,7 @@ const LAYERS: &[&str] = &[
     "diagnosis",
     "explainer",
     "workloads",
+    "wait",
     "plan",
     "sources",
     "render",

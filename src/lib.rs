@@ -24,6 +24,7 @@ mod sources;
 #[cfg(test)]
 mod testing;
 mod text;
+mod wait;
 mod workloads;
 
 use std::io::{self, Read};

@@ -47,3 +47,8 @@ pub const SLIGHT_CUT: f64 = 1.1;
 pub const DEEP_CUT: i64 = 4;
 /// A request that is divided by more than this is no advice at all, where nodes would do.
 pub const ABSURD_CUT: i64 = 50;
+
+// `status --wait`.
+
+/// How long a workload's pods must stay ready, with no restart, before its deploy has worked.
+pub const STEADY_READINESS: std::time::Duration = std::time::Duration::from_secs(10);

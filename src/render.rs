@@ -10,6 +10,7 @@ mod sentences;
 pub mod status;
 #[cfg(test)]
 mod tests;
+pub mod wait;
 
 use std::collections::BTreeSet;
 

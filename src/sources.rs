@@ -7,6 +7,7 @@ pub mod files;
 mod limits;
 pub mod live;
 pub mod manifests;
+pub mod mirror;
 mod saved;
 pub mod scheduler_config;
 pub mod snapshot;

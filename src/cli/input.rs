@@ -16,6 +16,7 @@ use crate::{
         files,
         live::{Lister, StoredDiagnoses},
         manifests::{self, Validation},
+        mirror::Mirror,
     },
 };
 
@@ -76,6 +77,15 @@ impl Source {
         Ok(input)
     }
 
+    pub async fn watch(&self, connection: &Connection, needed: &[Kind]) -> Result<Mirror, Error> {
+        Ok(Mirror::start(connection, self.namespace.as_deref(), &self.autoscaler_status, needed).await?)
+    }
+
+    /// In a live cluster. `None` for all.
+    pub fn asked_namespace(&self, home: &str) -> Option<Str> {
+        (!self.all_namespaces).then(|| home.into())
+    }
+
     async fn read_cluster(&self, connection: &Connection, wants_stored: bool) -> Result<Input, Error> {
         let server = connection.connect().await?;
         let home = self.namespace.as_deref().unwrap_or(server.client.default_namespace());
@@ -90,7 +100,7 @@ impl Source {
         let is_limited = |kind: &Kind| !matches!(loaded.cluster.coverage.of(*kind), Access::Whole | Access::NotServed);
         let is_needed = wants_stored && Kind::ALL.iter().any(is_limited);
         let stored = if is_needed { lister.stored_diagnoses().await } else { StoredDiagnoses::default() };
-        Ok(Input { loaded, home: home.into(), namespace: (!self.all_namespaces).then(|| home.into()), stored })
+        Ok(Input { loaded, home: home.into(), namespace: self.asked_namespace(home), stored })
     }
 
     fn read_files(&self) -> Result<Input, Error> {

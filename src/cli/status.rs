@@ -1,32 +1,38 @@
 //! `podfit status`.
 
-use std::process::ExitCode;
+mod wait;
 
-use jiff::SignedDuration;
+use std::{process::ExitCode, time::Duration};
+
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Error,
+    Error, block_on,
     input::{Input, Source, check_namespace, parse_subject},
     output::{Format, print, tell},
 };
 use crate::{
     api::{Cause, Remedy, Stage, WorkloadCause, WorkloadDiagnosis},
-    cluster::Access,
+    cluster::{Access, Cluster, Coverage},
     explainer::{Selection, parse_selector},
     k8s::{Kind, LabelSelector},
     render::{self, status},
-    sources::{LoadedCluster, client::Connection},
+    sources::{
+        LoadedCluster,
+        client::{Connection, parse_duration},
+    },
     text::Audience,
-    workloads::Workloads,
+    workloads::{Overview, Workloads},
 };
 
 const EXAMPLES: &str = "\
 Examples:
   podfit status -A                  every workload that lacks pods, by root cause
   podfit status deploy/web -n shop  one workload, with the evidence and the commands
+  podfit status deploy/web --wait   follow a deploy to its end
   podfit status -f cluster.json     a saved cluster
 
-Exit status: 0 with an answer, 2 for bad input or no cluster.";
+Exit status: 0 with an answer, 1 if --wait ends badly, 2 for bad input or no cluster.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -54,41 +60,84 @@ pub struct Options {
     /// How long a wait must last before it counts, if nothing has reported a failure
     #[arg(long, value_name = "DURATION", default_value = "30s")]
     settle: SignedDuration,
+    /// Follow a deploy until its pods have been ready for ten seconds, or until it is clear that it needs a change
+    #[arg(long, conflicts_with = "filename")]
+    wait: bool,
+    /// How long --wait lasts at most
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration, requires = "wait")]
+    timeout: Duration,
+}
+
+/// One look at the cluster.
+struct Survey {
+    overview: Overview,
+    coverage: Coverage,
+    now: Timestamp,
+    /// Whether some diagnoses are the controller's.
+    has_adopted: bool,
 }
 
 pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
-    let subject = parse_subject(options.subject.as_deref(), options.name.as_deref())?;
-    // What the controller wrote may not be redacted.
-    let Input { loaded: LoadedCluster { cluster, now }, namespace, stored, .. } =
-        options.source.read(connection, !options.redact)?;
-    let selection = Selection { namespace, subject, labels: options.selector.clone().unwrap_or_default() };
-    let audience = if options.redact { Audience::Tenant } else { Audience::Operator };
-
-    let mut overview = Workloads::of(&cluster, now, options.settle).overview(&selection, audience);
-    let diagnoses = &mut overview.diagnoses;
-    if diagnoses.is_empty() && overview.starting.is_empty() {
-        check_namespace(&cluster, selection.namespace.as_ref())?;
-        selection.check(&cluster).map_err(|missing| Error::Usage(render::not_found(&missing, audience)))?;
+    if options.wait {
+        return block_on(wait::run(options, connection));
     }
-    let is_limited = Kind::ALL.iter().any(|kind| matches!(cluster.coverage.of(*kind), Access::OnlyIn(_)));
-    if is_limited && adopt_stored(diagnoses, &stored.of_workloads) {
-        tell(&status::from_controller());
+    let selection = options.selection()?;
+    let Input { loaded, namespace, stored, .. } = options.source.read(connection, !options.redact)?;
+    let selection = Selection { namespace, ..selection };
+    let survey = Survey::of(&loaded, &stored.of_workloads, &selection, options);
+    let lacks_pods = !survey.overview.diagnoses.is_empty();
+    if !lacks_pods && survey.overview.starting.is_empty() {
+        options.check_subject(&loaded.cluster, &selection)?;
     }
-    connection.add_flags_to(diagnoses.iter_mut().flat_map(|each| &mut each.status).flat_map(|it| &mut it.remedies));
-    let mut plan = Remedy { command: "podfit plan -A".to_owned(), ..Remedy::default() };
-    connection.add_flags_to([&mut plan]);
-    let coverage = cluster.coverage.clone();
     // Freeing a large model takes longer than ending the process.
-    std::mem::forget(cluster);
+    std::mem::forget(loaded);
+    survey.print(&selection, options.output, connection)?;
+    Ok(ExitCode::from(u8::from(options.exit_code && lacks_pods)))
+}
 
-    let answer =
-        status::Answer { overview: &overview, selection: &selection, coverage: &coverage, now, plan: &plan.command };
-    match options.output {
-        Format::Markdown => print(&answer.markdown())?,
-        format => format.print(&render::list(&overview.diagnoses), || answer.text())?,
+impl Options {
+    /// In all namespaces.
+    fn selection(&self) -> Result<Selection, Error> {
+        let subject = parse_subject(self.subject.as_deref(), self.name.as_deref())?;
+        Ok(Selection { namespace: None, subject, labels: self.selector.clone().unwrap_or_default() })
     }
-    tell(&status::caveats(&coverage, &selection));
-    Ok(ExitCode::from(u8::from(options.exit_code && !overview.diagnoses.is_empty())))
+
+    fn audience(&self) -> Audience {
+        if self.redact { Audience::Tenant } else { Audience::Operator }
+    }
+
+    fn check_subject(&self, cluster: &Cluster, selection: &Selection) -> Result<(), Error> {
+        check_namespace(cluster, selection.namespace.as_ref())?;
+        selection.check(cluster).map_err(|missing| Error::Usage(render::not_found(&missing, self.audience())))
+    }
+}
+
+impl Survey {
+    fn of(loaded: &LoadedCluster, stored: &[WorkloadDiagnosis], selection: &Selection, options: &Options) -> Self {
+        let (cluster, now) = (&loaded.cluster, loaded.now);
+        let mut overview = Workloads::of(cluster, now, options.settle).overview(selection, options.audience());
+        let is_limited = Kind::ALL.iter().any(|kind| matches!(cluster.coverage.of(*kind), Access::OnlyIn(_)));
+        // What the controller wrote may not be redacted.
+        let has_adopted = is_limited && !options.redact && adopt_stored(&mut overview.diagnoses, stored);
+        Self { overview, coverage: cluster.coverage.clone(), now, has_adopted }
+    }
+
+    fn print(self, selection: &Selection, format: Format, connection: &Connection) -> Result<(), Error> {
+        let Self { mut overview, coverage, now, has_adopted } = self;
+        if has_adopted {
+            tell(&status::from_controller());
+        }
+        let statuses = overview.diagnoses.iter_mut().flat_map(|each| &mut each.status);
+        let mut plan = Remedy { command: "podfit plan -A".to_owned(), ..Remedy::default() };
+        connection.add_flags_to(statuses.flat_map(|status| &mut status.remedies).chain([&mut plan]));
+        let answer = status::Answer { overview: &overview, selection, coverage: &coverage, now, plan: &plan.command };
+        match format {
+            Format::Markdown => print(&answer.markdown())?,
+            _ => format.print(&render::list(&overview.diagnoses), || answer.text())?,
+        }
+        tell(&status::caveats(&coverage, selection));
+        Ok(())
+    }
 }
 
 /// For a user with one namespace's rights: puts the controller's diagnosis in place of each that turns on nodes

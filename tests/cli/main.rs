@@ -13,8 +13,11 @@ mod live;
 mod plan;
 mod program;
 mod quotas;
+#[path = "../controller/support/relay.rs"]
+mod relay;
 #[path = "../../examples/demo/situations.rs"]
 mod situations;
 mod snapshots;
+mod wait;
 mod what_if;
 mod what_if_scheduler;
