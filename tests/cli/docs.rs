@@ -30,6 +30,8 @@ fn every_command_runs_and_every_sample_is_what_podfit_prints() {
     for page in pages.chain([in_project("README.md")]) {
         for (_, [language, block]) in fence.captures_iter(&fs::read_to_string(&page).unwrap()).map(|it| it.extract()) {
             match language {
+                // These need controllers and a kubelet, so `wait.rs` runs them.
+                "sh" if page.ends_with("deploys.md") => {}
                 "sh" => block.replace("\\\n", " ").lines().for_each(|line| check_command(&plane, line.trim())),
                 "console" => check_sample(&plane, block),
                 "json" => check_file(&plane, "snapshot.json", block, "podfit explain -f snapshot.json"),
@@ -51,9 +53,12 @@ fn every_command_runs_and_every_sample_is_what_podfit_prints() {
 fn lay_out_files(plane: &ControlPlane) {
     let folder = plane.folder();
     ["bin", "overlay", "chart/templates"].iter().for_each(|path| fs::create_dir_all(folder.join(path)).unwrap());
-    let links = [("examples", "examples"), ("charts", "charts"), ("", "podfit")];
+    let links = [("examples", "examples"), ("charts", "charts"), ("integrations", "integrations"), ("", "podfit")];
     links.iter().for_each(|(target, link)| symlink(in_project(target), folder.join(link)).unwrap());
     ["bin/podfit", "bin/kubectl-podfit"].iter().for_each(|link| symlink(PODFIT, folder.join(link)).unwrap());
+
+    plane.kubectl(&["create", "namespace", "argocd"]);
+    plane.kubectl(&["-n", "argocd", "create", "configmap", "argocd-cm"]);
 
     let example = |name| fs::read_to_string(in_project("examples").join(name)).unwrap();
     plane.write_file("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");

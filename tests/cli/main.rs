@@ -9,6 +9,7 @@ mod crowds;
 mod docs;
 mod files;
 mod flags;
+mod integrations;
 mod live;
 mod plan;
 mod program;
