@@ -7,8 +7,10 @@
 mod blocked;
 mod commands;
 mod context;
+mod controller_reports;
 mod counts;
 mod creation;
+mod evicted;
 mod incident;
 mod members;
 mod messages;
@@ -164,7 +166,7 @@ fn blocked_pods(cx: &Context<'_>) -> Vec<BlockedPods> {
     found.extend(running::blocked_pods(cx, &found));
     let mut all: Vec<_> = found.iter().filter(|blocked| !progress::is_normal(cx, blocked, &found)).cloned().collect();
     if all.is_empty() {
-        all.extend(cx.decide(Stage::Running, &[shortfall::RULE]));
+        all.extend(cx.decide(Stage::Startup, &[evicted::RULE, shortfall::RULE]));
     }
     all.sort_by_key(BlockedPods::rank);
     if !all.is_empty() {

@@ -77,12 +77,12 @@ impl Event {
         }
     }
 
-    /// Whether it tells why the kubelet stops a container that has started.
+    /// Whether it tells why a pod that has started stops serving.
     pub fn is_about_restart(&self) -> bool {
         match self.reason.as_str() {
             "Killing" => self.message.contains(" probe"),
             "Unhealthy" => self.message.starts_with("Liveness"),
-            reason => reason == "FailedPostStartHook",
+            reason => matches!(reason, "FailedPostStartHook" | "NodeNotReady"),
         }
     }
 

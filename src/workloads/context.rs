@@ -16,7 +16,6 @@ use super::{
     members::Members,
     messages::without_ids,
     placed::Pods,
-    pressure::Pressure,
 };
 use crate::{
     api::{Outlook, Stage},
@@ -123,10 +122,6 @@ impl<'a> Context<'a> {
 
     pub fn outages(&self) -> &'a Outages {
         &self.cluster.nodes.summary().outages
-    }
-
-    pub fn pressures(&self) -> &'a [Pressure] {
-        self.shared().pressures.get_or_init(|| Pressure::all(self.cluster))
     }
 
     /// Visits every workload that may lack pods. What they wait for is not this one's concern.

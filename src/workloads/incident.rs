@@ -57,10 +57,11 @@ impl Incident {
         Self { is_name_hidden: true, summary, ..self }
     }
 
-    /// Whether nodes are down or drained.
-    pub fn is_outage(&self) -> bool {
+    /// Whether nodes are down, drained or faulty, which no release explains.
+    pub fn is_of_nodes(&self) -> bool {
         use IncidentKind::*;
-        matches!(self.kind, ZoneDown | PoolDown | NodeDown | Drain)
+        matches!(self.kind, ZoneDown | PoolDown | NodeDown | Drain | NodeFault | ZoneFault | PoolFault)
+            || matches!(self.kind, DiskPressure | MemoryPressure | PidPressure)
     }
 
     pub fn summary(&self) -> &Text {

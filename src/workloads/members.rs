@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 use foldhash::HashSet;
 use jiff::Timestamp;
 
-use super::{refused_controller::refusal, running::is_recent_failure};
+use super::controller_reports::{is_recent_failure, refusal};
 use crate::{
     cluster::{Cluster, FailedPod, GangRef, GangSystem, NodeInfo, Owner, PodInfo, SharedPodInfo, WorkloadId},
     k8s::{

@@ -15,12 +15,15 @@ use super::{Context, Incident, IncidentKind, Recorder, WorkloadRule, commands::k
 use crate::{
     api::Action,
     cluster::PodInfo,
-    findings::Advice,
+    findings::{Advice, Code},
     k8s::Kind,
     text::{Formatter, Text, listed, text, when},
 };
 
-pub const RULE: WorkloadRule = WorkloadRule { codes: &[], detect };
+pub const RULE: WorkloadRule = WorkloadRule { codes: &[ONE_PLACE], detect };
+
+const ONE_PLACE: Code =
+    Code { name: "OnePlace", meaning: "What shows that the fault is that of one node, zone or pool" };
 
 /// Cordoning more is a decision, not a command to paste.
 const MAX_NODES_IN_COMMAND: usize = 5;
@@ -40,8 +43,8 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let Some((place, runs_elsewhere)) = cases.place_of(cx, &symptom) else { return };
 
     let (f, within) = (&cx.f, within(&cx.f, &place));
-    let news = match runs_elsewhere {
-        true => text!(f, "It fails only {}: the same revision runs elsewhere.", within),
+    let evidence = match runs_elsewhere {
+        true => "Pods of the same revision run elsewhere.".into(),
         false => text!(f, "Other workloads fail in the same way {}, and run elsewhere.", within),
     };
     let kind = match place.scope {
@@ -51,7 +54,8 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     };
     let incident = Incident::new(kind, &place.name, text!(f, "Pods fail {}, while like pods run elsewhere.", within));
     out.found.remedies.retain(|remedy| !matches!(remedy.action, Action::FixConfiguration | Action::FixManifest));
-    out.before(news)
+    out.before(text!(f, "It fails only {}.", within))
+        .first_finding(ONE_PLACE, evidence)
         .better_headline(text!(f, "fails only {}", within))
         .incident(incident.hidden_if(!f.may_name(&place.name)))
         .remedy_after(0, advice(cx, &place, &pods));

@@ -103,11 +103,9 @@ impl Pressure {
         Advice::new(Action::RepairNode, description).command(kubectl("", "describe node", &[&self.nodes[0]], &[]))
     }
 
-    /// Whether the kubelet evicted or rejected the pod for it, and not for a limit of the pod's own.
     fn has_evicted(&self, pod: &FailedPod) -> bool {
-        let is_for_node = ["was low on resource", "had condition"].iter().any(|words| pod.message.contains(words));
         let is_since = pod.ended.zip(self.since).is_none_or(|(end, since)| since.duration_since(end) <= REPORT_DELAY);
-        is_for_node && is_since && self.nodes.binary_search(&pod.node).is_ok()
+        was_for_its_node(pod) && is_since && self.nodes.binary_search(&pod.node).is_ok()
     }
 
     fn keeps_off(&self, cluster: &Cluster, pod: &Pod) -> bool {
@@ -117,19 +115,25 @@ impl Pressure {
     }
 }
 
+/// Whether the kubelet evicted or rejected the pod for its node's sake, and not for a limit of the pod's own.
+pub fn was_for_its_node(pod: &FailedPod) -> bool {
+    ["was low on resource", "had condition"].iter().any(|words| pod.message.contains(words))
+}
+
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let (f, found) = (&cx.f, &out.found);
     let lacks_node =
         found.stage == Stage::Scheduling && matches!(found.cause, WorkloadCause::Pod(cause) if cause.is_about_nodes());
     let is_unexplained = found.cause == WorkloadCause::Pod(Cause::Undetermined);
     let may_follow = lacks_node || is_unexplained || found.cause == WorkloadCause::RejectedByKubelet;
-    let is_of_outage = found.incident.as_ref().is_some_and(Incident::is_outage);
+    let is_of_outage = found.incident.as_ref().is_some_and(Incident::is_of_nodes);
     let is_behind = |pressure: &&Pressure| {
         let waiting = cx.members.waiting.first().filter(|_| lacks_node);
         waiting.is_some_and(|pod| pressure.keeps_off(cx.cluster, pod))
             || cx.members.failed.iter().any(|(_, pod)| pressure.has_evicted(pod))
     };
-    let pressure = (may_follow && !is_of_outage).then(|| cx.pressures().iter().find(is_behind)).flatten();
+    let pressures = || cx.shared().pressures.get_or_init(|| Pressure::all(cx.cluster));
+    let pressure = (may_follow && !is_of_outage).then(|| pressures().iter().find(is_behind)).flatten();
 
     let is_news = |pod: &&FailedPod| pressure.is_some_and(|it| it.has_evicted(pod)) || !cx.has_lasted(pod.ended, GRACE);
     let evicted = cx.members.failed(PodFailure::Evicted).map(|(_, pod)| pod).filter(is_news).collect_vec();

@@ -1,15 +1,14 @@
 //! The stage `Creation`, one step earlier: the API server refuses a Deployment's ReplicaSet, or a CronJob's Job.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use serde_json::json;
 
 use super::{
-    Context, Incident, IncidentKind, REPORTED, Recorder, WorkloadRule, commands::merge_patch, counts::Counts,
-    messages::between,
+    Context, Incident, IncidentKind, REPORTED, Recorder, WorkloadRule, commands::merge_patch,
+    controller_reports::refusal, counts::Counts, messages::between,
 };
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
-    cluster::Cluster,
     findings::Advice,
     k8s::{Event, Key, Kind, Quantity, Workload},
     text::{own, text},
@@ -19,23 +18,6 @@ pub const RULE: WorkloadRule = WorkloadRule { codes: &[], detect };
 
 /// A controller retries at least every 1,000 s, so an older complaint has been settled.
 const RETRY_PERIOD: SignedDuration = SignedDuration::from_mins(20);
-
-/// What the workload's controller reported of the refusal, and since when.
-pub fn refusal<'a>(cluster: &'a Cluster, kind: Kind, workload: &'a Workload) -> Option<(&'a str, Option<Timestamp>)> {
-    if let Some(condition) = workload.replica_set_failure() {
-        return Some((&condition.message, condition.last_transition_time));
-    }
-    let meta = Some(&workload.metadata).filter(|_| kind == Kind::CronJob && !workload.spec.suspend)?;
-    let event = cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate")?;
-    // Nothing takes the event back but a later run.
-    (!has_later_job(cluster, workload, event.time())).then_some((&event.message, event.metadata.creation_timestamp))
-}
-
-fn has_later_job(cluster: &Cluster, cron_job: &Workload, time: Option<Timestamp>) -> bool {
-    let mut jobs =
-        cluster.workloads.get(&Kind::Job).into_iter().flat_map(|jobs| jobs.within(&cron_job.metadata.namespace));
-    jobs.any(|job| job.metadata.is_controlled_by(&cron_job.metadata) && job.metadata.creation_timestamp >= time)
-}
 
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let Some((workload, kind)) = cx.workload().zip(cx.subject().known_kind()) else { return };

@@ -55,7 +55,7 @@ pub fn revision_of(labels: &Labels) -> Option<&Str> {
 
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let rolls_out = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet].into_iter().any(|kind| cx.is(kind));
-    let is_of_nodes = out.found.incident.as_ref().is_some_and(|incident| incident.is_outage());
+    let is_of_nodes = out.found.incident.as_ref().is_some_and(|incident| incident.is_of_nodes());
     let passes = out.found.outlook == Outlook::Resolving;
     if !rolls_out || is_of_nodes || passes || out.found.cause == WorkloadCause::NodeUnresponsive {
         return;

@@ -12,10 +12,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use itertools::Itertools;
 
-pub use self::{
-    crash::{crashing_since, looping_container},
-    failing_job::is_recent_failure,
-};
+pub use self::crash::{crashing_since, looping_container};
 use super::{BlockedPods, Context, Recorder, rules_about};
 use crate::{
     api::Stage,

@@ -15,7 +15,7 @@ use testbed::{
 use crate::saved::{PODFIT, Saved};
 
 /// Between them they need every kind, and every part of a pod or an event that the controller keeps.
-const USUAL: [&str; 17] = [
+const USUAL: [&str; 18] = [
     "crash-command-not-found",
     "crash-in-a-new-revision",
     "crash-job-retries",
@@ -26,6 +26,7 @@ const USUAL: [&str; 17] = [
     "node-silent-under-running-pod",
     "quota-blocks-surge",
     "quota-refuses-replica-set",
+    "readiness-fails",
     "rollout-waits-for-own-volume",
     "statefulset-pod-0-unready",
     "storage-driver-refused-by-pod-security",

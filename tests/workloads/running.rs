@@ -138,6 +138,40 @@ fn a_node_under_pressure_is_an_incident_with_its_evictions() {
 }
 
 #[test]
+fn pods_that_keep_being_evicted_are_no_normal_start() {
+    let saved = Saved::load("healthy-still-starting");
+    let starting = saved.objects.iter().find(|object| object["kind"] == "Pod").unwrap().clone();
+    let evicted = |name: &str| {
+        let message = "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi.";
+        let status = json!({"phase": "Failed", "reason": "Evicted", "message": message, "containerStatuses": null});
+        merged(starting.clone(), &json!({"metadata": {"name": name, "uid": name}, "status": status}))
+    };
+    let once = saved.with(evicted("first"));
+    once.gives_nothing();
+    once.with(evicted("second")).gives("RejectedByKubelet", &["their own limits", "containers 1Gi", "NeedsChange"]);
+}
+
+#[test]
+fn a_pod_that_its_node_s_pressure_rejects_is_of_that_incident() {
+    let rejected = json!({"status": {"reason": "Evicted", "message": "Pod was rejected: The node had condition: [MemoryPressure]. "}});
+    let pressure = json!({"status": {"conditions": [{"type": "MemoryPressure", "status": "True"}]}});
+    let saved = Saved::load("kubelet-out-of-cpu").patched("Pod", "preview", rejected).patched("Node", "", pressure);
+    saved.gives("RejectedByKubelet", &["memory-pressure/"]);
+}
+
+#[test]
+fn a_reader_who_may_not_list_nodes_learns_of_an_outage_from_the_pod_s_event() {
+    let saved = Saved::load("node-silent-under-running-pod").without(&["Node"]);
+    let solo = &saved.objects.iter().find(|object| name(object).starts_with("solo-")).unwrap()["metadata"];
+    let event = json!({
+        "reason": "NodeNotReady", "message": "Node is not ready", "lastTimestamp": "2026-12-31T05:20:05Z",
+        "involvedObject": {"kind": "Pod", "namespace": "web", "name": solo["name"], "uid": solo["uid"]},
+    });
+    let event = merged(reference("v1", "Event", "web", "lost"), &event);
+    saved.with(event).gives("NodeUnresponsive", &["Ask the cluster's operator"]);
+}
+
+#[test]
 fn an_operator_s_unlike_pods_are_one_item() {
     let owner = merged(reference("ray.example/v1", "Cluster", "search", "grid"), &json!({"metadata": {"uid": "grid"}}));
     let member = |name, cpu| owned_by(&owner, pod("search", name, cpu, "1Gi"));
@@ -162,7 +196,7 @@ fn a_job_whose_pods_take_turns_is_not_down() {
 #[test]
 fn an_incident_has_something_to_paste_and_points_to_a_plan() {
     let of_node = said(&Saved::load("unknown-error-on-one-node"), &[]);
-    assert!(of_node.contains("kubectl cordon elm") && of_node.contains("For Deployment books/report:"), "{of_node}");
+    assert!(of_node.contains("kubectl cordon elm") && of_node.contains("does not match the ledger"), "{of_node}");
     assert!(said(&Saved::load("zone-outage"), &[]).contains("podfit plan -A"));
 }
 

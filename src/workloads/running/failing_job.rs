@@ -10,7 +10,7 @@ use crate::{
     k8s::{Key, Kind, OwnerReference, PodFailure, STEADY_RUN, Workload},
     limits::{CRASHES_THAT_COUNT, CRASHES_THAT_NEED_A_CHANGE, GRACE},
     text::{counted, own, text},
-    workloads::{Context, Recorder, WorkloadRule, commands::kubectl},
+    workloads::{Context, Recorder, WorkloadRule, commands::kubectl, controller_reports::gave_up_at},
 };
 
 pub const RULE: WorkloadRule = WorkloadRule { codes: &[JOB_RETRIES], detect };
@@ -24,18 +24,6 @@ const MAX_BACK_OFF: SignedDuration = SignedDuration::from_mins(10);
 const SLACK: SignedDuration = SignedDuration::from_secs(3);
 
 type Failure<'a> = (&'a Key, &'a FailedPod);
-
-/// Whether a failed pod of this Job is still news. A Job that has given up lies about for months.
-pub fn is_recent_failure(job: &Workload, now: Timestamp) -> bool {
-    match gave_up_at(job) {
-        Some(end) => now.duration_since(end) < GRACE,
-        None => job.wanted_now(Kind::Job).is_some_and(|wanted| wanted > 0),
-    }
-}
-
-fn gave_up_at(job: &Workload) -> Option<Timestamp> {
-    job.condition("Failed").or(job.condition("FailureTarget"))?.last_transition_time
-}
 
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let mut failures: Vec<Failure<'_>> = cx.members.failed(PodFailure::Exited).collect();
