@@ -1,4 +1,5 @@
-//! A snapshot on a ticket must open in every later release. So `snapshot-v1.json` is never written again.
+//! A snapshot on a ticket must open in every later release. So the two that earlier releases wrote are never
+//! written again.
 
 use std::fs;
 
@@ -21,6 +22,16 @@ fn the_first_version_still_opens() {
     assert_eq!((diagnoses.len(), &status["cause"]), (1, &"RequestTooLarge".into()));
     assert_eq!(status["nodes"][0]["blockers"][0]["free"], "14Gi");
     assert_eq!(status["scheduler"]["agreement"], "Agrees");
+}
+
+#[test]
+fn the_second_version_still_opens() {
+    let snapshot = in_project("tests/cli/snapshot-v2.json");
+    let outcome = Desk::new().run(&["status", "-f", &snapshot.to_string_lossy(), "-o", "json"]);
+    assert!(outcome.stderr.contains("format 2"), "{}", outcome.stderr);
+    let diagnoses = outcome.diagnoses();
+    let status = &diagnoses[0]["status"];
+    assert_eq!((diagnoses.len(), &status["cause"], &status["ready"]), (1, &"RequestTooLarge".into(), &"2/2".into()));
 }
 
 #[test]
