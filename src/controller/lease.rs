@@ -52,7 +52,7 @@ impl Election {
             let began = Instant::now();
             let outcome = self.take_part().await;
             let is_leader = self.context.state.lock().is_leader();
-            let mut next = began + self.duration / 15 * if is_leader { 2 } else { 1 };
+            let mut next = began + period(self.duration, is_leader);
             if let Err(failure) = &outcome {
                 self.context.metrics.errors(Operation::Lease, failure.reason()).inc();
                 if !is_failing {
@@ -112,7 +112,7 @@ impl Election {
         match self.save(lease).await {
             Ok(saved) => {
                 self.held = Some(saved);
-                self.context.state.lock().lead_until(sent + self.duration * 4 / 5);
+                self.context.state.lock().lead_until(sent + right_to_write(self.duration));
                 Ok(())
             }
             // The next attempt reads who has changed it.
@@ -157,6 +157,33 @@ impl Election {
     }
 
     async fn in_time<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
-        Failure::within(self.duration * 2 / 5, request).await
+        Failure::within(request_timeout(self.duration), request).await
+    }
+}
+
+fn period(lease: Duration, is_leader: bool) -> Duration {
+    lease / 15 * if is_leader { 2 } else { 1 }
+}
+
+fn request_timeout(lease: Duration) -> Duration {
+    lease * 2 / 5
+}
+
+/// From the sending of a renewal.
+fn right_to_write(lease: Duration) -> Duration {
+    lease * 4 / 5
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::controller::options::Options;
+
+    #[test]
+    fn by_default_a_leader_outlasts_answers_of_five_seconds_and_stops_before_it_can_be_replaced() {
+        let (lease, answer) = (Options::with(&[]).lease_duration, Duration::from_secs(5));
+        let next_renewal_answered = period(lease, true).max(answer) + answer;
+        assert!(answer < request_timeout(lease) && next_renewal_answered < right_to_write(lease));
+        assert!(right_to_write(lease) < lease && lease + period(lease, false) * 2 < Duration::from_secs(20));
     }
 }

@@ -26,6 +26,7 @@ scenarios! {
         pods_have_the_longest_name_or_a_thousand_rules,
         a_finalizer_holds_a_diagnosis_that_is_needed_again,
         a_role_allows_a_list_and_not_its_watch,
+        an_object_that_cannot_be_decoded_makes_its_kind_unread,
         an_optional_api_arrives_late;
 }
 
@@ -290,23 +291,47 @@ fn an_optional_api_arrives_late(stage: &Stage) {
     stage.wait_for_status(&pod, |status| status["autoscaler"]["state"] == "NotDetected");
     assert_eq!(metric(&controller, "podfit_errors_total", &[]), 0.0, "an absent optional API is no error");
 
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    stage.create(&json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": "nodepools.karpenter.sh"},
-        "spec": {
-            "group": "karpenter.sh", "scope": "Cluster", "names": {"kind": "NodePool", "plural": "nodepools"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-        },
-    }));
+    define_kind(stage, "karpenter.sh", "v1", "NodePool", "Cluster");
     let pool = |name, fields: Value| merged(reference("karpenter.sh/v1", "NodePool", "", name), &fields);
-    let undecodable = pool("broken", json!({"spec": {"template": {"spec": {"taints": 7}}}}));
-    wait_for("the new API", || stage.try_create(&undecodable).ok());
     stage.create(&pool("general", json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}})));
     stage.wait_for_status(&pod, |status| {
         status["autoscaler"]["provider"].as_str().is_some_and(|name| name.eq_ignore_ascii_case("karpenter"))
     });
-    wait_for_metric(&controller, "podfit_errors_total", &[r#"operation="decode""#], |errors| errors >= 1.0);
+}
+
+fn an_object_that_cannot_be_decoded_makes_its_kind_unread(stage: &Stage) {
+    define_kind(stage, "scheduling.x-k8s.io", "v1alpha1", "PodGroup", "Namespaced");
+    let controller = stage.controller(&[]);
+    let group = reference("scheduling.x-k8s.io/v1alpha1", "PodGroup", "default", "train");
+    let in_group = json!({"metadata": {"labels": {"scheduling.x-k8s.io/pod-group": "train"}}});
+    let (damaged, sound) = (json!({"spec": {"minMember": "many"}}), json!({"spec": {"minMember": 3}}));
+    let is_unread = |status: &Value| status["cause"] == "Undetermined" && status.to_string().contains("could not be decoded");
+
+    stage.create(&merged(group.clone(), &damaged));
+    let member = stage.create(&merged(pod("default", "member", "100m", "1Gi"), &in_group));
+    stage.wait_for_status(&member, is_unread);
+    assert_eq!(metric(&controller, "podfit_errors_total", &[r#"operation="decode""#]), 1.0);
+    stage.patch(&group, &sound);
+    stage.wait_for_cause(&member, "GangIncomplete");
+    stage.patch(&group, &damaged);
+    stage.wait_for_status(&member, is_unread);
+    stage.delete(&group);
+    stage.wait_for_cause(&member, "GangIncomplete");
+}
+
+/// With no schema, so that the server takes any object.
+fn define_kind(stage: &Stage, group: &str, version: &str, kind: &str, scope: &str) {
+    let plural = format!("{}s", kind.to_lowercase());
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    stage.create(&json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {
+            "group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
+        },
+    }));
+    wait_for("the new API", || stage.serves(&format!("{group}/{version}"), kind).then_some(()));
 }
 
 fn a_namespace_is_terminating(stage: &Stage) {
@@ -318,7 +343,7 @@ fn a_namespace_is_terminating(stage: &Stage) {
     let _controller = stage.controller_behind(&proxy, &[]);
     stage.assert_converges_on([&other]);
     let attempts = proxy.requests(|request| request.is_for("closing"));
-    assert!(attempts.len() <= 2, "such a namespace never takes a new object again: {attempts:#?}");
+    assert!(attempts.is_empty(), "such a namespace never takes a new object again: {attempts:#?}");
 
     stage.delete(&doomed);
     stage.assert_converges_on([&other]);

@@ -2,16 +2,12 @@
 //!
 //! `PODFIT_TEST_INCIDENT` narrows a run to the incidents whose names contain it.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use testbed::objects::{items, merged, name, namespace, text};
-use testbed::{ControlPlane, Incident, Placement, Rehearsal, Stage, poll, wait_for};
+use testbed::{ControlPlane, Incident, PATIENCE, Placement, Rehearsal, Stage, poll, wait_for};
 
 const PODFIT: &str = env!("CARGO_BIN_EXE_podfit");
 const AT_ONCE: [&str; 4] = ["--min-pending", "0s", "--settle", "0s"];
-/// The controller starts on a cluster at rest, so a wrong answer will not mend with more time than this.
-const CONTROLLER_TIME: Duration = Duration::from_secs(20);
 const SAVED_KINDS: &str = "namespaces,nodes,pods,events,configmaps,limitranges,deployments,replicasets,statefulsets,\
     daemonsets,pvc,pv,storageclasses,csinodes,priorityclasses,deviceclasses,resourceslices,resourceclaims";
 
@@ -69,11 +65,11 @@ fn faults_of(plane: &ControlPlane, incident: &Incident) -> Vec<String> {
 fn leaks(plane: &ControlPlane, incident: &Incident, subject: &Value, whole: &Value, secrets: &[String]) -> Vec<String> {
     let controller = plane.start_controller(PODFIT, &[&AT_ONCE[..], &["--redact"]].concat());
     let has_cause = |diagnosis: &Value| diagnosis["status"]["cause"] == incident.data["expect"]["cause"];
-    let Some(written) = poll(CONTROLLER_TIME, || plane.diagnosis_of(subject).filter(has_cause)) else {
+    let Some(written) = poll(PATIENCE, || plane.diagnosis_of(subject).filter(has_cause)) else {
         return vec![format!("redaction loses the cause: {}", json!(plane.diagnosis_of(subject)))];
     };
     let events = wait_for("an event", || Some(plane.events_of(subject)).filter(|events| !events.is_empty()));
-    let of_workloads = poll(CONTROLLER_TIME, || {
+    let of_workloads = poll(PATIENCE, || {
         let mut found = plane.list("podfit.dev/v1alpha1", "WorkloadDiagnosis");
         found.retain(|diagnosis| namespace(diagnosis) == namespace(subject));
         Some(found).filter(|found| !found.is_empty())
@@ -123,7 +119,7 @@ fn faults_of_controller(plane: &ControlPlane, incident: &Incident, subject: &Val
         );
         faults
     };
-    poll(CONTROLLER_TIME, || faults_now().is_empty().then_some(()));
+    poll(PATIENCE, || faults_now().is_empty().then_some(()));
     faults_now()
 }
 

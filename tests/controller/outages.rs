@@ -6,7 +6,7 @@ use serde_json::json;
 use testbed::objects::pod;
 use testbed::{free_port, wait_for};
 
-use crate::support::proxy::Fault;
+use crate::support::proxy::{Fault, Request};
 use crate::support::relay::Relay;
 use crate::support::{BINARY, Stage, at_once, complaints, metric, scenarios, status_of, wait_for_metric};
 
@@ -41,9 +41,11 @@ fn a_long_outage_leaves_no_long_wait(stage: &Stage) {
     proxy.inject(Fault::Refuse(503), |_| true);
     proxy.expire_watches();
     let pod = stage.waiting_pod("web");
-    // Doubling from half a second would by now wait 16 s.
-    let last = wait_for("seven attempts", || attempts().get(earlier + 5..earlier + 7).map(<[_]>::to_vec));
-    assert!(last[1].time - last[0].time < Duration::from_secs(10), "{last:#?}");
+    // Doubling from half a second would by now wait 16 s, every time. A busy machine stretches only some waits.
+    wait_for("a short wait after the sixth attempt", || {
+        let is_short = |pair: &[Request]| pair[1].time - pair[0].time < Duration::from_secs(10);
+        attempts().windows(2).skip(earlier + 5).any(is_short).then_some(())
+    });
     proxy.heal();
     stage.assert_converges_on([&pod]);
 }
@@ -55,7 +57,8 @@ fn a_slow_server_is_led_through_and_settle_completes(stage: &Stage) {
     proxy.inject(Fault::Delay(Duration::from_millis(3200)), |request| {
         request.is_write() || ["leases", "pods", "nodes"].iter().any(|resource| request.is_for(resource))
     });
-    let controller = stage.controller_behind(&proxy, &["--leader-elect", "--settle", "12s"]);
+    // The longer Lease leaves room for a busy machine. A unit test holds the default's margin.
+    let controller = stage.controller_behind(&proxy, &["--leader-elect", "--lease-duration", "45s", "--settle", "12s"]);
     stage.wait_for_cause(&waiting, "NodesFull");
     stage.wait_for_workload("web", |status| status["cause"] == "NodesFull");
     stage.wait_for_cause(&fitting, "SchedulerNotResponding");

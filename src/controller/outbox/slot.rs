@@ -102,3 +102,27 @@ impl Slot {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::controller::draft::Draft;
+
+    #[test]
+    fn drifting_numbers_wait_for_their_backoff_and_a_new_cause_does_not() {
+        let diagnosis = |cause, summary| json!({"status": {"cause": cause, "summary": summary}});
+        let stored = Stored::read(Output::SchedulingDiagnosis, &diagnosis("NodesFull", "1 CPU is free").to_string());
+        let need_for = |cause| {
+            let draft = Draft::of(Output::SchedulingDiagnosis, &diagnosis(cause, "2 CPU are free"), Priority::First);
+            let mut drift = Box::new(Backoff::drift());
+            drift.begin(Duration::from_hours(1));
+            Slot { wanted: Wanted::Diagnosis(draft.unwrap()), stored: Some(stored.clone()), drift: Some(drift) }.need()
+        };
+        assert!(matches!(need_for("NodesFull"), Need::Later(_)));
+        assert!(matches!(need_for("NodesCordoned"), Need::Write(Priority::Correction)));
+    }
+}
