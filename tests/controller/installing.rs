@@ -4,30 +4,27 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
-use testbed::objects::{items, merged, name, new_namespace, node, reference, text};
+use testbed::objects::{items, merged, name, new_namespace, node, owned_by, pod, pod_spec, reference, running_on, text, workload};
 use testbed::{ControlPlane, Controller, project_root, wait_for};
 
 use crate::chart::{CHART, EVERY_BUILT_IN_KIND, documents, of_kind, render};
 use crate::support::{BINARY, complaints, let_stragglers_land, wait_for_metric};
 
-/// The chart as it was released, and a diagnosis that that release wrote.
-const RELEASED_CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/controller/released/chart-0.1.0");
-const RELEASED_DIAGNOSIS: &str = include_str!("released/diagnosis-0.1.0.json");
-
 #[test]
 fn helm_upgrades_the_last_release_and_uninstalls() {
-    release_lifecycle(&ControlPlane::start(), Path::new("helm"));
+    release_lifecycle(&ControlPlane::start(), Path::new("helm"), "0.2.0");
 }
 
 #[test]
 #[ignore = "needs promtool on PATH, and the path of Helm 3 in PODFIT_TEST_HELM3; .ci/run provides them"]
-fn helm_3_does_the_same_and_the_alerts_fire_when_they_should() {
+fn helm_3_upgrades_the_first_release_and_the_alerts_fire_when_they_should() {
     let helm = std::env::var("PODFIT_TEST_HELM3").expect("PODFIT_TEST_HELM3 is set");
     let plane = ControlPlane::start();
     alerts_fire_when_they_should(&plane);
     assert!(plane.run(&helm, &["version", "--short"]).starts_with("v3."));
-    release_lifecycle(&plane, Path::new(&helm));
+    release_lifecycle(&plane, Path::new(&helm), "0.1.0");
 }
 
 fn deployment(plane: &ControlPlane) -> Value {
@@ -48,11 +45,16 @@ fn run_as_deployed(plane: &ControlPlane) -> Controller {
     controller
 }
 
-fn release_lifecycle(plane: &ControlPlane, helm: &Path) {
+/// `released/` has each release's packaged chart, and diagnoses that it wrote.
+fn released(file: &str) -> String {
+    project_root().join("tests/controller/released").join(file).display().to_string()
+}
+
+fn release_lifecycle(plane: &ControlPlane, helm: &Path, version: &str) {
     let helm = |arguments: &[&str]| plane.run(helm, &[arguments, &["--namespace", "podfit-system"]].concat());
     let own_values = "priorityClass.create=true,prometheusRule.pendingFor=1h,controller.settle=1s,podLabels.team=infra";
-    helm(&["install", "podfit", RELEASED_CHART, "--create-namespace", "--set", own_values]);
-    let (pod, stored) = store_a_released_diagnosis(plane);
+    helm(&["install", "podfit", &released(&format!("podfit-{version}.tgz")), "--create-namespace", "--set", own_values]);
+    let stored = store_released_diagnoses(plane, version);
     let manager = plane.start_controller_manager(&["deployment", "replicaset"]);
     let podfits = || plane.list_where("v1", "Pod", "labelSelector=team=infra");
     wait_for("the first pod", || podfits().pop());
@@ -60,22 +62,13 @@ fn release_lifecycle(plane: &ControlPlane, helm: &Path) {
     // No pod becomes ready here, as none would on a full cluster, so the old one must go first.
     let upgrade = |flags: &[&str], class: &str| {
         helm(&[&["upgrade", "podfit", CHART], flags].concat());
-        wait_for(class, || {
-            matches!(&podfits()[..], [only] if only["spec"]["priorityClassName"] == class).then_some(())
-        });
+        let is_new = |spec: &Value| {
+            spec["priorityClassName"] == class && spec["containers"][0]["readinessProbe"]["httpGet"]["path"] == "/readyz?wait"
+        };
+        wait_for(class, || matches!(&podfits()[..], [only] if is_new(&only["spec"])).then_some(()));
     };
     upgrade(&["--reuse-values"], "podfit-1000000");
-    assert_eq!(plane.diagnosis_of(&pod).expect("the stored diagnosis")["status"], stored["status"]);
-    let controller = run_as_deployed(plane);
-    let rewritten =
-        wait_for("a headline", || plane.diagnosis_of(&pod).filter(|now| now["status"]["headline"].is_string()));
-    for path in ["/metadata/uid", "/status/cause", "/status/lastTransitionTime"] {
-        assert_eq!(rewritten.pointer(path), stored.pointer(path), "{path}");
-    }
-    wait_for_metric(&controller, "podfit_workload_diagnoses", &[], |diagnoses| diagnoses >= 1.0);
-    let_stragglers_land();
-    assert_eq!(complaints(&controller), [""; 0]);
-    drop(controller);
+    the_new_controller_takes_over(plane, &stored);
 
     upgrade(
         &["--set", own_values, "--set", "priorityClass.value=7,priorityClass.preemptionPolicy=Never"],
@@ -97,15 +90,40 @@ fn release_lifecycle(plane: &ControlPlane, helm: &Path) {
     helm(&["install", "podfit", CHART]);
 }
 
-/// Returns the pod, and its diagnosis as stored.
-fn store_a_released_diagnosis(plane: &ControlPlane) -> (Value, Value) {
+/// Creates them with the objects that they are about, and returns them as stored.
+fn store_released_diagnoses(plane: &ControlPlane, version: &str) -> Vec<Value> {
     plane.create(&node("worker", "4", "64Gi"));
-    let pod = plane.create(&testbed::objects::pod("default", "web", "16", "1Gi"));
-    let uid = &pod["metadata"]["uid"];
-    let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": name(&pod), "uid": uid});
-    let own = json!({"metadata": {"ownerReferences": [owner]}, "spec": {"podRef": {"uid": uid}}});
-    let diagnosis = merged(RELEASED_DIAGNOSIS.parse().expect("JSON"), &own);
-    (pod, wait_for("the released CRD", || plane.try_create(&diagnosis).ok()))
+    let web = plane.create(&pod("default", "web", "16", "1Gi"));
+    let db = plane.create(&workload("StatefulSet", "default", "db", &pod_spec("16", "1Gi")));
+    plane.create(&owned_by(&db, pod("default", "db-0", "16", "1Gi")));
+    let mut json = fs::read_to_string(released(&format!("diagnoses-{version}.json"))).expect("the diagnoses");
+    for owner in [&web, &db] {
+        json = json.replace(&format!("uid-of-{}", name(owner)), text(&owner["metadata"]["uid"]));
+    }
+    let diagnoses: Vec<Value> = serde_json::from_str(&json).expect("a list");
+    diagnoses.iter().map(|diagnosis| wait_for("the released CRD", || plane.try_create(diagnosis).ok())).collect()
+}
+
+fn the_new_controller_takes_over(plane: &ControlPlane, stored: &[Value]) {
+    for old in stored {
+        assert_eq!(plane.get(old).expect("the stored diagnosis")["status"], old["status"], "the new CRD prunes it");
+    }
+    let controller = run_as_deployed(plane);
+    for old in stored {
+        // The hash in such a name has changed.
+        if name(old).starts_with("pods-") {
+            let of_web = || plane.list("podfit.dev/v1alpha1", "WorkloadDiagnosis").into_iter().filter(|now| now["spec"] == old["spec"]);
+            wait_for("one diagnosis in its place", || of_web().exactly_one().ok().filter(|now| name(now) != name(old)));
+            continue;
+        }
+        let rewritten = wait_for("an update", || plane.get(old).filter(|now| now["status"] != old["status"]));
+        for path in ["/metadata/uid", "/status/cause", "/status/lastTransitionTime", "/status/since"] {
+            assert_eq!(rewritten.pointer(path), old.pointer(path), "{path}");
+        }
+    }
+    wait_for_metric(&controller, "podfit_workload_diagnoses", &[], |diagnoses| diagnoses >= 2.0);
+    let_stragglers_land();
+    assert_eq!(complaints(&controller), [""; 0]);
 }
 
 pub fn kustomize_installs_a_restricted_pod_whose_arguments_work(plane: &ControlPlane) {
@@ -114,19 +132,19 @@ pub fn kustomize_installs_a_restricted_pod_whose_arguments_work(plane: &ControlP
     assert_eq!(namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"], "restricted");
     let deployment = deployment(plane);
     let template = &deployment["spec"]["template"];
-    let pod = |name| merged(reference("v1", "Pod", "podfit-system", name), template);
-    plane.create(&pod("as-rendered"));
-    let laxer = plane.try_create(&merged(pod("laxer"), &json!({"spec": {"securityContext": null}})));
+    let own_pod = |name| merged(reference("v1", "Pod", "podfit-system", name), template);
+    plane.create(&own_pod("as-rendered"));
+    let laxer = plane.try_create(&merged(own_pod("laxer"), &json!({"spec": {"securityContext": null}})));
     assert!(laxer.is_err_and(|error| error.message.contains("PodSecurity")), "Pod Security is not enforced");
 
     // A full node makes the waits an incident.
     plane.create(&node("worker", "2", "4Gi"));
-    plane.create(&testbed::objects::running_on("worker", testbed::objects::pod("default", "resident", "2", "1Gi")));
+    plane.create(&running_on("worker", pod("default", "resident", "2", "1Gi")));
     let controller = run_as_deployed(plane);
-    let waiting = plane.create(&testbed::objects::pod("default", "web", "1", "1Gi"));
+    let waiting = plane.create(&pod("default", "web", "1", "1Gi"));
     wait_for("a diagnosis", || plane.diagnosis_of(&waiting));
     // A family is exported only once it has a series.
-    let ended = plane.create(&testbed::objects::pod("default", "ended", "2", "1Gi"));
+    let ended = plane.create(&pod("default", "ended", "2", "1Gi"));
     wait_for_metric(&controller, "podfit_blocked_workloads", &[], |workloads| workloads >= 3.0);
     plane.delete(&ended);
     wait_for_metric(&controller, "podfit_wait_duration_seconds_count", &[], |waits| waits >= 1.0);
