@@ -288,19 +288,24 @@ spec:
             httpGet:
               path: /healthz
               port: http
+            initialDelaySeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
+          # Each probe that fails is a Warning event, so this one lets podfit finish its lists before it answers.
           readinessProbe:
             httpGet:
-              path: /readyz
+              path: /readyz?wait
               port: http
+            initialDelaySeconds: 2
             periodSeconds: 5
-            timeoutSeconds: 5
+            timeoutSeconds: 60
+            failureThreshold: 1
           resources:
             limits:
               memory: 512Mi
             requests:
               cpu: 50m
+              ephemeral-storage: 100Mi
               memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false

@@ -112,6 +112,11 @@ impl<'a> Workloads<'a> {
         self.members.keys()
     }
 
+    /// The workload, its pods that are amiss, and what lies between them.
+    pub fn objects_of(&self, id: &WorkloadId) -> impl Iterator<Item = Owner> {
+        self.members.get(id).into_iter().flat_map(|members| members.objects(self.cluster))
+    }
+
     /// `analyse` is asked once for each signature among the pods that wait for a node.
     pub fn diagnose(
         &self,

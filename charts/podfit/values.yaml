@@ -34,6 +34,9 @@ controller:
   writeQps: 50
   # Leave other tenants' objects, and node names, labels and taints, out of diagnoses.
   redact: false
+  # They are left out anyway for a workload that Argo CD manages, since Argo shows an application's tree to all who may
+  # see the application. Turn this on to keep them, in a cluster of one team.
+  fullForArgoCD: false
   # Put those details in events, which anyone who can read the pod's events will see.
   fullEvents: false
   # text or json.
@@ -77,6 +80,8 @@ resources:
   requests:
     cpu: 50m
     memory: 128Mi
+    # For the log. Under disk pressure the kubelet first evicts the pods that use more than they request.
+    ephemeral-storage: 100Mi
   limits:
     memory: 512Mi
 

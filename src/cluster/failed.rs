@@ -26,6 +26,10 @@ pub struct FailedPod {
 }
 
 impl FailedPods {
+    pub fn get(&self, key: &Key) -> Option<&FailedPod> {
+        self.0.get(key)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&Key, &FailedPod)> {
         self.0.iter()
     }

@@ -27,6 +27,8 @@ pub struct SharedPodInfo {
     pub is_tied_to_node: bool,
     /// It is annotated `podfit.dev/ignore`.
     pub is_ignored: bool,
+    /// Argo CD manages the pod itself, as it does a hook.
+    pub is_from_argo_cd: bool,
     /// It could not be decoded, so what it takes of its node is unknown.
     pub is_unreadable: bool,
     pub gang: Option<Box<GangRef>>,
@@ -98,6 +100,7 @@ impl SharedPodInfo {
             has_empty_dir,
             is_tied_to_node,
             is_ignored: pod.metadata.is_annotated(annotation::IGNORE, "true"),
+            is_from_argo_cd: pod.metadata.argo_application().is_some(),
             is_unreadable: pod.status.podfit_unreadable,
             gang: GangRef::of(pod).map(Box::new),
             requests: requests_held(pod, version),

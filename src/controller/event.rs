@@ -11,10 +11,12 @@ use kube::api::ObjectMeta;
 
 use crate::{
     cluster::{Cluster, Owner},
-    k8s::{self, DIAGNOSED_REASON, Kind, Pod, Str, annotation},
+    k8s::{self, Key, Kind, POD_DIAGNOSED, Pod, Str, WORKLOAD_DIAGNOSED, annotation},
 };
 
 const REPORTER: &str = "podfit";
+/// A real UID has 36 characters, but that of an owner reference may be any text.
+const MAX_UID_CHARS: usize = 64;
 
 /// The object that an event is about.
 pub struct Subject {
@@ -28,8 +30,16 @@ impl Subject {
         Self {
             object: Owner::of_kind(Kind::Pod, pod.metadata.key()),
             uid: pod.metadata.uid.clone(),
-            reason: DIAGNOSED_REASON,
+            reason: POD_DIAGNOSED,
         }
+    }
+
+    /// The owner of a `WorkloadDiagnosis` with this metadata.
+    pub fn workload(diagnosis: &ObjectMeta) -> Option<Self> {
+        let owner = diagnosis.owner_references.as_ref()?.first()?;
+        let key = Key::new(&diagnosis.namespace.as_ref()?.into(), &owner.name.as_str().into());
+        let object = Owner { api_version: owner.api_version.as_str().into(), kind: owner.kind.as_str().into(), key };
+        Some(Self { object, uid: owner.uid.as_str().into(), reason: WORKLOAD_DIAGNOSED })
     }
 }
 
@@ -54,6 +64,12 @@ impl Announcer {
     /// For a state whose event was sent so long ago that it has expired.
     pub fn take_as_told(&mut self, state: Str) {
         self.0.get_or_insert(Record { serial: 0, state });
+    }
+
+    /// For a new wait, whose state is news though an earlier wait ended in the same.
+    pub fn start_over(&mut self, cluster: &Cluster, subject: &Subject) {
+        let last = self.0.take().max(last_on_record(cluster, subject));
+        self.0 = last.map(|last| Record { serial: last.serial.saturating_add(1), state: Str::default() });
     }
 
     /// The event for a state that is new.
@@ -92,9 +108,11 @@ impl EventDraft {
     pub fn to_event(&self, now: Timestamp) -> Event {
         let (Subject { object, uid, reason }, record) =
             (&self.subject, format!("{}-{}", self.record.serial, self.record.state));
+        let is_plain = |mark: &char| mark.is_ascii_alphanumeric() || *mark == '-';
+        let plain_uid: String = uid.chars().filter(is_plain).take(MAX_UID_CHARS).collect();
         Event {
             metadata: ObjectMeta {
-                name: Some(format!("{REPORTER}-{uid}-{record}").to_lowercase()),
+                name: Some(format!("{REPORTER}-{plain_uid}-{record}").to_lowercase()),
                 namespace: Some(object.key.namespace.to_string()),
                 annotations: Some([(annotation::PODFIT_STATE.to_owned(), record)].into()),
                 ..ObjectMeta::default()

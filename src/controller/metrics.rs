@@ -102,7 +102,11 @@ impl Metrics {
     pub fn register(&self, registry: &mut Registry) {
         registry.register("analysis_duration_seconds", "The time of one analysis", self.analysis_duration.clone());
         registry.register("cause_changes", "Workloads that began to wait on a cause", self.cause_changes.clone());
-        registry.register("wait_duration_seconds", "Ended waits, by their last cause", self.wait_duration.clone());
+        registry.register(
+            "wait_duration_seconds",
+            "Ended waits, by the cause that held them longest",
+            self.wait_duration.clone(),
+        );
         registry.register("writes", "Successful writes", self.writes.clone());
         registry.register("errors", "Failures to write, watch, decode, analyse or hold the Lease", self.errors.clone());
     }

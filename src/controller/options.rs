@@ -38,7 +38,10 @@ pub struct Options {
     pub(super) no_streaming_lists: bool,
     /// Leave other tenants' objects, and the node details that a pod does not mention, out of diagnoses
     #[arg(long)]
-    redact: bool,
+    pub(super) redact: bool,
+    /// Do not redact what is stored about a workload of Argo CD, which shows it to all who may see the application
+    #[arg(long)]
+    pub(super) full_for_argocd: bool,
     /// Do not redact events
     #[arg(long)]
     full_events: bool,
@@ -70,10 +73,6 @@ pub struct Listen {
 }
 
 impl Options {
-    pub(super) fn diagnosis_audience(&self) -> Audience {
-        if self.redact { Audience::Tenant } else { Audience::Operator }
-    }
-
     pub(super) fn event_audience(&self) -> Audience {
         if self.full_events { Audience::Operator } else { Audience::Tenant }
     }

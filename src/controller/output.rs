@@ -15,7 +15,7 @@ pub enum Output {
     Event,
 }
 
-/// A diagnosis, or the next event on a pod.
+/// A diagnosis, or the next event on a pod or a workload.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target {
     pub output: Output,

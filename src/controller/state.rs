@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     cluster::{Access, Change, Cluster, Reach, Version},
-    k8s::{DIAGNOSED_REASON, Key, Kind, Object, Str},
+    k8s::{Key, Kind, Object, Str},
 };
 
 /// Counts the changes to the model that may reach any pod.
@@ -146,7 +146,7 @@ impl State {
     pub fn apply(&mut self, mut object: Object) {
         // podfit's own event changes no verdict, and only its annotation is ever read.
         if let Object::Event(event) = &mut object
-            && event.reason == DIAGNOSED_REASON
+            && event.is_from_podfit()
         {
             event.message = Str::default();
             self.cluster.apply(object);

@@ -17,9 +17,10 @@ use super::{
     state::{Revision, State},
 };
 use crate::{
-    cluster::{Cluster, WorkloadId},
+    cluster::{Cluster, Owner, WorkloadId},
     diagnosis::{Analysis, Proofs},
-    k8s::{Key, Pod},
+    k8s::{Key, Kind, Pod, Str},
+    text::Audience,
 };
 
 pub struct View<'a> {
@@ -56,6 +57,29 @@ impl<'a> View<'a> {
     pub fn with_state<T: Default>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.lock();
         if state.term == self.term { change(&mut state) } else { T::default() }
+    }
+
+    /// A namespace that is terminating refuses every new object.
+    pub fn takes_objects(&self, namespace: &Str) -> bool {
+        self.cluster.namespaces.named(namespace).is_none_or(|namespace| !namespace.metadata.is_terminating())
+    }
+
+    /// For whom to word what is stored about a workload, given its pods and their owners. Argo CD shows an application's
+    /// whole tree with its own rights, to people who may have none in the cluster.
+    pub fn audience_for(&self, objects: impl IntoIterator<Item = Owner>) -> Audience {
+        let is_in_argo_cd = || objects.into_iter().any(|object| self.is_from_argo_cd(&object));
+        let is_redacted = self.options.redact || (!self.options.full_for_argocd && is_in_argo_cd());
+        if is_redacted { Audience::Tenant } else { Audience::Operator }
+    }
+
+    fn is_from_argo_cd(&self, object: &Owner) -> bool {
+        let cluster = &self.cluster;
+        if object.known_kind() != Some(Kind::Pod) {
+            return cluster.workload(object).is_some_and(|workload| workload.metadata.argo_application().is_some());
+        }
+        cluster.waiting.get(&object.key).is_some_and(|pod| pod.metadata.argo_application().is_some())
+            || cluster.placed.get(&object.key).is_some_and(|pod| pod.shared.is_from_argo_cd)
+            || cluster.failed.get(&object.key).is_some_and(|pod| pod.shared.is_from_argo_cd)
     }
 
     pub fn analyse(&self, pod: &Pod, proofs: &mut Proofs) -> Arc<Analysis> {

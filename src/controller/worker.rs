@@ -2,6 +2,7 @@
 //! only other analyses.
 
 mod cache;
+mod candidate;
 mod caps;
 mod history;
 mod pending_pod;

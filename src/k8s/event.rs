@@ -4,8 +4,9 @@ use jiff::Timestamp;
 
 use super::{Key, Meta, Str, time};
 
-/// The reason of the events that podfit itself emits.
-pub const DIAGNOSED_REASON: &str = "SchedulingDiagnosed";
+/// The reasons of the events that podfit itself emits.
+pub const POD_DIAGNOSED: &str = "SchedulingDiagnosed";
+pub const WORKLOAD_DIAGNOSED: &str = "WorkloadDiagnosed";
 
 lean! {
     pub struct Event {
@@ -44,6 +45,10 @@ impl Event {
 
     pub fn subject(&self) -> Key {
         Key::new(&self.metadata.namespace, &self.involved_object.name)
+    }
+
+    pub fn is_from_podfit(&self) -> bool {
+        self.reason == POD_DIAGNOSED || self.reason == WORKLOAD_DIAGNOSED
     }
 
     /// Karpenter shares the scheduler's reason, `FailedScheduling`.
@@ -95,13 +100,13 @@ impl Event {
     pub fn is_read(&self) -> bool {
         let reason = self.reason.as_str();
         match self.involved_object.kind.as_str() {
+            _ if self.is_from_podfit() => true,
             "Pod" => {
                 self.is_from_scheduler()
                     || self.is_from_karpenter()
                     || self.is_from_cluster_autoscaler()
                     || self.is_about_startup()
                     || self.is_about_restart()
-                    || reason == DIAGNOSED_REASON
             }
             "PersistentVolumeClaim" => {
                 matches!(

@@ -9,6 +9,8 @@ use super::{Labels, Str, time};
 
 const MAX_NAME_BYTES: usize = 253;
 
+pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
+
 /// The annotations that podfit reads. No other is ever held.
 pub mod annotation {
     /// A container's name follows.
@@ -179,6 +181,15 @@ impl Meta {
 
     pub fn is_terminating(&self) -> bool {
         self.deletion_timestamp.is_some()
+    }
+
+    /// The Argo CD application that manages the object. The name is empty if only the field manager tells of one.
+    pub fn argo_application(&self) -> Option<Str> {
+        let tracked = self.annotations.get(annotation::ARGO_TRACKING_ID).and_then(|id| id.split(':').next());
+        // Before 3.0 its only mark is a label that any chart may set, so the field manager must bear it out.
+        let is_applied = !self.managed_fields.is_empty();
+        let by_label = is_applied.then(|| self.labels.get(INSTANCE_LABEL).cloned().unwrap_or_default());
+        tracked.map(Str::new).or_else(|| self.labels.get("argocd.argoproj.io/instance").cloned()).or(by_label)
     }
 }
 

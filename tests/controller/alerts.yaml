@@ -80,7 +80,7 @@ tests:
           - exp_labels: {severity: info, namespace: b, cause: NodesFull}
             exp_annotations: {summary: Namespace b has 3 pod(s) waiting on NodesFull.}
 
-  - name: a workload that only waits its turn, or for the scheduler, is left to others
+  - name: a workload that only waits its turn, waits for the scheduler or crashes is left to others
     interval: 1m
     input_series:
       - series: 'podfit_blocked_workloads{job="podfit", namespace="shop", stage="Startup", cause="ImageUnavailable", outlook="NeedsChange"}'
@@ -88,6 +88,8 @@ tests:
       - series: 'podfit_blocked_workloads{job="podfit", namespace="ml", stage="Queue", cause="QuotaInUse", outlook="Unknown"}'
         values: 9x40
       - series: 'podfit_blocked_workloads{job="podfit", namespace="shop", stage="Scheduling", cause="NodesFull", outlook="NeedsCapacity"}'
+        values: 1x40
+      - series: 'podfit_blocked_workloads{job="podfit", namespace="shop", stage="Running", cause="Crashing", outlook="NeedsChange"}'
         values: 1x40
     alert_rule_test:
       - {alertname: PodfitWorkloadsBlocked, eval_time: 29m}
@@ -110,6 +112,18 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, incident: zone-down/zone-b}
             exp_annotations: {summary: 8 workload(s) lack pods because of zone-down/zone-b.}
+
+  - name: running pods that fail together are an incident
+    interval: 1m
+    input_series:
+      - {series: 'podfit_incident_workloads{job="podfit", incident="node-fault/worker-3", outlook="Unknown"}', values: 4x20}
+      - {series: 'podfit_blocked_workloads{job="podfit", namespace="shop", stage="Running", cause="NotReady", outlook="Unknown"}', values: 4x20}
+    alert_rule_test:
+      - alertname: PodfitIncident
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, incident: node-fault/worker-3}
+            exp_annotations: {summary: 4 workload(s) lack pods because of node-fault/worker-3.}
 
   - name: a queue that is stopped is an incident, and one that is busy is not
     interval: 1m

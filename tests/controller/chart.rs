@@ -149,6 +149,11 @@ fn tenants_get_only_redacted_diagnoses(plane: &ControlPlane) {
         assert_eq!(objects.iter().any(|object| object["metadata"]["labels"][label] == "true"), shared);
         assert_eq!(items(&pod_spec(&objects)["containers"][0]["args"]).contains(&"--redact".into()), shared);
     }
+    // `helm upgrade --reuse-values` leaves a new value unset.
+    for (value, is_full) in [("true", true), ("false", false), ("null", false)] {
+        let objects = render(plane, &format!("controller.fullForArgoCD={value}"));
+        assert_eq!(items(&pod_spec(&objects)["containers"][0]["args"]).contains(&"--full-for-argocd".into()), is_full);
+    }
 }
 
 fn values_reach_the_pod(plane: &ControlPlane) {
@@ -161,6 +166,7 @@ fn values_reach_the_pod(plane: &ControlPlane) {
     let placed = [&spec["imagePullSecrets"][0]["name"], &spec["tolerations"][0]["key"], &spec["nodeSelector"]["pool"]];
     assert_eq!(placed, ["pull", "infra", "infra"]);
     assert_eq!(spec["priorityClassName"], "high");
+    assert!(spec["containers"][0]["resources"]["requests"]["ephemeral-storage"].is_string());
 
     let extras = "commonLabels.team=infra,extraArgs={--chunk-size=500},extraEnv[0].name=NO_PROXY,extraEnv[0].value=a";
     let objects = render(

@@ -305,7 +305,8 @@ fn an_object_that_cannot_be_decoded_makes_its_kind_unread(stage: &Stage) {
     let group = reference("scheduling.x-k8s.io/v1alpha1", "PodGroup", "default", "train");
     let in_group = json!({"metadata": {"labels": {"scheduling.x-k8s.io/pod-group": "train"}}});
     let (damaged, sound) = (json!({"spec": {"minMember": "many"}}), json!({"spec": {"minMember": 3}}));
-    let is_unread = |status: &Value| status["cause"] == "Undetermined" && status.to_string().contains("could not be decoded");
+    let is_unread =
+        |status: &Value| status["cause"] == "Undetermined" && status.to_string().contains("could not be decoded");
 
     stage.create(&merged(group.clone(), &damaged));
     let member = stage.create(&merged(pod("default", "member", "100m", "1Gi"), &in_group));

@@ -6,7 +6,9 @@ use std::process::Command;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use testbed::objects::{items, merged, name, new_namespace, node, owned_by, pod, pod_spec, reference, running_on, text, workload};
+use testbed::objects::{
+    items, merged, name, new_namespace, node, owned_by, pod, pod_spec, reference, running_on, text, workload,
+};
 use testbed::{ControlPlane, Controller, project_root, wait_for};
 
 use crate::chart::{CHART, EVERY_BUILT_IN_KIND, documents, of_kind, render};
@@ -53,7 +55,14 @@ fn released(file: &str) -> String {
 fn release_lifecycle(plane: &ControlPlane, helm: &Path, version: &str) {
     let helm = |arguments: &[&str]| plane.run(helm, &[arguments, &["--namespace", "podfit-system"]].concat());
     let own_values = "priorityClass.create=true,prometheusRule.pendingFor=1h,controller.settle=1s,podLabels.team=infra";
-    helm(&["install", "podfit", &released(&format!("podfit-{version}.tgz")), "--create-namespace", "--set", own_values]);
+    helm(&[
+        "install",
+        "podfit",
+        &released(&format!("podfit-{version}.tgz")),
+        "--create-namespace",
+        "--set",
+        own_values,
+    ]);
     let stored = store_released_diagnoses(plane, version);
     let manager = plane.start_controller_manager(&["deployment", "replicaset"]);
     let podfits = || plane.list_where("v1", "Pod", "labelSelector=team=infra");
@@ -63,7 +72,8 @@ fn release_lifecycle(plane: &ControlPlane, helm: &Path, version: &str) {
     let upgrade = |flags: &[&str], class: &str| {
         helm(&[&["upgrade", "podfit", CHART], flags].concat());
         let is_new = |spec: &Value| {
-            spec["priorityClassName"] == class && spec["containers"][0]["readinessProbe"]["httpGet"]["path"] == "/readyz?wait"
+            spec["priorityClassName"] == class
+                && spec["containers"][0]["readinessProbe"]["httpGet"]["path"] == "/readyz?wait"
         };
         wait_for(class, || matches!(&podfits()[..], [only] if is_new(&only["spec"])).then_some(()));
     };
@@ -112,7 +122,12 @@ fn the_new_controller_takes_over(plane: &ControlPlane, stored: &[Value]) {
     for old in stored {
         // The hash in such a name has changed.
         if name(old).starts_with("pods-") {
-            let of_web = || plane.list("podfit.dev/v1alpha1", "WorkloadDiagnosis").into_iter().filter(|now| now["spec"] == old["spec"]);
+            let of_web = || {
+                plane
+                    .list("podfit.dev/v1alpha1", "WorkloadDiagnosis")
+                    .into_iter()
+                    .filter(|now| now["spec"] == old["spec"])
+            };
             wait_for("one diagnosis in its place", || of_web().exactly_one().ok().filter(|now| name(now) != name(old)));
             continue;
         }

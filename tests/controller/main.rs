@@ -11,6 +11,7 @@ mod image;
 mod incidents;
 mod installing;
 mod lifecycle;
+mod ordinary;
 mod outages;
 mod release;
 mod startup;

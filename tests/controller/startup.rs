@@ -49,12 +49,19 @@ fn a_missing_crd_is_one_message_and_may_arrive_late(stage: &Stage) {
 fn a_missing_permission_is_one_message_and_nothing_is_written_without_it(stage: &Stage) {
     let rules = stage.withdraw("nodes");
     let pod = stage.waiting_pod("web");
-    let mut controller = stage.unready_controller();
+    let controller = stage.unready_controller();
     assert_complains_once(&controller, "list and watch");
     assert_eq!(metric(&controller, "podfit_writes_total", &[]), 0.0);
 
-    stage.set_rules(&rules);
-    controller.wait_until_ready();
+    // The chart's probe is sent once, and waits for the lists.
+    let probe = || controller.http_get("/readyz?wait").map(|(status, _)| status);
+    let answer = std::thread::scope(|scope| {
+        let waiting = scope.spawn(probe);
+        let_stragglers_land();
+        stage.set_rules(&rules);
+        waiting.join().expect("no panic")
+    });
+    assert_eq!(answer, Some(200));
     stage.assert_converges_on([&pod]);
 }
 

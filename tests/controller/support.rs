@@ -1,5 +1,6 @@
 //! What the controller's black-box tests share.
 
+pub mod kubelet;
 pub mod metrics;
 pub mod proxy;
 pub mod relay;
@@ -79,6 +80,8 @@ impl Stage {
             ("apps/v1", "Deployment"),
             ("apps/v1", "ReplicaSet"),
             ("apps/v1", "StatefulSet"),
+            ("apps/v1", "DaemonSet"),
+            ("batch/v1", "Job"),
             ("podfit.dev/v1alpha1", "SchedulingDiagnosis"),
             ("podfit.dev/v1alpha1", "WorkloadDiagnosis"),
             ("v1", "Event"),
@@ -166,7 +169,14 @@ impl Stage {
         notes
     }
 
-    /// Waits until exactly these pods and their workloads have a diagnosis, each of `NodesFull`, and each pod has one
+    /// The events `WorkloadDiagnosed` on the objects of this name, oldest first.
+    pub fn workload_events(&self, name: &str) -> Vec<Value> {
+        let query = format!("fieldSelector=reason=WorkloadDiagnosed,involvedObject.name={name}");
+        let events = self.list_where("v1", "Event", &query).into_iter();
+        events.sorted_by_key(|event| text(&event["eventTime"]).to_owned()).collect()
+    }
+
+    /// Waits until exactly these pods and their workloads have a diagnosis, each of `NodesFull`, and each has one
     /// event: none is lost, orphaned or doubled.
     #[track_caller]
     pub fn assert_converges_on<'a>(&self, pods: impl IntoIterator<Item = &'a Value>) {
@@ -175,8 +185,7 @@ impl Stage {
             |object: &Value, uid: &Value, cause: &str| format!("{}/{} {uid} {cause}", namespace(object), name(object));
         let workload_line = |object: &Value, name: &str, cause: &str| format!("{}/{name} {cause}", namespace(object));
         let lines_of = |pod: &&Value| {
-            let workload = pod["metadata"]["ownerReferences"][0]["name"].as_str().unwrap_or(name(pod));
-            [line(pod, &pod["metadata"]["uid"], "NodesFull"), workload_line(pod, workload, "NodesFull")]
+            [line(pod, &pod["metadata"]["uid"], "NodesFull"), workload_line(pod, workload_name(pod), "NodesFull")]
         };
         let expected: Vec<_> = pods.iter().flat_map(lines_of).sorted().dedup().collect();
         let written = |found: &Value| line(found, &found["spec"]["podRef"]["uid"], text(&found["status"]["cause"]));
@@ -188,13 +197,23 @@ impl Stage {
             of_pods.iter().map(written).chain(of_workloads.iter().map(of_workload)).sorted().collect::<Vec<_>>()
         };
         poll(PATIENCE, || (actual() == expected).then_some(()));
-        for pod in &pods {
-            self.wait_for_events(pod, 1);
-        }
+        self.wait_for_one_event_each(&pods);
         let_stragglers_land();
         assert_eq!(actual(), expected);
-        for pod in &pods {
+        self.wait_for_one_event_each(&pods);
+    }
+
+    #[track_caller]
+    fn wait_for_one_event_each(&self, pods: &[&Value]) {
+        for pod in pods {
             self.wait_for_events(pod, 1);
+            let of_workload = || {
+                let mut events = self.workload_events(workload_name(pod));
+                events.retain(|event| namespace(event) == namespace(pod));
+                Some(events).filter(|events| !events.is_empty())
+            };
+            let events = wait_for(&format!("an event on {}", workload_name(pod)), of_workload);
+            assert!(events.iter().map(|event| &event["involvedObject"]["uid"]).all_unique(), "{events:#?}");
         }
     }
 
@@ -232,6 +251,10 @@ impl Stage {
         config["users"][0]["user"] = merged(config["users"][0]["user"].take(), user);
         self.write_file(&format!("{:x}.kubeconfig", fastrand::u64(..)), &config.to_string())
     }
+}
+
+fn workload_name(pod: &Value) -> &str {
+    pod["metadata"]["ownerReferences"][0]["name"].as_str().unwrap_or(name(pod))
 }
 
 /// The flags, and no wait that they do not ask for. With no scheduler to refuse a pod, its workload waits for `--settle`.

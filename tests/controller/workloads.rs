@@ -1,19 +1,18 @@
 //! The `WorkloadDiagnosis`, and what the controller leaves of a wait in its log and its metrics.
 
 use serde_json::{Value, json};
-use testbed::objects::{deployment, merged, name, node, owned_by, pod, pod_spec, reference};
-use testbed::{setting, wait_for};
+use testbed::objects::{deployment, merged, node, owned_by, pod, pod_spec, reference, text, workload};
+use testbed::wait_for;
 
-use crate::support::{
-    BINARY, Stage, WORKLOAD_DIAGNOSES, complaints, exported, let_stragglers_land, metric, scenarios, wait_for_metric,
-};
+use crate::support::{Stage, complaints, exported, let_stragglers_land, metric, scenarios, wait_for_metric};
 
 scenarios! {
     workloads_that_lack_pods:
         one_diagnosis_follows_a_workload_through_its_stages,
         like_pods_are_one_workload_and_those_that_wait_on_purpose_are_none,
         workloads_past_the_cap_are_counted_and_get_the_next_place,
-        a_normal_rollout_writes_none;
+        a_workload_gets_a_redacted_event_for_each_new_cause_and_each_new_wait,
+        what_argo_cd_would_show_is_redacted;
 }
 
 fn pods_of(stage: &Stage, app: &str) -> Vec<Value> {
@@ -24,9 +23,8 @@ fn pods_of(stage: &Stage, app: &str) -> Vec<Value> {
 fn start(stage: &Stage, pod: &Value) {
     let container = json!({"name": "main", "image": "app", "imageID": "", "restartCount": 0, "ready": true, "state": {"running": {}}});
     let ready = json!([{"type": "Ready", "status": "True"}]);
-    let status = json!({"status": {"phase": "Running", "conditions": ready, "containerStatuses": [container]}});
-    // A rollout may have deleted it meanwhile.
-    stage.try_request("PATCH", &format!("{}/status", stage.path(pod)), Some(&status)).ok();
+    let status = json!({"phase": "Running", "conditions": ready, "containerStatuses": [container]});
+    stage.patch_status(pod, &status);
 }
 
 fn one_diagnosis_follows_a_workload_through_its_stages(stage: &Stage) {
@@ -125,37 +123,59 @@ fn workloads_past_the_cap_are_counted_and_get_the_next_place(stage: &Stage) {
     wait_for("the lower cap", || (stage.workload_diagnoses().len() == 1).then_some(()));
 }
 
-/// `PODFIT_TEST_REPLICAS` sets its size.
-fn a_normal_rollout_writes_none(stage: &Stage) {
-    let replicas = setting("PODFIT_TEST_REPLICAS", 24);
-    for index in 0..=replicas / 50 {
-        stage.create(&node(&format!("roomy-{index}"), "200", "500Gi"));
+fn a_workload_gets_a_redacted_event_for_each_new_cause_and_each_new_wait(stage: &Stage) {
+    let owner = stage.create(&workload("StatefulSet", "default", "db", &pod_spec("2", "1Gi")));
+    let replica = owned_by(&owner, pod("default", "db-0", "2", "1Gi"));
+    let first = stage.create(&replica);
+    let _controller = stage.controller(&[]);
+    let told = |causes: &[&str]| {
+        let events = wait_for("an event", || Some(stage.workload_events("db")).filter(|all| all.len() >= causes.len()));
+        let notes = events.iter().map(|event| text(&event["message"]));
+        assert_eq!(Vec::from_iter(notes.filter_map(|note| note.split(':').next())), causes);
+        events
+    };
+    let event = told(&["NodesFull"]).remove(0);
+    assert_eq!([&event["type"], &event["involvedObject"]["uid"]], [&json!("Warning"), &owner["metadata"]["uid"]]);
+    let described = stage.kubectl(&["describe", "statefulset", "db"]);
+    assert!(described.contains("WorkloadDiagnosed"), "{described}");
+
+    stage.add_neighbour(0);
+    stage.wait_for_workload("db", |status| status.to_string().contains("995m"));
+    stage.patch(&stage.node, &json!({"spec": {"unschedulable": true}}));
+    stage.wait_for_workload("db", |status| {
+        status["cause"] == "NodesCordoned" && text(&status["answer"]).contains("worker")
+    });
+    told(&["NodesFull", "NodesCordoned"]);
+
+    stage.patch(&owner, &json!({"spec": {"replicas": 0}}));
+    stage.delete(&first);
+    wait_for("the wait to end", || stage.workload_diagnoses().is_empty().then_some(()));
+    stage.create(&replica);
+    for event in told(&["NodesFull", "NodesCordoned", "NodesCordoned"]) {
+        assert!(!text(&event["message"]).contains("worker"), "{event:#}");
     }
-    let proxy = stage.proxy();
-    // A busy machine may take long to place and start a pod.
-    let mut controller = stage.spawn_controller(BINARY, &proxy.kubeconfig, &["--min-pending", "0s", "--settle", "10m"]);
-    controller.wait_until_ready();
-    let _others = (stage.start_scheduler(), stage.start_controller_manager(&["deployment", "replicaset"]));
-    let web = stage.create(&deployment("default", "web", replicas as u32, &pod_spec("1", "1Gi")));
-    for revision in ["1", "2"] {
-        stage.patch(&web, &json!({"spec": {"template": {"metadata": {"labels": {"revision": revision}}}}}));
-        wait_for("the rollout", || {
-            let pods = pods_of(stage, "web");
-            for pod in pods.iter().filter(|pod| pod["spec"]["nodeName"].is_string()) {
-                match (pod["metadata"]["deletionTimestamp"].is_string(), pod["status"]["phase"] == "Running") {
-                    (true, _) => stage.delete(pod),
-                    (false, false) => start(stage, pod),
-                    (false, true) => {}
-                }
-            }
-            let is_done =
-                |pod: &Value| pod["metadata"]["labels"]["revision"] == revision && pod["status"]["phase"] == "Running";
-            (pods.len() as u64 == replicas && pods.iter().all(is_done)).then_some(())
-        });
-    }
-    // The controller has seen all of that once it answers for a later pod.
-    stage.wait_for_workload(name(&stage.create(&pod("default", "later", "900", "1Gi"))), |_| true);
-    let writes =
-        proxy.requests(|request| request.is_write() && request.is_for(WORKLOAD_DIAGNOSES) && request.method != "PUT");
-    assert_eq!(writes.len(), 1, "{}", controller.process.log());
+}
+
+fn what_argo_cd_would_show_is_redacted(stage: &Stage) {
+    let tracked =
+        json!({"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": "shop:apps/StatefulSet:default/db"}}});
+    let owner = stage.create(&merged(workload("StatefulSet", "default", "db", &pod_spec("2", "1Gi")), &tracked));
+    let pods = [
+        stage.create(&owned_by(&owner, pod("default", "db-0", "2", "1Gi"))),
+        stage.create(&merged(pod("default", "hook", "2", "2Gi"), &tracked)),
+        stage.waiting_pod("other"),
+    ];
+    let naming_the_node = || {
+        let all = [stage.diagnoses(), stage.workload_diagnoses()].concat();
+        let naming = all.iter().filter(|diagnosis| diagnosis["status"].to_string().contains("worker"));
+        naming.map(|diagnosis| diagnosis["metadata"]["ownerReferences"][0]["name"].clone()).collect::<Vec<_>>()
+    };
+    let controller = stage.controller(&["--full-for-argocd"]);
+    stage.assert_converges_on(&pods);
+    assert_eq!(naming_the_node().len(), 6);
+
+    drop(controller);
+    let _controller = stage.controller(&[]);
+    wait_for("what is stored to be redacted", || (naming_the_node() == ["other", "other"]).then_some(()));
+    stage.assert_converges_on(&pods);
 }

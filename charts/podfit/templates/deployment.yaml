@@ -89,6 +89,9 @@ spec:
             {{- if or .redact $.Values.rbac.aggregateToView }}
             - --redact
             {{- end }}
+            {{- if .fullForArgoCD }}
+            - --full-for-argocd
+            {{- end }}
             {{- if .fullEvents }}
             - --full-events
             {{- end }}
@@ -113,14 +116,18 @@ spec:
             httpGet:
               path: /healthz
               port: http
+            initialDelaySeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
+          # Each probe that fails is a Warning event, so this one lets podfit finish its lists before it answers.
           readinessProbe:
             httpGet:
-              path: /readyz
+              path: /readyz?wait
               port: http
+            initialDelaySeconds: 2
             periodSeconds: 5
-            timeoutSeconds: 5
+            timeoutSeconds: 60
+            failureThreshold: 1
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:

@@ -60,7 +60,8 @@ spec:
             summary: {{ `Namespace {{ $labels.namespace }} has {{ $value }} pod(s) waiting on {{ $labels.cause }}.` }}
             {{- include "podfit.runbook" (list . "PodfitPodsPending") }}
         - alert: PodfitWorkloadsBlocked
-          expr: max by (namespace, stage, cause) (sum without (outlook) (podfit_blocked_workloads{ {{- $job }}, stage!="Scheduling", outlook!="Resolving", cause!~"QuotaInUse|BehindOthers"})) > 0
+          # Pods that crash or are not ready have their own alerts in most clusters, and count here only as an incident.
+          expr: max by (namespace, stage, cause) (sum without (outlook) (podfit_blocked_workloads{ {{- $job }}, stage!~"Scheduling|Running", outlook!="Resolving", cause!~"QuotaInUse|BehindOthers"})) > 0
           for: {{ .Values.prometheusRule.pendingFor }}
           labels:
             severity: info

@@ -1,6 +1,6 @@
 //! Leaves a trace of a workload's wait, in the log and the metrics, for after its diagnosis is gone.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tracing::info;
 
 use crate::{
@@ -13,6 +13,13 @@ pub struct History {
     workload: WorkloadRef,
     wait: Wait,
     since: Timestamp,
+    spells: Spells,
+}
+
+/// How long each cause, with its incident, has held the workload.
+struct Spells {
+    lengths: Vec<(Wait, SignedDuration)>,
+    counted_until: Timestamp,
 }
 
 impl History {
@@ -46,15 +53,21 @@ impl History {
                 "workload blocked"
             );
         }
-        let starts = [last.map(|last| last.since), status.since.as_ref().map(|since| since.0)];
+        let starts = [last.as_ref().map(|last| last.since), status.since.as_ref().map(|since| since.0)];
         let since = starts.into_iter().flatten().fold(view.cluster.now, Timestamp::min);
         view.with_state(|state| state.census.workloads.insert(id.clone(), wait.clone()));
-        Some(Self { workload: workload.clone(), wait, since })
+        let spells = match last {
+            Some(last) => last.spells.with(last.wait, view.cluster.now),
+            None => Spells::beginning_at(since),
+        };
+        Some(Self { workload: workload.clone(), wait, since, spells })
     }
 
     /// The workload has its pods, wants fewer, or is gone.
     pub fn end(self, view: &View, id: &WorkloadId) {
-        let Self { workload, wait, since } = self;
+        let Self { workload, wait: last, since, spells } = self;
+        // The last cause is often only the way out, such as the pull of an image after an hour without a node.
+        let wait = spells.with(last.clone(), view.cluster.now).longest().unwrap_or(last);
         let length = view.cluster.now.duration_since(since);
         view.metrics.wait_duration.get_or_create(&wait.labels()).observe(length.as_secs_f64());
         info!(
@@ -68,5 +81,56 @@ impl History {
             "wait ended"
         );
         view.with_state(|state| state.census.workloads.remove(id));
+    }
+}
+
+impl Spells {
+    fn beginning_at(time: Timestamp) -> Self {
+        Self { lengths: Vec::new(), counted_until: time }
+    }
+
+    /// Books the time since the last call to `wait`.
+    fn with(mut self, wait: Wait, now: Timestamp) -> Self {
+        let length = now.duration_since(std::mem::replace(&mut self.counted_until, now));
+        let is_same = |known: &Wait| known.labels() == wait.labels() && known.incident == wait.incident;
+        match self.lengths.iter_mut().find(|(known, _)| is_same(known)) {
+            Some((_, total)) => *total += length,
+            None => self.lengths.push((wait, length)),
+        }
+        self
+    }
+
+    /// The cause with the most time in all, and the incident under which it had the most.
+    fn longest(&self) -> Option<Wait> {
+        let time_of_cause = |wait: &Wait| -> SignedDuration {
+            let same_cause = self.lengths.iter().filter(|(other, _)| other.labels() == wait.labels());
+            same_cause.map(|(_, length)| *length).sum()
+        };
+        self.lengths.iter().max_by_key(|(wait, length)| (time_of_cause(wait), *length)).map(|(wait, _)| wait.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each spell is a cause, an incident and its minutes.
+    fn booked(spells: &[(&str, Option<&str>, i64)]) -> (String, Option<String>) {
+        let (mut all, mut now) = (Spells::beginning_at(Timestamp::UNIX_EPOCH), Timestamp::UNIX_EPOCH);
+        for &(cause, incident, minutes) in spells {
+            now += SignedDuration::from_mins(minutes);
+            let incident = incident.map(str::to_owned);
+            all = all.with(Wait { stage: String::new(), cause: cause.into(), outlook: String::new(), incident }, now);
+        }
+        all.longest().map(|wait| (wait.cause, wait.incident)).unwrap()
+    }
+
+    #[test]
+    fn a_wait_is_booked_to_what_held_it_longest_in_all() {
+        let (zone, pool) = (Some("zone-down/b"), Some("pool-full/general"));
+        let expected = ("NodesFull".to_owned(), zone.map(str::to_owned));
+        assert_eq!(booked(&[("NodesFull", zone, 60), ("ImageUnavailable", None, 1)]), expected);
+        assert_eq!(booked(&[("NodesFull", zone, 4), ("NodesCordoned", None, 5), ("NodesFull", zone, 2)]), expected);
+        assert_eq!(booked(&[("NodesFull", zone, 4), ("NodesFull", pool, 3), ("NodesCordoned", None, 5)]), expected);
     }
 }

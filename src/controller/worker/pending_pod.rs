@@ -6,6 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use tokio::time::Instant;
 
 use crate::{
+    cluster::Owner,
     controller::{
         draft::{Draft, Priority, Wanted},
         event::{Announcer, Subject},
@@ -13,7 +14,7 @@ use crate::{
         view::View,
     },
     diagnosis::{Analysis, Judged, State, Verdicts},
-    k8s::{Key, Pod, Str},
+    k8s::{Key, Kind, Pod, Str},
 };
 
 /// How long the scheduler gets for its first verdict. A diagnosis made before it would have to be written twice.
@@ -72,8 +73,9 @@ impl PendingPod {
 
     pub fn write_diagnosis(&mut self, view: &View, verdicts: &Verdicts, judged: &Judged, priority: Priority) {
         let meta = &judged.pod.metadata;
+        let objects = view.cluster.owners_of(judged.pod).into_iter().chain([Owner::of_kind(Kind::Pod, meta.key())]);
         let draft = view.guarded(|| {
-            let mut diagnosis = verdicts.diagnosis(judged, view.options.diagnosis_audience());
+            let mut diagnosis = verdicts.diagnosis(judged, view.audience_for(objects));
             diagnosis.metadata.owner_references = Some(vec![OwnerReference {
                 api_version: "v1".to_owned(),
                 kind: "Pod".to_owned(),

@@ -1,30 +1,18 @@
-//! Keeps the `WorkloadDiagnosis` of each workload that may lack pods.
+//! Finds the workloads that may lack pods, and decides whose turn it is to be diagnosed.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use itertools::Itertools;
-use jiff::Timestamp;
 use tokio::time::Instant;
-use tracing::info_span;
 
-use super::{history::History, pending_pod::PendingPod, workload_pods::WorkloadPods};
+use super::candidate::{Backlog, Candidate};
 use crate::{
-    api::WorkloadDiagnosis,
     cluster::WorkloadId,
-    controller::{
-        draft::{Draft, Priority, Wanted},
-        output::{Output, Target},
-        state::Revision,
-        view::View,
-    },
-    diagnosis::Proofs,
-    k8s::Pod,
-    workloads::{Outcome, Workloads},
+    controller::{output::Output, state::Revision, view::View},
+    workloads::Workloads,
 };
 
 const TIME_SLICE: Duration = Duration::from_millis(100);
-
-type Backlog = BTreeMap<WorkloadId, Box<WorkloadPods>>;
 
 #[derive(Default)]
 pub struct Survey {
@@ -38,20 +26,6 @@ pub struct Step {
     pub took: Duration,
     pub was_urgent: bool,
     pub next_at: Option<Instant>,
-}
-
-/// A workload that may lack pods.
-#[derive(Default)]
-struct Candidate {
-    /// When it is likely to have news.
-    urgent_at: Option<Instant>,
-    /// Since when the cluster around it has changed.
-    stale_since: Option<Instant>,
-    /// A diagnosis that an earlier leader has left may yet turn out to be its own.
-    may_inherit: bool,
-    written: Option<Target>,
-    awaits_room: bool,
-    history: Option<History>,
 }
 
 impl Survey {
@@ -89,12 +63,7 @@ impl Survey {
     fn take_stock(&mut self, view: &View, workloads: &Workloads) {
         let (mut earlier, last_revision) = (std::mem::take(&mut self.candidates), self.revision.replace(view.revision));
         for id in workloads.ids() {
-            let new = || Candidate {
-                urgent_at: Some(view.now),
-                may_inherit: last_revision.is_none(),
-                ..Candidate::default()
-            };
-            let mut candidate = earlier.remove(id).unwrap_or_else(new);
+            let mut candidate = earlier.remove(id).unwrap_or_else(|| Candidate::new(view.now, last_revision.is_none()));
             // One with waiting pods is followed once those have been judged.
             if last_revision != Some(view.revision) && !view.unscheduled.contains_key(id) {
                 candidate.stale_since.get_or_insert(view.now);
@@ -132,87 +101,4 @@ impl Survey {
         let waiting = self.candidates.values_mut().filter(|candidate| candidate.awaits_room);
         waiting.take(free).for_each(|candidate| candidate.hurry(view.now));
     }
-}
-
-impl Candidate {
-    fn diagnose(&mut self, view: &View, workloads: &Workloads, id: &WorkloadId, backlog: &Backlog) {
-        (self.urgent_at, self.stale_since, self.awaits_room) = (None, None, false);
-        // The reconciler has a workload followed again, once it has judged the pods that wait.
-        let waiting = backlog.get(id).filter(|_| view.unscheduled.contains_key(id));
-        let pods = || waiting.into_iter().flat_map(|workload| workload.pods.values());
-        if view.unscheduled.contains_key(id) && waiting.is_none_or(|workload| workload.is_being_judged()) {
-            return;
-        }
-        let may_inherit = std::mem::take(&mut self.may_inherit);
-        // Most pods are placed before they are due, and cost nothing.
-        if waiting.is_some() && pods().all(|pending| pending.due_at > view.now) && self.history.is_none() {
-            return;
-        }
-        let _span = info_span!("workload", namespace = %id.namespace()).entered();
-        let mut proofs = Proofs::default();
-        let mut analysis_of = |pod: &Pod| {
-            let known = pending_pod(view, backlog, pod).and_then(|pending| pending.analysis.as_ref());
-            known.map_or_else(|| view.analyse(pod, &mut proofs), Arc::clone)
-        };
-        let outcome = view.guarded(|| workloads.diagnose(id, view.options.diagnosis_audience(), &mut analysis_of));
-        let Outcome { diagnosis, changes_at, incident } = outcome.unwrap_or_default();
-        self.revisit(view, changes_at);
-        let Some((diagnosis, status)) = diagnosis.as_ref().and_then(|found| Some((found, found.status.as_ref()?)))
-        else {
-            // As for a pod's own diagnosis: what was said stays until the pod is placed, or the scheduler blamed.
-            if pods().any(|pending| pending.is_settling(view)) {
-                self.may_inherit = may_inherit;
-            } else {
-                self.clear(view, id);
-            }
-            return;
-        };
-        let target = Output::WorkloadDiagnosis.of(&diagnosis.metadata);
-        let is_inherited = view.with_state(|state| state.outbox.inherited(&target).is_some());
-        let since = status.since.as_ref().map(|since| since.0);
-        let due_at = since.and_then(|since| since.checked_add(view.options.min_pending).ok());
-        // A beginning that lies ahead comes of a skewed clock.
-        let is_young = since <= Some(view.cluster.now) && due_at > Some(view.cluster.now);
-        if is_young && !is_inherited && self.history.is_none() {
-            return self.revisit(view, due_at);
-        }
-        self.history = History::after(self.history.take(), view, id, diagnosis, incident, is_inherited);
-        self.write(view, target, diagnosis);
-    }
-
-    fn write(&mut self, view: &View, target: Target, diagnosis: &WorkloadDiagnosis) {
-        let wanted = Draft::of(target.output, diagnosis, Priority::First).map_or(Wanted::Absent, Wanted::Diagnosis);
-        view.with_state(|state| {
-            if let Some(renamed) = self.written.replace(target.clone()).filter(|old| *old != target) {
-                state.outbox.want(&renamed, Wanted::Absent);
-            }
-            self.awaits_room = !state.outbox.want(&target, wanted);
-        });
-    }
-
-    fn clear(&mut self, view: &View, id: &WorkloadId) {
-        if let Some(history) = self.history.take() {
-            history.end(view, id);
-        }
-        if let Some(target) = self.written.take() {
-            view.with_state(|state| state.outbox.want(&target, Wanted::Absent));
-        }
-    }
-
-    fn revisit(&mut self, view: &View, time: Option<Timestamp>) {
-        let wait = time.and_then(|time| Duration::try_from(time.duration_since(view.cluster.now)).ok());
-        // A sweep comes by before a longer wait is over.
-        if let Some(wait) = wait.filter(|wait| *wait < Duration::from_mins(5)) {
-            self.hurry(view.now + wait);
-        }
-    }
-
-    fn hurry(&mut self, time: Instant) {
-        self.urgent_at = Some(self.urgent_at.map_or(time, |known| known.min(time)));
-    }
-}
-
-fn pending_pod<'a>(view: &View, backlog: &'a Backlog, pod: &Pod) -> Option<&'a PendingPod> {
-    let pending = backlog.get(&view.cluster.workload_id(pod))?.pods.get(&pod.metadata.key())?;
-    (pending.uid == pod.metadata.uid).then_some(pending)
 }

@@ -24,9 +24,11 @@ use crate::{
     },
     diagnosis::{Judged, Verdicts},
     k8s::{Key, Pod},
+    workloads::successors,
 };
 
 const LONGEST_REST: Duration = Duration::from_secs(1);
+const POSTPONEMENT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct WorkloadPods {
@@ -58,6 +60,7 @@ impl WorkloadPods {
         let keys = view.unscheduled.get(id).into_iter().flatten();
         let pods: Vec<&Pod> = keys.filter_map(|key| view.cluster.waiting.get(key)).map(|pod| &**pod).collect();
         let mut has_news = self.follow_members(view, &pods);
+        self.postpone_successors(view, &pods);
         // Most pods are placed before they are due, and cost nothing. Once one is due, its siblings count as affected.
         let is_due = self.pods.values().any(|pending| pending.due_at <= view.now);
         self.cache.begin_pass(view);
@@ -105,6 +108,16 @@ impl WorkloadPods {
         has_changed
     }
 
+    /// A pod that waits for the one which it replaces is no news, for as long as that has time to stop.
+    fn postpone_successors(&mut self, view: &View, pods: &[&Pod]) {
+        let settle = view.options.settle.try_into().unwrap_or_default();
+        for key in view.guarded(|| successors(&view.cluster, pods, view.cluster.now, settle)).unwrap_or_default() {
+            if let Some(pending) = self.pods.get_mut(&key).filter(|pending| pending.state.is_none()) {
+                pending.due_at = pending.due_at.max(view.now + POSTPONEMENT);
+            }
+        }
+    }
+
     fn judge<'a>(&mut self, view: &'a View, pods: &[&'a Pod]) -> Verdicts<'a> {
         let mut analyse =
             |pod: &Pod| self.pods.get_mut(&pod.metadata.key())?.note_analysis(view, self.cache.analysis_of(view, pod));
@@ -113,9 +126,7 @@ impl WorkloadPods {
     }
 
     fn decide(&mut self, view: &View, id: &WorkloadId, pods: &[&Pod], verdicts: &Verdicts, caps: &mut Caps) {
-        // A namespace that is terminating refuses every new object.
-        let namespace = view.cluster.namespaces.named(id.namespace());
-        let is_open = namespace.is_none_or(|namespace| !namespace.metadata.is_terminating());
+        let is_open = view.takes_objects(id.namespace());
         let is_due = |key: &Key| self.pods.get(key).is_some_and(|pending| pending.due_at <= view.now);
         // A pod that fits and may yet be placed has no cause.
         let with_cause = verdicts.pods.iter().filter(|judged| judged.cause() != Cause::None && is_open);

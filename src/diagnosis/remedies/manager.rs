@@ -2,12 +2,10 @@
 
 use crate::{
     cluster::{Cluster, Owner},
-    k8s::{Kind, Meta, OwnerReference, Str, annotation},
+    k8s::{INSTANCE_LABEL, Kind, Meta, OwnerReference, Str, annotation},
     simulation::Operation,
     text::{Formatter, Text, own, public, text},
 };
-
-const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Manager {
@@ -36,7 +34,7 @@ impl Manager {
         if let Some(owner) = operator_of(meta) {
             return Some(Self::Operator { kind: owner.kind.clone(), name: owner.name.clone() });
         }
-        if let Some(application) = argo_application(meta) {
+        if let Some(application) = meta.argo_application() {
             return Some(Self::ArgoCd { application });
         }
         if let Some(name) = label("helm.toolkit.fluxcd.io/name") {
@@ -96,12 +94,4 @@ fn operator_of(meta: &Meta) -> Option<&OwnerReference> {
     let is_custom = |owner: &&OwnerReference| owner.api_version.contains('.') && !owner.api_version.contains("k8s.io/");
     let owner = meta.controller().or_else(|| meta.owner_references.iter().find(is_custom))?;
     (!Kind::of(&owner.api_version, &owner.kind).is_some_and(Kind::makes_pods)).then_some(owner)
-}
-
-fn argo_application(meta: &Meta) -> Option<Str> {
-    let tracked = meta.annotations.get(annotation::ARGO_TRACKING_ID).and_then(|id| id.split(':').next());
-    // Before 3.0 its only mark is a label that any chart may set, so the field manager must bear it out.
-    let is_applied = !meta.managed_fields.is_empty();
-    let by_label = is_applied.then(|| meta.labels.get(INSTANCE_LABEL).cloned().unwrap_or_default());
-    tracked.map(Str::new).or_else(|| meta.labels.get("argocd.argoproj.io/instance").cloned()).or(by_label)
 }
