@@ -4,6 +4,7 @@
 //! [`Code`], and [`Advice`]. What only one subject has, such as a cause or edits to prove, goes in that subject's `Facts`.
 
 mod advice;
+pub mod errors;
 mod recorder;
 mod rule;
 pub mod size;

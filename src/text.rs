@@ -22,7 +22,7 @@ pub use self::{
     cluster_flags::ClusterFlags,
     grammar::{all, counted, first_within, joined, listed, nodes_that, separated, when},
     names::{pod_label, port, selected_by, toleration},
-    say::{Say, Text, clipped, is_unprintable, own, printable, public},
+    say::{Say, Text, abridged, clipped, is_unprintable, own, printable, public},
     words::{Readers, Words},
 };
 use crate::k8s::Pod;

@@ -11,6 +11,7 @@ mod controller_reports;
 mod counts;
 mod creation;
 mod evicted;
+mod failure;
 mod incident;
 mod members;
 mod messages;

@@ -166,7 +166,9 @@ pub enum AutoscalerState {
     ScalingUp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, strum::Display, strum::VariantNames,
+)]
 pub enum Action {
     Wait,
     LowerRequests,

@@ -186,6 +186,18 @@ impl PodLimit {
     }
 }
 
+/// What lets a cloud's nodes pull from that cloud's own registry, with no pull secret.
+pub fn role_for_pulls(host: &str) -> Option<&'static str> {
+    const ROLES: [(&str, &str); 4] = [
+        (".amazonaws.com", "AmazonEC2ContainerRegistryReadOnly on the node role, and the repository's policy"),
+        (".azurecr.io", "AcrPull for the kubelet identity, which az aks update --attach-acr gives"),
+        (".pkg.dev", "roles/artifactregistry.reader for the nodes' service account, and a storage read scope"),
+        ("gcr.io", "roles/artifactregistry.reader for the nodes' service account, and a storage read scope"),
+    ];
+    let is_of = |domain: &str| host.strip_suffix(domain).is_some_and(|rest| !rest.ends_with("k8s."));
+    ROLES.iter().find(|(domain, _)| is_of(domain)).map(|(_, role)| *role)
+}
+
 pub fn has_label(labels: &Labels, (key, value): (&str, &str)) -> bool {
     labels.get(key).is_some_and(|own| own == value)
 }

@@ -1,32 +1,32 @@
 //! Webhooks that refuse a pod because they fail closed and nothing serves them.
 
-use super::{Cluster, DownWebhook, Owner, Refusal};
-use crate::k8s::{Key, Kind, LabelSelector, Labels, Pod, Str, Webhook};
+use super::{Cluster, DownWebhook, Owner, PodInfo, Refusal};
+use crate::k8s::{Key, Kind, LabelSelector, Labels, Pod, Str, Webhook, WebhookConfiguration};
 
 /// The API server gives it to every namespace.
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 impl Cluster {
+    /// Each webhook, with the object that lists it and that object's kind.
+    pub fn webhooks(&self) -> impl Iterator<Item = (Kind, &WebhookConfiguration, &Webhook)> {
+        let mutating = self.mutating_webhooks.iter().map(|listing| (Kind::MutatingWebhookConfiguration, listing));
+        let validating = self.validating_webhooks.iter().map(|listing| (Kind::ValidatingWebhookConfiguration, listing));
+        let listings = mutating.chain(validating);
+        listings.flat_map(|(kind, listing)| listing.webhooks.iter().map(move |webhook| (kind, listing, webhook)))
+    }
+
     pub(super) fn check_webhooks(&self, pod: &Pod) -> Result<(), Refusal> {
-        let stores = [
-            (Kind::MutatingWebhookConfiguration, &self.mutating_webhooks),
-            (Kind::ValidatingWebhookConfiguration, &self.validating_webhooks),
-        ];
-        for (kind, store) in stores {
-            for configuration in store.iter() {
-                for webhook in configuration.webhooks.iter().filter(|webhook| self.must_answer(webhook, pod)) {
-                    let Some(service) = webhook.service() else { continue };
-                    let Some(selector) = self.selector_if_down(&service, &pod.metadata.namespace) else { continue };
-                    return Err(Refusal::WebhookDown(Box::new(DownWebhook {
-                        kind,
-                        configuration: configuration.metadata.name.clone(),
-                        name: webhook.name.clone(),
-                        server: self.workload_selected(&service.namespace, selector),
-                        is_own: service.namespace == pod.metadata.namespace && selects(selector, &pod.metadata.labels),
-                        service,
-                    })));
-                }
-            }
+        for (kind, configuration, webhook) in self.webhooks().filter(|(_, _, webhook)| self.must_answer(webhook, pod)) {
+            let Some(service) = webhook.service() else { continue };
+            let Some(selector) = self.selector_if_down(&service, &pod.metadata.namespace) else { continue };
+            return Err(Refusal::WebhookDown(Box::new(DownWebhook {
+                kind,
+                configuration: configuration.metadata.name.clone(),
+                name: webhook.name.clone(),
+                server: self.workloads_behind(&service).into_iter().next(),
+                is_own: service.namespace == pod.metadata.namespace && selects(selector, &pod.metadata.labels),
+                service,
+            })));
         }
         Ok(())
     }
@@ -67,19 +67,32 @@ impl Cluster {
         let are_pods_known = !self.coverage.may_lack_neighbours || namespace == home;
         let is_down = has_pods
             || self.waiting.within(namespace).any(|pod| selects(&spec.selector, &pod.metadata.labels))
-            || (are_pods_known && self.workload_selected(namespace, &spec.selector).is_some());
+            || (are_pods_known && !self.workloads_behind(service).is_empty());
         is_down.then_some(&spec.selector)
     }
 
-    fn workload_selected(&self, namespace: &Str, selector: &Labels) -> Option<Owner> {
+    fn selector_of(&self, service: &Key) -> Option<&Labels> {
+        Some(&self.services.get(service)?.spec.selector).filter(|selector| !selector.is_empty())
+    }
+
+    /// The placed pods that the Service selects. `None` if it was not read, or has no selector.
+    pub fn pods_behind(&self, service: &Key) -> Option<Vec<&PodInfo>> {
+        let (selector, replicas) = (self.selector_of(service)?, self.placed.replicas_in(&service.namespace));
+        let selected = replicas.filter(|(shared, _)| selects(selector, &shared.labels));
+        Some(selected.flat_map(|(_, pods)| pods).map(|pod| &**pod).collect())
+    }
+
+    /// The workloads whose pods the Service selects.
+    pub fn workloads_behind(&self, service: &Key) -> Vec<Owner> {
+        let (Some(selector), mut found) = (self.selector_of(service), Vec::new()) else { return Vec::new() };
         for kind in [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet] {
-            for workload in self.workloads.get(&kind).into_iter().flat_map(|store| store.within(namespace)) {
+            for workload in self.workloads.get(&kind).into_iter().flat_map(|store| store.within(&service.namespace)) {
                 if workload.template().is_some_and(|template| selects(selector, &template.metadata.labels)) {
-                    return Some(Owner::of_kind(kind, workload.metadata.key()));
+                    found.push(Owner::of_kind(kind, workload.metadata.key()));
                 }
             }
         }
-        None
+        found
     }
 }
 

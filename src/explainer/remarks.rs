@@ -7,12 +7,10 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Selection;
 use crate::{
+    api::WorkloadDiagnosis,
     cluster::{Access, Cluster, Owner, PodInfo},
-    k8s::{Condition, Key, Kind, OwnerReference, Str, Waiting, Workload},
+    k8s::{Condition, Key, Kind, Str, Waiting, Workload},
 };
-
-/// A workload controller retries at least every 1,000 s, so an older complaint has been settled.
-const RETRY_PERIOD: SignedDuration = SignedDuration::from_mins(20);
 
 #[derive(Debug)]
 pub enum Remark {
@@ -31,14 +29,8 @@ pub enum Remark {
         node: Str,
         node_state: NodeState,
     },
-    NotCreated {
-        workload: Owner,
-        reason: Str,
-    },
-    /// A job or pod that Kueue has not admitted.
-    Queued {
-        workload: Owner,
-    },
+    /// What `status` says of a workload whose pods are not made, or not admitted by a queue.
+    NotCreated(Box<WorkloadDiagnosis>),
     /// The named workload, which has no pod and no complaint.
     Idle {
         workload: Owner,
@@ -74,12 +66,11 @@ pub enum Idleness {
 
 impl Selection {
     /// All there is to say beside the diagnoses of unscheduled pods.
-    pub fn remarks(&self, cluster: &Cluster, now: Timestamp) -> Vec<Remark> {
+    pub fn remarks(&self, cluster: &Cluster, now: Timestamp, not_created: Vec<WorkloadDiagnosis>) -> Vec<Remark> {
         let placed = cluster.placed.iter().map(|pod| &**pod);
         let placed = placed.filter(|pod| self.has_placed(cluster, &pod.name, &pod.shared)).collect_vec();
         let mut remarks = self.stuck(cluster, &placed, now);
-        remarks.extend(self.not_created(cluster, now));
-        remarks.extend(self.queued(cluster));
+        remarks.extend(not_created.into_iter().map(Box::new).map(Remark::NotCreated));
         if remarks.is_empty() && !cluster.waiting.values().any(|pod| self.has_waiting(cluster, pod)) {
             remarks.push(self.all_is_quiet(cluster, &placed, now));
         }
@@ -118,42 +109,6 @@ impl Selection {
         groups.into_values().filter_map(remark).collect()
     }
 
-    fn not_created(&self, cluster: &Cluster, now: Timestamp) -> Vec<Remark> {
-        let mut reasons = BTreeMap::new();
-        for (kind, workload) in
-            cluster.workloads.iter().flat_map(|(kind, store)| store.iter().map(move |each| (*kind, each)))
-        {
-            let meta = &workload.metadata;
-            let Some(reason) = self.covers(&meta.namespace).then(|| complaint(cluster, kind, workload, now)).flatten()
-            else {
-                continue;
-            };
-            let labels = workload.template().map_or(&meta.labels, |template| &template.metadata.labels);
-            let mut chain = vec![Owner::of_kind(kind, meta.key())];
-            chain.extend(cluster.owners(&meta.namespace, labels, meta.controller()));
-            let is_subject = self.subject.as_ref().is_none_or(|subject| chain.iter().any(|owner| subject.is(owner)));
-            if is_subject && self.labels.matches(labels) {
-                reasons.extend(chain.pop().map(|top| (top, reason.clone())));
-            }
-        }
-        reasons.into_iter().map(|(workload, reason)| Remark::NotCreated { workload, reason }).collect()
-    }
-
-    /// A Job that Kueue holds has no pod to diagnose.
-    fn queued(&self, cluster: &Cluster) -> Vec<Remark> {
-        let held = cluster
-            .kueue
-            .workloads
-            .iter()
-            .filter(|queued| !queued.is_admitted() && self.covers(&queued.metadata.namespace));
-        let chains = held.filter(|_| self.labels.is_empty()).map(|queued| &queued.metadata).map(|meta| {
-            cluster.owners(&meta.namespace, &meta.labels, meta.controller().filter(|owner| owner.kind != "Pod"))
-        });
-        let named = chains
-            .filter(|chain| self.subject.as_ref().is_none_or(|subject| chain.iter().any(|owner| subject.is(owner))));
-        named.filter_map(|mut chain| chain.pop()).sorted().dedup().map(|workload| Remark::Queued { workload }).collect()
-    }
-
     fn all_is_quiet(&self, cluster: &Cluster, placed: &[&PodInfo], now: Timestamp) -> Remark {
         let named = self.subject.as_ref().and_then(|subject| {
             let kind = subject.known_kind()?;
@@ -180,30 +135,6 @@ impl Selection {
             _ => Remark::NothingPending(self.clone()),
         }
     }
-}
-
-/// Why the workload's controller cannot create a pod, if that still holds.
-fn complaint<'a>(cluster: &'a Cluster, kind: Kind, workload: &'a Workload, now: Timestamp) -> Option<&'a Str> {
-    let meta = &workload.metadata;
-    if let Some(failure) = Condition::find(&workload.status.conditions, "ReplicaFailure").filter(|each| each.is_true())
-    {
-        return Some(&failure.message);
-    }
-    let event = cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate")?;
-    let is_own = |owner: Option<&OwnerReference>| owner.is_some_and(|owner| owner.uid == meta.uid);
-    let replicas = cluster.placed.replicas_in(&meta.namespace).filter(|(shared, _)| is_own(shared.owner.as_ref()));
-    let waiting = cluster.waiting.values().filter(|pod| is_own(pod.metadata.controller()));
-    let births: Vec<_> = (replicas.flat_map(|(_, pods)| pods).map(|pod| pod.started))
-        .chain(waiting.map(|pod| pod.metadata.creation_timestamp))
-        .collect();
-    let is_short = match kind {
-        // It does not say how many pods it wants, but one that was made since shows that it can make them again.
-        Kind::DaemonSet => births.iter().all(|birth| *birth < event.time()),
-        // Finished pods are not in the model, so a Job that has ended always looks short of them.
-        _ => !workload.has_ended() && births.len() < workload.wanted_pods() as usize,
-    };
-    let is_recent = event.time().is_none_or(|time| now.duration_since(time) < RETRY_PERIOD);
-    (is_short && is_recent).then_some(&event.message)
 }
 
 fn idleness(kind: Kind, workload: &Workload) -> Idleness {

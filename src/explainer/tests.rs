@@ -36,22 +36,6 @@ fn meta(name: &str) -> Value {
 }
 
 #[test]
-fn a_job_that_has_ended_no_longer_fails_to_create_pods() {
-    let is_said_to_fail = |conditions: Value| {
-        let about = json!({"kind": "Job", "namespace": "shop", "name": "report"});
-        let spec = json!({"template": {"spec": {"containers": [{"name": "main"}]}}});
-        let cluster = cluster_of([
-            (Kind::Job, json!({"metadata": meta("report"), "spec": spec, "status": {"conditions": conditions}})),
-            (Kind::Event, json!({"metadata": meta("report.1"), "involvedObject": about, "reason": "FailedCreate"})),
-        ]);
-        let remarks = Selection::default().remarks(&cluster, cluster.now);
-        remarks.iter().any(|remark| matches!(remark, Remark::NotCreated { .. }))
-    };
-    assert!(is_said_to_fail(json!([])));
-    assert!(!is_said_to_fail(json!([{"type": "Complete", "status": "True"}])));
-}
-
-#[test]
 fn storage_classes_that_may_not_be_read_are_not_said_to_be_absent() {
     let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
     let mut cluster = cluster_of([

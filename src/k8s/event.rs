@@ -74,7 +74,7 @@ impl Event {
         match self.reason.as_str() {
             "FailedMount" | "FailedMapVolume" | "FailedAttachVolume" | "SuccessfulAttachVolume" => true,
             "FailedCreatePodSandBox" | "FailedCreatePodContainer" | "NetworkNotReady" => true,
-            "FailedPrepareDynamicResources" | "Pulling" => true,
+            "FailedPrepareDynamicResources" | "FailedToRetrieveImagePullSecret" | "Pulling" => true,
             // Each failure is followed by one that only repeats the container's state.
             "Failed" => self.message.contains("Failed to pull image"),
             "Unhealthy" => !self.message.starts_with("Liveness"),
@@ -114,7 +114,9 @@ impl Event {
                     "ProvisioningFailed" | "FailedBinding" | "ExternalProvisioning" | "Provisioning" | "VolumeMismatch"
                 )
             }
-            "PodGroup" => self.message.starts_with("queue resource quota insufficient"),
+            "PodGroup" => ["queue resource quota insufficient", "resource in cluster is overused"]
+                .iter()
+                .any(|start| self.message.starts_with(start)),
             "ConfigMap" => reason == "ScaleUpTimedOut",
             "NodePool" => reason == "NoCompatibleInstanceTypes",
             "NodeClaim" => reason == "InsufficientCapacityError",

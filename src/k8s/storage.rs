@@ -145,6 +145,10 @@ lean! {
 }
 
 impl PersistentVolumeClaim {
+    pub fn is_for_one_node(&self) -> bool {
+        self.spec.access_modes.iter().all(|mode| mode.starts_with("ReadWriteOnce"))
+    }
+
     pub fn class(&self) -> Option<&Str> {
         let named = self.metadata.annotations.get(annotation::BETA_STORAGE_CLASS);
         named.or(self.spec.storage_class_name.as_ref()).filter(|name| !name.is_empty())

@@ -4,11 +4,11 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{SchedulingDiagnosis, Status},
+    api::{SchedulingDiagnosis, Stage, Status},
     cluster::Access,
     diagnosis::Audience,
     explainer::{Idleness, NodeState, NotFound, Remark, Selection},
-    k8s::Key,
+    k8s::{Key, Str},
     sources::{live::Failure, snapshot::Kinds},
     text::shell::quoted_name,
 };
@@ -119,7 +119,7 @@ pub fn remark(remark: &Remark) -> (String, String) {
                 format!("Container {container} waits with {}{}.", waiting.reason, message.trim_end_matches('.'))
             });
             let silence = "The kubelet has not said why, or an init container is still at work.";
-            let detail = [reason, node_trouble(*node_state)].into_iter().flatten().join(" ");
+            let detail = [reason, node_fault(*node_state)].into_iter().flatten().join(" ");
             (
                 format!("Pod {pod} is scheduled but not running{others}."),
                 format!(
@@ -131,29 +131,27 @@ pub fn remark(remark: &Remark) -> (String, String) {
         }
         Remark::Started { pod, node, node_state } => (
             format!("Pod {pod} is not Pending."),
-            format!("It has started on node {node}. {}", node_trouble(*node_state).unwrap_or_default()),
+            format!("It has started on node {node}. {}", node_fault(*node_state).unwrap_or_default()),
         ),
-        Remark::NotCreated { workload, reason } => (
-            format!("{} {} cannot create its pods.", workload.kind, workload.key),
-            format!(
-                "They never reach the scheduler. FailedCreate: {}. {}",
-                reason.trim_end_matches('.'),
-                see_status(&workload.kind, &workload.key)
-            ),
-        ),
+        Remark::NotCreated(diagnosis) => {
+            let (workload, status) = (&diagnosis.spec.workload_ref, diagnosis.status.clone().unwrap_or_default());
+            let key = Key::new(
+                &diagnosis.metadata.namespace.as_deref().unwrap_or_default().into(),
+                &Str::new(&workload.name),
+            );
+            let state =
+                if status.stage == Stage::Queue.to_string() { "waits in a queue" } else { "cannot create its pods" };
+            (
+                format!("{} {key} {state}.", workload.kind),
+                format!("The scheduler does not see them. {} {}", status.summary, see_status(&workload.kind, &key)),
+            )
+        }
         Remark::Idle { workload, why } => {
             let has_cause = matches!(why, Idleness::Suspended | Idleness::Unexplained);
             let pointer = has_cause.then(|| see_status(&workload.kind, &workload.key));
             let detail = [idleness(*why).to_owned()].into_iter().chain(pointer).join(" ");
             (format!("{} {} has no pod.", workload.kind, workload.key), detail)
         }
-        Remark::Queued { workload } => (
-            format!("{} {} waits in a queue.", workload.kind, workload.key),
-            format!(
-                "Kueue has not admitted it, so the scheduler does not see its pods. {}",
-                see_status(&workload.kind, &workload.key)
-            ),
-        ),
         Remark::FromController => plain(
             "This is the diagnosis of podfit's controller.",
             "You may not read all that the answer depends on, and the controller may.",
@@ -186,7 +184,7 @@ pub fn scope(Selection { namespace, subject, labels }: &Selection) -> String {
     [of, labelled, within].into_iter().flatten().collect()
 }
 
-fn node_trouble(state: NodeState) -> Option<String> {
+fn node_fault(state: NodeState) -> Option<String> {
     Some(match state {
         NodeState::Ready | NodeState::Unread => return None,
         NodeState::Silent(Some(silence)) => format!("The node's kubelet has been silent for {}.", age(silence)),
@@ -203,7 +201,7 @@ fn idleness(why: Idleness) -> &'static str {
         Idleness::BetweenRuns => "None is waiting or running: its pods have finished, or are not due yet.",
         Idleness::NotApplied => "It is only a manifest. To see whether its pods would fit, pass it to --what-if.",
         Idleness::Unexplained => {
-            "No FailedCreate reason was found. Check its events, and that kube-controller-manager runs. A DaemonSet \
+            "Its controller reports no refusal. Check its events, and that kube-controller-manager runs. A DaemonSet \
              makes no pod for a node that it does not select and tolerate."
         }
     }

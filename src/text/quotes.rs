@@ -1,6 +1,6 @@
 //! What other components have said, word for word.
 
-use super::{Formatter, Text, clipped, public, text, when};
+use super::{Formatter, Text, abridged, public, text, when};
 use crate::k8s::Condition;
 
 const MAX_QUOTE_BYTES: usize = 500;
@@ -34,5 +34,5 @@ impl Formatter<'_> {
 }
 
 fn quotable(message: &str) -> Option<Text> {
-    (!message.trim().is_empty()).then(|| Text(clipped(message, MAX_QUOTE_BYTES)))
+    (!message.trim().is_empty()).then(|| Text(abridged(message, MAX_QUOTE_BYTES)))
 }

@@ -176,6 +176,18 @@ pub fn clipped(text: &str, bytes: usize) -> String {
     line
 }
 
+/// The same for an error, whose cause stands at its end: it loses its middle.
+pub fn abridged(text: &str, bytes: usize) -> String {
+    let line = clipped(text, usize::MAX);
+    if line.len() <= bytes {
+        return line;
+    }
+    let kept = bytes.saturating_sub(ELLIPSIS.len() + 2);
+    let start = line.floor_char_boundary(kept * 3 / 7);
+    let end = line.ceil_char_boundary(line.len() - (kept - start));
+    format!("{} {ELLIPSIS} {}", line[..start].trim_end(), line[end..].trim_start())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,6 +10,7 @@ mod quota_terms;
 mod quota_users;
 mod webhook;
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::{quota_users::QuotaUsers, webhook::WEBHOOK_INCIDENT};
@@ -17,6 +18,7 @@ use super::{BlockedPods, REPORTED, Recorder, context::Context, rules_about};
 use crate::{
     api::{Cause, Stage, WorkloadCause},
     cluster::Refusal,
+    findings::errors::Reading,
     k8s::{IntOrPercent, Kind, OwnerReference, Pod, Workload},
     text::{Text, counted, text},
 };
@@ -65,16 +67,19 @@ pub fn blocked_pods(cx: &Context<'_>) -> Vec<BlockedPods> {
     if let Some(blocked) = cx.decide(Stage::Creation, &[predecessor::RULE]) {
         return vec![blocked];
     }
-    // The Jobs of a CronJob are refused alike, so the newest speaks for all.
-    let refused: Vec<_> =
-        cx.members.short.iter().filter_map(|(kind, controller)| refused(cx, *kind, controller)).collect();
-    let (missing, since) =
-        (refused.iter().map(|each| each.missing).sum(), refused.iter().filter_map(|each| each.since).min());
-    let newest = refused.into_iter().max_by_key(|each| each.controller.metadata.creation_timestamp);
-    let Some(refused) = newest.map(|newest| Refused { missing, ..newest }) else { return Vec::new() };
+    let Some(refused) = all_refused(cx) else { return Vec::new() };
     let mut out = Recorder::at(Stage::Creation, cx.namespace);
-    out.pods(missing, since).decide(RULES, &refused);
+    out.pods(refused.missing, refused.since).decide(RULES, &refused);
     Vec::from_iter(out.blocked())
+}
+
+/// The Jobs of a CronJob are refused alike, so the newest speaks for all.
+fn all_refused<'a>(cx: &'a Context<'a>) -> Option<Refused<'a>> {
+    let refused = cx.members.short.iter().filter_map(|(kind, controller)| refused(cx, *kind, controller)).collect_vec();
+    let missing = refused.iter().map(|each| each.missing).sum();
+    let since = refused.iter().filter_map(|each| each.since).min();
+    let newest = refused.into_iter().max_by_key(|each| each.controller.metadata.creation_timestamp)?;
+    Some(Refused { missing, since, ..newest })
 }
 
 fn refused<'a>(cx: &'a Context<'a>, kind: Kind, controller: &'a Workload) -> Option<Refused<'a>> {
@@ -155,6 +160,19 @@ impl Refused<'_> {
         let summary = text!(self.f, "{} cannot be created: {}.", counted(self.missing, "pod"), why);
         out.cause(WorkloadCause::Pod(Cause::RejectedAtAdmission), summary)
             .finding(REPORTED, self.reported("Its controller", self.reason()))
+    }
+
+    /// The same for an error that the table knows.
+    fn failed<'o, 'r>(&self, out: &'o mut Recorder<'r>, reading: &Reading, error: &str) -> &'o mut Recorder<'r> {
+        let opening = text!(self.f, "{} cannot be created", counted(self.missing, "pod"));
+        out.failure(self, WorkloadCause::Pod(Cause::RejectedAtAdmission), &opening, reading, error)
+            .finding(REPORTED, self.reported("Its controller", self.reason()))
+    }
+
+    /// Those of the containers that the template does not have. A webhook has added them.
+    fn injected<'n>(&self, containers: impl Iterator<Item = &'n str>) -> Vec<&'n str> {
+        let Some(pod) = &self.pod else { return Vec::new() };
+        containers.filter(|name| pod.spec.all_containers().all(|own| own.name != *name)).unique().collect()
     }
 
     /// The message without the name of the pod, which differs with each try.

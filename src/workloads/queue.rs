@@ -6,14 +6,16 @@ mod suspended;
 mod unqueued;
 mod volcano;
 
+use std::collections::BTreeMap;
+
 use foldhash::HashSet;
 
 pub use self::{kueue::Queues, suspended::RULE as SUSPENDED, volcano::VolcanoUsage};
 use super::{BlockedPods, context::Context};
 use crate::{
     api::Stage,
-    cluster::GangRef,
-    k8s::{Pod, Str},
+    cluster::{GangRef, GangSystem},
+    k8s::{Key, Pod, Str},
 };
 
 #[cfg(test)]
@@ -27,12 +29,21 @@ pub fn blocked_pods(cx: &Context<'_>) -> (Vec<BlockedPods>, HashSet<Str>) {
     let mut pods: HashSet<Str> = unqueued::gated_pods(cx).map(|pod| pod.metadata.name.clone()).collect();
     let by_kueue = kueue::blocked_pods(cx, pods.len()).or_else(|| cx.decide(Stage::Queue, &[unqueued::RULE]));
     let mut all = Vec::from_iter(by_kueue);
-    for group in &cx.members.pod_groups {
-        let is_member = |pod: &&&Pod| GangRef::of(pod).is_some_and(|gang| gang.name == group.metadata.name);
-        let members = || cx.members.waiting.iter().filter(is_member).map(|pod| pod.metadata.name.clone());
-        if let Some(blocked) = volcano::blocked_pods(cx, group, members().count()) {
+    let group_of = |pod: &Pod| {
+        let gang = GangRef::of(pod).filter(|gang| gang.system == GangSystem::Volcano)?;
+        cx.cluster.gangs.volcano.get(&Key::new(cx.namespace, &gang.name))
+    };
+    let mut groups: BTreeMap<_, _> =
+        cx.members.pod_groups.iter().map(|it| (&it.metadata.name, (*it, vec![]))).collect();
+    for pod in &cx.members.waiting {
+        if let Some(group) = group_of(pod) {
+            groups.entry(&group.metadata.name).or_insert((group, Vec::new())).1.push(*pod);
+        }
+    }
+    for (group, waiting) in groups.values() {
+        if let Some(blocked) = volcano::blocked_pods(cx, group, waiting) {
             all.push(blocked);
-            pods.extend(members());
+            pods.extend(waiting.iter().map(|pod| pod.metadata.name.clone()));
         }
     }
     (all, pods)

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::{Context, Members, Request, Workloads, counts::Counts, pressure::Pressure};
+use super::{Context, Members, Request, Workloads, counts::Counts, creation, pressure::Pressure, queue, report};
 use crate::{
     api::WorkloadDiagnosis,
     cluster::{Owner, WorkloadId},
@@ -69,6 +69,18 @@ impl Workloads<'_> {
             serving: self.serving(selection),
             pressures: pressures.map(|it| it.state(&f)).collect(),
         }
+    }
+
+    /// The diagnoses of the stages before scheduling, for `explain`.
+    pub fn not_created(&self, selection: &Selection, audience: Audience) -> Vec<WorkloadDiagnosis> {
+        let analyse = |pod: &Pod| Arc::new(Analysis::of(self.cluster, pod, self.now, false));
+        let request = Request::new(audience, &analyse);
+        let diagnose = |(id, members)| {
+            let cx = Context::new(self, &request, id, members);
+            let blocked = [queue::blocked_pods(&cx).0, creation::blocked_pods(&cx)].concat();
+            report::diagnosis(&cx, blocked).filter(|_| !cx.waits_on_purpose())
+        };
+        self.members.iter().filter(|(_, members)| self.is_selected(selection, members)).filter_map(diagnose).collect()
     }
 
     fn is_selected(&self, selection: &Selection, members: &Members<'_>) -> bool {

@@ -145,7 +145,8 @@ fn a_workload_without_pods_gets_its_reason() {
         let objects = with([db.clone(), refusal("2026-03-09T07:59:00Z")]);
         explain(&objects, arguments).says(&["StatefulSet shop/db cannot create its pods", "exceeded quota: small"]);
     }
-    explain(&with([db.clone(), refusal("2026-03-09T07:10:00Z")]), &["sts/db"]).says(&["No FailedCreate reason"]);
+    // The controller backs off, so an old refusal still stands.
+    explain(&with([db.clone(), refusal("2026-03-09T07:10:00Z")]), &["sts/db"]).says(&["exceeded quota: small"]);
     let started = owned_by(&stored(db.clone()), running_on("n", pod("shop", "db-0", "0", "0")));
     explain(&with([db.clone(), refusal("2026-03-09T07:59:00Z"), started]), &["sts/db"])
         .says(&["No pod is Pending for sts/db"]);

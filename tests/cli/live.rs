@@ -121,8 +121,7 @@ fn a_quota_is_quoted(plane: &ControlPlane) {
     let _controllers = plane.start_controller_manager(&["statefulset"]);
     let query = format!("fieldSelector=reason=FailedCreate,involvedObject.uid={}", text(&set["metadata"]["uid"]));
     wait_for("the refusal", || plane.list_where("v1", "Event", &query).pop());
-    run_as(&plane.kubeconfig(), &["explain", "sts/db", "-n", "capped"])
-        .says(&["cannot create", "exceeded quota: none"]);
+    run_as(&plane.kubeconfig(), &["explain", "sts/db", "-n", "capped"]).says(&["cannot create", "Quota none"]);
 }
 
 fn a_tenant_gets_what_can_be_told_or_the_controllers_diagnosis(plane: &ControlPlane, subject: &Value) {

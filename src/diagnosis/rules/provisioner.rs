@@ -4,16 +4,14 @@ use itertools::Itertools;
 
 use crate::{
     api::{Action, Cause},
-    cluster::{
-        Access, Agent,
-        platforms::{self, LaunchFault},
-    },
+    cluster::{Access, Agent, platforms},
     diagnosis::{
         cause::Basis,
         finding::{Code, Property, Recorder, Weight},
         rule::{Rule, RuleContext},
         suggestion::Rank,
     },
+    findings::errors::{Known, Layer},
     k8s::{Event, Kind, PersistentVolumeClaim, StorageClass, Str, Workload, annotation},
     scheduler::{Blocker, ClaimProblem, Migration, NoVolume},
     text::{Formatter, Text, listed, own, public, text, when},
@@ -151,36 +149,12 @@ fn provisions(workload: &Workload) -> bool {
 
 /// The provisioner has answered, so it runs.
 fn after_failure(f: &Formatter<'_>, claim: &PersistentVolumeClaim, driver: &Str, error: &str) -> Text {
-    let (name, driver, lower) = (own(&claim.metadata.name), public(driver), error.to_lowercase());
     let shared_mode = claim.spec.access_modes.iter().find(|mode| mode.ends_with("Many"));
-    let blames_mode = ["access mode", "accessmode", "capabilit", "multi"].iter().any(|sign| lower.contains(sign));
-    match (shared_mode.filter(|_| blames_mode), LaunchFault::of(error)) {
-        (Some(mode), _) => text!(
-            f,
-            "Make claim {} again with ReadWriteOnce, or with a class of shared storage: {} does not offer {}.",
-            name,
-            driver,
-            public(mode)
-        ),
-        (_, LaunchFault::Quota) => text!(
-            f,
-            "Raise the quota or limit that the error of claim {} names. Provisioner {} then tries again.",
-            name,
-            driver
-        ),
-        (_, LaunchFault::Permission) => text!(
-            f,
-            "Give provisioner {} the credentials or the permission that the error of claim {} names. It then tries again.",
-            driver,
-            name
-        ),
-        _ => text!(
-            f,
-            "Mend what the error of claim {} names, in the claim, its class or the storage behind {}. The provisioner runs, and its log says more.",
-            name,
-            driver
-        ),
-    }
+    let known = Known::default()
+        .with("claim", own(&claim.metadata.name))
+        .with("driver", public(driver))
+        .with("shared_mode", shared_mode.map(public));
+    f.say(Layer::Provision.read(error, &known).advice.first().map(|advice| advice.description.to(f)))
 }
 
 fn last_event<'a>(cx: &RuleContext<'a>, out: &mut Recorder<'_>, claim: &PersistentVolumeClaim) -> Option<&'a Event> {

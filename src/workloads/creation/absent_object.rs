@@ -32,7 +32,7 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     let existing: Vec<&Str> = match kind {
         "PriorityClass" => cluster.priority_classes.iter().map(|class| &class.metadata.name).collect(),
         "RuntimeClass" => cluster.runtime_classes.iter().map(|class| &class.metadata.name).collect(),
-        _ => Vec::new(),
+        _ => cluster.service_accounts.within(cx.namespace).map(|account| &account.metadata.name).collect(),
     };
     if existing.iter().any(|each| *each == name) {
         cx.because(out, &text!(f, "{} {} was missing at the controller's last try, and exists now", kind, own(name)));

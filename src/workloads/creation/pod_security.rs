@@ -39,21 +39,20 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     let setting = |rule: &&str| SETTINGS.iter().find(|(name, _)| name == rule).map(|(_, setting)| *setting);
     let (settings, others): (Vec<_>, Vec<_>) =
         (rules.iter().filter_map(setting).collect(), rules.iter().filter(|rule| setting(rule).is_none()).collect());
+    let needs_host = !others.is_empty();
     let changes = [
         (!settings.is_empty()).then(|| text!(f, "set {} in each container's securityContext", listed(settings))),
         (!others.is_empty()).then(|| text!(f, "do without {}", listed(others.into_iter().map(own)))),
     ];
     let comply =
         Advice::new(Action::FixManifest, text!(f, "In {}, {}.", cx.template(), listed(changes.into_iter().flatten())));
-    let is_plugin = cx.is(Kind::DaemonSet) && is_node_plugin(cx.controller);
+    let injected = cx.injected(containers_in(list));
+    let is_agent = cx.is(Kind::DaemonSet) && (needs_host || is_node_plugin(cx.controller));
+    let condition =
+        if is_agent { "An agent of the node needs its privileges:" } else { "If it needs those privileges," };
     let allow = Advice::new(
         Action::FixAdmission,
-        text!(
-            f,
-            "A node plugin needs its privileges: label namespace {}, and only that one, {}.",
-            f.home(),
-            PRIVILEGED
-        ),
+        text!(f, "{} label namespace {}, and only that one, {}.", condition, f.home(), PRIVILEGED),
     )
     .cost("Any pod in that namespace may then be privileged.")
     .command(kubectl("", "label namespace", &[cx.namespace], &[PRIVILEGED, "--overwrite"]));
@@ -69,8 +68,26 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
             CLUSTER_DEFAULT,
             is_default
                 .then(|| text!(f, "The namespace has no label that says so: that level is the cluster's default.")),
-        )
-        .remedy(if is_plugin { allow } else { comply });
+        );
+    if !injected.is_empty() {
+        let names = listed(injected.iter().map(own));
+        let advice = text!(
+            f,
+            "Have the injector of container {} make one that complies. A service mesh does that with its CNI plugin in place of an init container.",
+            names
+        );
+        out.also(text!(f, "A webhook injects container {}.", names)).recommend(Action::FixAdmission, advice);
+    }
+    let is_template_sound = !injected.is_empty() && containers_in(list).all(|name| injected.contains(&name));
+    out.remedy((!is_agent && !is_template_sound).then_some(comply))
+        .remedy((is_agent || needs_host || !injected.is_empty()).then_some(allow));
+}
+
+/// From `container "a" must` and `containers "a", "b" must`.
+fn containers_in(list: &str) -> impl Iterator<Item = &str> {
+    let after_word = list.split("container").skip(1).map(|rest| rest.trim_start_matches('s'));
+    let lists = after_word.filter(|rest| rest.starts_with(" \"")).filter_map(|rest| rest.split("\" ").next());
+    lists.flat_map(|names| names.split(',')).map(|name| name.trim_matches([' ', '"']))
 }
 
 /// `RULE (detail), RULE (detail)`. A detail has commas and brackets of its own.
@@ -86,6 +103,13 @@ fn broken_rules(list: &str) -> Vec<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_containers_of_a_refusal_are_read() {
+        let list =
+            r#"capabilities (containers "a", "b" must not include "NET_RAW"), root (pod or container "c" must set)"#;
+        assert_eq!(containers_in(list).collect::<Vec<_>>(), ["a", "b", "c"]);
+    }
 
     #[test]
     fn a_comma_in_a_detail_starts_no_rule() {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::{Map, json};
 
-use super::{Refused, Rule};
+use super::{Refused, Rule, all_refused, quota_users::Demand};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
     cluster::{Field, PodInfo, QuotaExcess, quota_usage},
@@ -35,7 +36,8 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         }
         return;
     };
-    let short = sums.iter().filter(|each| total(each, cx.missing) > each.hard).collect_vec();
+    let short = sums.iter().filter(|each| total_for_all(cx, each) > each.hard).collect_vec();
+    let (needed, refused_too) = (total_for_all(cx, sum), demand(cx, sum).workloads.saturating_sub(1));
     let (f, name, entry) = (&cx.f, own(&sum.quota), own(&sum.entry));
     let quota = quota_of(cx, sum);
     let old = old_pods(cx);
@@ -45,7 +47,7 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     let size = when(!matches!(&*sum.entry, "pods" | "count/pods"), text!(f, " of {}{}", sum.requested, each));
     let summary = text!(
         f,
-        "{}Quota {} allows {} {} and {} is in use, so {}{} cannot be created. That takes a quota of {}.",
+        "{}Quota {} allows {} {} and {} is in use, so {}{} cannot be created. That takes a quota of {}{}.",
         when(surge.is_some(), "The rollout is stuck. "),
         name,
         sum.hard,
@@ -53,7 +55,8 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         sum.used,
         pods,
         size,
-        total(sum, cx.missing),
+        needed,
+        when(refused_too > 0, text!(f, ", with the pods of {}", counted(refused_too, "other workload"))),
     );
     let users = quota.map(|quota| cx.shared().quota_users.of(cx, quota, &sum.entry)).unwrap_or_default();
     let named = users.iter().take(USERS_NAMED).map(|user| text!(f, "{} ({})", f.owner(&user.owner), user.amount));
@@ -67,7 +70,7 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     let has_stuck_pods = !cx.members.waiting.is_empty() || cx.members.starting().next().is_some();
     let largest_other = users.iter().find(|user| user.owner != *cx.subject() && sum.requested <= sum.hard);
     out.cause(WorkloadCause::Pod(Cause::ResourceQuotaExceeded), summary)
-        .headline(text!(f, "quota {} needs {} {}, has {}", name, total(sum, cx.missing), entry, sum.hard))
+        .headline(text!(f, "quota {} needs {} {}, has {}", name, needed, entry, sum.hard))
         .headline(text!(f, "quota {} has too little left", name))
         .headline("a quota has too little left")
         .outlook(if frees_itself { Outlook::Unknown } else { Outlook::NeedsChange })
@@ -89,7 +92,7 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         .remedy(raising(cx, &short))
         .remedy(letting_one_go(cx).filter(|_| surge.is_some() && old_pods_make_room(cx, &old, &sums)))
         .remedy(largest_other.map(|user| {
-            let lacking = total(sum, cx.missing).minus(sum.hard);
+            let lacking = needed.minus(sum.hard);
             let description = text!(
                 f,
                 "Free {} {} in this namespace. The largest other user is {}, with {}.",
@@ -110,6 +113,27 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
 /// What the quota would hold with this many more such pods.
 fn total(sum: &QuotaExcess, pods: usize) -> Quantity {
     sum.used.plus(sum.requested.times(pods))
+}
+
+/// What it would hold with every pod that it refuses, of whatever workload. With less, none is sure of its pods.
+fn total_for_all(cx: &Refused<'_>, sum: &QuotaExcess) -> Quantity {
+    total(sum, cx.missing).max(sum.used.plus(demand(cx, sum).amount))
+}
+
+fn demand(cx: &Context<'_>, sum: &QuotaExcess) -> Demand {
+    let all = cx.shared().quota_users.demands.get_or_init(|| {
+        let mut all = HashMap::<_, Demand>::default();
+        cx.for_each_workload(|cx| {
+            let Some(refused) = all_refused(cx).filter(|_| !cx.waits_on_purpose()) else { return };
+            for sum in recompute(&refused, &read(refused.message)) {
+                let demand = all.entry((Key::new(cx.namespace, &sum.quota), sum.entry)).or_default();
+                demand.amount = demand.amount.plus(sum.requested.times(refused.missing));
+                demand.workloads += 1;
+            }
+        });
+        all
+    });
+    all.get(&(Key::new(cx.namespace, &sum.quota), sum.entry.clone())).copied().unwrap_or_default()
 }
 
 fn quota_of<'a>(cx: &Context<'a>, sum: &QuotaExcess) -> Option<&'a ResourceQuota> {
@@ -204,7 +228,7 @@ fn next_rollout(cx: &Refused<'_>, sum: &QuotaExcess) -> Option<Text> {
     let deployment = cx.workload().filter(|it| cx.is(Kind::Deployment) && !it.recreates())?;
     let surge =
         Some(deployment.surge()).filter(|surge| *surge > 0 && cx.cluster.coverage.knows(Field::WorkloadSpec))?;
-    let needed = total(sum, cx.missing.saturating_add(surge));
+    let needed = total_for_all(cx, sum).plus(sum.requested.times(surge));
     Some(text!(
         cx.f,
         "A rollout adds {} for a while. That takes a quota of {} {}.",
@@ -217,7 +241,7 @@ fn next_rollout(cx: &Refused<'_>, sum: &QuotaExcess) -> Option<Text> {
 fn raising(cx: &Refused<'_>, short: &[&QuotaExcess]) -> Advice {
     let (f, mut parts, mut commands) = (&cx.f, Vec::new(), Vec::new());
     for (name, sums) in &short.iter().sorted_by_key(|sum| &sum.quota).chunk_by(|sum| &sum.quota) {
-        let needed = sums.map(|sum| (&sum.entry, total(sum, cx.missing))).collect_vec();
+        let needed = sums.map(|sum| (&sum.entry, total_for_all(cx, sum))).collect_vec();
         let amounts = needed.iter().map(|(entry, amount)| text!(f, "{} {}", amount, own(entry)));
         parts.push(text!(f, "quota {} to at least {}", own(name), listed(amounts)));
         let hard: Map<_, _> =

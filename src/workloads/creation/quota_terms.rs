@@ -1,9 +1,10 @@
 //! `RejectedAtAdmission` by a quota that is not full: it wants values stated, or there is none for the pod's class.
 
+use itertools::Itertools;
+
 use super::{Refused, Rule};
 use crate::{
     api::Action,
-    cluster::Refusal,
     findings::Advice,
     text::{joined, listed, own, public, text},
     workloads::{
@@ -17,21 +18,31 @@ pub const OUT_OF_SCOPE: Rule = Rule { codes: &[], detect: out_of_scope };
 
 /// `failed quota: Q: must specify limits.cpu for: a,b; limits.memory for: a`.
 fn unstated(cx: &Refused<'_>, out: &mut Recorder<'_>) {
-    let (quota, entries) = match &cx.refusal {
-        Some(Refusal::QuotaNeedsValue { quota, entry }) => (Some(quota.as_str()), Some(entry.as_str())),
-        _ => (between(cx.message, "failed quota: ", ":"), after(cx.message, "must specify ")),
+    let Some((quota, list)) = between(cx.message, "failed quota: ", ":").zip(after(cx.message, "must specify ")) else {
+        return;
     };
-    let (Some(quota), Some(entries)) = (quota, entries) else { return };
-    let (f, entries) = (&cx.f, listed(entries.split("; ").filter_map(|part| part.split(' ').next()).map(own)));
+    let (f, entries) = (&cx.f, listed(list.split("; ").filter_map(|part| part.split(' ').next()).map(own)));
+    let containers = list.split("; ").filter_map(|part| after(part, "for: ")).flat_map(|names| names.split(','));
+    let containers = containers.unique().collect_vec();
+    let injected = cx.injected(containers.iter().copied());
     let fault = text!(f, "quota {} admits only pods in which every container states {}", own(quota), entries);
     cx.because(out, &fault)
         .headline(text!(f, "the quota wants {}", entries))
-        .headline("the quota wants requests or limits stated")
-        .recommend(
-            Action::FixManifest,
-            text!(f, "Set {} for every container, init containers included, in {}.", entries, cx.template()),
-        )
-        .recommend(Action::FixAdmission, text!(f, "Give namespace {} a LimitRange with defaults.", f.home()));
+        .headline("the quota wants requests or limits stated");
+    if injected.len() < containers.len() || containers.is_empty() {
+        let which = match containers.is_empty() {
+            true => "every container, init containers included,".into(),
+            false => text!(f, "container {}", listed(containers.iter().map(own))),
+        };
+        out.recommend(Action::FixManifest, text!(f, "Set {} for {} in {}.", entries, which, cx.template()));
+    }
+    let defaults = text!(f, "Give namespace {} a LimitRange with defaults for {}.", f.home(), entries);
+    out.recommend(Action::FixAdmission, defaults);
+    if !injected.is_empty() {
+        let names = listed(injected.iter().map(own));
+        out.also(text!(f, "A webhook injects container {} without them.", names))
+            .recommend(Action::FixAdmission, text!(f, "Give {} resources in the settings of its injector.", names));
+    }
 }
 
 /// `insufficient quota to match these scopes: [{PriorityClass In [a b]}]`.

@@ -1,6 +1,12 @@
-//! Who uses an entry of a quota.
+//! Who uses an entry of a quota, and who would.
 
-use std::{cell::RefCell, cmp::Reverse, collections::BTreeMap, rc::Rc, sync::Arc};
+use std::{
+    cell::{OnceCell, RefCell},
+    cmp::Reverse,
+    collections::BTreeMap,
+    rc::Rc,
+    sync::Arc,
+};
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -13,7 +19,17 @@ use crate::{
 
 /// By quota and entry. All workloads of a namespace ask the same.
 #[derive(Default)]
-pub struct QuotaUsers(RefCell<HashMap<QuotaEntry, Rc<[User]>>>);
+pub struct QuotaUsers {
+    users: RefCell<HashMap<QuotaEntry, Rc<[User]>>>,
+    pub(super) demands: OnceCell<HashMap<QuotaEntry, Demand>>,
+}
+
+/// What the pods that are refused would add.
+#[derive(Clone, Copy, Default)]
+pub struct Demand {
+    pub amount: Quantity,
+    pub workloads: usize,
+}
 
 type QuotaEntry = (Key, Str);
 
@@ -27,7 +43,7 @@ pub struct User {
 impl QuotaUsers {
     /// The largest first.
     pub fn of(&self, cx: &Context<'_>, quota: &ResourceQuota, entry: &Str) -> Rc<[User]> {
-        let mut known = self.0.borrow_mut();
+        let mut known = self.users.borrow_mut();
         Rc::clone(known.entry((quota.metadata.key(), entry.clone())).or_insert_with(|| users(cx, quota, entry)))
     }
 }

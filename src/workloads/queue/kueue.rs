@@ -23,7 +23,7 @@ use crate::{
     api::{Action, Outlook, Stage, WorkloadCause},
     cluster::{Access, Cluster, Owner},
     findings::Advice,
-    k8s::{ClusterQueue, Condition, Key, Kind, LocalQueue, QueuedWorkload, Str},
+    k8s::{ClusterQueue, Condition, Key, Kind, LocalQueue, OwnerReference, QueuedWorkload, Str},
     text::{Text, public, text},
     workloads::{BlockedPods, Context, Incident, IncidentKind, REPORTED, Recorder, rules_about},
 };
@@ -216,4 +216,23 @@ fn job_of(cluster: &Cluster, workload: &QueuedWorkload) -> Owner {
 /// The jobs behind these Workloads.
 fn jobs<'k>(cx: &Context<'_>, keys: impl IntoIterator<Item = &'k Key>) -> impl Iterator<Item = Owner> {
     keys.into_iter().filter_map(|key| Some(job_of(cx.cluster, cx.cluster.kueue.workloads.get(key)?)))
+}
+
+/// Whether all the pods or jobs that own the Workload are gone, so that nothing will give its quota back.
+fn is_abandoned(cluster: &Cluster, workload: &QueuedWorkload) -> bool {
+    let (namespace, owners) = (&workload.metadata.namespace, &workload.metadata.owner_references);
+    let is_gone = |reference: &OwnerReference| {
+        let owner = Owner::of_reference(namespace, reference);
+        let exists = match owner.known_kind() {
+            Some(kind) if cluster.coverage.lack(kind, namespace).is_some() => true,
+            Some(Kind::Pod) => cluster.placed.get(&owner.key).is_some() || cluster.waiting.get(&owner.key).is_some(),
+            Some(Kind::Job) => cluster.workload(&owner).is_some(),
+            _ => true,
+        };
+        !exists
+    };
+    // An input may hold the Workloads of a namespace, and nothing else of it.
+    let has_pods =
+        cluster.placed.replicas_in(namespace).next().is_some() || cluster.waiting.within(namespace).next().is_some();
+    has_pods && !owners.is_empty() && owners.iter().all(is_gone)
 }

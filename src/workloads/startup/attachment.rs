@@ -44,8 +44,8 @@ fn claims(pod: &PodInfo) -> impl Iterator<Item = Str> {
 }
 
 /// The pod's claim that is bound to this PersistentVolume.
-pub(super) fn claim_of(cx: &Context<'_>, pod: &PodInfo, volume: &str) -> Option<Str> {
-    claims(pod).find(|name| claim(cx, name).is_some_and(|claim| claim.spec.volume_name == volume))
+pub(super) fn claim_of<'a>(cx: &Context<'a>, pod: &PodInfo, volume: &str) -> Option<&'a PersistentVolumeClaim> {
+    claims(pod).filter_map(|name| claim(cx, &name)).find(|claim| claim.spec.volume_name == volume)
 }
 
 fn claim<'a>(cx: &Context<'a>, name: &Str) -> Option<&'a PersistentVolumeClaim> {
@@ -54,7 +54,12 @@ fn claim<'a>(cx: &Context<'a>, name: &Str) -> Option<&'a PersistentVolumeClaim> 
 
 fn event<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<&'a Event> {
     let later = ["SuccessfulAttachVolume", "FailedCreatePodSandBox", "Pulling"];
-    pod.failure(cx, &later, |event| event.message.starts_with("Multi-Attach"))
+    pod.failure(cx, &later, is_held_elsewhere)
+}
+
+/// The second wording is that of 1.37, and of patches to 1.35 and 1.36.
+pub(super) fn is_held_elsewhere(event: &Event) -> bool {
+    event.message.starts_with("Multi-Attach") || event.message.starts_with("Waiting for detach")
 }
 
 /// The one among these pods that has the claim.
@@ -67,8 +72,7 @@ impl HeldElsewhere {
     fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let here = &pod.info.node;
         let attached_elsewhere = |name: Str| {
-            let claim = claim(cx, &name)
-                .filter(|claim| claim.spec.access_modes.iter().all(|mode| mode.starts_with("ReadWriteOnce")))?;
+            let claim = claim(cx, &name).filter(|claim| claim.is_for_one_node())?;
             let attachments = cx.shared().attachments.get_or_init(|| Attachments::of(cx.cluster));
             let nodes = attachments.0.get(&claim.spec.volume_name)?;
             (!nodes.contains(here)).then(|| Self { claim: name, node: nodes.first().cloned() })
@@ -79,7 +83,7 @@ impl HeldElsewhere {
             return (event.is_some() || cx.has_settled(pod.detail.since)).then_some(fault);
         }
         let volume = word_after(&event?.message, "for volume ")?;
-        let claim = claim_of(cx, pod.info, volume);
+        let claim = claim_of(cx, pod.info, volume).map(|claim| claim.metadata.name.clone());
         if claim.is_some() && cx.has_read(Kind::VolumeAttachment) {
             return None;
         }
@@ -136,6 +140,11 @@ impl HeldElsewhere {
             {
                 rollout_waits_for_itself(cx, out);
             }
+            (Some(holder), _) if holder.deletion_timestamp.is_some() => {
+                let look =
+                    text!(f, "See why {} does not stop: a finalizer, or an unmount that hangs.", f.other_pod(holder));
+                out.also("That pod is stuck terminating.").recommend(Action::ReadLogs, look);
+            }
             (Some(holder), _) => {
                 let description = text!(
                     f,
@@ -143,6 +152,14 @@ impl HeldElsewhere {
                     f.other_pod(holder),
                 );
                 out.recommend(Action::FixStorage, description);
+            }
+            (None, None) if self.node.is_some() && cx.has_read(Kind::Node) => {
+                let description = text!(
+                    f,
+                    "Make sure that the machine of {} is gone, and delete the volume's VolumeAttachment for it. If a finalizer keeps that, read the log of the driver's controller.",
+                    there
+                );
+                out.also("That node is no longer in the cluster.").recommend(Action::FixStorage, description);
             }
             (None, _) => {
                 let description = text!(

@@ -1,18 +1,19 @@
 //! `ImageUnavailable`: which container and image, and what the registry's answer comes to.
 
-mod registry;
+use itertools::Itertools;
 
-use std::{collections::BTreeSet, sync::Arc};
-
-use self::registry::{Why, classify, registry_of};
 use super::{Affected, Rule, Starting};
 use crate::{
-    api::{Action, Outlook, WorkloadCause},
-    cluster::{Field, PodInfo},
-    findings::{Advice, Code},
-    k8s::Str,
-    text::{Text, joined, listed, own, public, text},
-    workloads::{Context, Incident, IncidentKind, REPORTED, Recorder},
+    api::WorkloadCause,
+    cluster::{NodeInfo, platforms},
+    findings::{
+        Code,
+        errors::{Blame, Class, ErrorKind, Known, Layer},
+    },
+    k8s::{PodSpec, Str},
+    limits::NODES_EXAMINED,
+    text::{Text, joined, own, public, text},
+    workloads::{Context, Incident, IncidentKind, REPORTED, Recorder, messages::between},
 };
 
 pub const RULE: Rule = Rule {
@@ -20,189 +21,144 @@ pub const RULE: Rule = Rule {
     detect: |cx, out| cx.explain_commonest(out, Unavailable::of, Unavailable::explain),
 };
 
-const RUNS_ELSEWHERE: Code = Code { name: "RunsElsewhere", meaning: "The architectures on which the same image runs" };
+const RUNS_ELSEWHERE: Code = Code { name: "RunsElsewhere", meaning: "The architecture on which the same image runs" };
 
-const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
+const PLATFORM_LABELS: [&str; 2] = ["kubernetes.io/arch", "kubernetes.io/os"];
+const DOCKER_HUB: &str = "docker.io";
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Unavailable {
     container: Str,
     image: Str,
-    why: Why,
+    kind: ErrorKind,
 }
 
 impl Unavailable {
     fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
-        pod.waiting().find_map(|(status, waiting)| {
-            let image = pod.container(&status.name)?.image.clone();
-            let why = match waiting.reason.as_str() {
-                "InvalidImageName" => Why::InvalidName,
-                "ErrImageNeverPull" => Why::NeverPulled,
-                "RegistryUnavailable" => Why::Unreachable,
-                "ErrImagePull" | "ImagePullBackOff" | "ImageInspectError" | "SignatureValidationFailed" => {
-                    classify(report(cx, pod, &status.name), &image)
-                }
-                _ => return None,
-            };
-            Some(Self { container: status.name.clone(), image, why })
+        pod.waiting().find_map(|(status, _)| {
+            let kind = Layer::Pull.kind_of(telling_attempt(&report(cx, pod, &status.name)?));
+            Some(Self { container: status.name.clone(), image: pod.container(&status.name)?.image.clone(), kind })
         })
     }
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
-        let (f, image, registry) = (&cx.f, own(&self.image), own(registry_of(&self.image)));
-        let (headline, reason) = match self.why {
-            Why::InvalidName => ("image name is not valid", text!(f, "that is not a valid image name")),
-            Why::NeverPulled => {
-                ("image is not on the node", text!(f, "it is not on the node, and its pull policy is Never"))
-            }
-            Why::RateLimit => ("registry limits the rate of pulls", text!(f, "{} limits the rate of pulls", registry)),
-            Why::Architecture => {
-                ("image lacks the node's architecture", text!(f, "it is not built for {}", architecture(cx, pods)))
-            }
-            Why::Certificate => (
-                "no trusted TLS to the registry",
-                text!(f, "the node gets no TLS connection that it trusts to {}", registry),
-            ),
-            Why::Unreachable => ("registry cannot be reached", text!(f, "{} cannot be reached, or is down", registry)),
-            Why::PrivateOrAbsent => (
-                "image is private or does not exist",
-                text!(f, "{} has no such repository, or wants a login for it", registry),
-            ),
-            Why::Credentials => ("registry refuses the login", text!(f, "{} does not authorize the pull", registry)),
-            Why::DiskFull => ("no disk space for the image", text!(f, "the disk of {} is full", pods.nodes(cx))),
-            Why::NotFound => ("image does not exist", text!(f, "the registry answers, and does not have it")),
-            Why::Unknown => ("image cannot be pulled", text!(f, "the pull fails, and podfit cannot tell why")),
-        };
-        let summary = text!(f, "Container {} cannot get image {}: {}.", own(&self.container), image, reason);
-        let short_name = own(self.image.rsplit('/').next().unwrap_or_default());
-        let specific = match self.why {
-            Why::NotFound => Some(text!(f, "image {} does not exist", short_name)),
-            Why::RateLimit | Why::Unreachable | Why::Credentials => Some(reason.clone()),
+        let (f, report) = (&cx.f, report(cx, &pods.first, &self.container).unwrap_or_default());
+        let (error, known) = (telling_attempt(&report), self.known(cx, pods));
+        let reading = Layer::Pull.read(error, &known);
+        let opening = text!(f, "Container {} cannot get image {}", own(&self.container), own(&self.image));
+        let registry = own(registry_of(&self.image));
+        let incident = |kind, state| Incident::new(kind, &registry, text!(f, "Registry {} {}.", registry, state));
+        let incident = match reading.blames {
+            Blame::Server => Some(incident(IncidentKind::Registry, "gives the nodes no images")),
+            Blame::Login => Some(incident(IncidentKind::RegistryLogin, "does not authorize pulls")),
             _ => None,
         };
-        let incident = match self.why {
-            Why::RateLimit | Why::Unreachable | Why::Certificate => Some(IncidentKind::Registry),
-            Why::Credentials => Some(IncidentKind::RegistryLogin),
-            _ => None,
-        };
-        out.cause(WorkloadCause::ImageUnavailable, summary)
-            .headline(specific.unwrap_or_default())
-            .headline(headline)
-            .outlook(if matches!(self.why, Why::RateLimit | Why::Unreachable | Why::Unknown) {
-                Outlook::Unknown
-            } else {
-                Outlook::NeedsChange
-            })
-            .open_if(matches!(self.why, Why::Unknown | Why::Unreachable | Why::Certificate | Why::DiskFull))
-            .secondary_if(self.why == Why::Unknown)
-            .finding(REPORTED, cx.reported("The kubelet", report(cx, &pods.first, &self.container)))
-            .finding(RUNS_ELSEWHERE, self.runs_on(cx))
-            .incident(
-                incident.map(|kind| Incident::new(kind, &registry, text!(f, "Images cannot be pulled: {}.", reason))),
-            );
-        out.found.remedies.extend(self.remedies(cx, pods));
+        let elsewhere = known.get("working_platform").map(|label| text!(f, "The same image runs on {}.", label));
+        out.failure(cx, WorkloadCause::ImageUnavailable, &opening, &reading, error)
+            .secondary_if(reading.blames == Blame::Unknown)
+            .finding(REPORTED, cx.reported("The kubelet", &report))
+            .finding(RUNS_ELSEWHERE, elsewhere)
+            .incident(incident);
     }
 
-    fn remedies(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Vec<Advice> {
-        let (f, registry, container) = (&cx.f, own(registry_of(&self.image)), own(&self.container));
-        let fix = |description| Advice::new(Action::FixImage, description);
-        let correct = || text!(f, "Correct the image of container {} in {}.", container, cx.template());
-        let secrets = &pods.first.detail.pull_secrets;
-        let names = || joined(secrets.iter().map(|secret| own(&secret.name)), "or");
-        let login = || match secrets.is_empty() {
-            _ if !cx.cluster.coverage.knows(Field::PullSecrets) => {
-                text!(f, "Give the pods a valid pull secret for {}.", registry)
-            }
-            true => text!(
-                f,
-                "Add a pull secret for {} to the pods or their service account, or let the nodes' own identity read the image. The pods name none.",
-                registry
-            ),
-            false => text!(
-                f,
-                "Check that pull secret {} exists in this namespace and holds a valid login for {}.",
-                names(),
-                registry
-            ),
-        };
-        match self.why {
-            Why::InvalidName => vec![fix(correct())],
-            Why::NotFound => vec![fix(correct().then(&"Or push that tag: the pods then start by themselves.".into()))],
-            Why::PrivateOrAbsent => {
-                vec![fix(correct()), fix(text!(f, "If the name is right, the repository is private. {}", login()))]
-            }
-            Why::Credentials => vec![fix(login())],
-            Why::NeverPulled => vec![fix(text!(
-                f,
-                "Load the image onto {}, or set imagePullPolicy IfNotPresent in {}.",
-                pods.nodes(cx),
-                cx.template()
-            ))],
-            Why::RateLimit => vec![
-                fix(text!(f, "Pull with a login that has a higher limit at {}, or through a mirror.", registry)),
-                Advice::new(Action::Wait, "Wait for the registry's allowance to return. The kubelet keeps trying."),
-            ],
-            Why::Unreachable => vec![Advice::new(
-                Action::FixNetwork,
-                text!(
-                    f,
-                    "Check that registry {} is up, and that the nodes can resolve and reach it. If it has moved, correct the images.",
-                    registry
-                ),
-            )],
-            Why::Certificate => vec![fix(text!(
-                f,
-                "Renew the certificate of registry {}, or make the nodes' container runtime trust it.",
-                registry
-            ))],
-            Why::Architecture => vec![fix(text!(
-                f,
-                "Build the image for {} too, or keep the pods off those nodes with a selector on {} in {}.",
-                architecture(cx, pods),
-                ARCHITECTURE_LABEL,
-                cx.template(),
-            ))],
-            Why::DiskFull => {
-                vec![Advice::new(Action::RepairNode, text!(f, "Free or enlarge the disk of {}.", pods.nodes(cx)))]
-            }
-            Why::Unknown => vec![fix(text!(
-                f,
-                "Check the image's name and tag, the pull secret, and that the nodes reach {}.",
-                registry
-            ))],
-        }
+    fn known(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Known {
+        let (pod, registry) = (&pods.first, registry_of(&self.image));
+        let host = registry.split(':').next().unwrap_or_default();
+        let secrets = &pod.detail.pull_secrets;
+        let absent = pod.newest(cx, |event| event.reason == "FailedToRetrieveImagePullSecret");
+        let is_on_node = pod.node.is_some_and(|node| self.is_listed_by(node));
+        let other_node = cx.cluster.nodes.iter().take(NODES_EXAMINED).find(|node| self.is_listed_by(node));
+        let platform = pod.node.map(|node| PLATFORM_LABELS.iter().filter_map(|key| node.labels().get(*key)).join(" "));
+        pods.known(cx, Some(&self.container))
+            .with("registry", own(registry))
+            .with("short_name", own(self.image.rsplit('/').next().unwrap_or_default()))
+            .with("platform", platform.filter(|it| !it.is_empty()).map_or("the node's platform".into(), public))
+            .with("working_platform", self.working_platform(cx, pod))
+            .with("secrets", (!secrets.is_empty()).then(|| joined(secrets.iter().map(|it| own(&it.name)), "or")))
+            .with("absent_secret", absent.and_then(|event| between(&event.message, "(", ")")).map(own))
+            .with("working_secret", working_secret(cx, pod, registry))
+            .with("cloud_role", platforms::role_for_pulls(host).map(Text::from))
+            .with("other_node", other_node.filter(|_| !is_on_node).map(|node| cx.f.node(&node.name)))
+            .flag("is_on_node", is_on_node)
+            .flag("is_local_image", is_on_node && registry == DOCKER_HUB && secrets.is_empty())
+            .flag("is_cluster_name", matches!(host, "localhost" | "127.0.0.1") || host.split('.').contains("svc"))
     }
 
-    /// The architectures on which the workload's other pods run this image.
-    fn runs_on(&self, cx: &Context<'_>) -> Option<Text> {
-        let placed = (self.why == Why::Architecture).then(|| cx.placed())?;
-        let has_image = |pod: &&Arc<PodInfo>| pod.shared.spec.all_containers().any(|each| each.image == self.image);
-        let nodes = placed
-            .iter()
-            .filter(|pod| !pod.is_starting())
-            .filter(has_image)
-            .filter_map(|pod| cx.cluster.nodes.named(&pod.node));
-        let architectures: BTreeSet<_> = nodes.filter_map(|node| node.labels().get(ARCHITECTURE_LABEL)).collect();
-        (!architectures.is_empty())
-            .then(|| text!(cx.f, "The same image runs on {}.", listed(architectures.into_iter().map(public))))
+    /// containerd lists an image of Docker Hub by its full name.
+    fn is_listed_by(&self, node: &NodeInfo) -> bool {
+        let mut names = ["", "docker.io/", "docker.io/library/"].iter().map(|prefix| format!("{prefix}{}", self.image));
+        names.any(|name| node.object.status.images.size_of(&name).is_some())
+    }
+
+    /// The label in which a node that runs this image differs from the pod's.
+    fn working_platform(&self, cx: &Context<'_>, pod: &Starting<'_>) -> Option<Text> {
+        let (own_labels, placed) = (pod.node?.labels(), cx.placed());
+        let has_image = |spec: &PodSpec| spec.all_containers().any(|each| each.image == self.image);
+        let running = placed.iter().filter(|other| !other.is_starting() && has_image(&other.shared.spec));
+        let nodes = running.filter_map(|other| cx.cluster.nodes.named(&other.node));
+        let mut labels = nodes.cartesian_product(PLATFORM_LABELS).map(|(node, key)| (key, node.labels().get(key)));
+        let (key, value) = labels.find(|(key, value)| *value != own_labels.get(*key))?;
+        Some(text!(cx.f, "{}={}", key, public(value?)))
     }
 }
 
-/// Before 1.32 the back-off's status leaves out why the pull failed, and only the event tells.
-fn report<'a>(cx: &Context<'a>, pod: &Starting<'a>, container: &str) -> &'a str {
-    let status = pod.waiting().find(|(status, _)| status.name == container).map_or("", |(_, waiting)| &waiting.message);
+/// A pull secret that the pod lacks, and with which a ready pod of its namespace pulls from that registry.
+fn working_secret(cx: &Context<'_>, pod: &Starting<'_>, registry: &str) -> Option<Text> {
+    let uses_registry = |spec: &PodSpec| spec.all_containers().all(|each| registry_of(&each.image) == registry);
+    let replicas = cx.cluster.placed.replicas_in(cx.namespace);
+    let working = replicas.filter(|(shared, pods)| uses_registry(&shared.spec) && pods.iter().any(|pod| pod.is_ready));
+    let secrets = working.flat_map(|(shared, _)| &shared.spec.image_pull_secrets);
+    secrets.filter(|secret| !pod.detail.pull_secrets.contains(secret)).map(|secret| own(&secret.name)).min()
+}
+
+/// Why the container's image is not there. `None` if it waits for something else.
+fn report(cx: &Context<'_>, pod: &Starting<'_>, container: &str) -> Option<String> {
+    let (_, waiting) = pod.waiting().find(|(status, _)| status.name == container)?;
+    let status = waiting.message.as_str();
+    match waiting.reason.as_str() {
+        "ErrImagePull" | "ImagePullBackOff" | "RegistryUnavailable" => {}
+        "InvalidImageName" | "ErrImageNeverPull" | "ImageInspectError" | "SignatureValidationFailed" => {
+            return Some(format!("{}: {status}", waiting.reason));
+        }
+        _ => return None,
+    }
+    // Before 1.32 the back-off's status leaves out why the pull failed, and only the event tells.
     let is_bare =
         status.is_empty() || (status.starts_with("Back-off") && status.ends_with('"') && !status.contains("\": "));
     let event =
         || pod.newest(cx, |event| event.reason == "Failed" && event.container().is_none_or(|name| name == container));
-    let message = is_bare.then(event).flatten().map_or(status, |event| &event.message);
+    let message = if is_bare { event().map_or("", |event| &event.message) } else { status };
     // The pod alternates between two states, which wrap the same failure in different words.
     let is_wrapped = message.starts_with("Back-off pulling") || message.starts_with("Failed to pull");
     let failure = message.split_once("\": ").filter(|_| is_wrapped).map_or(message, |(_, failure)| failure);
-    failure.trim_start_matches("ErrImagePull: ")
+    Some(failure.trim_start_matches("ErrImagePull: ").to_owned())
 }
 
-fn architecture(cx: &Context<'_>, pods: &Affected<'_>) -> Text {
-    let label = pods.first.node.and_then(|node| node.labels().get(ARCHITECTURE_LABEL));
-    label.map_or_else(|| text!(cx.f, "the architecture of {}", pods.nodes(cx)), public)
+/// The kubelet reports `[a, b]`, one error for each login that it tried. One that was not refused shows what is wrong.
+fn telling_attempt(report: &str) -> &str {
+    let Some(list) = report.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else { return report };
+    let attempts = list.split(", rpc error").flat_map(|part| part.split(", failed to pull"));
+    attempts.min_by_key(|attempt| Class::of(attempt) == Some(Class::Unauthorized)).unwrap_or(list)
+}
+
+fn registry_of(image: &str) -> &str {
+    let host = image.split_once('/').map(|(first, _)| first);
+    host.filter(|host| host.contains(['.', ':']) || *host == "localhost").unwrap_or(DOCKER_HUB)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_without_a_host_is_from_docker_hub() {
+        let registries = ["nginx:1", "acme/app", "localhost/app", "r.io:5000/a/b"].map(registry_of);
+        assert_eq!(registries, ["docker.io", "docker.io", "localhost", "r.io:5000"]);
+    }
+
+    #[test]
+    fn a_login_that_works_outranks_one_that_does_not() {
+        assert_eq!(telling_attempt("[a: not found, failed to pull b: 401 Unauthorized]"), "a: not found");
+        assert_eq!(telling_attempt("[a: 401 Unauthorized, rpc error: b: not found]"), ": b: not found");
+    }
 }

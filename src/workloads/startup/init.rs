@@ -8,10 +8,10 @@ use super::{Affected, PATIENCE, Rule, Starting, slow_pull::pull_under_way};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::{Cluster, Owner, WorkloadId},
-    findings::Advice,
+    findings::{Advice, errors::Layer},
     k8s::{Container, ContainerStatus, Key, Str, annotation},
     text::{own, span, text, when},
-    workloads::{BlockedPods, Context, Recorder, commands::kubectl},
+    workloads::{BlockedPods, Context, REPORTED, Recorder, commands::kubectl},
 };
 
 pub const RULE: Rule =
@@ -58,6 +58,15 @@ impl Unfinished {
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let (f, container, pod) = (&cx.f, own(&self.container), &pods.first.info.name);
+        let status = pods.first.detail.containers.iter().find(|status| status.name == self.container);
+        if let Some(end) = status.and_then(ContainerStatus::last_exit).filter(|end| end.never_started()) {
+            // Its log is empty.
+            let reading = Layer::Container.read(&end.message, &pods.known(cx, Some(&self.container)));
+            let opening = text!(f, "Init container {} cannot start", container);
+            out.failure(cx, WorkloadCause::InitNotFinished, &opening, &reading, &end.message)
+                .finding(REPORTED, cx.reported("The runtime", &end.message));
+            return;
+        }
         let (state, outlook) = match &self.failure {
             Some(Failure { is_out_of_memory: true, .. }) => (text!(f, "runs out of memory"), Outlook::NeedsChange),
             Some(Failure { exit_code, .. }) => (
@@ -95,13 +104,12 @@ impl Unfinished {
 }
 
 fn failure(status: &ContainerStatus) -> Option<Failure> {
-    let ended =
-        status.state.terminated.as_ref().or(status.last_state.terminated.as_ref()).filter(|end| end.exit_code != 0);
+    let ended = status.last_exit().filter(|end| end.exit_code != 0);
     let backs_off =
         status.state.waiting.as_ref().is_some_and(|it| matches!(&*it.reason, "CrashLoopBackOff" | "RunContainerError"));
     (ended.is_some() || backs_off).then(|| Failure {
         exit_code: ended.map(|end| end.exit_code),
-        is_out_of_memory: ended.is_some_and(|end| end.reason == "OOMKilled"),
+        is_out_of_memory: ended.is_some_and(|end| end.is_out_of_memory()),
     })
 }
 

@@ -6,9 +6,9 @@ use super::sets_node_name;
 use crate::{
     api::{Action, WorkloadCause},
     cluster::{FailedPod, Owner, Resource},
-    findings::{Advice, Code},
+    findings::{Advice, Code, errors::Layer},
     k8s::{Kind, PodFailure, Requirement},
-    text::{Text, amount, amount_of, listed, noun, own, pod_label, public, text},
+    text::{Text, amount, amount_of, listed, noun, pod_label, public, text},
     workloads::{Context, REPORTED, Recorder, WorkloadRule, messages::word_after},
 };
 
@@ -59,39 +59,30 @@ fn since(cx: &Context<'_>, newest: &FailedPod) -> Option<Timestamp> {
 }
 
 fn explain(cx: &Context<'_>, pod: &FailedPod, out: &mut Recorder<'_>) {
-    let (f, node, template) = (&cx.f, cx.f.node(&pod.node), cx.template());
-    let (fault, remedy) = match pod.reason.as_str() {
-        reason if let Some(resource) = reason.strip_prefix("OutOf") => shortage(cx, pod, &Resource::named(resource)),
-        "SysctlForbidden" => {
-            let sysctl = word_after(&pod.message, "forbidden sysctl: ").map_or("of the pod".into(), own);
-            let remedy = text!(
-                f,
-                "Remove the sysctl {} from {}, or add it to the kubelet's allowedUnsafeSysctls.",
-                sysctl,
-                template
-            );
-            (text!(f, "the sysctl {} is not allowed there", sysctl), Advice::new(Action::FixConfiguration, remedy))
+    let (f, node) = (&cx.f, cx.f.node(&pod.node));
+    let opening = text!(f, "The kubelet of {} rejects the pod", node);
+    let computed = match pod.reason.as_str() {
+        reason if let Some(resource) = reason.strip_prefix("OutOf") => {
+            Some(shortage(cx, pod, &Resource::named(resource)))
         }
-        "NodeAffinity" => (
-            unmatched(cx, pod),
-            Advice::new(
-                Action::FixSelector,
-                text!(f, "Make the node selector in {} agree with the labels of {}.", template, node),
-            ),
-        ),
-        reason => (
-            text!(
-                f,
-                "{}{}",
-                public(reason),
-                f.quote_reported(cx.namespace, pod.message.trim_start_matches("Pod was rejected: "))
-            ),
-            Advice::new(
-                Action::RepairNode,
-                text!(f, "Correct what the kubelet names on {}, or keep the pods off that node.", node),
-            ),
-        ),
+        "NodeAffinity" => {
+            let advice = text!(f, "Make the node selector in {} agree with the labels of {}.", cx.template(), node);
+            Some((unmatched(cx, pod), Advice::new(Action::FixSelector, advice)))
+        }
+        _ => None,
     };
+    if let Some((fault, advice)) = computed {
+        out.cause(WorkloadCause::RejectedByKubelet, text!(f, "{}: {}.", opening, fault))
+            .headline("the kubelet rejects the pod")
+            .remedy(advice);
+    } else {
+        let tolerates_all = pod.shared.spec.tolerations.iter().any(|toleration| toleration.key.is_empty());
+        let known = cx.known().with("nodes", node.clone()).with("reason", public(&pod.reason));
+        let error = pod.message.trim_start_matches("Pod was rejected: ");
+        let reading =
+            Layer::Kubelet.read(&format!("{}: {error}", pod.reason), &known.flag("tolerates_all", tolerates_all));
+        out.failure(cx, WorkloadCause::RejectedByKubelet, &opening, &reading, error);
+    }
     let is_pinned = sets_node_name(cx);
     let sent_by = match () {
         () if is_pinned => {
@@ -100,19 +91,13 @@ fn explain(cx: &Context<'_>, pod: &FailedPod, out: &mut Recorder<'_>) {
         () if cx.is(Kind::DaemonSet) => Some(text!(f, "The DaemonSet makes a pod for that node again and again.")),
         () => None,
     };
-    let unpin = (is_pinned && pod.reason != "SysctlForbidden").then(|| {
-        Advice::new(
-            Action::FixSelector,
-            text!(f, "Remove nodeName from {}, so that the scheduler chooses a node.", template),
-        )
-    });
-    out.cause(WorkloadCause::RejectedByKubelet, text!(f, "The kubelet of {} rejects the pod: {}.", node, fault))
-        .headline(text!(f, "{} rejects it: {}", node, public(&pod.reason)))
-        .headline("the kubelet rejects the pod")
+    out.better_headline(text!(f, "{} rejects it: {}", node, public(&pod.reason)))
         .finding(SENT_BY, sent_by)
-        .finding(REPORTED, cx.reported("The kubelet", &pod.message))
-        .remedy(unpin)
-        .remedy(remedy);
+        .finding(REPORTED, cx.reported("The kubelet", &pod.message));
+    if is_pinned && pod.reason != "SysctlForbidden" {
+        let unpin = text!(f, "Remove nodeName from {}, so that the scheduler chooses a node.", cx.template());
+        out.remedy_after(0, Advice::new(Action::FixSelector, unpin));
+    }
 }
 
 /// The numbers are those of the rejection, in the scheduler's units.

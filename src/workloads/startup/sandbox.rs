@@ -1,17 +1,22 @@
 //! `SandboxFailed`: the node's network plugin or container runtime cannot make a place for the pod.
 
+use std::net::Ipv4Addr;
+
 use itertools::Itertools;
 
 use super::{Affected, NODES, Rule, Starting};
 use crate::{
-    api::{Action, WorkloadCause},
-    cluster::NodePlugin,
-    findings::{Advice, Code},
-    k8s::{Event, Str},
-    text::{own, public, text, when},
+    api::WorkloadCause,
+    cluster::{NodePlugin, platforms::NETWORK_PLUGINS},
+    findings::{
+        Code,
+        errors::{Blame, ErrorKind, Layer},
+    },
+    k8s::{Event, Kind, Str, Workload},
+    text::{public, text, when},
     workloads::{
         Context, Incident, IncidentKind, REPORTED, Recorder,
-        messages::{between, says, word_after},
+        messages::{between, word_after},
     },
 };
 
@@ -20,37 +25,10 @@ pub const RULE: Rule =
 
 const ONE_ZONE: Code = Code { name: "OneZone", meaning: "The pods that get no address are all in one zone" };
 
-const OUT_OF_ADDRESSES: [&str; 7] = [
-    "no ip addresses available",
-    "failed to assign an ip address",
-    "no available addresses",
-    "no ips available",
-    "no ips currently available",
-    "no more free affine blocks",
-    "range is full",
-];
-
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Failed {
     NetworkNotSetUp,
-    NoAddresses,
-    PluginMissing(Str),
-    NetworkFails,
-    NoHandler(Str),
-    Other,
-}
-
-fn read(message: &str) -> Failed {
-    match () {
-        () if says(message, &OUT_OF_ADDRESSES) => Failed::NoAddresses,
-        () if let Some(plugin) = word_after(message, "failed to find plugin ") => Failed::PluginMissing(plugin.into()),
-        () if let Some(handler) = word_after(message, "no runtime for ") => Failed::NoHandler(handler.into()),
-        () if let Some(handler) = word_after(message, "failed to find runtime handler ") => {
-            Failed::NoHandler(handler.into())
-        }
-        () if says(message, &["network for sandbox", "pod network sandbox", "network for pod"]) => Failed::NetworkFails,
-        () => Failed::Other,
-    }
+    With(ErrorKind),
 }
 
 fn event<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<&'a Event> {
@@ -74,99 +52,62 @@ impl Failed {
         match unready_network(cx, pod) {
             // Every new node is without its network for a moment.
             Some(_) => cx.has_settled(pod.detail.since).then_some(Self::NetworkNotSetUp),
-            None => event(cx, pod).map(|event| read(&event.message)),
+            None => event(cx, pod).map(|event| Self::With(Layer::Sandbox.kind_of(&event.message))),
         }
     }
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
-        let (f, nodes) = (&cx.f, pods.nodes(cx));
-        let message = unready_network(cx, &pods.first)
-            .or(event(cx, &pods.first).map(|event| &event.message))
-            .map_or("", Str::as_str);
-        let network = |remedy| Advice::new(Action::FixNetwork, remedy);
-        let (headline, fault, remedy) = match self {
-            Self::NetworkNotSetUp => (
-                "the network plugin is not set up",
-                text!(f, "the network plugin (CNI) has not set up {}", nodes),
-                network(text!(f, "Install or repair the network plugin on {}.", nodes)),
-            ),
-            Self::PluginMissing(plugin) => (
-                "a network plugin is missing on the node",
-                text!(f, "the CNI plugin {} is not installed on {}", public(plugin), nodes),
-                network(text!(
-                    f,
-                    "Repair the installation of the network plugin {} on {}, or remove its stale CNI configuration.",
-                    public(plugin),
-                    nodes
-                )),
-            ),
-            Self::NetworkFails => (
-                "the network plugin fails",
-                text!(
-                    f,
-                    "the network plugin{} fails on {}",
-                    between(message, "type=\"", "\"").map(|name| text!(f, " {}", public(name))),
-                    nodes
-                ),
-                network(text!(f, "Read the log of the network plugin on {}, and repair it.", nodes)),
-            ),
-            Self::NoAddresses => (
-                "no pod IP address is left",
-                text!(
-                    f,
-                    "no pod IP address is left on {}{}",
-                    nodes,
-                    word_after(message, "range set: ").map(|range| text!(f, ", in {}", own(range)))
-                ),
-                network(text!(
-                    f,
-                    "Widen the range or subnet that gives pod addresses to {}, free leaked addresses, or lower maxPods to match it.",
-                    nodes
-                )),
-            ),
-            Self::NoHandler(handler) => (
-                "the node lacks the runtime handler",
-                text!(f, "the container runtime of {} has no handler {}", nodes, public(handler)),
-                Advice::new(
-                    Action::RepairNode,
-                    text!(
-                        f,
-                        "Install the handler {} on {}, or give its RuntimeClass a node selector for the nodes that have it.",
-                        public(handler),
-                        nodes
-                    ),
-                ),
-            ),
-            Self::Other => (
-                "the container runtime cannot make the pod",
-                text!(f, "the container runtime of {} fails", nodes),
-                Advice::new(
-                    Action::RepairNode,
-                    text!(f, "Read the log of the container runtime on {}, and correct what it names.", nodes),
-                ),
-            ),
-        };
-        out.cause(WorkloadCause::SandboxFailed, text!(f, "No sandbox can be made for {}: {}.", pods.pods(cx), fault))
-            .headline(headline)
-            .open_if(true)
+        let pod = &pods.first;
+        let message = unready_network(cx, pod).or(event(cx, pod).map(|event| &event.message)).map_or("", Str::as_str);
+        let plugin = between(message, "type=\"", "\"");
+        let running = pods_with_address(cx, pod);
+        let known = (pods.known(cx, None))
+            .with("cni", plugin.map(public))
+            .with("running", running.map(Into::into))
+            .flag("lacks_network", *self == Self::NetworkNotSetUp)
+            .flag("is_plugin_gone", plugin.is_some_and(|plugin| was_replaced(cx, plugin)))
+            .flag("has_leaked", running.zip(size_of_range(message)).is_some_and(|(running, size)| running < size / 2));
+        let reading = Layer::Sandbox.read(message, &known);
+        let opening = text!(cx.f, "No sandbox can be made for {}", pods.pods(cx));
+        out.failure(cx, WorkloadCause::SandboxFailed, &opening, &reading, message)
             .finding(NODES, pods.listed_nodes(cx))
-            .finding(REPORTED, cx.reported("The kubelet", message))
-            .remedy(remedy);
-        match self {
-            Self::NetworkNotSetUp | Self::PluginMissing(_) | Self::NetworkFails => {
-                NodePlugin::Network.trace(cx, &pods.first, out)
-            }
-            Self::NoAddresses => addresses(cx, pods, message, out),
-            Self::NoHandler(_) | Self::Other => {}
+            .finding(REPORTED, cx.reported("The kubelet", message));
+        match reading.blames {
+            Blame::Plugin => NodePlugin::Network.trace(cx, pod, out),
+            Blame::NodeRange | Blame::Subnet => addresses(cx, pods, reading.blames, out),
+            _ => {}
         }
     }
 }
 
+/// Whether no DaemonSet brings this well-known plugin, while one brings another.
+fn was_replaced(cx: &Context<'_>, plugin: &str) -> bool {
+    let name = plugin.split('-').next().unwrap_or_default();
+    let is_network = |set: &Workload| NETWORK_PLUGINS.iter().any(|known| set.mentions(known));
+    let sets = || cx.cluster.workloads_of_kind(Kind::DaemonSet);
+    NETWORK_PLUGINS.iter().any(|known| known.starts_with(name))
+        && sets().any(is_network)
+        && !sets().any(|set| set.mentions(name))
+}
+
+/// On the pod's node. `None` if some may not have been read.
+fn pods_with_address(cx: &Context<'_>, pod: &Starting<'_>) -> Option<usize> {
+    let node = pod.node.filter(|_| !cx.cluster.coverage.may_lack_neighbours)?;
+    Some(node.pods.iter().filter(|pod| !pod.shared.spec.host_network && !pod.is_starting()).count())
+}
+
+/// From `range set: 10.0.0.1-10.0.0.254`.
+fn size_of_range(message: &str) -> Option<usize> {
+    let (first, last) = word_after(message, "range set: ")?.split_once('-')?;
+    let number = |address: &str| address.parse::<Ipv4Addr>().ok().map(u32::from);
+    Some(number(last)?.checked_sub(number(first)?)? as usize)
+}
+
 /// A node has a range of its own, or else takes addresses from the subnet of its zone.
-fn addresses(cx: &Context<'_>, pods: &Affected<'_>, message: &str, out: &mut Recorder<'_>) {
+fn addresses(cx: &Context<'_>, pods: &Affected<'_>, blames: Blame, out: &mut Recorder<'_>) {
     let (f, node) = (&cx.f, &pods.first.info.node);
     let zones = pods.all.iter().map(|pod| pod.node.and_then(|node| node.zone()));
-    match zones.dedup().exactly_one().ok().flatten().filter(|_| !message.contains("range set")) {
+    match zones.dedup().exactly_one().ok().flatten().filter(|_| blames == Blame::Subnet) {
         Some(zone) => {
             let place = f.group("zone", zone);
             let summary = text!(f, "Pods get no IP address in {}. Its subnet has likely run out.", place);
@@ -187,25 +128,5 @@ fn addresses(cx: &Context<'_>, pods: &Affected<'_>, message: &str, out: &mut Rec
                     .hidden_if(!f.may_name(node)),
             );
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_fault_is_read_from_the_runtime_s_message() {
-        let network = r#"failed to setup network for sandbox "9f": plugin type="aws-cni" failed (add): "#;
-        assert_eq!(
-            read(&format!("{network}add cmd: failed to assign an IP address to container")),
-            Failed::NoAddresses
-        );
-        assert_eq!(read(&format!("{network}dial tcp 127.0.0.1:50051: connection refused")), Failed::NetworkFails);
-        assert_eq!(
-            read(r#"failed to get sandbox runtime: no runtime for "runsc" is configured"#),
-            Failed::NoHandler("runsc".into())
-        );
-        assert_eq!(read("failed to create containerd task: cgroups: no space"), Failed::Other);
     }
 }

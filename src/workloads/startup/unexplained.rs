@@ -4,7 +4,7 @@ use super::{Affected, PATIENCE, Rule, Starting, slow_pull::pull_under_way};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
     cluster::Field,
-    findings::Advice,
+    findings::{Advice, errors::innermost},
     k8s::{Event, Kind},
     text::text,
     workloads::{Context, REPORTED, Recorder, commands::kubectl},
@@ -18,6 +18,11 @@ struct Unexplained;
 
 fn has_events(cx: &Context<'_>) -> bool {
     cx.has_read(Kind::Event) && cx.cluster.coverage.knows(Field::KubeletEvents)
+}
+
+/// A pull secret that is absent stops no pull by itself.
+fn is_failure(event: &Event) -> bool {
+    event.is_about_startup() && event.reason.starts_with("Failed") && event.reason != "FailedToRetrieveImagePullSecret"
 }
 
 impl Unexplained {
@@ -34,12 +39,14 @@ impl Unexplained {
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let f = &cx.f;
-        let silence = if has_events(cx) {
-            "No event says why"
-        } else {
-            "The kubelet's events, which would say why, were not read"
+        let last = pods.first.newest(cx, is_failure);
+        let silence = match last {
+            Some(event) => {
+                text!(f, "podfit cannot tell why; the last warning is \"{}\"", innermost(&event.message, usize::MAX))
+            }
+            None if has_events(cx) => "No event says why".into(),
+            None => "The kubelet's events, which would say why, were not read".into(),
         };
-        let last = pods.first.newest(cx, |event| event.is_about_startup() && event.reason.starts_with("Failed"));
         let look = Advice::new(
             Action::ReadLogs,
             text!(f, "Read the pod's events, and the log of the kubelet on {}.", f.node(&pods.first.info.node)),

@@ -6,10 +6,10 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::job_of;
+use super::{is_abandoned, job_of};
 use crate::{
-    cluster::{Cluster, Resource},
-    k8s::{ClusterQueue, QueuedWorkload, Str},
+    cluster::{Cluster, Owner, Resource},
+    k8s::{ClusterQueue, Kind, QueuedWorkload, Str},
     workloads::queue::holders::{Holder, Holders},
 };
 
@@ -43,7 +43,7 @@ struct Node {
 pub struct Account {
     pub nominal: i64,
     pub borrowing_limit: Option<i64>,
-    lending_limit: Option<i64>,
+    pub lending_limit: Option<i64>,
     /// Its own quota, and what those below it lend.
     pub total: i64,
     /// A queue's usage. For a cohort, what those below it use beyond what they keep.
@@ -122,11 +122,17 @@ impl Ledger {
                 ));
             }
         }
+        let is_abandoned = is_abandoned(cluster, workload);
+        let job = if is_abandoned {
+            Owner::of_kind(Kind::Workload, workload.metadata.key())
+        } else {
+            job_of(cluster, workload)
+        };
         let path = self.path(&queue).unique().cloned().collect_vec();
         for (item, amount) in amounts.into_iter().filter(|(_, amount)| *amount > 0) {
             let account = self.account_mut(queue.clone(), item.clone());
             account.used = account.used.saturating_add(amount);
-            let holder = Holder { job: job_of(cluster, workload), queue: admission.cluster_queue.clone(), amount };
+            let holder = Holder { job: job.clone(), queue: admission.cluster_queue.clone(), amount, is_abandoned };
             path.iter().for_each(|name| self.holders.entry((name.clone(), item.clone())).or_default().add(&holder));
         }
     }
@@ -193,6 +199,15 @@ impl Ledger {
         }
         let room = above.unwrap_or(Room { amount: 0, limit: queue.clone(), is_borrowing_limit: false });
         Room { amount: room.amount.max(0), ..room }
+    }
+
+    /// The other queue or cohort under `cohort` that keeps most from it by a `lendingLimit`, and how much. `used` says
+    /// what it needs for itself.
+    pub fn withheld(&self, cohort: &Name, from: &Name, item: &Item, used: fn(&Account) -> i64) -> Option<(&Name, i64)> {
+        let is_other = |name: &&Name| !self.path(from).contains(name) && self.path(name).contains(cohort);
+        let accounts = self.nodes.keys().filter(is_other).map(|name| (name, self.account(name, item)));
+        let idle = accounts.map(|(name, account)| (name, account.kept().saturating_sub(used(&account))));
+        idle.filter(|(_, amount)| *amount > 0).max_by_key(|(name, amount)| (*amount, *name))
     }
 
     pub fn holders(&self, within: &Name, item: &Item) -> Option<&Holders> {

@@ -27,19 +27,19 @@ fn behind_head(cx: &Queued<'_>, out: &mut Recorder<'_>) {
     let (name, first) = (f.owner(&job_of(cx.cluster, head)), Queued::of(cx, head));
     let mut about_head = Recorder::at(Stage::Queue, cx.namespace);
     about_head.decide(&[flavors::RULE, quota::TOO_SMALL, quota::IN_USE], &first);
-    let is_hopeless = matches!(about_head.found.cause, WorkloadCause::NoFlavorFits | WorkloadCause::QuotaTooSmall);
+    let never_fits = matches!(about_head.found.cause, WorkloadCause::NoFlavorFits | WorkloadCause::QuotaTooSmall);
     let reason = about_head.blocked().filter(|_| f.may_see_into(&head.metadata.namespace));
     let fits = if cx.assignment.as_ref().is_some_and(Assignment::fits_now) { "It would fit, but is" } else { "It is" };
     let summary =
         text!(f, "{} behind {}: {} is StrictFIFO, and tries only the first in line.", fits, name, cx.queue_name());
-    let first_step = match is_hopeless {
+    let first_step = match never_fits {
         true => Advice::new(Action::FixQueue, text!(f, "Mend or remove {}, which can never be admitted.", name)),
         false => Advice::new(Action::Wait, text!(f, "Wait for {} to be admitted.", name)),
     };
     out.cause(WorkloadCause::BehindOthers, summary)
         .headline(text!(f, "in line behind {}", name))
         .headline("in line behind another job")
-        .outlook(if is_hopeless { Outlook::NeedsChange } else { Outlook::Unknown })
+        .outlook(if never_fits { Outlook::NeedsChange } else { Outlook::Unknown })
         .finding(HEAD_OF_QUEUE, reason.map(|reason| text!(f, "About {}: {}", name, reason.summary(f))))
         .remedy(first_step)
         .remedy(

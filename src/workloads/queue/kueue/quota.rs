@@ -6,13 +6,16 @@ use super::{
     Queued, Rule,
     assignment::{Demand, Offer, Sum},
     flavors::{FLAVORS_PASSED_OVER, passed_over},
-    ledger::{Name, Room},
+    ledger::{Account, Name, Room},
 };
 use crate::{
-    api::{Action, Outlook, WorkloadCause},
-    findings::{Advice, Code, summary::MAX_SUMMARY_BYTES},
-    text::{Text, amount, amount_of, counted, listed, noun, public, text, when},
-    workloads::{Context, Recorder, queue::holders::QUOTA_HOLDERS},
+    api::{Action, WorkloadCause},
+    findings::{Advice, Code},
+    text::{Text, amount, amount_of, counted, listed, public, text, when},
+    workloads::{
+        Context, Recorder,
+        queue::holders::{Holders, QUOTA_HOLDERS},
+    },
 };
 
 pub const IN_USE: Rule = Rule { codes: &[QUOTA_HOLDERS, QUOTA_LIMIT, OTHER_FLAVORS], detect: in_use };
@@ -61,9 +64,39 @@ fn too_small(cx: &Queued<'_>, out: &mut Recorder<'_>) {
         .headline("larger than its queue's quota")
         .finding(QUOTA_LIMIT, limit(cx, sum, &sum.most))
         .finding(OTHER_FLAVORS, other_flavors(cx, demand, offer, EVER))
-        .finding(FLAVORS_PASSED_OVER, passed_over(cx, demand))
-        .remedy(raising(cx, offer, EVER))
-        .remedy(fewer);
+        .finding(FLAVORS_PASSED_OVER, passed_over(cx, demand));
+    let lending = lending_more(cx, sum, sum.needed_ever - sum.most.amount, &sum.most, |_| 0, out);
+    out.remedy(lending).remedy(raising(cx, offer, EVER)).remedy(fewer);
+}
+
+/// Names the queue that keeps unused quota from the cohort. Gives advice if that quota would be enough.
+fn lending_more(
+    cx: &Queued<'_>,
+    sum: &Sum,
+    lacking: i64,
+    room: &Room,
+    used: fn(&Account) -> i64,
+    out: &mut Recorder<'_>,
+) -> Option<Advice> {
+    let (f, ledger, resource) = (&cx.f, &cx.queues.ledger, &sum.item.1);
+    let own = &cx.assignment.as_ref().filter(|_| !room.is_borrowing_limit)?.queue;
+    let (lender, withheld) = ledger.withheld(&room.limit, own, &sum.item, used)?;
+    let (name, limit) = (called(cx, lender), ledger.account(lender, &sum.item).lending_limit?);
+    let news = text!(
+        f,
+        "The lendingLimit of {} is {}, which keeps {} back.",
+        name,
+        amount(resource, limit),
+        amount(resource, withheld)
+    );
+    if withheld < lacking {
+        out.finding(QUOTA_LIMIT, news);
+        return None;
+    }
+    out.also(news);
+    let raise =
+        text!(f, "Raise the lendingLimit of {} to {}.", name, amount_of(resource, limit.saturating_add(lacking)));
+    Some(Advice::new(Action::RaiseQuota, raise).cost("Its own jobs may have to wait for what it has lent."))
 }
 
 fn in_use(cx: &Queued<'_>, out: &mut Recorder<'_>) {
@@ -75,17 +108,8 @@ fn in_use(cx: &Queued<'_>, out: &mut Recorder<'_>) {
     let (needed, free) = (amount_of(resource, sum.needed_now), amount(resource, sum.free.amount));
     let lacking = sum.needed_now - sum.free.amount;
 
-    let holders = ledger.holders(&sum.free.limit, &sum.item);
-    let named = holders.and_then(|all| all.named(f, resource, &own_queue.metadata.name)).unwrap_or_default();
-    let is_hopeless = holders.is_some_and(|all| all.lasting > 0 && all.total - all.lasting < lacking);
-
     let own = ledger.account(&assignment.queue, &sum.item);
     let is_lent = own.used.saturating_add(sum.needed_now) <= own.nominal;
-    let reason = match () {
-        () if is_lent => "Other queues of its cohort have borrowed its quota.".into(),
-        () if is_hopeless => "Those that hold the rest never finish.".into(),
-        () => when(!named.is_empty(), text!(f, "It is held by {}.", named)),
-    };
     let summary = text!(
         f,
         "It needs {}, and {} has {} of {} unused in flavor {}.",
@@ -95,10 +119,6 @@ fn in_use(cx: &Queued<'_>, out: &mut Recorder<'_>) {
         amount(resource, sum.most.amount),
         public(flavor)
     );
-    let with_reason = summary.then(&reason);
-    let is_told = with_reason.len() <= MAX_SUMMARY_BYTES;
-    let wait =
-        Advice::new(Action::Wait, text!(f, "Wait for running jobs to give back {}.", amount_of(resource, lacking)));
     let may_reclaim =
         cx.queue.is_some_and(|queue| !matches!(&*queue.spec.preemption.reclaim_within_cohort, "" | "Never"));
     let reclaim = (is_lent && !may_reclaim).then(|| {
@@ -108,19 +128,20 @@ fn in_use(cx: &Queued<'_>, out: &mut Recorder<'_>) {
         )
         .cost("The borrowers' jobs are evicted.")
     });
-    out.cause(WorkloadCause::QuotaInUse, if is_told { with_reason } else { summary })
+    out.cause(WorkloadCause::QuotaInUse, summary)
         .headline(text!(f, "needs {}, queue has {} unused", needed, free))
         .headline("its queue's quota is in use")
-        .outlook(if is_hopeless { Outlook::NeedsChange } else { Outlook::Unknown })
-        .finding(
-            QUOTA_HOLDERS,
-            (!named.is_empty() && (is_lent || is_hopeless || !is_told))
-                .then(|| text!(f, "The {} is held by {}.", noun(resource), named)),
-        )
-        .finding(QUOTA_LIMIT, limit(cx, sum, &sum.free))
+        .also(when(is_lent, "Other queues of its cohort have borrowed its quota."));
+    let lending = lending_more(cx, sum, lacking, &sum.free, |account| account.used, out);
+    let nobody = Holders::default();
+    let holders = ledger.holders(&sum.free.limit, &sum.item).unwrap_or(&nobody);
+    holders.explain(f, resource, &own_queue.metadata.name, lacking, out);
+    if let Some(advice) = lending {
+        out.remedy_after(0, advice);
+    }
+    out.finding(QUOTA_LIMIT, limit(cx, sum, &sum.free))
         .finding(OTHER_FLAVORS, other_flavors(cx, demand, offer, NOW))
         .finding(FLAVORS_PASSED_OVER, passed_over(cx, demand))
-        .remedy((!is_hopeless).then_some(wait))
         .remedy(reclaim)
         .remedy(raising(cx, offer, NOW))
         .incident(cx.incident("has too little quota unused"));
@@ -149,7 +170,8 @@ fn other_flavors(cx: &Context<'_>, demand: &Demand<'_>, told: &Offer<'_>, measur
 
 fn called(cx: &Queued<'_>, name: &Name) -> Text {
     match name {
-        Name::Queue(_) => cx.queue_name(),
+        Name::Queue(queue) if cx.queue.is_some_and(|own| own.metadata.name == *queue) => cx.queue_name(),
+        Name::Queue(queue) => cx.f.group("ClusterQueue", queue),
         Name::Cohort(cohort) => cx.f.group("cohort", cohort),
     }
 }
