@@ -1,4 +1,4 @@
-//! What podfit writes: its two resources, the plan, and their codes. Released names and meanings never change.
+//! What podfit writes: its three resources, the plan, and their codes. Released names and meanings never change.
 
 #![expect(clippy::duplicated_attributes, reason = "printer columns of one type are not duplicates")]
 
@@ -6,13 +6,14 @@ mod codes;
 mod parts;
 mod plan;
 mod pod;
+mod risk;
 mod workload;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 use serde::Serialize;
 
-pub use self::{codes::*, plan::*, pod::*, workload::*};
+pub use self::{codes::*, plan::*, pod::*, risk::*, workload::*};
 
 /// The CustomResourceDefinitions.
 pub fn definitions() -> [impl Serialize; 2] {

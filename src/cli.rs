@@ -1,5 +1,6 @@
 //! The command line: arguments, output and exit status.
 
+mod audit;
 mod explain;
 mod input;
 mod output;
@@ -15,7 +16,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use self::output::{print, tell};
 use crate::{
     api, controller,
-    explainer::{TooMuchWork, parse_selector},
+    explainer::parse_selector,
     k8s::LabelSelector,
     render,
     simulation::TooManyReplicas,
@@ -48,9 +49,11 @@ enum Command {
     Status(Box<status::Options>),
     /// Say why pods are Pending, in a cluster or in saved files. Changes nothing
     Explain(Box<explain::Options>),
-    /// Find the least that places every waiting pod, now or after a release, a drain or an outage. Changes nothing
+    /// Say what a release, a drain, an outage, an upgrade or a peak would break, and what to do first. Changes nothing
     Plan(Box<plan::Options>),
-    /// Print what status, explain and plan read from the cluster, as one file for their -f
+    /// Say what runs today and would not come back after a restart, a rollout, an upgrade or an outage. Changes nothing
+    Audit(Box<audit::Options>),
+    /// Print what the other commands read from the cluster, as one file for their -f
     Snapshot(snapshot::Options),
     /// Keep a diagnosis in the cluster for each Pending pod, and each workload that lacks pods
     Controller(controller::Options),
@@ -74,8 +77,6 @@ enum Error {
     File(#[from] files::Error),
     #[error(transparent)]
     Release(#[from] TooManyReplicas),
-    #[error(transparent)]
-    WhatIf(#[from] TooMuchWork),
     #[error(transparent)]
     Nodes(#[from] crate::plan::UnknownNodes),
     #[error(transparent)]
@@ -107,6 +108,7 @@ fn execute(Arguments { command, connection, namespace, selector }: Arguments) ->
         Command::Status(options) => return status::run(&options, &connection),
         Command::Explain(options) => return explain::run(&options, &connection),
         Command::Plan(options) => return plan::run(&options, &connection),
+        Command::Audit(options) => return audit::run(&options, &connection),
         Command::Snapshot(options) => block_on(snapshot::run(&options, &connection))?,
         Command::Controller(options) => block_on(async { Ok(controller::run(options, &connection).await?) })?,
         Command::Crd => {

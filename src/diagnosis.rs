@@ -45,18 +45,20 @@ use self::{
     sums::Sum,
 };
 pub use self::{
-    autoscalers::limit_on,
-    remedies::{Manager, PlanOptions, Printer, Proof, Proofs},
+    autoscalers::{limit_on, node_offers},
+    remedies::{Manager, PlanOptions, Printer, Proofs},
     report::Report,
     verdict::{State, Verdict},
     verdicts::{Judged, Verdicts},
+    volume_places::local_volume_of,
 };
 pub use crate::text::Audience;
 use crate::{
-    api::Cause,
+    api::{Action, Cause},
     cluster::{Cluster, Resources},
     k8s::Pod,
     scheduler::Filters,
+    simulation::Operation,
 };
 
 const NODES_SHOWN: usize = 10;
@@ -96,6 +98,15 @@ impl Analysis {
             Arc::default()
         });
         (analysis, options)
+    }
+
+    pub fn cause(&self) -> Cause {
+        self.cause
+    }
+
+    /// The operations of the remedies that were simulated, with the action of each.
+    pub fn operations(&self) -> impl Iterator<Item = (Action, &[Operation])> {
+        self.found.remedies.iter().map(|remedy| (remedy.action, remedy.operations.as_slice()))
     }
 
     fn with(

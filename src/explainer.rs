@@ -5,7 +5,6 @@ mod remarks;
 mod selection;
 #[cfg(test)]
 mod tests;
-mod what_if;
 
 use std::sync::Arc;
 
@@ -17,7 +16,6 @@ pub use self::{
     label_selector::parse_selector,
     remarks::{Idleness, NodeState, Remark},
     selection::{NotFound, Selection, Subject},
-    what_if::{TooMuchWork, release_warnings},
 };
 use crate::{
     api::{Cause, SchedulingDiagnosis},
@@ -45,7 +43,7 @@ impl Explainer {
         self.diagnose_where(cluster, |pod| selection.has_waiting(cluster, pod))
     }
 
-    fn diagnose_where(&self, cluster: &Cluster, is_selected: impl Fn(&Pod) -> bool) -> Vec<SchedulingDiagnosis> {
+    pub fn diagnose_where(&self, cluster: &Cluster, is_selected: impl Fn(&Pod) -> bool) -> Vec<SchedulingDiagnosis> {
         let (mut analyses, mut proofs) = (HashMap::default(), Proofs::default());
         let mut analyse = |pod: &Pod| {
             let fresh = || Arc::new(Analysis::sharing(cluster, pod, self.now, self.all_nodes, &mut proofs));

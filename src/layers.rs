@@ -19,6 +19,7 @@ const LAYERS: &[&str] = &[
     "cluster",
     "scheduler",
     "simulation",
+    "proof",
     "text",
     "findings",
     "diagnosis",
@@ -26,13 +27,14 @@ const LAYERS: &[&str] = &[
     "workloads",
     "wait",
     "plan",
+    "audit",
     "sources",
     "render",
     "controller",
     "cli",
 ];
 /// These and those before them have no client, no clock and no `async`.
-const LAST_PURE: &str = "plan";
+const LAST_PURE: &str = "audit";
 
 static USE_LINE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^(?:pub )?use ((?:crate|self|super)::[^;]+;)").unwrap());

@@ -4,6 +4,7 @@
 //! podfit's resources, or what its commands print with `-o json`.
 
 mod api;
+mod audit;
 mod cli;
 mod cluster;
 mod controller;
@@ -15,6 +16,7 @@ mod k8s;
 mod layers;
 mod limits;
 mod plan;
+mod proof;
 #[cfg(test)]
 mod registry;
 mod render;
@@ -60,7 +62,8 @@ impl Snapshot {
     /// Returns what `podfit plan -o json` prints, with `--lose` for each of `lost`.
     pub fn plan(&self, lost: &[&str]) -> Result<String, Box<dyn std::error::Error>> {
         let targets = lost.iter().map(|target| target.parse()).collect::<Result<Vec<_>, _>>()?;
-        let change = plan::Change { lost: plan::Target::resolve(&targets, &self.0.cluster)?, ..Default::default() };
-        Ok(render::json(&plan::make(&self.0.cluster, &change, None, self.0.now)?.plan))
+        let lost = plan::Target::resolve(&targets, &self.0.cluster)?;
+        let changes = Vec::from_iter((!lost.is_empty()).then_some(simulation::Change::Lose(lost)));
+        Ok(render::json(&plan::make(&self.0.cluster, changes, None, self.0.now)))
     }
 }

@@ -52,3 +52,52 @@ pub const ABSURD_CUT: i64 = 50;
 
 /// How long a workload's pods must stay ready, with no restart, before its deploy has worked.
 pub const STEADY_READINESS: std::time::Duration = std::time::Duration::from_secs(10);
+// The simulation.
+
+/// The most replicas that one workload may ask for. It is the most pods that Kubernetes supports.
+pub const MAX_REPLICAS: u32 = 150_000;
+/// The most nodes that one remedy or plan adds.
+pub const MAX_NEW_NODES: usize = 5_000;
+/// Some minutes' work at most, and enough to move every pod of the largest cluster several times.
+pub const FORECAST_STEPS: usize = 2_000_000_000;
+
+// The proof.
+
+/// How many courses are searched for a bad one where there is no proof, and within how many steps.
+pub const REMEDY_COURSES: (usize, usize) = (12, 1_000_000);
+pub const PLAN_COURSES: (usize, usize) = (48, 2_000_000);
+pub const FORECAST_COURSES: (usize, usize) = (200, 10_000_000);
+/// For an audit's scenarios of one workload or node, and for those of the whole cluster.
+pub const AUDIT_COURSES: (usize, usize) = (24, 200_000);
+pub const WIDE_AUDIT_COURSES: (usize, usize) = (32, 4_000_000);
+/// A verified action has been through this many, whatever they cost.
+pub const COURSES_FOR_ANY_PROMISE: usize = 2;
+/// Past any of these three, room is proved by the bound alone, which may ask for a node more.
+pub const NODES_IN_A_WHOLE_SEARCH: usize = 64;
+pub const SHAPES_IN_A_WHOLE_SEARCH: usize = 40;
+pub const WHOLE_SEARCH_STEPS: usize = 50_000;
+/// For listing the ways to fill one node, which tightens the bound.
+pub const FILL_STEPS: usize = 2_000;
+
+// A plan.
+
+/// A few seconds for choosing nodes, after which the best choice so far stands.
+pub const PROVISIONING_STEPS: usize = 40_000_000;
+/// How many kinds of waiting pod are weighed in choosing the next node.
+pub const PODS_TO_BUY_FOR: usize = 200;
+/// Up to this many new nodes, others are tried in their place.
+pub const NODES_TO_TRADE: usize = 24;
+/// For how many workloads a plan tries a move or a freer rollout in place of nodes, and passes on a full diagnosis.
+pub const WORKLOADS_SEARCHED: usize = 12;
+/// How often quotas are raised and the change played again.
+pub const QUOTA_RAISES: usize = 64;
+
+// An audit.
+
+/// How many of a workload's pods are deleted in turn. Those that no longer fit their own node come first.
+pub const PODS_TO_RESTART: usize = 8;
+/// For one check of one workload, and for the remedies of one risk.
+pub const CHECK_STEPS: usize = 200_000_000;
+pub const RISK_REMEDY_STEPS: usize = 4_000_000;
+/// Past this many risks, the others get advice that was not simulated.
+pub const RISKS_WITH_REMEDIES: usize = 200;

@@ -1,33 +1,48 @@
-//! One set of actions for every pod that waits, now or after a release, a drain or an outage. Pure.
+//! What a release, a drain, an outage, an upgrade or a peak would do, and one set of actions for it. Pure.
+//!
+//! A [`Situation`] is the proof's forecast with a [`Problem`] for each workload that fails, which the rules in
+//! [`failures`] explain. [`Actions`] are chosen for the problems and proved together. What they leave gets advice.
 
 mod actions;
-mod change;
-mod forecast;
+mod advice;
+mod failures;
 mod notes;
 mod pools;
+mod problem;
+mod purchases;
+mod quotas;
 mod report;
+mod situation;
+mod summary;
+mod targets;
+mod what_if;
 
 use jiff::Timestamp;
 
-pub use self::change::{Change, Target, UnknownNodes};
-use self::{actions::Actions, forecast::Forecast};
-use crate::{api::Plan, cluster::Cluster, explainer::TooMuchWork, k8s::Str, text::Text};
+use self::situation::Situation;
+pub use self::{
+    actions::Actions,
+    advice::{advice_for, full_diagnosis},
+    failures::Failing,
+    notes::in_words,
+    problem::Problem,
+    purchases::Goal,
+    situation::start,
+    targets::{Target, UnknownNodes},
+    what_if::what_if,
+};
+use crate::{api::Plan, cluster::Cluster, k8s::Str, simulation::Change};
 
-pub struct Answer {
-    pub plan: Plan,
-    /// Whether a gate must refuse: before any action, a pod waits or an eviction is blocked.
-    pub fails: bool,
-    pub warnings: Vec<Text>,
+/// Pods that wait already count if they are in `namespace`. What the changes do counts wherever it happens.
+pub fn make(cluster: &Cluster, changes: Vec<Change>, namespace: Option<&Str>, now: Timestamp) -> Plan {
+    let situation = Situation::of(cluster, changes, namespace, now);
+    let counts = |fork: &_, pod: &_| situation.counts(fork, pod);
+    report::plan(&situation, &Actions::choose(&situation.goal(&counts)))
 }
 
-/// Pods that wait already count if they are in `namespace`. Those that the change strands count wherever they are.
-pub fn make(
-    cluster: &Cluster,
-    change: &Change,
-    namespace: Option<&Str>,
-    now: Timestamp,
-) -> Result<Answer, TooMuchWork> {
-    let forecast = Forecast::of(cluster, change, namespace, now)?;
-    let actions = Actions::choose(&forecast);
-    Ok(Answer { plan: report::plan(&forecast, &actions), fails: forecast.fails(), warnings: forecast.warnings.clone() })
+/// The codes of a forecast's rules, for the page of findings.
+#[cfg(test)]
+pub fn codes() -> Vec<(&'static str, Vec<crate::findings::Code>)> {
+    use crate::findings::codes_of;
+    vec![("Why a workload fails", codes_of(failures::RULES)), ("Notes", codes_of(notes::RULES))]
 }

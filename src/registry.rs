@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 use walkdir::WalkDir;
 
-use crate::{diagnosis::Analysis, findings::Code, workloads};
+use crate::{diagnosis::Analysis, findings::Code, plan, workloads};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/findings.md");
 const OPENING: &str = "# Findings
@@ -23,7 +23,7 @@ the workload are held for another reason, a finding has that [cause](workloads.m
 type Section = (&'static str, Vec<Code>);
 
 fn registry() -> Vec<(&'static str, Vec<Section>)> {
-    vec![("SchedulingDiagnosis", Analysis::codes()), ("WorkloadDiagnosis", workloads::codes())]
+    vec![("SchedulingDiagnosis", Analysis::codes()), ("WorkloadDiagnosis", workloads::codes()), ("Plan", plan::codes())]
 }
 
 fn sections() -> impl Iterator<Item = Section> {

@@ -1,6 +1,7 @@
 //! Answers as text for a terminal, or as JSON or YAML. A diagnosis is drawn from the resource alone, so one that the
 //! controller stored looks the same as one made here.
 
+pub mod audit;
 mod diagnosis;
 pub mod markdown;
 mod nodes;

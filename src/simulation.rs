@@ -1,45 +1,61 @@
-//! What the controllers and the scheduler end up with after some changes. Pure.
+//! What the controllers, the scheduler and the kubelets end up with after some changes. Pure, and without a verdict.
 //!
 //! A [`Fork`] is a changed copy of the model in which workload controllers make and remove pods, evictions count
-//! budgets down, and pods are placed by the real filters. It knows neither the order in which pods reach the scheduler
-//! nor every score, so [`Trials`] runs the same operations in a fixed few orders, and only what holds in all is a proof.
+//! budgets down, and pods are placed by the real filters. A [`Scenario`] plays changes on one, in one [`Course`].
 
 mod binding;
 mod budgets;
 mod claims;
 mod controllers;
+mod course;
 mod disruption;
+mod drain;
 mod edit;
 mod fork;
+mod fresh_nodes;
 mod history;
 mod machines;
+mod manifests;
 mod new_pods;
 mod nodes;
 mod operation;
-mod order;
+mod operators;
+mod outage;
+mod owners;
+mod pod_autoscalers;
 mod prices;
-mod provisioning;
 mod queue;
 mod release;
-mod release_outcome;
+mod scale_up;
+mod scenario;
 mod scheduling;
 mod scores;
-mod trials;
+mod startup;
+mod templates;
+mod upgrade;
 
 pub use self::{
-    budgets::{EvictionBlocked, budgets_over},
-    claims::create_for_hypothetical_pods,
-    controllers::{Progress, template_owner},
-    disruption::{Successor, successor_of},
+    budgets::{BudgetCounts, EvictionBlocked, budgets_over},
+    claims::{claims_of, create_for_hypothetical_pods},
+    controllers::Progress,
+    course::Course,
+    disruption::{NotReplaced, Successor, successor_of},
+    drain::BlockedEviction,
     edit::{Cut, Edit},
-    fork::Fork,
+    fork::{Fork, Unplaced},
+    fresh_nodes::FreshNodes,
     history::{Departure, Displaced, Victim},
     machines::{Machine, is_sound, machines},
-    new_pods::pinned_node,
-    operation::{Failure, Operation, Size},
+    manifests::{Release, Released, Role, TooManyReplicas},
+    new_pods::{SIMULATED_NODE, SIMULATED_POD, pinned_node},
+    operation::{Impossible, Operation, Size},
+    operators::{Operator, belongs_to_node},
+    owners::{is_counted, owner_of, owner_of_placed, template_owner},
+    pod_autoscalers::{autoscaler_of, target_of},
     prices::{has_accelerators, is_accelerator, price_of},
-    provisioning::Provisioning,
-    release::{Manner, Release, Released, TooManyReplicas, autoscaler_of},
-    release_outcome::ReleaseOutcome,
-    trials::Trials,
+    scale_up::{Autoscaler, NodeOffer},
+    scenario::{Change, Scenario},
+    startup::NotStarted,
+    templates::next_like,
+    upgrade::Strategy,
 };

@@ -39,6 +39,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::report::resource_name;
 use self::{
     blocked::{BlockedPods, Conclusion, Recorder},
     context::{Context, Neighbours, REPORTED, Request, WorkloadRule, rules_about},

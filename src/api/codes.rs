@@ -202,4 +202,5 @@ pub enum Action {
     Resume,
     FixGang,
     RollBack,
+    FixBudget,
 }

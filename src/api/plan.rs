@@ -9,12 +9,17 @@ use super::{Note, Remedy, WorkloadRef, parts::resource_parts};
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub struct Plan {
     pub api_version: &'static str,
+    pub verdict: Verdict,
     pub summary: String,
     /// Whether the actions were proved together.
     pub verified: bool,
     pub pods: PlannedPods,
+    /// Each workload that loses a ready pod on the way, or fails. The worst first.
+    pub impact: Vec<PlannedImpact>,
     /// In the order to carry them out.
     pub actions: Vec<Remedy>,
+    /// For what the actions leave. Never verified.
+    pub advice: Vec<Remedy>,
     pub workloads: Vec<PlannedWorkload>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blocked_evictions: Vec<BlockedEviction>,
@@ -24,7 +29,39 @@ pub struct Plan {
     pub pools: Vec<PlannedPool>,
 }
 
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, clap::ValueEnum)]
+#[value(rename_all = "verbatim")]
+pub enum Verdict {
+    #[value(skip)]
+    Clear,
+    #[value(skip)]
+    NeedsScaleUp,
+    #[default]
+    Unknown,
+    Risky,
+    Fails,
+}
+
+impl Verdict {
+    pub fn is_all_clear(self) -> bool {
+        self <= Self::NeedsScaleUp
+    }
+}
+
 resource_parts! {
+    pub struct PlannedImpact {
+        pub namespace: String,
+        pub workload_ref: Option<WorkloadRef>,
+        /// Its ready pods now, the fewest on the way, and once all has settled.
+        pub before: i64,
+        pub lowest: i64,
+        pub after: i64,
+        pub fails: bool,
+        pub cause: String,
+        pub message: String,
+    }
+
     pub struct PlannedPods {
         /// Before the actions.
         pub waiting: i64,

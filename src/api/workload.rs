@@ -82,6 +82,13 @@ resource_parts! {
     }
 }
 
+impl WorkloadStatus {
+    /// Whether the API server refuses the workload's pods.
+    pub fn is_refusal(&self) -> bool {
+        [Cause::RejectedAtAdmission, Cause::ResourceQuotaExceeded].iter().any(|cause| self.cause == cause.to_string())
+    }
+}
+
 /// In the order in which a pod passes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
 pub enum Stage {
@@ -123,4 +130,10 @@ pub enum WorkloadCause {
 
     Crashing,
     NotReady,
+
+    // Only in a forecast.
+    NotReplaced,
+    JobFails,
+    EvictionBlocked,
+    AllReplicasAtOnce,
 }

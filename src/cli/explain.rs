@@ -12,7 +12,7 @@ use super::{
 use crate::{
     explainer::{self, Explainer, Remark, Selection, parse_selector},
     k8s::LabelSelector,
-    render, simulation,
+    plan, render, simulation,
     sources::{LoadedCluster, client::Connection},
     text::Audience,
     workloads::Workloads,
@@ -97,7 +97,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
             if !release.workloads(&cluster).iter().any(|workload| selection.has_released(workload)) {
                 check_subject(&cluster)?;
             }
-            let what_if = explainer.what_if(&cluster, &release, &selection)?;
+            let what_if = plan::what_if(&explainer, &cluster, release, &selection);
             tell(&render::warnings(what_if.warnings));
             let remarks = Vec::from_iter(what_if.diagnoses.is_empty().then_some(Remark::NothingToPlace));
             (what_if.diagnoses, remarks, what_if.fails)

@@ -123,20 +123,16 @@ pub fn parse_subject(first: Option<&str>, second: Option<&str>) -> Result<Option
     typed.parse().map(Some).map_err(|fault| Error::Usage(format!("{typed:?}: {fault}")))
 }
 
-/// `None` if there are no paths. What the release holds that podfit cannot judge is named on standard error.
+/// `None` if there are no paths.
 pub fn read_release(paths: &[PathBuf], home: &str, flag: &ValidationFlag) -> Result<Option<Release>, Error> {
     if paths.is_empty() {
         return Ok(None);
     }
     let manifests = manifests::read(paths, home, flag.validate, &progress::of_files())?;
     tell(&render::warnings(manifests.warnings));
-    let not_judged = manifests.not_judged.iter();
-    tell(&render::warnings(
-        not_judged.map(|(kind, name)| {
-            format!("{kind} {name} was not judged: podfit does not know which pods this kind makes")
-        }),
-    ));
-    Ok(Some(Release::new(manifests.objects)?))
+    let mut release = Release::new(manifests.objects, manifests.custom)?;
+    release.not_judged = manifests.not_judged.into_iter().map(|(kind, name)| (kind.into(), name.into())).collect();
+    Ok(Some(release))
 }
 
 /// Nothing waits in a namespace that does not exist, which must not pass for good news.
@@ -157,4 +153,22 @@ pub fn check_namespace(cluster: &Cluster, namespace: Option<&Str>) -> Result<(),
     };
     let meant = similar::closest(namespace, known).map(|meant| format!(" Did you mean {meant}?")).unwrap_or_default();
     Err(Error::Usage(format!("{problem} {:?}.{meant}", namespace.as_str())))
+}
+
+/// Without all nodes and pods, any forecast would be a guess. One that could not be decoded makes it `Unknown`.
+pub fn check_coverage(cluster: &Cluster, what: &str) -> Result<(), Error> {
+    for kind in [Kind::Node, Kind::Pod] {
+        let plural = kind.api().plural;
+        let problem = match cluster.coverage.of(kind) {
+            Access::Whole | Access::Damaged => continue,
+            Access::NotInFile => {
+                format!(
+                    "the input has no {plural}. Add the output of `kubectl get {plural} -A -o yaml`, or use `podfit snapshot`"
+                )
+            }
+            _ => format!("{what} needs all {plural}, and they could not be listed in the whole cluster"),
+        };
+        return Err(Error::Usage(problem));
+    }
+    Ok(())
 }

@@ -1,18 +1,19 @@
 //! `podfit plan`.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use super::{
     Error,
-    input::{Input, Source, ValidationFlag, check_namespace, read_release},
-    output::{Format, tell},
+    input::{Input, Source, ValidationFlag, check_coverage, check_namespace, read_release},
+    output::{Format, print, tell},
     progress,
 };
 use crate::{
-    cluster::{Access, Cluster},
-    k8s::Kind,
-    plan::{self, Change, Target},
-    render, simulation,
+    api::Verdict,
+    cluster::Cluster,
+    plan::{self, Target},
+    render,
+    simulation::{self, Change, Strategy},
     sources::{LoadedCluster, client::Connection},
 };
 
@@ -20,7 +21,9 @@ const EXAMPLES: &str = "\
 Examples:
   podfit plan -A                                      the least that places every waiting pod
   podfit plan --drain node-7                          can I drain this node?
+  podfit plan --upgrade all                           would an upgrade of every node finish?
   podfit plan --lose topology.kubernetes.io/zone=b    do we survive losing a zone?
+  podfit plan --peak                                  does every autoscaler's maximum fit?
   helm template ./chart | podfit plan --what-if - --exit-code
 
 Exit status: 0 with an answer, 2 for bad input or no cluster.";
@@ -41,64 +44,67 @@ pub struct Options {
     /// First let these nodes go silent, as in an outage
     #[arg(long, value_name = "NODE|SELECTOR")]
     lose: Vec<Target>,
+    /// First drain and replace these nodes, one at a time
+    #[arg(long, value_name = "NODE|SELECTOR|all", value_parser = Target::or_all)]
+    upgrade: Vec<Target>,
+    /// How --upgrade replaces each node
+    #[arg(long, default_value = "surge", requires = "upgrade")]
+    strategy: Strategy,
+    /// First put every HorizontalPodAutoscaler at its maximum
+    #[arg(long)]
+    peak: bool,
     /// The form of the answer
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
-    /// Exit with status 1 if, before any action, a pod waits or an eviction is blocked. With --what-if, --drain or
-    /// --lose, pods that waited before do not count
+    /// Exit with status 1 if the verdict is Fails, Risky or Unknown
     #[arg(long)]
     exit_code: bool,
+    /// As --exit-code, but only from this verdict on. With Fails, Risky and Unknown pass
+    #[arg(long, value_name = "VERDICT", ignore_case = true)]
+    fail_on: Option<Verdict>,
 }
 
 pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error> {
     options.source.check_standard_input(&options.what_if)?;
     let Input { loaded: LoadedCluster { mut cluster, now }, home, namespace, .. } =
         options.source.read(connection, false)?;
-    check_coverage(&cluster)?;
-    let change = Change {
-        release: read_release(&options.what_if, &home, &options.validation)?,
-        drained: Target::resolve(&options.drain, &cluster)?,
-        lost: Target::resolve(&options.lose, &cluster)?,
-    };
-    // A release may make its own namespace, and what a change strands counts in any.
-    if change.is_none() || (change.release.is_none() && options.source.names_namespace()) {
+    check_coverage(&cluster, "a plan")?;
+    let changes = options.changes(&cluster, &home)?;
+    // A release may make its own namespace, and what a change does counts in any.
+    if changes.is_empty() || (options.what_if.is_empty() && options.source.names_namespace()) {
         check_namespace(&cluster, namespace.as_ref())?;
-    }
-    if cluster.coverage.may_lack_neighbours && change.release.is_none() {
-        tell(&render::warnings([
-            "the input has pods of one namespace only, so the nodes may be fuller than they look",
-        ]));
     }
     simulation::create_for_hypothetical_pods(&mut cluster);
 
     let spinner = progress::of_planning();
-    let mut answer = plan::make(&cluster, &change, namespace.as_ref(), now)?;
+    let mut plan = plan::make(&cluster, changes, namespace.as_ref(), now);
     drop(spinner);
-    connection.add_flags_to(&mut answer.plan.actions);
+    connection.add_flags_to(plan.actions.iter_mut().chain(&mut plan.advice));
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
-    tell(&render::warnings(answer.warnings));
-    options.output.print(&answer.plan, || render::plan::text(&answer.plan, answer.fails))?;
-    Ok(ExitCode::from(u8::from(options.exit_code && answer.fails)))
+
+    match options.output {
+        Format::Markdown => print(&render::plan::markdown(&plan))?,
+        format => format.print(&plan, || render::plan::text(&plan))?,
+    }
+    if matches!(options.output, Format::Json | Format::Yaml) {
+        tell(&render::plan::warnings(&plan));
+    }
+    let least_failing = options.fail_on.or(options.exit_code.then_some(Verdict::Unknown));
+    Ok(ExitCode::from(u8::from(least_failing.is_some_and(|least| plan.verdict >= least))))
 }
 
-/// Without all nodes and pods, any plan would be a guess.
-fn check_coverage(cluster: &Cluster) -> Result<(), Error> {
-    for kind in [Kind::Node, Kind::Pod] {
-        let plural = kind.api().plural;
-        match cluster.coverage.of(kind) {
-            Access::Whole => {}
-            Access::NotInFile => {
-                return Err(Error::Usage(format!(
-                    "the input has no {plural}. Add the output of `kubectl get {plural} -A -o yaml`, or use `podfit snapshot`"
-                )));
-            }
-            _ => {
-                return Err(Error::Usage(format!(
-                    "a plan needs all {plural}, and they could not be listed in the whole cluster"
-                )));
-            }
-        }
+impl Options {
+    fn changes(&self, cluster: &Cluster, home: &str) -> Result<Vec<Change>, Error> {
+        let release = read_release(&self.what_if, home, &self.validation)?;
+        let nodes = |targets| Target::resolve(targets, cluster).map(|nodes| Some(nodes).filter(|it| !it.is_empty()));
+        let changes = [
+            release.map(|release| Change::Release(Arc::new(release))),
+            self.peak.then_some(Change::Peak),
+            nodes(&self.lose)?.map(Change::Lose),
+            nodes(&self.drain)?.map(Change::Drain),
+            nodes(&self.upgrade)?.map(|nodes| Change::Upgrade(nodes, self.strategy)),
+        ];
+        Ok(changes.into_iter().flatten().collect())
     }
-    Ok(())
 }

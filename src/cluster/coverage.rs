@@ -39,6 +39,8 @@ pub enum Field {
     KubeletEvents,
     /// Security contexts, service accounts, and the rules of webhooks.
     Admission,
+    /// The images that a node lists, by which the scheduler scores it.
+    NodeImages,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -72,6 +74,11 @@ impl Coverage {
             Access::OnlyIn(only) if only == namespace => None,
             lacking => Some(lacking),
         }
+    }
+
+    /// Whether the namespace may have objects of the kind that are not known. A kind that is not served has none.
+    pub fn is_unread(&self, kind: Kind, namespace: &str) -> bool {
+        self.lack(kind, namespace).is_some_and(|access| *access != Access::NotServed)
     }
 
     /// One tenant's damaged object takes nothing from what is known of another's namespace.

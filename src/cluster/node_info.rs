@@ -9,7 +9,7 @@ use std::{hash::BuildHasher, sync::Arc};
 
 use foldhash::quality::FixedState;
 
-use super::{CPU, MEMORY, POOL_LABELS, PodInfo, Resource, Resources, pools::pool_of};
+use super::{CPU, MEMORY, POOL_LABELS, PodInfo, Resource, Resources, platforms, pools::pool_of};
 use crate::k8s::{
     BETA_ZONE_LABEL, CORDON_TAINT, Condition, HOSTNAME_LABEL, Labels, Node, Str, Taint, TaintPurpose, ZONE_LABEL,
 };
@@ -97,6 +97,11 @@ impl NodeInfo {
         info
     }
 
+    /// A node that is in no cluster, to be copied into one.
+    pub fn unlisted(node: Node, pods: Vec<Arc<PodInfo>>) -> Self {
+        Self::new(Arc::new(node), Origin::New(0), pods)
+    }
+
     pub fn labels(&self) -> &Labels {
         &self.object.metadata.labels
     }
@@ -115,6 +120,18 @@ impl NodeInfo {
     pub fn lacks_network(&self) -> bool {
         let Some(ready) = self.unreadiness().filter(|ready| ready.status == "False") else { return false };
         ready.message.contains("NetworkPluginNotReady") || ready.message.contains("cni ")
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        platforms::CONTROL_PLANE_TAINTS.iter().any(|role| self.labels().contains_key(*role))
+    }
+
+    /// Of EKS, GKE or AKS.
+    pub fn is_of_managed_cloud(&self) -> bool {
+        let kubelet = &self.object.status.node_info.kubelet_version;
+        kubelet.contains("-eks-")
+            || kubelet.contains("-gke.")
+            || self.labels().contains_key("kubernetes.azure.com/cluster")
     }
 
     pub fn zone(&self) -> Option<&Str> {

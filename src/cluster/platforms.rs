@@ -4,6 +4,8 @@ use crate::k8s::{BETA_REGION_LABEL, BETA_ZONE_LABEL, INSTANCE_TYPE_LABEL, Labels
 
 pub const FARGATE_LABEL: (&str, &str) = ("eks.amazonaws.com/compute-type", "fargate");
 pub const FARGATE_SCHEDULER: &str = "fargate-scheduler";
+/// GKE's second profile. It has the default filters, and packs its nodes.
+pub const PACKING_SCHEDULER: &str = "gke.io/optimize-utilization-scheduler";
 pub const VIRTUAL_KUBELET_LABEL: (&str, &str) = ("type", "virtual-kubelet");
 const VIRTUAL_KUBELET_TAINT: &str = "virtual-kubelet.io/provider";
 

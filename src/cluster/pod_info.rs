@@ -29,6 +29,9 @@ pub struct SharedPodInfo {
     pub is_ignored: bool,
     /// Argo CD manages the pod itself, as it does a hook.
     pub is_from_argo_cd: bool,
+    /// The value of its annotation `podfit.dev/accept`.
+    pub accepted_risks: Option<Str>,
+    pub has_admitted_resources: bool,
     /// It could not be decoded, so what it takes of its node is unknown.
     pub is_unreadable: bool,
     pub gang: Option<Box<GangRef>>,
@@ -101,6 +104,8 @@ impl SharedPodInfo {
             is_tied_to_node,
             is_ignored: pod.metadata.is_annotated(annotation::IGNORE, "true"),
             is_from_argo_cd: pod.metadata.argo_application().is_some(),
+            accepted_risks: pod.metadata.annotations.get(annotation::ACCEPT).cloned(),
+            has_admitted_resources: pod.has_admitted_resources(),
             is_unreadable: pod.status.podfit_unreadable,
             gang: GangRef::of(pod).map(Box::new),
             requests: requests_held(pod, version),
@@ -145,6 +150,13 @@ impl PodInfo {
             namespace: self.shared.namespace.clone(),
             labels: self.shared.labels.clone(),
             owner_references: self.shared.owner.iter().cloned().collect(),
+            generation: self.shared.has_admitted_resources.into(),
+            annotations: self
+                .shared
+                .is_ignored
+                .then(|| (annotation::IGNORE.into(), "true".into()))
+                .into_iter()
+                .collect(),
             ..Meta::default()
         };
         Pod { metadata, spec: PodSpec { node_name: self.node.clone(), ..self.shared.spec.clone() }, ..Pod::default() }

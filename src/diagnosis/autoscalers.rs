@@ -8,6 +8,7 @@ mod groups_at_zero;
 mod karpenter;
 mod limits;
 mod node_pools;
+mod offers;
 mod refusal;
 mod status;
 mod template_nodes;
@@ -25,6 +26,7 @@ pub use self::{
     evidence::{Evidence, Provider, Scaling},
     group_names::pool_name,
     limits::limit_on,
+    offers::node_offers,
     timing::START_UP,
 };
 use super::{context::AnalysisContext, filter_results::NodeRef};

@@ -26,12 +26,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use self::search::Search;
-pub use self::{
-    manager::Manager,
-    options::PlanOptions,
-    printer::Printer,
-    proof::{Doubt, Proof},
-};
+pub use self::{manager::Manager, options::PlanOptions, printer::Printer};
 use super::{
     AnalysisContext,
     finding::Findings,
@@ -40,6 +35,7 @@ use super::{
 use crate::{
     api::{Action, Cause},
     cluster::{EquivalenceClass, WorkloadId},
+    proof::Proof,
     simulation::Operation,
 };
 

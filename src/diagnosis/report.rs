@@ -56,10 +56,6 @@ impl Report<'_> {
         Summary::of(&formatter, self.analysis, self.verdict, self.new_nodes()).event_note(&formatter, remedy, sibling)
     }
 
-    pub fn summary(&self) -> String {
-        Summary::of(&self.formatter(), self.analysis, self.verdict, self.new_nodes()).text.into()
-    }
-
     /// What a workload's diagnosis repeats: the headline, the summary, the other findings and the remedies.
     pub fn conclusion(&self) -> (Text, Text, Findings<()>) {
         let f = self.formatter();

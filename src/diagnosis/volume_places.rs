@@ -5,8 +5,12 @@ use itertools::Itertools;
 use crate::{
     cluster::{Cluster, NodeInfo, platforms::standard_label},
     diagnosis::context::AnalysisContext,
-    k8s::{BETA_REGION_LABEL, BETA_ZONE_LABEL, Operator, PersistentVolume, REGION_LABEL, Requirement, Str, ZONE_LABEL},
+    k8s::{
+        BETA_REGION_LABEL, BETA_ZONE_LABEL, Key, Operator, PersistentVolume, Pod, REGION_LABEL, Requirement, Str,
+        ZONE_LABEL,
+    },
     scheduler::{Binding, is_reachable},
+    simulation::claims_of,
     text::{Formatter, Text, joined, separated},
 };
 
@@ -82,5 +86,14 @@ pub fn holds_local_volume(cluster: &Cluster, node: &NodeInfo) -> bool {
         volume.spec.node_affinity.required.is_some()
             && is_reachable(volume, node)
             && host_of(&place_of(volume)).is_some()
+    })
+}
+
+/// The pod's first claim whose data is on one node's own disk, and that node.
+pub fn local_volume_of(cluster: &Cluster, pod: &Pod) -> Option<(Str, Str)> {
+    claims_of(pod).into_iter().find_map(|name| {
+        let claim = cluster.volume_claims.get(&Key::new(&pod.metadata.namespace, &name))?;
+        let place = place_of(cluster.volumes.named(&claim.spec.volume_name)?);
+        Some((name, host_of(&place)?.clone()))
     })
 }

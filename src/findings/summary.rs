@@ -7,7 +7,7 @@ use itertools::iproduct;
 use super::{Finding, Weight};
 use crate::text::{Formatter, Text, Words, first_within, text};
 
-const MAX_HEADLINE_BYTES: usize = 60;
+pub const MAX_HEADLINE_BYTES: usize = 60;
 pub const MAX_SUMMARY_BYTES: usize = 240;
 /// The API server's limit on the note of an event, which repeats a resource's `answer`.
 pub const MAX_ANSWER_BYTES: usize = 1024;

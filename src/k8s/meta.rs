@@ -13,8 +13,10 @@ pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
 
 /// The annotations that podfit reads. No other is ever held.
 pub mod annotation {
+    pub const ACCEPT: &str = "podfit.dev/accept";
     /// A container's name follows.
     pub const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+    pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
     pub const ARGO_TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
     pub const AUTOSCALER_UPDATED: &str = "cluster-autoscaler.kubernetes.io/last-updated";
     pub const BETA_STORAGE_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
@@ -45,6 +47,8 @@ pub mod annotation {
     pub const YUNIKORN_GROUP: &str = "yunikorn.apache.org/task-group-name";
 
     pub(super) const ALL: &[&str] = &[
+        ACCEPT,
+        ARGO_HOOK,
         ARGO_TRACKING_ID,
         AUTOSCALER_UPDATED,
         BETA_STORAGE_CLASS,

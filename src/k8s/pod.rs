@@ -33,6 +33,7 @@ lean! {
         pub preemption_policy: Str,
         pub runtime_class_name: Str,
         pub active_deadline_seconds: Option<i64>,
+        pub restart_policy: Str,
         pub host_network: bool,
         pub host_users: Option<bool>,
         pub containers: Vec<Container>,
@@ -182,6 +183,13 @@ impl Pod {
     /// Whether the pod comes from a manifest, and has never been seen by an API server.
     pub fn is_hypothetical(&self) -> bool {
         self.metadata.uid.is_empty()
+    }
+
+    /// Whether its resources are surely those that admission gave it, and not those of a later resize in place.
+    pub fn has_admitted_resources(&self) -> bool {
+        self.metadata.generation == 1
+            || self.metadata.annotations.contains_key(annotation::VPA_UPDATES)
+            || (self.spec.node_name.is_empty() && !self.is_hypothetical())
     }
 
     pub fn is_daemon(&self) -> bool {

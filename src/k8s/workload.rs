@@ -48,6 +48,9 @@ lean! {
         pub parallelism: Option<u32>,
         pub completions: Option<u32>,
         pub backoff_limit: Option<u32>,
+        pub backoff_limit_per_index: Option<u32>,
+        pub pod_failure_policy: Option<PodFailurePolicy>,
+        pub pod_replacement_policy: Str,
         pub concurrency_policy: Str,
         pub active_deadline_seconds: Option<i64>,
         pub suspend: bool,
@@ -65,6 +68,15 @@ lean! {
         pub template_digest: Str,
         /// Not of the API: all that is held of the template of a ReplicaSet that its Deployment has scaled to zero.
         pub retired_containers: Vec<Container>,
+    }
+
+    pub struct PodFailurePolicy {
+        pub rules: Vec<PodFailureRule>,
+    }
+
+    pub struct PodFailureRule {
+        pub action: Str,
+        pub on_pod_conditions: Vec<Condition>,
     }
 
     pub struct Ordinals {
@@ -112,6 +124,14 @@ lean! {
     pub struct MetricTarget {
         pub r#type: Str,
     }
+}
+
+/// What a Job makes of a pod that is evicted, preempted or lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnDisruption {
+    Ignore,
+    Count,
+    FailJob,
 }
 
 impl Workload {
@@ -171,7 +191,24 @@ impl Workload {
 
     /// Of a Job: how many more of its pods may fail.
     pub fn tries_left(&self) -> usize {
-        self.spec.backoff_limit.unwrap_or(DEFAULT_BACKOFF_LIMIT).saturating_sub(self.status.failed) as usize
+        let overall = self.spec.backoff_limit.unwrap_or(DEFAULT_BACKOFF_LIMIT).saturating_sub(self.status.failed);
+        self.spec.backoff_limit_per_index.unwrap_or(overall) as usize
+    }
+
+    pub fn on_disruption(&self) -> OnDisruption {
+        let is_disruption =
+            |condition: &Condition| condition.r#type == "DisruptionTarget" && condition.status != "False";
+        let mut rules = self.spec.pod_failure_policy.iter().flat_map(|policy| &policy.rules);
+        match rules.find(|rule| rule.on_pod_conditions.iter().any(is_disruption)).map(|rule| rule.action.as_str()) {
+            Some("Ignore") => OnDisruption::Ignore,
+            Some("FailJob" | "FailIndex") => OnDisruption::FailJob,
+            _ => OnDisruption::Count,
+        }
+    }
+
+    /// Of a Job: whether it replaces a pod only once that has ended. A failure policy implies it.
+    pub fn awaits_termination(&self) -> bool {
+        self.spec.pod_replacement_policy == "Failed" || self.spec.pod_failure_policy.is_some()
     }
 
     /// Of a Job: whether it will make no more pods.

@@ -1,4 +1,4 @@
-//! Choosing a plan's actions, and proving them together.
+//! Choosing the actions for a goal, and proving them together.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,186 +7,233 @@ use std::{
 
 use itertools::Itertools;
 
-use super::forecast::Forecast;
+use super::{Goal, Problem, quotas};
 use crate::{
-    api::Action,
-    cluster::{NodeInfo, WorkloadId},
-    diagnosis::{PlanOptions, Proof},
-    k8s::Pod,
+    api::{Action, Remedy},
+    cluster::{NodeInfo, Owner, WorkloadId},
+    diagnosis::limit_on,
+    k8s::Kind,
+    limits::WORKLOADS_SEARCHED,
+    proof::{Ending, Impact, Proof, Trial},
     scheduler::Steps,
-    simulation::{Failure, Fork, Machine, Operation, Provisioning, machines},
+    simulation::{Fork, Machine, Operation, Scenario},
+    text::Formatter,
 };
 
-/// A few seconds for choosing nodes, after which the best choice so far stands, and ample for proving it.
-const STEPS_TO_PROVISION: usize = 40_000_000;
-const STEPS_TO_PROVE: usize = 2_000_000_000;
+/// The proof gets this many times the steps of the search.
+const STEPS_TO_PROVE: usize = 50;
+
+type Step = (Action, Vec<Operation>);
 
 pub struct Actions {
     /// In the order to carry them out.
-    pub list: Vec<(Action, Vec<Operation>)>,
-    /// By workload: the fewest of its waiting pods that any order places.
+    pub list: Vec<Step>,
+    /// By workload: the fewest of its missing pods that any course places.
     pub placed: BTreeMap<WorkloadId, usize>,
+    /// The workloads that fail all the same, in some course.
+    pub still_failing: BTreeSet<Owner>,
     /// The harm and the doubts that the actions add to the change's own.
     pub proof: Proof,
-    /// In the likeliest order, and whether a drain still hangs in any.
+    /// In the likeliest course, and whether a drain still hangs in any.
     pub end: Fork,
     pub drain_hangs: bool,
-    price: i64,
+    /// Whether the search for nodes ran out of steps.
+    pub is_cut_short: bool,
 }
 
 impl Actions {
-    pub fn choose(forecast: &Forecast<'_>) -> Self {
-        let helped = forecast
-            .workloads
-            .iter()
-            .filter_map(|(workload, lacking)| Some((workload, lacking.reason.options.as_ref()?)))
-            .collect_vec();
-        let mut moved = BTreeSet::new();
-        let mut best = Self::with(forecast, &helped, &moved);
-        for (workload, _) in helped.iter().filter(|(_, options)| !options.moves.is_empty()) {
-            moved.insert(*workload);
-            match Self::with(forecast, &helped, &moved) {
-                Some(cheaper) if best.as_ref().is_none_or(|best| cheaper.standing() < best.standing()) => {
-                    best = Some(cheaper)
-                }
-                _ => drop(moved.remove(workload)),
+    pub fn choose(goal: &Goal<'_>) -> Self {
+        let mut chosen = BTreeMap::new();
+        let mut best = Self::with(goal, &chosen);
+        let alternatives = goal.problems.iter().filter_map(|it| Some((&it.workload, alternative_for(goal, it)?)));
+        for (workload, alternative) in alternatives.take(WORKLOADS_SEARCHED) {
+            chosen.insert(workload, alternative);
+            let other = Self::with(goal, &chosen);
+            if other.standing() < best.standing() {
+                best = other;
+            } else {
+                chosen.remove(workload);
             }
         }
-        best.unwrap_or_else(|| Self::none(forecast))
+        best
     }
 
     pub fn operations(&self) -> impl Iterator<Item = &Operation> {
         self.list.iter().flat_map(|(_, operations)| operations)
     }
 
+    pub fn mend(&self, problem: &Problem) -> bool {
+        let placed = self.placed.get(&problem.workload).copied().unwrap_or(0);
+        !self.list.is_empty() && placed >= problem.missing && !self.still_failing.contains(problem.owner())
+    }
+
+    /// A limit that the new nodes would pass is raised first. What the actions do together is told with the last.
+    pub fn remedies(&self, goal: &Goal<'_>, f: &Formatter<'_>) -> Vec<Remedy> {
+        let (mut remedies, printer) = (self.limits_to_raise(goal, f), goal.printer(f));
+        for (position, (action, operations)) in self.list.iter().enumerate() {
+            let tells_all = position + 1 == self.list.len() || self.proof.does_harm();
+            let proof = if tells_all { &self.proof } else { &Proof::default() };
+            let places = (self.list.len() == 1).then(|| self.placed.values().sum::<usize>() as i64);
+            remedies.push(Remedy { places, ..printer.remedy(*action, operations, proof, self.proof.is_sound()) });
+        }
+        remedies
+    }
+
+    /// The same as one remedy, for a list whose entries are alternatives.
+    pub fn as_one_remedy(&self, goal: &Goal<'_>, f: &Formatter<'_>) -> Option<Remedy> {
+        let (action, proof) = (self.list.last()?.0, &self.proof);
+        let remedy = goal.printer(f).remedy(action, &flat(&self.list), proof, proof.is_sound());
+        let limits = self.limits_to_raise(goal, f).into_iter().map(|limit| limit.description);
+        Some(Remedy { description: limits.chain([remedy.description.clone()]).join(" "), ..remedy })
+    }
+
+    fn limits_to_raise(&self, goal: &Goal<'_>, f: &Formatter<'_>) -> Vec<Remedy> {
+        let added = self.operations().filter_map(|each| match each {
+            Operation::AddNodes { like, count, .. } => Some((&**like, *count)),
+            _ => None,
+        });
+        limit_on(goal.base, &added.collect_vec()).iter().map(|advice| advice.to(f)).collect()
+    }
+
     /// Moves come first, so that their room goes to the pods that they are for. Corrections come last, so that their
-    /// rollouts find the new nodes.
-    fn with(
-        forecast: &Forecast<'_>,
-        helped: &[(&WorkloadId, &PlanOptions)],
-        moved: &BTreeSet<&WorkloadId>,
-    ) -> Option<Self> {
-        let staying = || helped.iter().filter(|(workload, _)| !moved.contains(workload)).map(|(_, options)| *options);
-        let moves = helped
-            .iter()
-            .filter(|(workload, _)| moved.contains(workload))
-            .map(|(_, options)| (Action::FreeCapacity, options.moves.clone()));
-        let resizes = merged_resizes(staying().flat_map(|options| &options.resizes));
-        let before = moves.chain((!resizes.is_empty()).then_some((Action::UseLargerNodes, resizes))).collect_vec();
-        let is_feasible = |(_, operations): &(Action, Vec<Operation>)| {
-            Fork::new(&forecast.end.cluster).run(operations, &Steps::new(STEPS_TO_PROVISION)).is_ok()
-        };
-        let after = staying().filter_map(|options| options.correction.clone()).filter(is_feasible).collect_vec();
-
-        let flat = |actions: &[(Action, Vec<Operation>)]| {
-            actions.iter().flat_map(|(_, operations)| operations.clone()).collect_vec()
-        };
-        let is_wanted = |fork: &Fork, pod: &Pod| {
-            let known = || forecast.workloads.get(&forecast.workload_of(fork, pod));
-            forecast.counts(fork, pod)
-                && known()
-                    .is_none_or(|lacking| lacking.reason.options.as_ref().is_some_and(|options| options.may_add_nodes))
-        };
-        let steps = Steps::new(STEPS_TO_PROVISION);
-        let nodes = Provisioning {
-            trials: &forecast.trials,
-            machines: &offered(forecast, staying().collect(), &flat(&after)),
-            before: &flat(&before),
-            after: &flat(&after),
-            is_wanted: &is_wanted,
-            steps: &steps,
-            steps_to_save: &steps,
-        };
-        let (copies, larger): (Vec<_>, Vec<_>) = nodes
-            .cheapest()
-            .into_iter()
-            .partition(|each| matches!(each, Operation::AddNodes { sizes, .. } if sizes.is_empty()));
-        let purchases = [(Action::AddNode, copies), (Action::UseLargerNodes, larger)]
-            .into_iter()
-            .filter(|(_, nodes)| !nodes.is_empty());
-        Self::proved(forecast, before.into_iter().chain(purchases).chain(after).collect()).ok()
-    }
-
-    fn proved(forecast: &Forecast<'_>, list: Vec<(Action, Vec<Operation>)>) -> Result<Self, Failure> {
-        let mut actions = Self { list, ..Self::none(forecast) };
-        if actions.list.is_empty() {
-            return Ok(actions);
+    /// rollouts find the new nodes. `chosen` are tried in place of nodes.
+    fn with(goal: &Goal<'_>, chosen: &BTreeMap<&WorkloadId, Step>) -> Self {
+        let others = goal.problems.iter().filter(|problem| !chosen.contains_key(&problem.workload)).collect_vec();
+        let options = others.iter().filter_map(|problem| problem.found.options.as_ref()).collect_vec();
+        if options.is_empty() && chosen.is_empty() {
+            return Self::none(goal);
         }
-        let (operations, steps) = (actions.operations().cloned().collect_vec(), Steps::new(STEPS_TO_PROVE));
-        actions.placed =
-            forecast.workloads.iter().map(|(workload, lacking)| (workload.clone(), lacking.pods)).collect();
-        actions.price = operations.iter().map(price).fold(0, i64::saturating_add);
-        actions.drain_hangs = false;
-        let own_victims = forecast.end.victims();
-        for (trial, outcome) in forecast.trials.run(&operations, &steps).enumerate() {
-            let fork = outcome?;
-            for workload in forecast.shortfalls(&fork).keys() {
-                let gain = || (fork.history.gain_of(workload) - forecast.end.history.gain_of(workload)).max(0) as usize;
-                actions.placed.entry(workload.clone()).and_modify(|placed| *placed = gain().min(*placed));
+        let mut before = Vec::from_iter(chosen.values().cloned());
+        let resizes = options.iter().flat_map(|options| &options.resizes);
+        before.push((Action::UseLargerNodes, merged_resizes(resizes)));
+        let after = others.iter().filter_map(|problem| correction_for(goal, problem)).collect_vec();
+        before.insert(0, (Action::RaiseQuota, quotas::raises(goal, &[flat(&before), flat(&after)].concat())));
+
+        let mut scenarios = goal.scenarios();
+        let buy = |scenarios: &[Scenario]| goal.nodes_to_add(scenarios, &options, &flat(&before), &flat(&after));
+        let (mut nodes, mut is_cut_short) = buy(&scenarios);
+        // Where an autoscaler does not suffice, the plan names every node, so that its limit can be raised for all.
+        if !nodes.is_empty() && goal.unaided.and_side_forks().any(|fork| !fork.history.scale_ups.is_empty()) {
+            scenarios.truncate(1);
+            scenarios[0].start.autoscaler = None;
+            (nodes, is_cut_short) = buy(&scenarios);
+        }
+        let is_copy = |each: &Operation| matches!(each, Operation::AddNodes { sizes, .. } if sizes.is_empty());
+        let (copies, larger) = nodes.into_iter().partition(is_copy);
+        let list = [before, vec![(Action::AddNode, copies), (Action::UseLargerNodes, larger)], after].concat();
+        Self { is_cut_short, ..Self::proved_in(goal, &scenarios, list) }
+    }
+
+    /// There are no actions if these cannot be carried out, or help nobody.
+    pub fn proved(goal: &Goal<'_>, list: Vec<Step>) -> Self {
+        Self::proved_in(goal, &goal.scenarios(), list)
+    }
+
+    fn proved_in(goal: &Goal<'_>, scenarios: &[Scenario], mut list: Vec<Step>) -> Self {
+        list.retain(|(_, operations)| !operations.is_empty());
+        if list.is_empty() {
+            return Self::none(goal);
+        }
+        let (operations, steps) = (flat(&list), Steps::new(goal.steps.saturating_mul(STEPS_TO_PROVE)));
+        let mut actions = Self { list, still_failing: BTreeSet::new(), drain_hangs: false, ..Self::none(goal) };
+        for problem in goal.problems {
+            *actions.placed.entry(problem.workload.clone()).or_default() += problem.missing;
+        }
+
+        let (trial, mut is_first) = (Trial { scenarios, is_wanted: goal.counts, effort: goal.effort() }, true);
+        let proof = Proof::of(&trial, Some(goal.unaided), &operations, &steps, |_, ending| {
+            actions.count(goal, ending);
+            if std::mem::take(&mut is_first) {
+                actions.end = ending.fork.clone();
             }
-            actions.proof.take_in_beyond(forecast.base, &fork, &forecast.end, &own_victims);
-            actions.drain_hangs |= fork.blocked_evictions().next().is_some();
-            if trial == 0 {
-                actions.end = fork;
+            true
+        });
+        let helps =
+            actions.placed.values().any(|placed| *placed > 0) || goal.problems.iter().any(|it| actions.mend(it));
+        let Some(proof) = proof.ok().flatten().filter(|_| helps) else {
+            return Self { is_cut_short: steps.are_spent(), ..Self::none(goal) };
+        };
+        actions.proof = proof;
+        let helped = goal.problems.iter().filter(|problem| actions.placed[&problem.workload] > 0);
+        let helped = helped.filter_map(|problem| Some(&**problem.unplaced()?.0));
+        actions.proof.doubt_gangs(&actions.end.cluster, helped, &goal.unaided.cluster);
+        actions
+    }
+
+    /// Takes in what one course leaves undone.
+    fn count(&mut self, goal: &Goal<'_>, ending: &Ending) {
+        let fork = &ending.fork;
+        let failing = Impact::all(goal.ready, fork).into_iter().filter(Impact::fails);
+        self.still_failing.extend(failing.map(|impact| impact.owner));
+        self.drain_hangs |= !fork.blocked_evictions().is_empty();
+
+        let unplaced = fork.and_side_forks().flat_map(Fork::unplaced);
+        let left: BTreeSet<_> = unplaced.map(|unplaced| goal.workload_of(fork, unplaced.pod)).collect();
+        for problem in goal.problems {
+            let (workload, history) = (&problem.workload, &fork.history);
+            let is_short = left.contains(workload)
+                || (problem.unplaced().is_none() && self.still_failing.contains(problem.owner()));
+            let gain = || (history.gain_of(workload) - goal.unaided.history.gain_of(workload)).max(0) as usize;
+            let unsure = ending.unsure_pods(|pod| goal.workload_of(fork, pod) == *workload);
+            if (is_short || unsure > 0)
+                && let Some(placed) = self.placed.get_mut(workload)
+            {
+                *placed = gain().saturating_sub(unsure).min(*placed);
             }
         }
-        actions.proof.doubt_operations(forecast.base, &operations, &[]);
-        actions.proof.doubt_gangs(
-            &actions.end.cluster,
-            forecast.workloads.iter().filter(|(id, _)| actions.placed[id] > 0).map(|(_, each)| &each.example),
-            &forecast.end.cluster,
-        );
-        Ok(actions)
     }
 
-    fn none(forecast: &Forecast<'_>) -> Self {
-        let (end, placed) =
-            (forecast.end.clone(), forecast.workloads.keys().map(|workload| (workload.clone(), 0)).collect());
-        let drain_hangs = end.blocked_evictions().next().is_some();
-        Self { list: Vec::new(), placed, proof: Proof::default(), end, drain_hangs, price: 0 }
+    fn none(goal: &Goal<'_>) -> Self {
+        Self {
+            list: Vec::new(),
+            placed: goal.problems.iter().map(|problem| (problem.workload.clone(), 0)).collect(),
+            still_failing: goal.problems.iter().map(|problem| problem.owner().clone()).collect(),
+            proof: Proof::default(),
+            end: goal.unaided.clone(),
+            drain_hangs: !goal.unaided.blocked_evictions().is_empty(),
+            is_cut_short: false,
+        }
     }
 
-    /// The least is the best.
-    fn standing(&self) -> (bool, isize, i64) {
-        (!self.proof.is_sound(), -(self.placed.values().sum::<usize>() as isize), self.price)
+    /// The least is the best. At one price, a quota is rather left as it is.
+    fn standing(&self) -> (bool, isize, i64, usize) {
+        let placed: usize = self.placed.values().sum();
+        let price = self.operations().map(price).fold(0, i64::saturating_add);
+        let raises = self.operations().filter(|each| matches!(each, Operation::RaiseQuota { .. })).count();
+        (!self.proof.is_sound(), -(placed as isize), price, raises)
     }
 }
 
-/// A copy of each kind of node that the pods can tell apart, and larger ones for those that no copy could take.
-fn offered(forecast: &Forecast<'_>, options: Vec<&PlanOptions>, corrections: &[Operation]) -> Vec<Machine> {
-    let barred: BTreeSet<_> =
-        options.iter().flat_map(|options| &options.not_to_copy).chain(&forecast.change.lost).collect();
-    // Nodes of the kind that is being drained may be added, but not in a zone that is being emptied.
-    let emptied = emptied_zones(forecast);
-    let is_offered = |node: &crate::cluster::NodeInfo| {
-        !barred.contains(&node.name)
-            && !node.labels().get(crate::k8s::ZONE_LABEL).is_some_and(|zone| emptied.contains(zone))
-    };
-    let mut corrected = Fork::new(&forecast.end.cluster);
-    corrected.run(corrections, &Steps::new(STEPS_TO_PROVISION)).ok();
-    let waiting = &corrected.cluster.waiting;
-    let pods = waiting.groups().flat_map(|(class, _)| waiting.alike(class).take(4)).map(|pod| &**pod);
-    let pods = pods.chain(forecast.workloads.values().map(|lacking| &lacking.example)).collect_vec();
-    let cluster = &forecast.end.cluster;
-    let copies = machines(cluster, cluster.nodes.iter().map(|node| node.machine_type).enumerate(), is_offered, &pods);
-    copies.into_iter().chain(options.iter().flat_map(|options| options.larger.clone())).collect()
+/// What costs no node: moving other pods, or letting a rollout stop an old pod first.
+fn alternative_for(goal: &Goal<'_>, problem: &Problem) -> Option<Step> {
+    let options = problem.found.options.as_ref();
+    if options.is_some_and(|options| options.correction.is_some()) {
+        return None;
+    }
+    let (owner, cluster) = (problem.owner(), &goal.unaided.cluster);
+    let deployment = cluster.workload(owner).filter(|_| owner.known_kind() == Some(Kind::Deployment));
+    let is_rolling = problem.impact.hangs() || options.is_some_and(|options| options.is_blocked_by_own_rollout);
+    if is_rolling && deployment.is_some_and(|deployment| deployment.pods_allowed_to_leave() == 0) {
+        return Some((Action::ChangeRollout, vec![Operation::AllowUnavailable { deployment: owner.clone(), pods: 1 }]));
+    }
+    options.filter(|options| !options.moves.is_empty()).map(|options| (Action::FreeCapacity, options.moves.clone()))
 }
 
-/// The zones of which every node is drained or lost, if there are others.
-fn emptied_zones<'a>(forecast: &Forecast<'a>) -> BTreeSet<&'a crate::k8s::Str> {
-    let leaving: BTreeSet<_> = forecast.change.drained.iter().chain(&forecast.change.lost).collect();
-    let zones = forecast
-        .base
-        .nodes
-        .iter()
-        .filter_map(|node| Some((node.labels().get(crate::k8s::ZONE_LABEL)?, leaving.contains(&node.name))));
-    let zones = zones.into_group_map();
-    // Draining a zone's only node is maintenance of that node.
-    let emptied = zones
-        .iter()
-        .filter(|(_, nodes)| nodes.len() > 1 && nodes.iter().all(|is_leaving| *is_leaving))
-        .map(|(zone, _)| *zone);
-    emptied.filter(|_| zones.len() > 1).collect()
+fn correction_for(goal: &Goal<'_>, problem: &Problem) -> Option<Step> {
+    let (action, mut operations) = problem.found.options.as_ref()?.correction.clone()?;
+    operations.retain(|operation| operation.is_possible_in(goal.base));
+    Fork::new(problem.unplaced()?.1).run(&operations, &Steps::new(goal.steps)).ok()?;
+    // A custom resource of a release is edited itself, and not the ReplicaSet that it would make.
+    for operation in operations.iter_mut().filter(|_| goal.scenario.release().is_some()) {
+        if let (Operation::EditTemplate { owner, .. }, None) = (operation, problem.owner().known_kind()) {
+            owner.clone_from(problem.owner());
+        }
+    }
+    Some((action, operations))
+}
+
+fn flat(list: &[Step]) -> Vec<Operation> {
+    list.iter().flat_map(|(_, operations)| operations.clone()).collect()
 }
 
 /// Two workloads that each need one node enlarged need it enlarged for both.

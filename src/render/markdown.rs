@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::text::is_unprintable;
+use crate::{api::Remedy, text::is_unprintable};
 
 /// One line, for a paragraph, a heading, a list item or a table's cell.
 ///
@@ -30,6 +30,18 @@ pub fn code_block(lines: &str) -> String {
     let lines = printable(&anstream::adapter::strip_str(lines).to_string());
     let fence = "`".repeat(3.max(longest_run_of_ticks(&lines) + 1));
     format!("{fence}\n{}\n{fence}\n", lines.trim_end())
+}
+
+/// A titled list of remedies, each with its command. Empty if there is none.
+pub fn remedies(title: &str, remedies: &[Remedy]) -> String {
+    let blocks = remedies.iter().map(|each| remedy(&each.description, each));
+    (!remedies.is_empty()).then(|| format!("{title}\n")).into_iter().chain(blocks).join("\n")
+}
+
+pub fn remedy(description: &str, remedy: &Remedy) -> String {
+    let cost = if remedy.cost.is_empty() { String::new() } else { format!(" Cost: {}", text(&remedy.cost)) };
+    let command = if remedy.command.is_empty() { String::new() } else { format!("\n{}", code_block(&remedy.command)) };
+    format!("**{}:** {}{cost}\n{command}", if remedy.verified { "Verified" } else { "Advice" }, text(description))
 }
 
 fn is_plain(word: &str, starts_line: bool) -> bool {

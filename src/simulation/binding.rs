@@ -58,8 +58,7 @@ impl Binding {
 }
 
 impl Fork {
-    /// The pod counts as ready from here on.
-    pub(super) fn bind(&mut self, waiting: &Pod, Binding { pod, workload, claims, .. }: Binding) {
+    pub(super) fn bind(&mut self, waiting: &Arc<Pod>, Binding { pod, workload, claims, .. }: Binding) {
         for object in claims {
             self.cluster.apply(object);
         }
@@ -68,8 +67,11 @@ impl Fork {
         if *count == 1 {
             self.wake_controller(waiting);
         }
-        self.budgets.count(&self.cluster, &pod, 1);
-        self.cluster.place(pod);
+        // The room that a preemption made is the preemptor's alone.
+        if waiting.status.nominated_node_name != pod.node {
+            self.history.bound.push_back((Arc::clone(waiting), pod.node.clone()));
+        }
+        self.start(pod);
     }
 }
 

@@ -7,19 +7,28 @@ use crate::{
     k8s::{Key, PodDisruptionBudget, Str},
 };
 
-/// By budget: its healthy pods less those that it must keep. Read from the budget when it is first touched.
+/// Each is read from the cluster when it is first touched.
 #[derive(Clone, Default)]
-pub struct Budgets(OrdMap<Key, i64>);
+pub struct Budgets(OrdMap<Key, BudgetCounts>);
 
-/// Why the API server refuses an eviction.
+/// As in a budget's status.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BudgetCounts {
+    pub name: Str,
+    pub healthy: i64,
+    pub desired: i64,
+    pub expected: i64,
+}
+
+/// Why a drain does not get a pod off its node.
 #[derive(Clone, Debug, PartialEq)]
 pub enum EvictionBlocked {
-    /// `is_never_met` if it would allow none even with every pod ready.
-    Budget {
-        name: Str,
-        is_never_met: bool,
-    },
+    Budget(BudgetCounts),
     TwoBudgets(Str, Str),
+    /// It is evicted, and no kubelet confirms that it has gone.
+    SilentNode,
+    /// It tolerates the cordon, and its replacement lands on the same node.
+    ComesBack,
 }
 
 pub fn budgets_over<'a>(cluster: &'a Cluster, pod: &'a SharedPodInfo) -> impl Iterator<Item = &'a PodDisruptionBudget> {
@@ -29,71 +38,78 @@ pub fn budgets_over<'a>(cluster: &'a Cluster, pod: &'a SharedPodInfo) -> impl It
 impl Budgets {
     /// As the eviction API decides.
     pub fn check_eviction(&self, cluster: &Cluster, pod: &PodInfo) -> Result<(), EvictionBlocked> {
-        if pod.detail.as_ref().is_some_and(|detail| detail.is_pending) {
+        if pod.is_starting() {
             return Ok(());
         }
         let mut budgets = budgets_over(cluster, &pod.shared);
         let Some(budget) = budgets.next() else { return Ok(()) };
-        let name = budget.metadata.name.clone();
         if let Some(second) = budgets.next() {
-            return Err(EvictionBlocked::TwoBudgets(name, second.metadata.name.clone()));
+            return Err(EvictionBlocked::TwoBudgets(budget.metadata.name.clone(), second.metadata.name.clone()));
         }
-        let margin = self.margin(cluster, budget);
-        let is_spared = !pod.is_ready && (budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow" || margin >= 0);
-        if margin > 0 || is_spared {
+        let counts = self.counts(cluster, budget);
+        let lets_unready_go = budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+            || (counts.healthy >= counts.desired && counts.desired > 0);
+        if counts.healthy > counts.desired || (!pod.is_ready && lets_unready_go) {
             return Ok(());
         }
-        let is_never_met = Census::of(cluster, budget).is_some_and(|census| census.kept >= census.expected);
-        Err(EvictionBlocked::Budget { name, is_never_met })
+        Err(EvictionBlocked::Budget(counts))
     }
 
     /// Call it before the pod comes or goes in the cluster. Returns the budgets that are then below their minimum.
     pub fn count(&mut self, cluster: &Cluster, pod: &PodInfo, change: i64) -> Vec<Key> {
         let mut broken = Vec::new();
         for budget in budgets_over(cluster, &pod.shared).filter(|_| pod.is_ready) {
-            let margin = self.margin(cluster, budget) + change;
-            self.0.insert(budget.metadata.key(), margin);
-            broken.extend((margin < 0).then(|| budget.metadata.key()));
+            let mut counts = self.counts(cluster, budget);
+            counts.healthy += change;
+            broken.extend((counts.healthy < counts.desired).then(|| budget.metadata.key()));
+            self.0.insert(budget.metadata.key(), counts);
         }
         broken
     }
 
-    fn margin(&self, cluster: &Cluster, budget: &PodDisruptionBudget) -> i64 {
-        let status = &budget.status;
-        let counted = || Census::of(cluster, budget).map(|census| census.ready as i64 - census.kept as i64);
-        self.0.get(&budget.metadata.key()).copied().unwrap_or_else(|| {
-            match status.current_healthy.zip(status.desired_healthy) {
-                _ if status.disruptions_allowed > 0 => status.disruptions_allowed.into(),
-                Some((healthy, desired)) => (i64::from(healthy) - i64::from(desired)).min(0),
-                // One from a manifest has no status yet.
-                None => counted().filter(|_| budget.metadata.uid.is_empty()).unwrap_or(0),
-            }
-        })
+    fn counts(&self, cluster: &Cluster, budget: &PodDisruptionBudget) -> BudgetCounts {
+        self.0.get(&budget.metadata.key()).cloned().unwrap_or_else(|| BudgetCounts::of(cluster, budget))
     }
 }
 
-/// A budget's terms, applied to the pods that it selects.
-struct Census {
-    expected: usize,
-    ready: usize,
-    kept: usize,
-}
+impl BudgetCounts {
+    /// By its status. One from a manifest has none yet, and an older snapshot has only a part.
+    pub fn of(cluster: &Cluster, budget: &PodDisruptionBudget) -> Self {
+        let (name, status) = (budget.metadata.name.clone(), &budget.status);
+        let allowed = i64::from(status.disruptions_allowed);
+        let Some((healthy, desired)) = status.current_healthy.zip(status.desired_healthy) else {
+            let counted = Self::by_terms(cluster, budget);
+            let is_new = budget.metadata.uid.is_empty() && allowed == 0;
+            return if is_new { counted } else { Self { desired: counted.healthy - allowed, ..counted } };
+        };
+        let (healthy, desired) = (i64::from(healthy), i64::from(desired));
+        let expected = status.expected_pods.map_or_else(|| Self::by_terms(cluster, budget).expected, i64::from);
+        // The controller allows nothing where it cannot count, whatever its other numbers say.
+        let desired = if allowed > 0 { healthy - allowed } else { desired.max(healthy) };
+        Self { name, healthy, desired, expected }
+    }
 
-impl Census {
-    /// `None` if the terms are unknown.
-    fn of(cluster: &Cluster, budget: &PodDisruptionBudget) -> Option<Self> {
-        let namespace = &budget.metadata.namespace;
-        let selector = budget.spec.selector.as_ref()?;
+    /// Whether it allows no eviction even with every pod ready.
+    pub fn allows_nothing(&self) -> bool {
+        self.desired >= self.expected
+    }
+
+    /// By its spec and the pods that there are.
+    pub fn by_terms(cluster: &Cluster, budget: &PodDisruptionBudget) -> Self {
+        let (namespace, spec) = (&budget.metadata.namespace, &budget.spec);
         let replicas = cluster.placed.replicas_in(namespace).filter(|(shared, _)| selects(budget, shared));
         let placed: Vec<_> =
             replicas.flat_map(|(_, pods)| pods).filter(|pod| pod.deletion_timestamp.is_none()).collect();
-        let waiting = cluster.waiting.within(namespace).filter(|pod| selector.matches(&pod.metadata.labels));
+        let is_selected = |labels| spec.selector.as_ref().is_some_and(|selector| selector.matches(labels));
+        let waiting = cluster.waiting.within(namespace).filter(|pod| is_selected(&pod.metadata.labels));
         let expected = placed.len() + waiting.count();
-        let kept = match (&budget.spec.min_available, &budget.spec.max_unavailable) {
+        let desired = match (&spec.min_available, &spec.max_unavailable) {
             (Some(least), _) => least.rounded_up(expected),
-            (None, most) => expected.saturating_sub(most.as_ref()?.rounded_up(expected)),
+            (None, Some(most)) => expected.saturating_sub(most.rounded_up(expected)),
+            (None, None) => expected,
         };
-        Some(Self { expected, ready: placed.iter().filter(|pod| pod.is_ready).count(), kept })
+        let healthy = placed.iter().filter(|pod| pod.is_ready).count() as i64;
+        Self { name: budget.metadata.name.clone(), healthy, desired: desired as i64, expected: expected as i64 }
     }
 }
 

@@ -2,7 +2,11 @@
 
 use smol_str::format_smolstr;
 
-use crate::{cluster::Cluster, k8s::*, scheduler::Mismatch};
+use crate::{
+    cluster::{Cluster, Refusal},
+    k8s::*,
+    scheduler::Mismatch,
+};
 
 /// Named by a claim whose default class is unknown, so that the analysis asks for the classes.
 const UNREAD_DEFAULT_CLASS: &str = "(default)";
@@ -12,18 +16,32 @@ pub fn create_for_hypothetical_pods(cluster: &mut Cluster) {
     let planned: Vec<Pod> =
         cluster.waiting.values().filter(|pod| pod.is_hypothetical()).map(|pod| Pod::clone(pod)).collect();
     for mut pod in planned {
-        create(cluster, &mut pod, &[]);
+        // A claim that is refused is missing, and the pod's diagnosis says so.
+        create(cluster, &mut pod, &[]).ok();
         cluster.apply(Object::Pod(Box::new(pod)));
     }
 }
 
+/// The names of the volume claims that the pod mounts.
+pub fn claims_of(pod: &Pod) -> Vec<Str> {
+    pod.spec.volumes.iter().filter_map(|volume| volume.claim_name(&pod.metadata.name)).collect()
+}
+
+/// Tries again those of the refused claims that the pod mounts.
+pub fn create_mounted(cluster: &mut Cluster, pod: &Pod, refused: &[PersistentVolumeClaim]) -> Result<(), Refusal> {
+    let is_mounted = |claim: &&PersistentVolumeClaim| {
+        claim.metadata.namespace == pod.metadata.namespace && claims_of(pod).contains(&claim.metadata.name)
+    };
+    refused.iter().filter(is_mounted).try_for_each(|claim| create_volume_claim(cluster, claim.metadata.key(), claim))
+}
+
 /// `templates` are a StatefulSet's. Claims that exist already are kept, with their volumes.
-pub fn create(cluster: &mut Cluster, pod: &mut Pod, templates: &[PersistentVolumeClaim]) {
+pub fn create(cluster: &mut Cluster, pod: &mut Pod, templates: &[PersistentVolumeClaim]) -> Result<(), Refusal> {
     let Pod { metadata: owner, spec, status } = pod;
     for template in templates {
         let (name, claim_name) =
             (template.metadata.name.clone(), format_smolstr!("{}-{}", template.metadata.name, owner.name));
-        create_volume_claim(cluster, Key::new(&owner.namespace, &claim_name), template);
+        create_volume_claim(cluster, Key::new(&owner.namespace, &claim_name), template)?;
         spec.volumes.retain(|volume| volume.name != name);
         spec.volumes.push(Volume {
             name,
@@ -33,7 +51,7 @@ pub fn create(cluster: &mut Cluster, pod: &mut Pod, templates: &[PersistentVolum
     }
     for volume in &spec.volumes {
         if let (Some(source), Some(name)) = (&volume.ephemeral, volume.claim_name(&owner.name)) {
-            create_volume_claim(cluster, Key::new(&owner.namespace, &name), &source.volume_claim_template);
+            create_volume_claim(cluster, Key::new(&owner.namespace, &name), &source.volume_claim_template)?;
         }
     }
     for entry in &spec.resource_claims {
@@ -47,26 +65,34 @@ pub fn create(cluster: &mut Cluster, pod: &mut Pod, templates: &[PersistentVolum
             PodResourceClaim { name: entry.name.clone(), resource_claim_name: name, ..PodResourceClaim::default() };
         status.resource_claim_statuses.push(made);
     }
+    Ok(())
 }
 
-fn create_volume_claim(cluster: &mut Cluster, key: Key, template: &PersistentVolumeClaim) {
+/// Leaves a claim that exists as it is.
+pub fn create_volume_claim(cluster: &mut Cluster, key: Key, template: &PersistentVolumeClaim) -> Result<(), Refusal> {
     if cluster.volume_claims.get(&key).is_none() {
         let metadata = Meta { name: key.name, namespace: key.namespace, ..template.metadata.clone() };
-        let mut claim =
-            PersistentVolumeClaim { metadata, spec: template.spec.clone(), ..PersistentVolumeClaim::default() };
-        admit(cluster, &mut claim);
+        let mut claim = PersistentVolumeClaim { metadata, ..template.clone() };
+        give_default_class(cluster, &mut claim);
+        cluster.admit_claim(&claim)?;
+        bind_without_class(cluster, &mut claim);
         cluster.apply(Object::PersistentVolumeClaim(Box::new(claim)));
     }
+    Ok(())
 }
 
-/// Gives a claim that names no class the newest default one, and binds one that has no StorageClass to wait for.
-pub fn admit(cluster: &mut Cluster, claim: &mut PersistentVolumeClaim) {
+/// The newest default one, for a claim that names none.
+fn give_default_class(cluster: &Cluster, claim: &mut PersistentVolumeClaim) {
     if claim.spec.storage_class_name.is_none() && claim.class().is_none() {
         let defaults = cluster.storage_classes.iter().filter(|class| class.is_default());
         let newest = defaults.max_by_key(|class| class.metadata.creation_timestamp.unwrap_or(jiff::Timestamp::MAX));
         let unread = cluster.coverage.lack(Kind::StorageClass, "").map(|_| Str::new_static(UNREAD_DEFAULT_CLASS));
         claim.spec.storage_class_name = newest.map(|class| class.metadata.name.clone()).or(unread);
     }
+}
+
+/// A claim that has no StorageClass to wait for is bound at once.
+fn bind_without_class(cluster: &mut Cluster, claim: &mut PersistentVolumeClaim) {
     let class = claim.class().cloned().unwrap_or_default();
     if claim.spec.volume_name.is_empty() && cluster.storage_classes.named(&class).is_none() {
         let suits =

@@ -13,10 +13,12 @@ use self::members::Member;
 use super::{
     Departure, Fork, Victim,
     fork::Controller,
-    new_pods::{adopt, from_template, recreated, revise, unique_name},
+    new_pods::{adopt, from_template, has_replica_sets, revise, unique_name},
+    template_owner,
+    templates::next_like,
 };
 use crate::{
-    cluster::{Cluster, Owner},
+    cluster::{Cluster, Owner, PodInfo},
     k8s::{Kind, Meta, Object, Pod, Str, Workload, WorkloadSpec, annotation},
     scheduler::Steps,
 };
@@ -36,16 +38,12 @@ pub struct Progress {
     /// The placed pods of the current template, and those of earlier ones that have yet to be replaced.
     pub updated: usize,
     pub outdated: usize,
+    pub waiting: usize,
+    /// A placed pod that is not ready, which a StatefulSet's or DaemonSet's next step may wait for.
+    pub unready: Option<Arc<PodInfo>>,
     pub last_made: Option<Pod>,
     /// The next pod, which waits for a node or is refused at admission.
     pub next: Option<Pod>,
-}
-
-/// The nearest owner that holds the pod's template and acts on a change to it: a Deployment, not its ReplicaSet.
-pub fn template_owner(cluster: &Cluster, pod: &Pod) -> Option<Owner> {
-    let mut owners = cluster.owners_of(pod).into_iter();
-    let first = owners.next().filter(|owner| owner.known_kind().is_some_and(Kind::makes_pods))?;
-    Some(owners.next().filter(|above| above.known_kind() == Some(Kind::Deployment)).unwrap_or(first))
 }
 
 impl Progress {
@@ -58,7 +56,7 @@ impl Fork {
     /// Gives the workload a new template, whose pods look like `model`.
     pub(super) fn roll_out(&mut self, owner: &Owner, mut model: Pod) {
         revise(&mut model, owner, self.next_serial());
-        if owner.known_kind() == Some(Kind::Deployment) {
+        if has_replica_sets(owner) {
             self.add_replica_set(owner, &mut model);
         }
         self.start_controller(owner, model);
@@ -68,19 +66,34 @@ impl Fork {
     fn add_replica_set(&mut self, deployment: &Owner, model: &mut Pod) {
         let newest = replica_sets(&self.cluster, deployment).filter_map(revision).max().unwrap_or(0);
         let metadata = Meta {
-            name: format_smolstr!("{}-simulated-{}", deployment.key.name, self.next_serial()),
+            name: format_smolstr!("{}-simulated-{}", deployment.key.name, newest.saturating_add(1)),
             annotations: [(annotation::REVISION.into(), newest.saturating_add(1).to_smolstr())].into_iter().collect(),
             ..model.metadata.clone()
         };
         adopt(model, &Owner::of_kind(Kind::ReplicaSet, metadata.key()));
-        let template = self.cluster.workload(deployment).and_then(|known| known.spec.template.clone());
+        let template = self.workload(deployment).and_then(|known| known.spec.template.clone());
         let spec = WorkloadSpec { template, ..WorkloadSpec::default() };
         self.cluster.apply(Object::ReplicaSet(Box::new(Workload { metadata, spec, ..Workload::default() })));
     }
 
+    /// The model has no place for a custom resource, so its controller keeps it.
+    pub(super) fn add_custom_controller(&mut self, owner: &Owner, workload: Workload) {
+        let (workload, model) = (Arc::new(workload), Arc::default());
+        self.controllers.insert(owner.clone(), Controller { workload, model, last_made: None, refused: None });
+    }
+
+    fn workload(&self, owner: &Owner) -> Option<&Workload> {
+        self.cluster.workload(owner).or_else(|| Some(&self.controllers.get(owner)?.workload))
+    }
+
+    pub(super) fn a_placed_pod_of(&self, owner: &Owner) -> Option<Arc<PodInfo>> {
+        let members = members::of(&self.cluster, owner, &Pod::default());
+        members.iter().find(|member| member.is_ready())?.placed().cloned()
+    }
+
     /// `model` is of the current template. A workload that was not read is taken to want the pods that it has.
     pub(super) fn start_controller(&mut self, owner: &Owner, model: Pod) {
-        let workload = self.cluster.workload(owner).cloned().unwrap_or_else(|| {
+        let workload = self.workload(owner).cloned().unwrap_or_else(|| {
             let members = members::of(&self.cluster, owner, &model);
             let mut workload = Workload::default();
             workload.spec.replicas = Some(members.iter().filter(|member| !member.is_terminating()).count() as u32);
@@ -111,7 +124,9 @@ impl Fork {
 
     /// `None` for a workload that no change has set in motion.
     pub fn progress(&self, owner: &Owner) -> Option<Progress> {
-        let Controller { workload, model, last_made, refused } = self.controllers.get(owner)?;
+        let Some(Controller { workload, model, last_made, refused }) = self.controllers.get(owner) else {
+            return self.progress_of_bare_pod(owner);
+        };
         let mut members = members::of(&self.cluster, owner, model);
         members.retain(|member| !member.is_terminating());
         let is_due = |member: &&Member| member.is_current || !is_held_back(workload, member);
@@ -119,13 +134,30 @@ impl Fork {
         let outdated = placed().filter(is_due).filter(|member| !member.is_current).count();
         let waiting = members.iter().filter_map(|member| Some((!member.is_current, member.waiting()?)));
         let waiting = waiting.min_by_key(|(is_old, pod)| (*is_old, self.made.get(&pod.metadata.key())));
-        let refused = refused.as_deref().filter(|_| waiting.is_none());
+        let refused = refused.as_ref().map(|(pod, _)| &**pod).filter(|_| waiting.is_none());
         Some(Progress {
             wanted: wanted_pods(&self.cluster, owner, workload, model),
             updated: placed().count() - outdated,
             outdated,
+            waiting: members.iter().filter(|member| member.waiting().is_some()).count(),
+            unready: placed().find(|member| !member.is_ready()).and_then(Member::placed).cloned(),
             last_made: last_made.as_deref().cloned(),
             next: waiting.map(|(_, pod)| Pod::clone(pod)).or_else(|| refused.cloned()),
+        })
+    }
+
+    fn progress_of_bare_pod(&self, owner: &Owner) -> Option<Progress> {
+        self.history.goals.get(owner).filter(|_| owner.known_kind() == Some(Kind::Pod))?;
+        let is_it = |pod: &&Arc<Pod>| pod.metadata.key() == owner.key;
+        let refused = self.under_way.successors.iter().map(|(pod, _)| pod);
+        let next = self.cluster.waiting.get(&owner.key).into_iter().chain(refused).find(is_it);
+        let placed = self.cluster.placed.get(&owner.key);
+        Some(Progress {
+            wanted: 1,
+            updated: placed.is_some().into(),
+            last_made: placed.map(|pod| super::new_pods::recreated(&pod.to_pod())),
+            next: next.map(|pod| Pod::clone(pod)),
+            ..Progress::default()
         })
     }
 
@@ -148,14 +180,19 @@ impl Fork {
         let mut has_acted = false;
         let mut controllers: Vec<_> = self.controllers.clone().into_iter().collect();
         controllers.sort_by_key(|(_, controller)| super::new_pods::revision_serial(&controller.model));
+        self.course.shuffle(&mut controllers);
         for (owner, Controller { workload, model, .. }) in controllers {
             let members = members::of(&self.cluster, &owner, &model);
             steps.spend(10 + members.len());
             let moves = match owner.known_kind() {
                 Some(Kind::StatefulSet) => stateful_set::moves(&owner, &workload, &model, members),
                 Some(Kind::DaemonSet) => daemon_set::moves(&self.cluster, &workload, &model, members),
-                kind => deployment::moves(kind == Some(Kind::Deployment), &workload, &model, members, self.order),
+                _ => deployment::moves(has_replica_sets(&owner), &workload, &model, members, &mut self.course),
             };
+            let is_refused = self.controllers.get(&owner).is_some_and(|controller| controller.refused.is_some());
+            if !moves.is_empty() && !is_refused && self.course.delays() {
+                continue;
+            }
             let (mut refused, mut last_made) = (None, None);
             for next in moves.into_iter().take_while(|_| steps.spend(STEPS_PER_MOVE)) {
                 match next {
@@ -165,8 +202,8 @@ impl Fork {
                         if owner.known_kind() != Some(Kind::StatefulSet) {
                             pod.metadata.name = unique_name(&owner.key.name, self.next_serial());
                         }
-                        if self.create(Pod::clone(&pod), &workload.spec.volume_claim_templates).is_err() {
-                            refused = Some(Arc::from(pod));
+                        if let Err(refusal) = self.create(Pod::clone(&pod), &workload.spec.volume_claim_templates) {
+                            refused = Some((Arc::from(pod), refusal));
                             continue;
                         }
                         last_made = self.cluster.waiting.get(&pod.metadata.key()).cloned();
@@ -229,8 +266,18 @@ fn is_rolling(cluster: &Cluster, deployment: &Owner) -> bool {
     replica_sets(cluster, deployment).filter(|set| set.wanted_pods() > 0).count() > 1
 }
 
-/// A pod of the workload's current template. One that exists also has what webhooks add.
-pub(super) fn current_model(cluster: &Cluster, owner: &Owner) -> Option<Pod> {
+/// What the next pod of the workload's current template looks like.
+pub fn current_model(cluster: &Cluster, owner: &Owner) -> Option<Pod> {
+    if let Some(example) = current_pod(cluster, owner) {
+        return Some(next_like(cluster, &example));
+    }
+    let mut model = from_template(owner, cluster.workload(owner).filter(|workload| workload.template().is_some())?);
+    revise(&mut model, owner, 0);
+    Some(model)
+}
+
+/// A pod of the workload's current template, which shows what admission adds.
+pub(super) fn current_pod(cluster: &Cluster, owner: &Owner) -> Option<Pod> {
     let workload = cluster.workload(owner);
     let newest_set = replica_sets(cluster, owner).max_by_key(|set| (revision(set), set.metadata.creation_timestamp));
     let hash = workload.map(|workload| &workload.status.update_revision).filter(|hash| !hash.is_empty());
@@ -242,10 +289,5 @@ pub(super) fn current_model(cluster: &Cluster, owner: &Owner) -> Option<Pod> {
     let mut members = members::of(cluster, owner, &Pod::default());
     // In a rollout that hangs, the pod that waits is the new one.
     members.sort_by_key(|member| member.waiting().is_none());
-    let example = members.iter().map(Member::to_pod).find(is_current);
-    example.as_ref().map(recreated).or_else(|| {
-        let mut model = from_template(owner, workload.filter(|workload| workload.template().is_some())?);
-        revise(&mut model, owner, 0);
-        Some(model)
-    })
+    members.iter().map(Member::to_pod).find(is_current)
 }

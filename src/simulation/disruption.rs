@@ -1,20 +1,20 @@
-//! Pods that lose their node: evictions, drains and outages, and the pods that take their place.
+//! Pods that lose their node, and the pods that take their place.
 
 use std::{mem, sync::Arc};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Departure, Displaced, EvictionBlocked, Fork, claims,
-    controllers::template_owner,
-    new_pods::{recreated, unique_name},
+    Departure, Displaced, Fork, Operator, claims, is_counted, new_pods::unique_name, owner_of_placed, template_owner,
+    templates::next_like,
 };
 use crate::{
-    cluster::{Cluster, PodInfo, SharedPodInfo},
-    k8s::{Condition, Key, Kind, Pod, Quantity, Str, Taint},
+    cluster::{Cluster, Owner, PodInfo, SharedPodInfo},
+    k8s::{Key, Kind, OnDisruption, Pod, Quantity, Str, Workload},
 };
 
-const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
+/// A kubelet may take this long past a grace period to report that the pod has gone.
+const SLOW_TERMINATION: SignedDuration = SignedDuration::from_mins(1);
 
 /// What follows a pod that is taken away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub enum Successor {
     /// A new pod under a new name, at once.
     Replica,
     /// The same name, once the old pod is gone.
-    Namesake,
+    SameName,
     /// A Job's next try, which starts from the beginning.
     Retry,
     /// Its owner is of a kind that podfit does not read. Most make the pod again.
@@ -31,99 +31,124 @@ pub enum Successor {
     None,
 }
 
+/// Why a pod that went is not made again.
+#[derive(Clone, Debug, PartialEq)]
+pub enum NotReplaced {
+    NoOwner,
+    JobFails,
+    /// Its controller waits until it has gone, which no kubelet confirms.
+    NeverGoes,
+    /// It tolerates a silent node for ever.
+    Tolerates,
+    /// So many of its zone's nodes are down that the node controller evicts nothing.
+    EvictionsHalted {
+        down: usize,
+        nodes: usize,
+    },
+}
+
 pub fn successor_of(cluster: &Cluster, pod: &SharedPodInfo) -> Successor {
-    let owners = cluster.owners(&pod.namespace, &pod.labels, pod.owner.as_ref());
-    let Some(owner) = owners.first() else { return Successor::None };
+    let Some(reference) = &pod.owner else { return Successor::None };
+    let owner = Owner::of_reference(&pod.namespace, reference);
     match owner.known_kind() {
         _ if owner.kind == "ReplicationController" => Successor::Replica,
         Some(Kind::Deployment | Kind::ReplicaSet) => Successor::Replica,
-        Some(Kind::StatefulSet | Kind::DaemonSet) => Successor::Namesake,
-        Some(Kind::Job) if cluster.workload(owner).is_some_and(|job| job.tries_left() == 0) => Successor::None,
+        Some(Kind::StatefulSet | Kind::DaemonSet) => Successor::SameName,
+        Some(Kind::Job) if cluster.workload(&owner).is_some_and(|job| fails_after(job, 1)) => Successor::None,
         Some(Kind::Job | Kind::CronJob) => Successor::Retry,
         Some(Kind::Node) => Successor::None,
         _ => Successor::Unknown,
     }
 }
 
+fn fails_after(job: &Workload, disruptions: usize) -> bool {
+    match job.on_disruption() {
+        OnDisruption::Ignore => false,
+        OnDisruption::Count => disruptions > job.tries_left(),
+        OnDisruption::FailJob => disruptions > 0,
+    }
+}
+
+fn job_of<'a>(cluster: &'a Cluster, pod: &SharedPodInfo) -> Option<&'a Workload> {
+    let owner = Owner::of_reference(&pod.namespace, pod.owner.as_ref()?);
+    cluster.workload(&owner).filter(|_| owner.known_kind() == Some(Kind::Job))
+}
+
 impl Fork {
-    /// Starts `kubectl drain --ignore-daemonsets --delete-emptydir-data --force`. It goes on whenever the fork settles.
-    pub fn drain(&mut self, nodes: &[Str]) {
-        for name in nodes {
-            self.set_cordon(name, true);
-            let pods = self.cluster.nodes.named(name).into_iter().flat_map(|node| node.pods.iter());
-            let leaving = pods.filter(|pod| !pod.shared.is_daemon && pod.deletion_timestamp.is_none());
-            self.disruptions.draining.extend(leaving.cloned());
-        }
-        if self.order.takes_last() {
-            self.disruptions.draining.reverse();
-        }
+    /// The pods that are terminating, and not overdue, go when the fork next settles.
+    pub fn let_terminating_pods_go(&mut self) {
+        let cluster = &self.cluster;
+        let is_on_time = |pod: &&Arc<PodInfo>| {
+            pod.deletion_timestamp.is_some_and(|due| cluster.now.duration_since(due) <= SLOW_TERMINATION)
+        };
+        let leaving = cluster.placed.unsettled().filter(is_on_time).filter(|pod| !self.is_on_silent_node(pod));
+        self.under_way.leaving = leaving.cloned().collect();
     }
 
-    /// The pods on which a drain hangs.
-    pub fn blocked_evictions(&self) -> impl Iterator<Item = (&Arc<PodInfo>, EvictionBlocked)> {
-        let staying = self.disruptions.draining.iter();
-        staying.filter_map(|pod| Some((pod, self.budgets.check_eviction(&self.cluster, pod).err()?)))
-    }
-
-    /// Once the fork has settled: the replacements and bare pods that admission refuses.
-    pub fn refused(&self) -> impl Iterator<Item = &Pod> {
-        self.disruptions.successors.iter()
-    }
-
-    /// The nodes go silent. Their pods are marked for deletion, which no kubelet ever confirms.
-    pub fn lose(&mut self, nodes: &[Str]) {
-        let taints = ["NoSchedule", "NoExecute"]
-            .map(|effect| Taint { effect: effect.into(), ..Taint::no_schedule(UNREACHABLE_TAINT) });
-        for name in nodes {
-            self.change_node(name, |node| {
-                node.spec.taints.retain(|taint| taint.key != UNREACHABLE_TAINT);
-                node.spec.taints.extend(taints.clone());
-                node.status.conditions =
-                    vec![Condition { r#type: "Ready".into(), status: "Unknown".into(), ..Condition::default() }];
-            });
-        }
-        for name in nodes {
-            let pods = self.cluster.nodes.named(name).map(|node| node.pods.clone()).unwrap_or_default();
-            for pod in pods.iter().filter(|pod| !pod.shared.is_daemon && pod.deletion_timestamp.is_none()) {
-                let mut tolerations =
-                    pod.shared.spec.tolerations.iter().filter(|each| each.covers(&taints[1])).peekable();
-                let stays_bound =
-                    tolerations.peek().is_some() && tolerations.all(|each| each.toleration_seconds.is_none());
-                self.displace(pod, Departure::Lost, !stays_bound);
-                // A quota stops counting a pod once its grace period is over.
-                if !stays_bound {
-                    self.cluster.update_quotas(&pod.shared.namespace, &pod.shared.spec, Quantity::minus);
-                    self.order_successor(pod, &[Successor::Replica, Successor::Retry]);
-                }
-            }
+    pub(super) fn delete_pod_of(&mut self, owner: &Owner, name: &Str) {
+        let named = self.cluster.placed.get(&Key::new(&owner.key.namespace, name)).cloned();
+        if let Some(pod) = named.or_else(|| self.a_placed_pod_of(owner)) {
+            self.terminate(&pod, Departure::Evicted);
         }
     }
 
-    pub fn may_evict(&self, pod: &PodInfo) -> bool {
-        self.budgets.check_eviction(&self.cluster, pod).is_ok()
-    }
-
-    pub(super) fn evict(&mut self, pod: &Arc<PodInfo>) -> Result<(), EvictionBlocked> {
-        self.budgets.check_eviction(&self.cluster, pod)?;
-        self.terminate(pod, Departure::Evicted);
-        Ok(())
-    }
-
-    /// The pod keeps its room until [`Self::finish_terminations`].
+    /// The pod keeps its room until [`Self::finish_terminations`]. On a silent node it keeps it for good.
     pub(super) fn terminate(&mut self, pod: &Arc<PodInfo>, departure: Departure) {
         self.displace(pod, departure, true);
-        self.disruptions.terminating.push(Arc::clone(pod));
-        self.order_successor(pod, &[Successor::Replica]);
+        let (successor, is_silent) = (successor_of(&self.cluster, &pod.shared), self.is_on_silent_node(pod));
+        if is_silent {
+            // A quota stops counting a pod once its grace period is over.
+            self.cluster.update_quotas(&pod.shared.namespace, &pod.shared.spec, Quantity::minus);
+        } else {
+            self.under_way.terminating.push(Arc::clone(pod));
+        }
+
+        let awaits_termination = self.awaits_termination(pod);
+        if departure.is_disruption() {
+            if pod.shared.owner.is_none() {
+                self.note_not_replaced(pod, NotReplaced::NoOwner);
+            } else if is_silent && awaits_termination {
+                // What an unknown owner does about a silent node is a doubt, and no failure.
+                if successor != Successor::Unknown || Operator::of(&self.cluster, &pod.shared).is_some() {
+                    self.note_not_replaced(pod, NotReplaced::NeverGoes);
+                }
+            } else if self.count_against_job(pod) {
+                self.note_not_replaced(pod, NotReplaced::JobFails);
+            }
+        }
+        if !awaits_termination {
+            self.order_successor(pod);
+        }
     }
 
     /// Returns whether any pod went.
     pub(super) fn finish_terminations(&mut self) -> bool {
-        let gone = mem::take(&mut self.disruptions.terminating);
-        for pod in &gone {
+        let mut has_freed = false;
+        for pod in mem::take(&mut self.under_way.leaving) {
+            has_freed = true;
             self.remove_at_once(&pod.key());
-            self.order_successor(pod, &[Successor::Namesake, Successor::Retry, Successor::Unknown]);
+            self.wake_controller(&pod.to_pod());
         }
-        !gone.is_empty()
+        for pod in mem::take(&mut self.under_way.terminating) {
+            if self.course.delays() {
+                self.under_way.terminating.push(pod);
+                continue;
+            }
+            has_freed = true;
+            self.remove_at_once(&pod.key());
+            if self.awaits_termination(&pod) {
+                self.order_successor(&pod);
+            }
+        }
+        has_freed
+    }
+
+    /// For a pod that is terminating on a silent node.
+    pub(super) fn force_delete(&mut self, pod: &Arc<PodInfo>) {
+        self.cluster.remove(Kind::Pod, &pod.key());
+        if self.awaits_termination(pod) {
+            self.order_successor(pod);
+        }
     }
 
     /// Frees all that a placed pod holds. Nothing takes its place.
@@ -137,36 +162,27 @@ impl Fork {
         self.queue.note_room(self.cluster.nodes.named(&pod.node));
     }
 
-    /// Returns whether any pod was evicted.
-    pub(super) fn evict_drained(&mut self) -> bool {
-        let mut draining = mem::take(&mut self.disruptions.draining);
-        let before = draining.len();
-        draining.retain(|pod| self.is_still_there(pod) && self.evict(pod).is_err());
-        self.disruptions.draining = draining;
-        self.disruptions.draining.len() < before
-    }
-
     /// Returns whether any pod was created.
     pub(super) fn create_successors(&mut self) -> bool {
-        let due = mem::take(&mut self.disruptions.successors);
-        let before = due.len();
-        for pod in due {
-            if self.create(pod.clone(), &[]).is_err() {
-                self.disruptions.successors.push(pod);
+        let mut has_created = false;
+        for (pod, refusal) in mem::take(&mut self.under_way.successors) {
+            // A pod that was refused is tried in every round, or the last one might not know why it waits.
+            if refusal.is_none() && self.course.delays() {
+                self.under_way.successors.push((pod, None));
+                continue;
+            }
+            match self.create(Pod::clone(&pod), &[]) {
+                Ok(()) => has_created = true,
+                Err(refusal) => self.under_way.successors.push((pod, Some(refusal))),
             }
         }
-        self.disruptions.successors.len() < before
-    }
-
-    /// It is created when admission allows.
-    pub(super) fn order_pod(&mut self, pod: Pod) {
-        self.disruptions.successors.push(pod);
+        has_created
     }
 
     /// Deletes a pod that has no node, and lets its owner make it again.
     pub(super) fn replace_waiting(&mut self, key: &Key) {
         if let Some(pod) = self.delete_waiting(key) {
-            self.follow(pod);
+            self.follow(&pod);
         }
     }
 
@@ -174,34 +190,72 @@ impl Fork {
         self.cluster.placed.get(&pod.key()).is_some_and(|now| now.node == pod.node && now.deletion_timestamp.is_none())
     }
 
-    fn displace(&mut self, pod: &Arc<PodInfo>, departure: Departure, is_deleted: bool) {
-        let broken = self.budgets.count(&self.cluster, pod, -1);
+    pub(super) fn is_on_silent_node(&self, pod: &PodInfo) -> bool {
+        self.cluster.nodes.named(&pod.node).is_some_and(|node| node.is_silent())
+    }
+
+    /// The pod stops serving.
+    pub(super) fn displace(&mut self, pod: &Arc<PodInfo>, departure: Departure, is_deleted: bool) {
+        let pod = Arc::clone(self.cluster.placed.get(&pod.key()).unwrap_or(pod));
+        let broken = self.budgets.count(&self.cluster, &pod, -1);
         if matches!(departure, Departure::Replaced | Departure::Preempted) {
             self.history.broken_budgets.extend(broken);
         }
-        let workload = self.cluster.workload_id(&pod.to_pod());
-        self.history.displaced.push_back(Displaced { pod: Arc::clone(pod), workload, departure });
+        let (workload, owner) = (self.cluster.workload_id_of_placed(&pod.shared), owner_of_placed(&self.cluster, &pod));
+        let gone = Displaced { pod: Arc::clone(&pod), workload, departure };
+        if pod.is_ready && is_counted(&self.cluster, &pod) {
+            self.history.count_down(owner, &gone);
+        } else if departure.is_disruption() && self.is_failing_by_itself(&pod) {
+            *self.history.unready_gone.entry(owner).or_default() += 1;
+        }
+        self.history.displaced.push_back(gone);
         let deletion_timestamp = is_deleted.then_some(Timestamp::UNIX_EPOCH);
-        self.cluster.place(Arc::new(PodInfo { deletion_timestamp, is_ready: false, ..PodInfo::clone(pod) }));
+        self.cluster.place(Arc::new(PodInfo { deletion_timestamp, is_ready: false, ..PodInfo::clone(&pod) }));
     }
 
-    fn order_successor(&mut self, pod: &PodInfo, due: &[Successor]) {
-        if due.contains(&successor_of(&self.cluster, &pod.shared)) {
-            self.follow(pod.to_pod());
+    pub(super) fn note_not_replaced(&mut self, pod: &Arc<PodInfo>, why: NotReplaced) {
+        if is_counted(&self.cluster, pod) {
+            let owner = owner_of_placed(&self.cluster, pod);
+            self.history.not_replaced.entry(owner).or_insert((Arc::clone(pod), why));
         }
     }
 
-    /// Leaves the pod's replacement to its controller if that is simulated, and else makes one like it.
-    fn follow(&mut self, gone: Pod) {
-        self.wake_controller(&gone);
-        if template_owner(&self.cluster, &gone).is_some_and(|owner| self.controllers.contains_key(&owner)) {
+    fn awaits_termination(&self, pod: &PodInfo) -> bool {
+        match job_of(&self.cluster, &pod.shared) {
+            Some(job) => job.awaits_termination(),
+            None => !matches!(successor_of(&self.cluster, &pod.shared), Successor::Replica | Successor::Retry),
+        }
+    }
+
+    /// Returns whether that fails the pod's Job.
+    fn count_against_job(&mut self, pod: &PodInfo) -> bool {
+        let Some(job) = job_of(&self.cluster, &pod.shared) else { return false };
+        let failures = self.history.job_failures.entry(job.metadata.key()).or_default();
+        *failures += 1;
+        fails_after(job, *failures)
+    }
+
+    fn order_successor(&mut self, pod: &PodInfo) {
+        let is_made_again = match job_of(&self.cluster, &pod.shared) {
+            Some(job) => !fails_after(job, self.history.job_failures.get(&job.metadata.key()).copied().unwrap_or(0)),
+            None => successor_of(&self.cluster, &pod.shared) != Successor::None,
+        };
+        if is_made_again {
+            self.follow(&pod.to_pod());
+        }
+    }
+
+    /// Leaves the pod's replacement to its controller if that is simulated, and else orders one from its template.
+    fn follow(&mut self, gone: &Pod) {
+        self.wake_controller(gone);
+        let owners = template_owner(&self.cluster, gone).into_iter().chain([super::owner_of(&self.cluster, gone)]);
+        if owners.into_iter().any(|owner| self.controllers.contains_key(&owner)) {
             return;
         }
-        let mut pod = recreated(&gone);
-        let owner = gone.metadata.controller();
-        if owner.is_some_and(|owner| owner.kind != "StatefulSet") {
-            pod.metadata.name = unique_name(owner.map_or("", |owner| &owner.name), self.next_serial());
+        let mut pod = next_like(&self.cluster, gone);
+        if let Some(owner) = gone.metadata.controller().filter(|owner| owner.kind != "StatefulSet") {
+            pod.metadata.name = unique_name(&owner.name, self.next_serial());
         }
-        self.order_pod(pod);
+        self.under_way.successors.push((Arc::new(pod), None));
     }
 }

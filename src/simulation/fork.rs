@@ -4,7 +4,9 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use imbl::OrdMap;
 
-use super::{budgets::Budgets, claims, history::History, order::Order, queue::Queue};
+use super::{
+    Autoscaler, Course, budgets::Budgets, claims, history::History, queue::Queue, startup::NotStarted, templates,
+};
 use crate::{
     cluster::{Cluster, Owner, PodInfo, Refusal},
     k8s::{Key, Kind, Object, PersistentVolumeClaim, Pod, Quantity, Requirement, Str, Workload},
@@ -17,17 +19,19 @@ pub struct Fork {
     /// Consistent between calls, so it can be analysed like any other.
     pub cluster: Cluster,
     pub history: History,
-    pub(super) order: Order,
+    pub course: Course,
+    /// Without one, no node comes by itself.
+    pub autoscaler: Option<Autoscaler>,
     pub(super) queue: Queue,
     pub(super) budgets: Budgets,
-    pub(super) disruptions: Disruptions,
+    pub(super) under_way: UnderWay,
     /// Of the workloads that a change has set in motion. The rest are taken to be at rest.
     pub(super) controllers: BTreeMap<Owner, Controller>,
     /// The pods made here, numbered in the order of their making.
     pub(super) made: OrdMap<Key, usize>,
     /// By RuntimeClass: a selector that it no longer gives, and that a copy of a stored pod would still have.
     pub(super) retired_selectors: Vec<(Str, Requirement)>,
-    serial: usize,
+    pub(super) serial: usize,
 }
 
 #[derive(Clone)]
@@ -37,37 +41,47 @@ pub struct Controller {
     pub model: Arc<Pod>,
     pub last_made: Option<Arc<Pod>>,
     /// The pod that admission last refused.
-    pub refused: Option<Arc<Pod>>,
+    pub refused: Option<(Arc<Pod>, Refusal)>,
 }
 
+/// What has begun. What is still here once the fork has settled never ends.
 #[derive(Clone, Default)]
-pub struct Disruptions {
-    /// What a `kubectl drain` has yet to evict. It keeps trying.
+pub struct UnderWay {
+    /// What a `kubectl drain` has yet to see go. It keeps trying.
     pub draining: Vec<Arc<PodInfo>>,
     pub terminating: Vec<Arc<PodInfo>>,
-    /// Replacements that are due, and that admission may have refused so far.
-    pub successors: Vec<Pod>,
+    /// Pods that were terminating before the simulation, so that their controllers have acted already.
+    pub leaving: Vec<Arc<PodInfo>>,
+    /// Pods that are due, each with admission's last refusal.
+    pub successors: Vec<(Arc<Pod>, Option<Refusal>)>,
+    /// Claims of a release that admission has refused so far.
+    pub claims: Vec<PersistentVolumeClaim>,
+    pub not_started: Vec<(Arc<PodInfo>, NotStarted)>,
+}
+
+/// A pod that has no node. One that admission refuses stands for all those behind it.
+pub struct Unplaced<'a> {
+    pub pod: &'a Arc<Pod>,
+    pub pods: usize,
+    pub refusal: Option<&'a Refusal>,
 }
 
 impl Fork {
-    /// In the likeliest order. [`super::Trials`] has them all.
+    /// In the likeliest course.
     pub fn new(base: &Cluster) -> Self {
         Self {
             cluster: base.clone(),
             history: History::default(),
-            order: Order::default(),
+            course: Course::default(),
+            autoscaler: None,
             queue: Queue::default(),
             budgets: Budgets::default(),
-            disruptions: Disruptions::default(),
+            under_way: UnderWay::default(),
             controllers: BTreeMap::new(),
             made: OrdMap::new(),
             retired_selectors: Vec::new(),
             serial: 0,
         }
-    }
-
-    pub(super) fn in_order(self, order: Order) -> Self {
-        Self { order, ..self }
     }
 
     /// Leaves a waiting pod where it is, for a reason that no filter knows.
@@ -80,20 +94,43 @@ impl Fork {
         super::queue::is_tried(&self.queue.held, pod)
     }
 
-    /// Runs the controllers and the scheduler until nothing moves, or the steps are spent.
+    /// Runs the controllers, the scheduler, the kubelets and the autoscaler until nothing moves, or the steps are spent.
     pub fn settle(&mut self, steps: &Steps) {
         while steps.spend(1) {
             // A replacement is made while its predecessor still holds its room, and so looks elsewhere first.
             let has_acted = self.evict_drained() | self.run_controllers(steps) | self.create_successors();
             let has_placed = self.schedule(steps);
             let has_freed = self.finish_terminations();
-            if has_freed && !self.order.is_recreated_first {
+            if has_freed && !self.course.delays() {
                 self.schedule(steps);
             }
-            if !(has_acted || has_placed || has_freed) {
+            let has_started = self.start_pods();
+            let is_moving = has_acted | has_placed | has_freed | has_started | self.course.take_delayed();
+            if !is_moving && !self.scale_up(steps) {
                 break;
             }
         }
+    }
+
+    /// Once the fork has settled: the pods that wait for a node, and those that admission refuses.
+    pub fn unplaced(&self) -> Vec<Unplaced<'_>> {
+        let mut all = Vec::from_iter(self.cluster.waiting.values().map(|pod| Unplaced { pod, pods: 1, refusal: None }));
+        for (pod, refusal) in &self.under_way.successors {
+            all.push(Unplaced { pod, pods: 1, refusal: refusal.as_ref() });
+        }
+        for (owner, controller) in &self.controllers {
+            let Some((pod, refusal)) = &controller.refused else { continue };
+            let Some(progress) = self.progress(owner) else { continue };
+            let pods = progress.wanted.saturating_sub(progress.updated + progress.waiting).max(1);
+            all.push(Unplaced { pod, pods, refusal: Some(refusal) });
+        }
+        all
+    }
+
+    /// This fork, and the earlier or separate ones in which pods may have waited: a hook's, a CronJob's, a hung drain's.
+    pub fn and_side_forks(&self) -> impl Iterator<Item = &Self> {
+        let runs = self.history.runs.iter().map(|(_, fork)| &**fork);
+        std::iter::once(self).chain(runs).chain(self.history.hangs.iter().map(|hang| &*hang.fork))
     }
 
     /// Passes a pod through admission into the scheduler's queue, with the claims that controllers make for it.
@@ -101,12 +138,15 @@ impl Fork {
         for (_, selector) in self.retired_selectors.iter().filter(|(class, _)| *class == pod.spec.runtime_class_name) {
             pod.spec.node_selector.remove(&selector.key);
         }
+        templates::tolerate_extended_resources(&self.cluster, &mut pod);
         self.cluster.admit_new(&mut pod)?;
+        claims::create_mounted(&mut self.cluster, &pod, &self.under_way.claims)?;
+        claims::create(&mut self.cluster, &mut pod, claim_templates)?;
         self.cluster.update_quotas(&pod.metadata.namespace, &pod.spec, Quantity::plus);
-        claims::create(&mut self.cluster, &mut pod, claim_templates);
         let number = self.next_serial();
         self.made.insert(pod.metadata.key(), number);
         self.queue.note_new_pod(&pod);
+        self.history.note_new_pod(&self.cluster, &pod);
         self.cluster.apply(Object::Pod(Box::new(pod)));
         Ok(())
     }
@@ -117,15 +157,6 @@ impl Fork {
         self.cluster.update_quotas(&key.namespace, &pod.spec, Quantity::minus);
         self.cluster.remove(Kind::Pod, key);
         Some(pod)
-    }
-
-    /// Whether it can matter when the pods that were made here came, and which nodes they took.
-    pub(super) fn depends_on_new_pods(&self, operations: usize) -> bool {
-        match self.made.len() {
-            0 => false,
-            1 => operations > 1 || self.history.has_had_a_line || !self.history.displaced.is_empty(),
-            _ => true,
-        }
     }
 
     pub(super) fn next_serial(&mut self) -> usize {

@@ -1,23 +1,16 @@
 //! The kinds of node that can be added.
 
-use std::{
-    collections::hash_map::Entry,
-    hash::{BuildHasher, Hash, Hasher},
-    sync::Arc,
-};
+use std::{collections::hash_map::Entry, sync::Arc};
 
-use foldhash::{HashMap, quality::FixedState};
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{Operation, Size, nodes::with_all_daemons, prices::price_of};
 use crate::{
     cluster::{Cluster, NodeInfo},
-    k8s::{HOSTNAME_LABEL, NODE_NAME_FIELD, Pod, Str, TaintPurpose, ZONE_LABEL},
+    k8s::{Pod, TaintPurpose},
+    limits::NODE_KINDS,
 };
-
-/// Nodes are told apart by this many of the label keys that the pods go by.
-const MAX_KEYS: usize = 16;
-const MAX_MACHINES: usize = 256;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
@@ -37,8 +30,7 @@ impl Machine {
     pub fn price(&self) -> i64 {
         let mut allocatable = self.like.allocatable.clone();
         self.sizes.iter().for_each(|size| allocatable.set(&size.resource, size.allocatable));
-        let is_control_plane = self.like.labels().contains_key("node-role.kubernetes.io/control-plane");
-        price_of(&allocatable).max(1).saturating_mul(if is_control_plane { 1000 } else { 1 })
+        price_of(&allocatable).max(1).saturating_mul(if self.like.is_control_plane() { 1000 } else { 1 })
     }
 
     pub fn added(&self, count: usize) -> Operation {
@@ -61,21 +53,16 @@ pub fn machines(
     may_copy: impl Fn(&NodeInfo) -> bool,
     pods: &[&Pod],
 ) -> Vec<Machine> {
-    let keys = [Str::new_static(ZONE_LABEL)].into_iter().chain(pods.iter().flat_map(|pod| label_keys(cluster, pod)));
-    let keys = keys.unique().filter(|key| key != HOSTNAME_LABEL && key != NODE_NAME_FIELD);
-    let domains = keys.take(MAX_KEYS).map(|key| cluster.nodes.domains(&key)).collect_vec();
+    let kinds = cluster.node_kinds(pods);
     let (mut chosen, mut positions): (Vec<&NodeInfo>, HashMap<u64, usize>) = Default::default();
     for (position, machine_type) in nodes {
-        let mut kind = FixedState::default().build_hasher();
-        machine_type.hash(&mut kind);
-        domains.iter().for_each(|each| each.at(position).hash(&mut kind));
         let model = || Some(&cluster.nodes[position]).filter(|node| is_sound(node) && may_copy(node));
-        match positions.entry(kind.finish()) {
+        match positions.entry(kinds.of(position, machine_type)) {
             // A node that is being drained may be gone by the time someone looks for it.
             Entry::Occupied(known) if chosen[*known.get()].is_cordoned => {
                 model().filter(|node| !node.is_cordoned).into_iter().for_each(|node| chosen[*known.get()] = node);
             }
-            Entry::Vacant(new) if chosen.len() < MAX_MACHINES => {
+            Entry::Vacant(new) if chosen.len() < NODE_KINDS => {
                 if let Some(node) = model() {
                     new.insert(chosen.len());
                     chosen.push(node);
@@ -87,24 +74,5 @@ pub fn machines(
     chosen
         .into_iter()
         .map(|node| Machine { like: Arc::new(with_all_daemons(cluster, node)), sizes: Vec::new() })
-        .collect()
-}
-
-/// The node labels that the pod's rules and volumes go by.
-fn label_keys(cluster: &Cluster, pod: &Pod) -> Vec<Str> {
-    let (spec, affinity) = (&pod.spec, &pod.spec.affinity);
-    let claims = spec.volumes.iter().filter_map(|volume| volume.claim_name(&pod.metadata.name));
-    let volumes = claims.filter_map(|name| {
-        let claim = cluster.volume_claims.get(&crate::k8s::Key::new(&pod.metadata.namespace, &name))?;
-        cluster.volumes.named(&claim.spec.volume_name)?.spec.node_affinity.required.as_ref()
-    });
-    let terms =
-        affinity.node_affinity.required.iter().chain(volumes).flat_map(|selector| &selector.node_selector_terms);
-    let pod_terms = affinity.pod_affinity.required.iter().chain(&affinity.pod_anti_affinity.required);
-    (spec.node_selector.keys())
-        .chain(terms.flat_map(|term| &term.match_expressions).map(|wanted| &wanted.key))
-        .chain(pod_terms.map(|term| &term.topology_key))
-        .chain(spec.topology_spread_constraints.iter().map(|rule| &rule.topology_key))
-        .cloned()
         .collect()
 }

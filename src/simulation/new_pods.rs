@@ -2,27 +2,16 @@
 
 use smol_str::{ToSmolStr, format_smolstr};
 
-use crate::{
-    cluster::{NodeInfo, Owner},
-    k8s::*,
-    scheduler::NodeAffinity,
-};
+use crate::{cluster::Owner, k8s::*};
 
 /// The labels by which controllers tell one template's pods from the next one's.
 pub const REVISION_LABELS: [&str; 2] = ["pod-template-hash", "controller-revision-hash"];
-/// What the DaemonSet controller lets its pods tolerate.
-const DAEMON_TOLERATIONS: [(&str, &str); 6] = [
-    (NOT_READY_TAINT, "NoExecute"),
-    ("node.kubernetes.io/unreachable", "NoExecute"),
-    ("node.kubernetes.io/disk-pressure", "NoSchedule"),
-    ("node.kubernetes.io/memory-pressure", "NoSchedule"),
-    ("node.kubernetes.io/pid-pressure", "NoSchedule"),
-    (CORDON_TAINT, "NoSchedule"),
-];
+/// No real pod has this in its name, and no real node's name starts with that or sorts after it.
+pub const SIMULATED_POD: char = '#';
+pub const SIMULATED_NODE: &str = "~new-";
 
-/// No real pod can have such a name.
 pub fn unique_name(owner: &str, serial: usize) -> Str {
-    format_smolstr!("{owner}#{serial}")
+    format_smolstr!("{owner}{SIMULATED_POD}{serial}")
 }
 
 /// The pod as it was before the API server and the scheduler added to it, as far as that matters.
@@ -57,11 +46,7 @@ pub fn from_template(owner: &Owner, workload: &Workload) -> Pod {
                 .labels
                 .extend(["job-name", "batch.kubernetes.io/job-name"].map(|key| (key.into(), owner.key.name.clone())));
         }
-        Some(Kind::DaemonSet) => {
-            let network = spec.host_network.then_some(("node.kubernetes.io/network-unavailable", "NoSchedule"));
-            spec.tolerations
-                .extend(DAEMON_TOLERATIONS.into_iter().chain(network).map(|(key, effect)| tolerating(key, effect)));
-        }
+        Some(Kind::DaemonSet) => spec.tolerations.extend(spec.daemon_tolerations()),
         _ => {}
     }
     let mut pod = Pod { metadata, spec, ..Pod::default() };
@@ -76,16 +61,22 @@ pub fn without_scheduler(mut pod: Pod) -> Pod {
     let named = std::mem::take(&mut pod.spec.node_name);
     if !named.is_empty() {
         pod.spec.affinity.node_affinity.required = Some(NodeSelector::of_node(&named));
-        pod.spec.tolerations.push(tolerating("", "NoSchedule"));
+        let any = Toleration { operator: "Exists".into(), effect: "NoSchedule".into(), ..Toleration::default() };
+        pod.spec.tolerations.push(any);
     }
     pod
 }
 
 /// Makes it the pod of a template that no controller has seen.
 pub fn revise(pod: &mut Pod, owner: &Owner, serial: usize) {
-    let label = REVISION_LABELS[usize::from(owner.known_kind() != Some(Kind::Deployment))];
+    let label = REVISION_LABELS[usize::from(!has_replica_sets(owner))];
     pod.metadata.labels.insert(label.into(), format_smolstr!("simulated-{serial}"));
     adopt(pod, owner);
+}
+
+/// A Deployment, or a custom resource that is judged as one.
+pub fn has_replica_sets(owner: &Owner) -> bool {
+    matches!(owner.known_kind(), Some(Kind::Deployment) | None)
 }
 
 /// Orders templates by when they were changed.
@@ -121,21 +112,8 @@ pub fn for_node(model: &Pod, node: &Str) -> Pod {
     pod
 }
 
-/// Whether a DaemonSet with this model makes a pod for a node.
-pub fn daemon_selector(model: &PodSpec) -> impl Fn(&NodeInfo) -> bool + use<> {
-    let (ways, spec) = (NodeAffinity::pre_filter(model).alternatives(), model.clone());
-    move |node| {
-        ways.iter().any(|way| way.iter().all(|wanted| NodeAffinity::meets(node, wanted)))
-            && node.taints.iter().all(|(taint, _)| spec.tolerates(taint))
-    }
-}
-
 /// The node that a DaemonSet's waiting pod is for.
 pub fn pinned_node(pod: &Pod) -> Option<&Str> {
     let term = pod.spec.affinity.node_affinity.required.as_ref()?.node_selector_terms.first()?;
     term.match_fields.first()?.values.first()
-}
-
-fn tolerating(key: &str, effect: &str) -> Toleration {
-    Toleration { key: key.into(), operator: "Exists".into(), effect: effect.into(), ..Toleration::default() }
 }

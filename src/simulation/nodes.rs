@@ -5,8 +5,8 @@ use std::{cell::LazyCell, sync::Arc};
 use smol_str::format_smolstr;
 
 use super::{
-    Fork, Size,
-    new_pods::{daemon_selector, from_template, unique_name},
+    Fork, Size, belongs_to_node,
+    new_pods::{SIMULATED_NODE, from_template, unique_name},
 };
 use crate::{
     cluster::{Cluster, NodeInfo, Owner, PodInfo, SharedPodInfo},
@@ -28,10 +28,12 @@ impl Fork {
         let devices: Vec<_> =
             slices().filter(|slice| pools.contains(&(&slice.spec.driver, &slice.spec.pool.name))).cloned().collect();
         for _ in 0..count {
-            // No real name sorts after it, so no node changes its position.
-            let name = format_smolstr!("~new-{:07}", self.next_serial());
+            // It sorts last, so no node changes its position.
+            let name = format_smolstr!("{SIMULATED_NODE}{:07}", self.next_serial());
             let mut node = like.copy_named(&name);
             resize(&mut node, sizes);
+            node.status.images = Default::default();
+            node.status.conditions.clear();
             if let Some(drivers) = &drivers {
                 let copy = CsiNode {
                     metadata: crate::k8s::Meta { name: name.clone(), ..drivers.metadata.clone() },
@@ -80,7 +82,9 @@ impl Fork {
 
     /// The DaemonSet and static pods of a new node like this one. A DaemonSet that is being rolled out makes its own.
     fn daemons_for(&self, node: &NodeInfo) -> Vec<Arc<SharedPodInfo>> {
-        let present = node.pods.iter().filter(|pod| pod.shared.is_daemon && pod.deletion_timestamp.is_none());
+        let is_selected = |pod: &SharedPodInfo| !pod.is_daemon || pod.spec.selects(node.labels(), &node.name);
+        let own = node.pods.iter().filter(|pod| belongs_to_node(&self.cluster, &pod.shared));
+        let present = own.filter(|pod| pod.deletion_timestamp.is_none() && is_selected(&pod.shared));
         let mut daemons: Vec<_> = present.map(|pod| Arc::clone(&pod.shared)).collect();
         daemons.extend(absent_daemons(&self.cluster, node));
         let rolling = self.controllers.keys().filter(|owner| owner.known_kind() == Some(Kind::DaemonSet));
@@ -124,7 +128,7 @@ fn absent_daemons(cluster: &Cluster, node: &NodeInfo) -> Vec<Arc<SharedPodInfo>>
     let absent = cluster.workloads_of_kind(Kind::DaemonSet).filter(|set| !is_present(&set.metadata.key()));
     let pods = absent.filter_map(|set| {
         let mut pod = from_template(&Owner::of_kind(Kind::DaemonSet, set.metadata.key()), set);
-        let is_started = daemon_selector(&pod.spec)(&template) && cluster.admit(&mut pod).is_ok();
+        let is_started = template.should_run_daemon(&pod.spec) && cluster.admit(&mut pod).is_ok();
         is_started.then(|| cluster.placed.intern(SharedPodInfo::of(&pod, cluster.version)))
     });
     pods.collect()

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use super::{Departure, Edit, EvictionBlocked, Fork, controllers::current_model, new_pods::recreated};
 use crate::{
-    cluster::{NodeInfo, Owner, PodInfo, Refusal, Resource},
-    k8s::{IntOrPercent, Key, Kind, Object, Pod, Requirement, Str, Workload},
+    cluster::{Cluster, NodeInfo, Owner, PodInfo, Refusal, Resource},
+    k8s::{IntOrPercent, Key, Kind, Object, Pod, Quantity, Requirement, Str, Workload},
     scheduler::Steps,
 };
+
+const JOINING_BATCHES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operation {
@@ -53,6 +55,11 @@ pub enum Operation {
         from: Requirement,
         to: Requirement,
     },
+    RaiseQuota {
+        quota: Key,
+        /// The new value of each entry.
+        hard: Vec<(Str, Quantity)>,
+    },
 }
 
 /// What a node must allocate, and what that is made of.
@@ -69,7 +76,7 @@ pub struct Size {
 
 /// Why operations cannot be carried out to their end.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Failure {
+pub enum Impossible {
     /// An edit finds nothing to change.
     Inapplicable,
     Refused(Refusal),
@@ -83,6 +90,31 @@ impl Operation {
         matches!(self, Self::AddNodes { .. } | Self::ResizeNode { .. })
     }
 
+    /// Whether the pods and nodes that it names exist, and are not only those of a simulation.
+    pub fn is_possible_in(&self, cluster: &Cluster) -> bool {
+        match self {
+            Self::AddNodes { like: node, .. } | Self::ResizeNode { node, .. } => {
+                cluster.nodes.named(&node.name).is_some()
+            }
+            Self::Uncordon(node) => cluster.nodes.named(node).is_some_and(|node| node.is_cordoned),
+            Self::Evict { pods, .. } => pods.iter().all(|pod| cluster.placed.get(&pod.key()) == Some(pod)),
+            Self::DeleteWaiting(pods) => pods.iter().all(|pod| cluster.waiting.contains_key(pod)),
+            _ => true,
+        }
+    }
+
+    /// The workload or bare pod whose manifest it edits.
+    pub fn workload(&self) -> Option<Owner> {
+        match self {
+            Self::EditTemplate { owner, .. } | Self::AllowUnavailable { deployment: owner, .. } => Some(owner.clone()),
+            Self::Recreate { pods, .. } | Self::LiftGates(pods) => {
+                Some(Owner::of_kind(Kind::Pod, pods.first()?.metadata.key()))
+            }
+            Self::DeleteWaiting(pods) => Some(Owner::of_kind(Kind::Pod, pods.first()?.clone())),
+            _ => None,
+        }
+    }
+
     /// What it changes in a pod's spec.
     pub fn edits(&self) -> &[Edit] {
         match self {
@@ -93,21 +125,48 @@ impl Operation {
 }
 
 impl Fork {
-    /// Carries out the operations, and settles. Half of the orders also settle between them, as for a slow operator.
-    pub fn run(&mut self, operations: &[Operation], steps: &Steps) -> Result<(), Failure> {
-        for (position, operation) in operations.iter().enumerate() {
-            self.apply(operation, steps)?;
-            let opens_with_next =
-                operation.changes_machines() && operations.get(position + 1).is_some_and(Operation::changes_machines);
-            if !opens_with_next && !self.order.is_recreated_first && position + 1 < operations.len() {
-                self.settle(steps);
+    /// Carries out the operations, and settles. It may also settle between them, as for a slow operator.
+    pub fn run(&mut self, operations: &[Operation], steps: &Steps) -> Result<(), Impossible> {
+        for together in operations.chunk_by(|a, b| a.changes_machines() && b.changes_machines()) {
+            for batch in self.in_joining_order(together) {
+                self.apply_all(batch.iter(), steps)?;
+                if together[0].changes_machines() || self.course.pick(2) == 0 {
+                    self.settle(steps);
+                }
             }
         }
         self.settle(steps);
-        if steps.are_spent() { Err(Failure::OutOfSteps) } else { Ok(()) }
+        if steps.are_spent() { Err(Impossible::OutOfSteps) } else { Ok(()) }
     }
 
-    fn apply(&mut self, operation: &Operation, steps: &Steps) -> Result<(), Failure> {
+    pub(super) fn apply_all<'a>(
+        &mut self,
+        mut operations: impl Iterator<Item = &'a Operation>,
+        steps: &Steps,
+    ) -> Result<(), Impossible> {
+        operations.try_for_each(|operation| self.apply(operation, steps))
+    }
+
+    /// New nodes join together in the likeliest course. In the others they join singly, or if many in a few batches.
+    fn in_joining_order(&mut self, operations: &[Operation]) -> Vec<Vec<Operation>> {
+        if self.course.is_likeliest() {
+            return vec![operations.to_vec()];
+        }
+        let mut singles = Vec::new();
+        for operation in operations {
+            match operation {
+                Operation::AddNodes { like, count, sizes } => {
+                    let one = Operation::AddNodes { like: Arc::clone(like), count: 1, sizes: sizes.clone() };
+                    singles.extend(std::iter::repeat_n(one, *count));
+                }
+                other => singles.push(other.clone()),
+            }
+        }
+        self.course.shuffle(&mut singles);
+        singles.chunks(singles.len().div_ceil(JOINING_BATCHES).max(1)).map(<[_]>::to_vec).collect()
+    }
+
+    fn apply(&mut self, operation: &Operation, steps: &Steps) -> Result<(), Impossible> {
         match operation {
             Operation::AddNodes { like, count, sizes } => {
                 if steps.spend(count.saturating_mul(100 + 20 * like.pods.len().min(8))) {
@@ -120,6 +179,7 @@ impl Fork {
                 cordon.iter().for_each(|node| self.set_cordon(node, true));
                 pods.iter().try_for_each(|pod| self.evict_and_await(pod, steps))?;
                 cordon.iter().for_each(|node| self.set_cordon(node, false));
+                self.history.close_bindings();
             }
             Operation::EditTemplate { owner, example, edits } => self.edit_template(owner, example, edits)?,
             Operation::AllowUnavailable { deployment, pods } => {
@@ -127,7 +187,8 @@ impl Fork {
                     workload.spec.strategy.rolling_update.max_unavailable = Some(IntOrPercent::Int(*pods as u32));
                 });
                 let known = self.controllers.get(deployment).map(|controller| Pod::clone(&controller.model));
-                let model = known.or_else(|| current_model(&self.cluster, deployment)).ok_or(Failure::Inapplicable)?;
+                let model =
+                    known.or_else(|| current_model(&self.cluster, deployment)).ok_or(Impossible::Inapplicable)?;
                 self.start_controller(deployment, model);
             }
             Operation::Recreate { pods, edits } => pods.iter().try_for_each(|pod| self.recreate(pod, edits))?,
@@ -140,57 +201,70 @@ impl Fork {
                 }
             }
             Operation::EditRuntimeClass { name, from, to } => self.edit_runtime_class(name, from, to)?,
+            Operation::RaiseQuota { quota, hard } => {
+                let mut raised = self.cluster.quotas.get(quota).ok_or(Impossible::Inapplicable)?.clone();
+                raised.spec.hard.extend(hard.iter().cloned());
+                self.cluster.apply(Object::ResourceQuota(Box::new(raised)));
+            }
         }
         Ok(())
     }
 
-    fn evict_and_await(&mut self, pod: &Arc<PodInfo>, steps: &Steps) -> Result<(), Failure> {
+    fn evict_and_await(&mut self, pod: &Arc<PodInfo>, steps: &Steps) -> Result<(), Impossible> {
         let workload = self.cluster.workload_id(&pod.to_pod());
         let before = self.history.placed_of(&workload);
         if !self.is_still_there(pod) {
-            return Err(Failure::Inapplicable);
+            return Err(Impossible::Inapplicable);
         }
-        self.evict(pod).map_err(Failure::EvictionBlocked)?;
+        self.budgets.check_eviction(&self.cluster, pod).map_err(Impossible::EvictionBlocked)?;
+        self.terminate(pod, Departure::Evicted);
         self.settle(steps);
         self.history.has_stalled |= self.history.placed_of(&workload) == before;
         Ok(())
     }
 
-    fn edit_template(&mut self, owner: &Owner, example: &Pod, edits: &[Edit]) -> Result<(), Failure> {
-        // Only its later Jobs would show the change.
-        if owner.known_kind() == Some(Kind::CronJob) {
-            return Ok(());
-        }
+    fn edit_template(&mut self, owner: &Owner, example: &Pod, edits: &[Edit]) -> Result<(), Impossible> {
+        // A custom resource is edited by way of the ReplicaSet that it made.
+        let custom = super::owner_of(&self.cluster, example);
+        let owner =
+            if self.controllers.contains_key(&custom) && custom.known_kind().is_none() { &custom } else { owner };
         let mut model = edited(example, edits)?;
-        self.cluster.admit(&mut model.clone()).map_err(Failure::Refused)?;
+        self.cluster.admit(&mut model.clone()).map_err(Impossible::Refused)?;
         self.change_workload(owner, |workload| {
-            let template = workload.spec.template.iter_mut().map(|template| &mut template.spec);
-            template.for_each(|spec| edits.iter().for_each(|edit| _ = edit.apply(spec)));
+            let maker =
+                workload.spec.job_template.as_mut().map_or(&mut workload.spec.template, |job| &mut job.spec.template);
+            if let Some(template) = maker {
+                edits.iter().for_each(|edit| _ = edit.apply(&mut template.spec));
+            }
             workload.status.succeeded = 0;
         });
+        // Only its later Jobs show the change.
+        if owner.known_kind() == Some(Kind::CronJob) && !self.controllers.contains_key(owner) {
+            return Ok(());
+        }
         model.spec.scheduling_gates.clear();
         self.roll_out(owner, model);
-        if owner.kind == "Job" {
+        if matches!(owner.known_kind(), Some(Kind::Job | Kind::CronJob)) {
             self.remove_members(owner, Departure::Replaced);
         }
         Ok(())
     }
 
     /// The command has the server try the new pod while the old one still counts in the quotas.
-    fn recreate(&mut self, pod: &Pod, edits: &[Edit]) -> Result<(), Failure> {
+    fn recreate(&mut self, pod: &Pod, edits: &[Edit]) -> Result<(), Impossible> {
         let (new, key) = (edited(pod, edits)?, pod.metadata.key());
         if !self.cluster.waiting.contains_key(&key) {
             return Ok(());
         }
         let mut trial = new.clone();
         trial.metadata.name = Str::default();
-        self.cluster.admit_new(&mut trial).map_err(Failure::Refused)?;
+        self.cluster.admit_new(&mut trial).map_err(Impossible::Refused)?;
         self.delete_waiting(&key);
-        self.create(new, &[]).map_err(Failure::Refused)
+        self.create(new, &[]).map_err(Impossible::Refused)
     }
 
-    fn edit_runtime_class(&mut self, name: &Str, from: &Requirement, to: &Requirement) -> Result<(), Failure> {
-        let mut class = self.cluster.runtime_classes.named(name).ok_or(Failure::Inapplicable)?.clone();
+    fn edit_runtime_class(&mut self, name: &Str, from: &Requirement, to: &Requirement) -> Result<(), Impossible> {
+        let mut class = self.cluster.runtime_classes.named(name).ok_or(Impossible::Inapplicable)?.clone();
         class.scheduling.node_selector.remove(&from.key);
         class.scheduling.node_selector.extend(to.values.first().map(|value| (to.key.clone(), value.clone())));
         self.cluster.apply(Object::RuntimeClass(Box::new(class)));
@@ -217,7 +291,7 @@ pub(super) fn as_object(kind: Kind, workload: Workload) -> Object {
     object(Box::new(workload))
 }
 
-fn edited(pod: &Pod, edits: &[Edit]) -> Result<Pod, Failure> {
+fn edited(pod: &Pod, edits: &[Edit]) -> Result<Pod, Impossible> {
     let mut new = recreated(pod);
-    if edits.iter().all(|edit| edit.apply(&mut new.spec)) { Ok(new) } else { Err(Failure::Inapplicable) }
+    if edits.iter().all(|edit| edit.apply(&mut new.spec)) { Ok(new) } else { Err(Impossible::Inapplicable) }
 }

@@ -8,7 +8,7 @@ use std::{collections::VecDeque, sync::Arc};
 use foldhash::HashMap;
 use imbl::OrdSet;
 
-use super::order::Line;
+use super::course::WaitingGroup;
 use crate::{
     cluster::{Cluster, EquivalenceClass, GangRef, NodeInfo},
     k8s::{DEFAULT_SCHEDULER, Key, Pod},
@@ -65,8 +65,8 @@ impl Queue {
     }
 
     /// The pods that may have a place, in groups of like ones.
-    pub fn lines(&mut self, cluster: &Cluster, steps: &Steps) -> Vec<Line> {
-        let mut lines = Vec::new();
+    pub fn groups(&mut self, cluster: &Cluster, steps: &Steps) -> Vec<WaitingGroup> {
+        let mut groups = Vec::new();
         for (class, _) in cluster.waiting.groups().take_while(|_| !steps.are_spent()) {
             let Some(example) = cluster.waiting.alike(class).next() else { continue };
             let is_seen = !self.unseen.contains(&class);
@@ -80,9 +80,9 @@ impl Queue {
             let mut pods: Vec<_> = pods.cloned().collect();
             steps.spend(4 * pods.len());
             pods.sort_by_key(|pod| pod.metadata.creation_timestamp);
-            lines.extend((!pods.is_empty()).then_some((class, pods)));
+            groups.extend((!pods.is_empty()).then_some((class, pods)));
         }
-        lines
+        groups
     }
 }
 

@@ -6,9 +6,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
-    Departure, Fork,
+    Course, Departure, Fork,
     binding::Binding,
-    order::Order,
     queue::{Candidates, ENOUGH_NODES},
     scores::Scores,
 };
@@ -18,9 +17,10 @@ use crate::{
     scheduler::{Filters, Preemption, Steps},
 };
 
-/// For a long line of pods, where the choice for one of them no longer changes how many fit.
+/// For a long queue, where the choice for one of them no longer changes how many fit.
 const ENOUGH_NODES_IN_A_RUSH: usize = 16;
 const RUSH: usize = 500;
+const NODES_TO_PREEMPT_ON: usize = 24;
 const STEPS_TO_BIND: usize = 60;
 /// Preparing filters takes about as long as telling them of this many placements.
 const PLACEMENTS_TO_PREPARE: usize = 200;
@@ -56,28 +56,26 @@ impl Fork {
     }
 
     fn pass(&mut self, steps: &Steps) -> bool {
-        let lines = self.queue.lines(&self.cluster, steps);
-        self.history.is_contested |= lines.len() > 1;
-        let line = self.order.merge(lines, |pod| self.made.get(&pod.metadata.key()).copied().unwrap_or(0));
-        self.history.has_had_a_line |= line.len() > 1;
-        let enough = if line.len() > RUSH { ENOUGH_NODES_IN_A_RUSH } else { ENOUGH_NODES };
+        let groups = self.queue.groups(&self.cluster, steps);
+        let queue = self.course.queue(groups, |pod| self.made.get(&pod.metadata.key()).copied().unwrap_or(0));
+        let enough = if queue.len() > RUSH { ENOUGH_NODES_IN_A_RUSH } else { ENOUGH_NODES };
         // Prepared filters read the cluster as it is now, and are told of each later placement.
         let start = self.cluster.clone();
         let mut placed: Vec<(Arc<PodInfo>, usize)> = Vec::new();
         let mut is_start_outdated = false;
         let mut prepared: HashMap<_, Prepared<'_>> = HashMap::default();
-        let replicas = line.iter().map(|(class, pod)| family(*class, pod)).counts();
+        let replicas = queue.iter().map(|(class, pod)| replica_key(*class, pod)).counts();
 
-        for (class, pod) in line.iter().take_while(|_| steps.spend(1)) {
+        for (class, pod) in queue.iter().take_while(|_| steps.spend(1)) {
             let Some(candidates) = self.queue.candidates(*class) else { continue };
             if !candidates.has_node(&self.cluster) && !candidates.may_preempt {
                 continue;
             }
-            let search = Search { cluster: &self.cluster, enough, order: self.order, steps };
-            let known = match prepared.entry(family(*class, pod)) {
+            let mut search = Search { cluster: &self.cluster, enough, course: &mut self.course, steps };
+            let known = match prepared.entry(replica_key(*class, pod)) {
                 _ if is_start_outdated
                     || is_individual(pod)
-                    || !is_worth_keeping(replicas[&family(*class, pod)], line.len()) =>
+                    || !is_worth_keeping(replicas[&replica_key(*class, pod)], queue.len()) =>
                 {
                     None
                 }
@@ -115,7 +113,6 @@ impl Fork {
 
     /// The pod is nominated, so the room is its own once the victims have gone.
     fn preempt(&mut self, pod: &Pod, preemption: &Preemption) {
-        self.history.is_contested = true;
         for victim in preemption.victims.iter().filter(|victim| victim.deletion_timestamp.is_none()) {
             self.terminate(victim, Departure::Preempted);
         }
@@ -125,13 +122,13 @@ impl Fork {
     }
 }
 
-fn family(class: EquivalenceClass, pod: &Pod) -> (EquivalenceClass, Option<&Str>) {
+fn replica_key(class: EquivalenceClass, pod: &Pod) -> (EquivalenceClass, Option<&Str>) {
     (class, pod.metadata.controller().map(|owner| &owner.name))
 }
 
-/// Kept filters must hear of every placement in the line, which pays only for a fair share of it.
-fn is_worth_keeping(replicas: usize, line: usize) -> bool {
-    line <= (replicas - 1) * PLACEMENTS_TO_PREPARE
+/// Kept filters must hear of every placement in the queue, which pays only for a fair share of it.
+fn is_worth_keeping(replicas: usize, queue: usize) -> bool {
+    queue <= (replicas - 1) * PLACEMENTS_TO_PREPARE
 }
 
 /// Its filters depend on its own claims, node or nomination.
@@ -180,12 +177,12 @@ impl<'a> Prepared<'a> {
 struct Search<'a> {
     cluster: &'a Cluster,
     enough: usize,
-    order: Order,
+    course: &'a mut Course,
     steps: &'a Steps,
 }
 
-impl Search<'_> {
-    fn attempt(&self, prepared: &mut Prepared<'_>, pod: &Pod, candidates: &mut Candidates) -> Attempt {
+impl<'a> Search<'a> {
+    fn attempt(&mut self, prepared: &mut Prepared<'_>, pod: &Pod, candidates: &mut Candidates) -> Attempt {
         if prepared.has_failed {
             return Attempt::Waits;
         }
@@ -200,7 +197,8 @@ impl Search<'_> {
                 .collect(),
             (None, None) => self.feasible(filters, candidates),
         };
-        if let Some(node) = prepared.scores.best(&feasible, filters.requests(), self.order) {
+        if let Some(node) = prepared.scores.best(&feasible, filters.requests(), self.course, self.enough < ENOUGH_NODES)
+        {
             return Attempt::Fits(Binding::new(filters, pod, node, &prepared.shared, &prepared.workload));
         }
         prepared.has_failed = true;
@@ -210,7 +208,7 @@ impl Search<'_> {
         preemption.flatten().map_or(Attempt::Waits, Attempt::Preempts)
     }
 
-    fn feasible(&self, filters: &Filters<'_>, candidates: &mut Candidates) -> Vec<&NodeInfo> {
+    fn feasible(&self, filters: &Filters<'_>, candidates: &mut Candidates) -> Vec<&'a NodeInfo> {
         let mut blockers = Vec::new();
         let nodes = candidates.round(self.cluster).take_while(|_| self.steps.spend(filters.cost()));
         let fitting = nodes.filter(|node| {
@@ -220,7 +218,7 @@ impl Search<'_> {
         fitting.take(self.enough).collect()
     }
 
-    fn preemption(&self, pod: &Pod, candidates: &mut Candidates) -> Option<Preemption> {
+    fn preemption(&mut self, pod: &Pod, candidates: &mut Candidates) -> Option<Preemption> {
         self.steps.spend(self.cluster.nodes.len() / 8);
         let priority = pod.spec.priority();
         let mut nodes: Vec<_> = self.cluster.nodes.iter().filter(|node| node.lowest_priority < priority).collect();
@@ -232,11 +230,12 @@ impl Search<'_> {
         nodes.retain(|node| {
             self.steps.spend(4 * filters.cost()) && filters.blockers_on(node).iter().all(is_mended_by_departures)
         });
-        if self.order.takes_last() {
-            nodes.reverse();
-        }
         self.steps.spend(200 * nodes.len().min(8));
-        let preemption = filters.preemption(nodes.into_iter());
+        // Between victims of one priority and age, and between the nodes that have them, the choice is chance.
+        self.course.shuffle(&mut nodes);
+        let mut nodes: Vec<NodeInfo> = nodes.into_iter().take(NODES_TO_PREEMPT_ON).cloned().collect();
+        nodes.iter_mut().for_each(|node| self.course.shuffle(Arc::make_mut(&mut node.pods).as_mut_slice()));
+        let preemption = filters.preemption(nodes.iter());
         preemption.filter(|choice| choice.victims.iter().any(|victim| victim.deletion_timestamp.is_none()))
     }
 }

@@ -1,6 +1,4 @@
-//! The scheduler's default scores and their weights, as far as the model can follow them.
-//!
-//! It lacks ImageLocality, the preferences of pods that are placed already, and the selectors of Services.
+//! The scheduler's scores and their default weights. The default spread goes by a pod's labels, and not by its Services.
 
 use std::sync::Arc;
 
@@ -8,10 +6,15 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{order::Order, prices::price_of};
+use super::Course;
 use crate::{
-    cluster::{CPU, Cluster, Domains, MEMORY, NodeInfo, PodInfo, Resource, Resources, SharedPodInfo},
-    k8s::{HOSTNAME_LABEL, LabelSelector, NodeSelector, NodeSelectorTerm, Pod, PodAffinityTerm, Str, ZONE_LABEL},
+    cluster::{
+        CPU, Cluster, Domains, Field, MEMORY, NodeInfo, PodInfo, Resource, Resources, ScoringStrategy, SharedPodInfo,
+    },
+    k8s::{
+        DEFAULT_SCHEDULER, HOSTNAME_LABEL, LabelSelector, NodeSelector, NodeSelectorTerm, Pod, PodAffinityTerm, Str,
+        ZONE_LABEL,
+    },
     scheduler::TermScope,
 };
 
@@ -22,8 +25,15 @@ const SPREAD_WEIGHT: f64 = 2.0;
 const DEFAULT_SPREAD: [(&str, i32); 2] = [(HOSTNAME_LABEL, 3), (ZONE_LABEL, 5)];
 /// Pods choose how many preferences they have, so those that are followed need a bound.
 const MAX_PREFERENCES: usize = 8;
-/// Scores this close may differ only by how a release rounds them.
-const ROUNDING: f64 = 1.0;
+/// Scores this close may differ only by how a release of Kubernetes rounds them, or by a pod that is about to go.
+const TIE: f64 = 2.0;
+/// What NodeResourcesFit counts for a pod that requests no CPU, or no memory.
+const DEFAULT_REQUESTS: [(&str, f64); 2] = [(CPU, 100.0), (MEMORY, 200.0 * MEBIBYTE)];
+/// ImageLocality scores from 0 to 100 between these sizes, the second for each container.
+const IMAGE_SIZES: (f64, f64) = (23.0 * MEBIBYTE, 1000.0 * MEBIBYTE);
+const MEBIBYTE: f64 = 1_048_576.0;
+/// How many nodes are looked at to tell how common an image is.
+const NODES_SAMPLED: usize = 200;
 
 pub struct Scores<'a> {
     cluster: &'a Cluster,
@@ -33,6 +43,10 @@ pub struct Scores<'a> {
     spread: Vec<(f64, Tally)>,
     /// Each with its weight, which is below zero for anti-affinity.
     pod_preferences: Vec<(f64, Tally)>,
+    /// By topology key: how much the placed pods in each domain want this one near.
+    wanted_near: HashMap<Str, (Arc<Domains>, HashMap<usize, f64>)>,
+    /// Each of its images that some node lists, with the share of the nodes that do.
+    images: Vec<(&'a Str, f64)>,
     is_counted: bool,
 }
 
@@ -54,18 +68,15 @@ struct Preference {
 impl<'a> Scores<'a> {
     pub fn new(cluster: &'a Cluster, pod: &'a Pod) -> Self {
         let affinity = &pod.spec.affinity;
-        let read = |all: &'a [serde_json::Value]| {
-            all.iter().take(MAX_PREFERENCES).filter_map(|each| Preference::deserialize(each).ok())
-        };
         let tally = |term: PodAffinityTerm| Tally {
             domains: cluster.nodes.domains(&term.topology_key),
             term,
             pods: HashMap::default(),
         };
         let of_pods = |all, sign: f64| {
-            read(all).filter_map(move |each| Some((sign * each.weight, tally(each.pod_affinity_term?))))
+            preferences(all).filter_map(move |each| Some((sign * each.weight, tally(each.pod_affinity_term?))))
         };
-        let of_nodes = read(&affinity.node_affinity.preferred)
+        let of_nodes = preferences(&affinity.node_affinity.preferred)
             .filter_map(|each| Some((each.weight, NodeSelector { node_selector_terms: vec![each.preference?] })));
         let spread = soft_spread(pod).into_iter().map(|(topology_key, max_skew, label_selector)| {
             (f64::from(max_skew), tally(PodAffinityTerm { topology_key, label_selector, ..PodAffinityTerm::default() }))
@@ -78,6 +89,8 @@ impl<'a> Scores<'a> {
             pod_preferences: of_pods(&affinity.pod_affinity.preferred, 1.0)
                 .chain(of_pods(&affinity.pod_anti_affinity.preferred, -1.0))
                 .collect(),
+            wanted_near: HashMap::default(),
+            images: Vec::new(),
             is_counted: false,
         }
     }
@@ -88,23 +101,53 @@ impl<'a> Scores<'a> {
                 tally.add(node);
             }
         }
+        if placed.shared.namespace == self.pod.metadata.namespace {
+            self.add_preferences_of(&placed.shared, std::iter::once(node));
+        }
     }
 
-    /// Among nodes that score alike the scheduler draws lots, so the order decides.
-    pub fn best<'n>(&mut self, nodes: &[&'n NodeInfo], requests: &Resources, order: Order) -> Option<&'n NodeInfo> {
+    /// The course decides among nodes that score alike, and among all where podfit cannot know a score. In a rush, the
+    /// scores that take longest to prepare are left out.
+    pub fn best<'n>(
+        &mut self,
+        nodes: &[&'n NodeInfo],
+        requests: &Resources,
+        course: &mut Course,
+        is_rush: bool,
+    ) -> Option<&'n NodeInfo> {
         if nodes.len() <= 1 {
             return nodes.first().copied();
         }
-        self.count_placed();
-        let mut totals: Vec<f64> = nodes.iter().map(|node| by_resources(node, requests)).collect();
-        let mut add = |weight: f64, raw: &dyn Fn(&NodeInfo) -> f64, normal: fn(f64, f64, f64) -> f64| {
-            let raw: Vec<f64> = nodes.iter().map(|node| raw(node)).collect();
-            if let Some((least, most)) = raw.iter().copied().minmax().into_option().filter(|(least, most)| least < most)
-            {
-                totals
-                    .iter_mut()
-                    .zip(raw)
-                    .for_each(|(total, raw)| *total += weight * (100.0 * normal(raw, least, most)).floor());
+        self.count_placed(is_rush);
+        let scored = nodes.iter().copied().zip(self.totals(nodes, requests)).collect_vec();
+        if course.is_likeliest() {
+            let rank = |(node, total): &&(&NodeInfo, f64)| (-*total as i64, node.pods.len(), node.position());
+            return scored.iter().min_by_key(rank).map(|(node, _)| *node);
+        }
+        let highest = scored.iter().map(|(_, total)| *total).fold(f64::MIN, f64::max);
+        let least = if self.are_known() { highest - TIE } else { f64::MIN };
+        let alike = scored.iter().filter(|(_, total)| *total >= least).collect_vec();
+        alike.get(course.pick(alike.len())).map(|(node, _)| *node)
+    }
+
+    fn are_known(&self) -> bool {
+        let (profiles, spec) = (&self.cluster.profiles, &self.pod.spec);
+        (spec.scheduler() == DEFAULT_SCHEDULER || profiles.describes(spec))
+            && !profiles.of(spec).has_own_scores
+            && self.cluster.coverage.knows(Field::NodeImages)
+    }
+
+    fn totals(&self, nodes: &[&NodeInfo], requests: &Resources) -> Vec<f64> {
+        let strategy = &self.cluster.profiles.of(&self.pod.spec).scoring;
+        let own =
+            |node: &NodeInfo| by_fit(strategy, node, requests) + by_balance(node, requests) + self.by_images(node);
+        let mut totals = nodes.iter().map(|node| own(node)).collect_vec();
+        // Each of these is scaled by its least and its greatest value among the nodes.
+        let mut add = |weight: f64, raw: &dyn Fn(&NodeInfo) -> f64, scaled: fn(f64, f64, f64) -> f64| {
+            let values = nodes.iter().map(|node| raw(node)).collect_vec();
+            let Some((least, most)) = values.iter().copied().minmax().into_option() else { return };
+            for (total, value) in totals.iter_mut().zip(values).filter(|_| least < most) {
+                *total += weight * (100.0 * scaled(value, least, most)).floor();
             }
         };
         add(TAINT_WEIGHT, &|node| self.unwelcome_taints(node), |raw, _, most| 1.0 - raw / most);
@@ -112,33 +155,68 @@ impl<'a> Scores<'a> {
         add(AFFINITY_WEIGHT, &|node| self.pod_preference(node), |raw, least, most| (raw - least) / (most - least));
         let weights = self.spread.iter().map(|(_, tally)| tally.weight_among(nodes)).collect_vec();
         add(SPREAD_WEIGHT, &|node| self.crowding(node, &weights), |raw, least, most| (most + least - raw) / most);
-
-        if order.takes_emptiest() {
-            let least = totals.iter().copied().fold(f64::MIN, f64::max) - ROUNDING;
-            let alike = nodes.iter().zip(totals).filter(|(_, total)| *total >= least).map(|(node, _)| *node);
-            return alike.min_by_key(|node| price_of(&node.used) - price_of(&node.allocatable));
-        }
-        let rank = |(node, total): &(&&NodeInfo, f64)| {
-            let position = node.position() as i64;
-            (-*total as i64, node.pods.len(), if order.takes_last() { -position } else { position })
-        };
-        nodes.iter().zip(totals).min_by_key(rank).map(|(node, _)| *node)
+        totals
     }
 
     /// Put off until there is a choice to make. Only the pod's own namespace is counted.
-    fn count_placed(&mut self) {
+    fn count_placed(&mut self, is_rush: bool) {
         if std::mem::replace(&mut self.is_counted, true) {
             return;
         }
         let (cluster, pod) = (self.cluster, self.pod);
-        for (_, tally) in self.spread.iter_mut().chain(&mut self.pod_preferences) {
-            for (shared, pods) in cluster.placed.replicas_in(&pod.metadata.namespace) {
-                if tally.selects(cluster, pod, shared) {
-                    let staying = pods.iter().filter(|other| other.deletion_timestamp.is_none());
-                    staying.filter_map(|other| cluster.nodes.named(&other.node)).for_each(|node| tally.add(node));
+        for (shared, pods) in cluster.placed.replicas_in(&pod.metadata.namespace) {
+            let nodes = |counts_terminating: bool| {
+                let counted = pods.iter().filter(move |other| counts_terminating || other.deletion_timestamp.is_none());
+                counted.filter_map(|other| cluster.nodes.named(&other.node))
+            };
+            for (_, tally) in self.spread.iter_mut().filter(|(_, tally)| tally.selects(cluster, pod, shared)) {
+                nodes(false).for_each(|node| tally.add(node));
+            }
+            for (_, tally) in self.pod_preferences.iter_mut().filter(|(_, tally)| tally.selects(cluster, pod, shared)) {
+                nodes(true).for_each(|node| tally.add(node));
+            }
+            if !is_rush {
+                self.add_preferences_of(shared, nodes(true));
+            }
+        }
+        if !is_rush {
+            self.images = pod.spec.all_containers().filter_map(|each| share_with_image(cluster, &each.image)).collect();
+        }
+    }
+
+    /// A placed pod's preferences count for the pod that comes, and so does its required affinity.
+    fn add_preferences_of<'n>(&mut self, placed: &SharedPodInfo, nodes: impl Iterator<Item = &'n NodeInfo>) {
+        let affinity = &placed.spec.affinity;
+        let weighted =
+            |all, sign: f64| preferences(all).filter_map(move |it| Some((sign * it.weight, it.pod_affinity_term?)));
+        let mut terms = affinity.pod_affinity.required.iter().map(|term| (1.0, term.clone())).collect_vec();
+        terms.extend(weighted(&affinity.pod_affinity.preferred, 1.0));
+        terms.extend(weighted(&affinity.pod_anti_affinity.preferred, -1.0));
+        terms.retain(|(_, term)| {
+            let scope = TermScope::of_incoming(self.cluster, self.pod, term);
+            scope.matches(&self.pod.metadata.labels) && scope.covers(&self.pod.metadata.namespace)
+        });
+        if terms.is_empty() {
+            return;
+        }
+        for node in nodes {
+            for (weight, PodAffinityTerm { topology_key: key, .. }) in &terms {
+                let first = || (self.cluster.nodes.domains(key), HashMap::default());
+                let (domains, weights) = self.wanted_near.entry(key.clone()).or_insert_with(first);
+                if let Some(domain) = domains.of(node) {
+                    *weights.entry(domain).or_default() += weight;
                 }
             }
         }
+    }
+
+    /// ImageLocality. An image counts for more the more nodes have it.
+    fn by_images(&self, node: &NodeInfo) -> f64 {
+        let (listed, (least, most)) = (&node.object.status.images, IMAGE_SIZES);
+        let size: f64 =
+            self.images.iter().filter_map(|(image, share)| Some(listed.size_of(image)? as f64 * share)).sum();
+        let most = most * self.pod.spec.all_containers().count().max(1) as f64;
+        (100.0 * (size.clamp(least, most) - least) / (most - least)).floor()
     }
 
     fn unwelcome_taints(&self, node: &NodeInfo) -> f64 {
@@ -155,7 +233,9 @@ impl<'a> Scores<'a> {
     }
 
     fn pod_preference(&self, node: &NodeInfo) -> f64 {
-        self.pod_preferences.iter().filter_map(|(weight, tally)| Some(weight * tally.near(node)?)).sum()
+        let own = self.pod_preferences.iter().filter_map(|(weight, tally)| Some(weight * tally.near(node)?));
+        let of_placed = self.wanted_near.values().filter_map(|(domains, weights)| weights.get(&domains.of(node)?));
+        own.chain(of_placed.copied()).sum()
     }
 
     fn crowding(&self, node: &NodeInfo, weights: &[f64]) -> f64 {
@@ -207,12 +287,40 @@ fn soft_spread(pod: &Pod) -> Vec<(Str, i32, Option<LabelSelector>)> {
     soft.map(|rule| (rule.topology_key.clone(), rule.max_skew, rule.label_selector.clone())).collect()
 }
 
-/// NodeResourcesFit's LeastAllocated and NodeResourcesBalancedAllocation, each of weight 1.
-fn by_resources(node: &NodeInfo, requests: &Resources) -> f64 {
+fn preferences(all: &[serde_json::Value]) -> impl Iterator<Item = Preference> {
+    all.iter().take(MAX_PREFERENCES).filter_map(|each| Preference::deserialize(each).ok())
+}
+
+/// `None` if no node lists the image.
+fn share_with_image<'a>(cluster: &Cluster, image: &'a Str) -> Option<(&'a Str, f64)> {
+    let sample = (0..cluster.nodes.len()).step_by(cluster.nodes.len().div_ceil(NODES_SAMPLED).max(1));
+    let listing = sample.clone().filter(|at| cluster.nodes[*at].object.status.images.size_of(image).is_some()).count();
+    (listing > 0).then(|| (image, listing as f64 / sample.len() as f64))
+}
+
+/// NodeResourcesFit.
+fn by_fit(strategy: &ScoringStrategy, node: &NodeInfo, requests: &Resources) -> f64 {
+    let (mut total, mut weights) = (0.0, 0.0);
+    for (resource, weight) in &strategy.resources {
+        let (own, allocatable) = (requests.get(resource), node.allocatable.get(resource));
+        if allocatable == 0 || (own == 0 && resource.is_special()) {
+            continue;
+        }
+        let mut requested = node.used.get(resource) as f64 + own as f64;
+        if let Some(index) = DEFAULT_REQUESTS.iter().position(|(name, _)| resource.is(name)) {
+            requested += DEFAULT_REQUESTS[index].1 * (f64::from(node.without_request[index]) + f64::from(own == 0));
+        }
+        total += weight * strategy.score_at((100.0 * requested / allocatable as f64).min(100.0)).floor();
+        weights += weight;
+    }
+    (total / f64::max(weights, 1.0)).floor()
+}
+
+/// NodeResourcesBalancedAllocation.
+fn by_balance(node: &NodeInfo, requests: &Resources) -> f64 {
     let [cpu, memory] = [CPU, MEMORY].map(Resource::named).map(|resource| {
         let requested = node.used.get(&resource) as f64 + requests.get(&resource) as f64;
         (requested / node.allocatable.get(&resource).max(1) as f64).min(1.0)
     });
-    let free = |share: f64| (100.0 * (1.0 - share)).floor();
-    ((free(cpu) + free(memory)) / 2.0).floor() + free((cpu - memory).abs() / 2.0)
+    (100.0 * (1.0 - (cpu - memory).abs() / 2.0)).floor()
 }

@@ -18,7 +18,7 @@ use crate::{
 const KIND: &str = "PodfitSnapshot";
 const FORMAT_VERSION: u64 = 3;
 /// The format that first held each field.
-const FIELDS: [(Field, u64); 7] = [
+const FIELDS: [(Field, u64); 8] = [
     (Field::WorkloadSpec, 2),
     (Field::PullSecrets, 2),
     (Field::NodeFeatures, 2),
@@ -26,6 +26,7 @@ const FIELDS: [(Field, u64); 7] = [
     (Field::QueueName, 2),
     (Field::KubeletEvents, 2),
     (Field::Admission, 3),
+    (Field::NodeImages, 3),
 ];
 
 /// How much of each kind was read.

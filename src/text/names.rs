@@ -11,6 +11,7 @@ use crate::{
         HOSTNAME_LABEL, Key, LabelSelector, NODE_NAME_FIELD, Operator, PodSpec, Requirement, Str, Taint, Toleration,
         ZONE_LABEL,
     },
+    simulation::{SIMULATED_NODE, SIMULATED_POD},
 };
 
 const HIDDEN: &str = "(hidden)";
@@ -44,12 +45,20 @@ impl Text {
 
 impl Formatter<'_> {
     pub fn word(&self, word: &str) -> Text {
-        if self.may_name(word) { own(word) } else { HIDDEN.into() }
+        match word {
+            _ if word.starts_with(SIMULATED_NODE) => "(new)".into(),
+            _ if self.may_name(word) => own(word),
+            _ => HIDDEN.into(),
+        }
     }
 
     /// `node n0`, or `a node`.
     pub fn node(&self, name: &str) -> Text {
-        if self.may_name(name) { text!(self, "node {}", self.word(name)) } else { "a node".into() }
+        match name {
+            _ if name.starts_with(SIMULATED_NODE) => "a new node".into(),
+            _ if self.may_name(name) => text!(self, "node {}", self.word(name)),
+            _ => "a node".into(),
+        }
     }
 
     /// For a node that has been spoken of.
@@ -81,6 +90,9 @@ impl Formatter<'_> {
 
     /// Something in a namespace: `pod web`, `pod far/web`, or `a pod in another namespace`.
     pub fn object(&self, kind: &str, key: &Key) -> Text {
+        if let Some((owner, _)) = key.name.split_once(SIMULATED_POD).filter(|_| self.may_see_into(&key.namespace)) {
+            return self.object("a new pod of", &Key::new(&key.namespace, &owner.into()));
+        }
         match &key.namespace {
             home if home == self.namespace => text!(self, "{} {}", public(kind), own(&key.name)),
             other if self.may_see_into(other) => text!(self, "{} {}", public(kind), own(key.to_string())),

@@ -44,7 +44,7 @@ pub fn diagnosis(cx: &Context<'_>, blocked: Vec<BlockedPods>) -> Option<Workload
         kind: printable(&subject.kind),
         name: printable(&subject.key.name),
     };
-    let mut diagnosis = WorkloadDiagnosis::new(&name(cx.id), WorkloadSubject { workload_ref });
+    let mut diagnosis = WorkloadDiagnosis::new(&resource_name(cx.id), WorkloadSubject { workload_ref });
     let (meta, owner) = (&mut diagnosis.metadata, &cx.members.owner);
     meta.namespace = Some(cx.namespace.to_string());
     meta.labels = Some([(STAGE_LABEL.into(), status.stage.clone()), (CAUSE_LABEL.into(), status.cause.clone())].into());
@@ -62,7 +62,7 @@ pub fn diagnosis(cx: &Context<'_>, blocked: Vec<BlockedPods>) -> Option<Workload
 }
 
 /// `deployment-web`. A hash keeps apart the names that would otherwise clash or be invalid.
-fn name(id: &WorkloadId) -> String {
+pub fn resource_name(id: &WorkloadId) -> String {
     let (words, is_unique) = match id {
         WorkloadId::Owned(owner) => (
             format!("{}-{}", owner.kind.to_lowercase(), owner.key.name),
@@ -161,7 +161,7 @@ mod tests {
     fn names_are_valid_and_tell_workloads_apart() {
         let of = |api_version: &str, kind: &str, own: &str| {
             let key = Key::new(&"shop".into(), &own.into());
-            name(&WorkloadId::Owned(Owner { api_version: api_version.into(), kind: kind.into(), key }))
+            resource_name(&WorkloadId::Owned(Owner { api_version: api_version.into(), kind: kind.into(), key }))
         };
         assert_eq!(of("apps/v1", "Deployment", "web.v2"), "deployment-web.v2");
         assert_eq!(of("batch.volcano.sh/v1alpha1", "Job", "train"), "job-train-aef040e0cd");

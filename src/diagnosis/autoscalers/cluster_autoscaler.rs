@@ -24,8 +24,8 @@ use crate::{
 };
 
 /// It rewrites its status every ten seconds.
-const STALE_AFTER: SignedDuration = SignedDuration::from_mins(5);
-const DEFAULT_PRIORITY_CUTOFF: i32 = -10;
+pub const STALE_AFTER: SignedDuration = SignedDuration::from_mins(5);
+pub const DEFAULT_PRIORITY_CUTOFF: i32 = -10;
 
 #[derive(Debug)]
 pub struct Groups {

@@ -123,7 +123,7 @@ fn suggests(pool: &NodePool, resource: &Resource) -> bool {
     words.any(|word| platforms::suggests_device(&word, resource.name()))
 }
 
-fn requirements(pool: &NodePool) -> impl Iterator<Item = Requirement> {
+pub fn requirements(pool: &NodePool) -> impl Iterator<Item = Requirement> {
     let template = &pool.spec.template;
     let labels = template.metadata.labels.iter().map(|(key, value)| Requirement::equals(key, value));
     let own_name = Requirement::equals(&KARPENTER_POOL_LABEL.into(), &pool.metadata.name);

@@ -9,8 +9,9 @@ use crate::{
     api::{Action, Cause},
     diagnosis::suggestion::Rank,
     k8s::Pod,
+    proof::{Effort, Provisioning, Trial},
     scheduler::Steps,
-    simulation::{Fork, Machine, Operation, Provisioning},
+    simulation::{Fork, Machine, Operation},
 };
 
 impl Search<'_, '_> {
@@ -54,9 +55,10 @@ impl Search<'_, '_> {
         steps: &Steps,
         steps_to_save: &Steps,
     ) -> Option<Vec<Operation>> {
-        let (trials, after) = (&self.trials, &draft.operations(&self.subject));
+        let after = &draft.operations(&self.subject);
         let is_wanted = &|fork: &Fork, pod: &Pod| self.subject.wants(&fork.cluster, pod);
-        let nodes = Provisioning { trials, machines, before: &[], after, is_wanted, steps, steps_to_save }.cheapest();
+        let trial = Trial { scenarios: std::slice::from_ref(self.scenario()), is_wanted, effort: Effort::REMEDY };
+        let nodes = Provisioning { trial, machines, before: &[], after, steps, steps_to_save }.cheapest();
         (!nodes.is_empty()).then(|| [&nodes[..], after].concat())
     }
 }

@@ -3,15 +3,16 @@
 //! It evicts and never deletes a pod that runs, waits for what must come first, and stops at the first failure. There
 //! is one only if it can make every change but those to machines. Half a fix would mislead.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Printer, Proof, manager::Manager, patch, proof::suits_template};
+use super::{Printer, manager::Manager, patch};
 use crate::{
     cluster::{Cluster, Owner, PodInfo},
     k8s::{JOB_LABELS, Key, Kind, Labels, Pod, Str},
+    proof::{Proof, suits_template},
     simulation::{Edit, Operation, Successor, budgets_over, successor_of, template_owner},
     text::shell::{self, kubectl_in, quoted, quoted_name},
 };
@@ -45,18 +46,11 @@ impl Printer<'_> {
                 let reopening = quoted(&format!("kubectl uncordon {node}"))?;
                 Some(format!("(trap {reopening} EXIT && kubectl cordon {node} && {})", self.evicting(pods)?))
             }
-            // The pod of a manifest is changed there.
-            Operation::EditTemplate { example, .. }
-                if example.is_hypothetical() && example.spec.node_name.is_empty() =>
-            {
-                None
-            }
+            Operation::EditTemplate { example, .. } if self.is_of_manifest(example) => None,
             Operation::EditTemplate { owner, edits, .. } => self.editing_template(owner, edits),
             Operation::AllowUnavailable { deployment, pods } => {
                 let patch = json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": pods}}}});
-                self.pod
-                    .is_none_or(|pod| !pod.is_hypothetical())
-                    .then(|| patching(Kind::Deployment, &deployment.key, "merge", &patch))?
+                patching(Kind::Deployment, &deployment.key, "merge", &patch).filter(|_| !self.is_for_manifests)
             }
             Operation::Recreate { pods, edits } => for_each(pods, |pod, name| {
                 // The test stops the command if the pod has found a node since.
@@ -84,6 +78,10 @@ impl Printer<'_> {
             Operation::EditRuntimeClass { name, from, to } => {
                 let patch = json!(patch::of_runtime_class(self.cluster.runtime_classes.named(name)?, from, to));
                 patching(Kind::RuntimeClass, &Key::new(&Str::default(), name), "json", &patch)
+            }
+            Operation::RaiseQuota { quota, hard } => {
+                let hard: BTreeMap<_, _> = hard.iter().map(|(entry, value)| (entry, value.to_string())).collect();
+                patching(Kind::ResourceQuota, quota, "merge", &json!({"spec": {"hard": hard}}))
             }
         }
     }
@@ -172,7 +170,7 @@ fn eviction(cluster: &Cluster, pod: &PodInfo) -> Option<String> {
     let body = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": key.name}});
     let path = quoted(&format!("/api/v1/namespaces/{}/pods/{}/eviction", key.namespace, key.name))?;
     let request = format!("printf %s {} | kubectl create --raw {path} -f -", quoted(&body.to_string())?);
-    if successor_of(cluster, &pod.shared) != Successor::Namesake {
+    if successor_of(cluster, &pod.shared) != Successor::SameName {
         return Some(format!("{request} && {}", kubectl("wait", Kind::Pod, &key, &["--for=delete", TIMEOUT])?));
     }
     // `kubectl wait` goes by name, and would wait for the successor to go if that came first.

@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
-use super::{Doubt, Printer, Proof, requests::depth_of};
+use super::{Printer, requests::depth_of};
 use crate::{
     cluster::{Owner, WorkloadId},
     k8s::{Kind, Pod},
+    proof::{Doubt, Proof},
     simulation::{Departure, Edit, Operation, Successor, Victim, autoscaler_of, price_of, successor_of},
     text::{Text, amount_of, counted, own, separated, text, when},
 };
@@ -25,6 +26,7 @@ pub fn burden(operation: &Operation) -> i64 {
         Operation::Evict { pods, .. } => 20 * pods.len() as i64,
         Operation::EditTemplate { edits, .. } | Operation::Recreate { edits, .. } => edits.iter().map(of_edit).sum(),
         Operation::AllowUnavailable { .. } => 5,
+        Operation::RaiseQuota { .. } => 10,
         Operation::DeleteWaiting(_) | Operation::LiftGates(_) | Operation::EditRuntimeClass { .. } => 1,
     }
 }
@@ -93,6 +95,10 @@ impl Printer<'_> {
             Doubt::NotReplaced(pod) => {
                 text!(f, "Only its owner knows whether {} would be made again.", f.other_pod(pod))
             }
+            Doubt::RoomUnsure(pod) => {
+                let workload = f.owner(&self.cluster.workload_of(pod));
+                text!(f, "Other pods may take the room that a new pod of {} needs.", workload)
+            }
             Doubt::Stalls => Text::default(),
             Doubt::GangUnknown => {
                 "A gang is placed only as a whole, and podfit cannot show that this is enough for it.".into()
@@ -107,42 +113,27 @@ impl Printer<'_> {
     }
 
     fn purchase(&self, operations: &[Operation], proof: &Proof) -> Option<Text> {
-        let (f, mut nodes, mut is_larger, mut restarted) = (self.f, 0, false, Vec::new());
-        for operation in operations {
-            match operation {
-                Operation::AddNodes { count, sizes, .. } => {
-                    (nodes, is_larger) = (nodes + count, is_larger || !sizes.is_empty())
-                }
-                Operation::ResizeNode { node, .. } => {
-                    (nodes, is_larger) = (nodes + 1, true);
-                    restarted.extend(node.pods.iter().filter(|pod| !pod.shared.is_daemon));
-                }
-                _ => {}
-            }
-        }
-        let restarts = when(
-            !restarted.is_empty(),
-            text!(f, "Resizing usually restarts {}.", f.other_pods(restarted.iter().copied())),
-        );
-        let machines = match (nodes, is_larger) {
-            (0, _) => return None,
-            (1, false) => "One more machine".into(),
-            (1, true) => "A larger machine".into(),
-            _ => text!(f, "{} {} machines", nodes, if is_larger { "larger" } else { "more" }),
-        };
+        let f = self.f;
+        let resized = operations.iter().filter_map(|operation| match operation {
+            Operation::ResizeNode { node, .. } => Some(node),
+            _ => None,
+        });
+        let restarted = f.other_pods(resized.flat_map(|node| node.pods.iter()).filter(|pod| !pod.shared.is_daemon));
+        let restarts = when(!restarted.is_empty(), text!(f, "Resizing usually restarts {}.", restarted));
         let shared = when(
             proof.others_placed > 0,
             text!(f, "The room also goes to {} of other workloads.", counted(proof.others_placed, "waiting pod")),
         );
-        // In a plan the machines are the action itself.
-        let price = when(self.pod.is_some(), text!(f, "{} to pay for.", machines));
-        Some(price.then(&restarts).then(&shared))
+        operations.iter().any(Operation::changes_machines).then(|| restarts.then(&shared))
     }
 
     fn costs_of(&self, operation: &Operation, proof: &Proof) -> Vec<Text> {
         let f = self.f;
         match operation {
-            Operation::AddNodes { .. } | Operation::ResizeNode { .. } | Operation::DeleteWaiting(_) => Vec::new(),
+            Operation::AddNodes { .. }
+            | Operation::ResizeNode { .. }
+            | Operation::DeleteWaiting(_)
+            | Operation::RaiseQuota { .. } => Vec::new(),
             Operation::Uncordon(_) => vec!["Someone cordoned it: check that its maintenance is over.".into()],
             Operation::Evict { pods, .. } => {
                 let losing = f.other_pods(pods.iter().filter(|pod| pod.shared.has_empty_dir));
@@ -154,8 +145,7 @@ impl Printer<'_> {
                 ]
             }
             Operation::EditTemplate { owner, example, edits } => {
-                let replacing =
-                    when(!example.is_hypothetical() || !example.spec.node_name.is_empty(), self.replacing(owner));
+                let replacing = when(!self.is_of_manifest(example), self.replacing(owner));
                 edits
                     .iter()
                     .flat_map(|edit| [self.cost_of_edit(edit), self.autoscaling(owner, edit)])

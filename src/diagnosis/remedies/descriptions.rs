@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Printer, Proof, manager::Manager, patch};
+use super::{Printer, manager::Manager, patch};
 use crate::{
     cluster::NodeInfo,
-    k8s::{Kind, Pod, ZONE_LABEL},
-    simulation::{Edit, Operation, Size, Successor, successor_of},
+    k8s::{Kind, Pod, Requirement, ZONE_LABEL},
+    proof::Proof,
+    simulation::{Edit, FreshNodes, Operation, Size, Successor, successor_of},
     text::{
         Text, amount, amount_of, exact, listed, noun, own, pod_label, port, public, separated, text, toleration, when,
         with_unit,
@@ -110,6 +111,10 @@ impl Printer<'_> {
             Operation::EditRuntimeClass { name, from, to } => {
                 text!(f, "change {} to {} in RuntimeClass {}", f.requirement(from), f.requirement(to), public(name))
             }
+            Operation::RaiseQuota { quota, hard } => {
+                let values = listed(hard.iter().map(|(entry, value)| text!(f, "{} to {}", own(entry), *value)));
+                text!(f, "in {}, raise {}", f.object("ResourceQuota", quota), values)
+            }
         }
     }
 
@@ -144,7 +149,20 @@ impl Printer<'_> {
             [(zone, _)] => text!(f, " in zone {}", zone),
             zones => text!(f, ": {}", listed(zones.iter().map(|(zone, count)| text!(f, "{} in zone {}", count, zone)))),
         };
-        text!(f, "add {} {}{}{}{}", nodes, f.like(&first.pool, &first.name), example, size, zones)
+        let labels = self.labels_to_set(first);
+        text!(f, "add {} {}{}{}{}{}", nodes, f.like(&first.pool, &first.name), example, size, zones, labels)
+    }
+
+    /// The labels that the pods need, and that someone must put on a new node.
+    fn labels_to_set(&self, like: &NodeInfo) -> Text {
+        let (f, waiting) = (self.f, &self.cluster.waiting);
+        let pods = match self.pod {
+            Some(pod) => vec![&pod.spec],
+            None => waiting.groups().filter_map(|(class, _)| Some(&waiting.alike(class).next()?.spec)).collect(),
+        };
+        let labels = FreshNodes::labels_to_set(self.cluster, like, &pods);
+        let named = listed(labels.iter().map(|(key, value)| f.requirement(&Requirement::equals(key, value))));
+        when(!labels.is_empty(), text!(f, ", labelled {}, which a fresh node of its pool is not", named))
     }
 
     /// What the node must allocate and, `in_full`, the sum behind it and the machine to buy.

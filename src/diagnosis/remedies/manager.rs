@@ -65,6 +65,7 @@ impl Manager {
             }
             Operation::Recreate { pods, .. } => Self::of(&pods.first()?.metadata),
             Operation::EditRuntimeClass { name, .. } => Self::of(&cluster.runtime_classes.named(name)?.metadata),
+            Operation::RaiseQuota { quota, .. } => Self::of(&cluster.quotas.get(quota)?.metadata),
             _ => None,
         }
     }

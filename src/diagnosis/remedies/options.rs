@@ -14,7 +14,7 @@ use crate::{
     simulation::{Machine, Operation},
 };
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct PlanOptions {
     /// Corrects a mistake, which no node should be bought around.
     pub correction: Option<(Action, Vec<Operation>)>,
@@ -23,6 +23,7 @@ pub struct PlanOptions {
     pub resizes: Vec<Operation>,
     /// Evictions that place all the workload's pods and harm nobody.
     pub moves: Vec<Operation>,
+    pub is_blocked_by_own_rollout: bool,
     /// The nodes that must not be copied for it, and whether any may.
     pub not_to_copy: Vec<Str>,
     pub may_add_nodes: bool,
@@ -59,6 +60,10 @@ impl PlanOptions {
                 .filter(|each| each.proof.is_whole() && each.proof.is_sound() && is_cheap(each.rank))
                 .map(|each| each.operations)
                 .unwrap_or_default(),
+            is_blocked_by_own_rollout: findings
+                .suggestions
+                .iter()
+                .any(|it| matches!(it, Suggestion::StopOldPodFirst { .. })),
             not_to_copy: not_to_copy.flatten().cloned().collect_vec(),
             may_add_nodes: search.allows(Action::AddNode),
         }

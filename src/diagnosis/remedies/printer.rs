@@ -1,10 +1,11 @@
 //! Operations as a remedy in the resource.
 
-use super::{Proof, Simulated};
+use super::Simulated;
 use crate::{
     api::{self, Action},
     cluster::Cluster,
     k8s::Pod,
+    proof::Proof,
     simulation::{Edit, Operation},
     text::Formatter,
 };
@@ -14,6 +15,8 @@ pub struct Printer<'a> {
     pub f: &'a Formatter<'a>,
     /// The pod whose diagnosis it is. A plan has none.
     pub pod: Option<&'a Pod>,
+    /// The pods that wait are of manifests, and are changed there.
+    pub is_for_manifests: bool,
 }
 
 impl Printer<'_> {
@@ -53,6 +56,7 @@ impl Printer<'_> {
             Operation::AllowUnavailable { deployment, .. } => f.may_see_into(&deployment.key.namespace),
             Operation::Recreate { edits, .. } => edits.iter().all(|edit| self.may_show(edit)),
             Operation::DeleteWaiting(_) | Operation::LiftGates(_) => true,
+            Operation::RaiseQuota { quota, .. } => f.may_see_into(&quota.namespace),
             Operation::EditRuntimeClass { to, .. } => f.may_name_requirement(to),
         }
     }
@@ -76,6 +80,10 @@ impl Printer<'_> {
             | Edit::Scheduler(_)
             | Edit::Claim { .. } => true,
         }
+    }
+
+    pub(super) fn is_of_manifest(&self, example: &Pod) -> bool {
+        self.is_for_manifests && example.is_hypothetical() && example.spec.node_name.is_empty()
     }
 
     /// Whether `example` is of the workload that the diagnosis is about.

@@ -41,7 +41,7 @@ impl Search<'_, '_> {
     /// Clears one node after another, each for the first of the pods that then still waits.
     pub fn moving(&self) -> Option<Simulated> {
         let (mut draft, mut found, mut evicted) = (self.draft(Action::FreeCapacity, Rank::MoveCheap), Vec::new(), 0);
-        let mut fork = self.trials.first().clone();
+        let mut fork = self.scenario().start.clone();
         while let Some(pod) = self.subject.keys.iter().find_map(|key| fork.cluster.waiting.get(key)) {
             let clearances =
                 self.clearances(&fork, pod).into_iter().filter(|(_, pods, _)| evicted + pods.len() <= MAX_EVICTIONS);
@@ -58,7 +58,7 @@ impl Search<'_, '_> {
             let Some((pods, remedy, next)) = proved.pop() else { break };
             let is_done = !remedy.proof.is_partial() || remedy.proof.does_harm();
             found.extend(proved.into_iter().map(|(_, remedy, _)| remedy).chain([remedy]));
-            (draft, evicted, fork) = (next, evicted + pods, self.trials.first().clone());
+            (draft, evicted, fork) = (next, evicted + pods, self.scenario().start.clone());
             if is_done || fork.run(&draft.first, &self.steps).is_err() {
                 break;
             }
@@ -212,7 +212,7 @@ fn dearness(cluster: &Cluster, pod: &PodInfo) -> Rank {
     let has_data = shared.has_empty_dir || shared.is_tied_to_node || !shared.spec.volumes.is_empty();
     match successor_of(cluster, shared) {
         Successor::Replica if !has_data => Rank::MoveCheap,
-        Successor::Replica | Successor::Namesake => Rank::MoveDear,
+        Successor::Replica | Successor::SameName => Rank::MoveDear,
         Successor::Retry | Successor::Unknown | Successor::None => Rank::DisturbOthers,
     }
 }

@@ -5,9 +5,10 @@ use std::cell::OnceCell;
 use itertools::Itertools;
 
 use super::{
-    Doubt, Found, Proof, Simulated,
+    Found, Simulated,
     allowance::Allowance,
     cures::{Draft, action_of},
+    proof::prove,
     subject::Subject,
 };
 use crate::{
@@ -19,8 +20,9 @@ use crate::{
         suggestion::{Rank, Suggestion, Veto},
     },
     k8s::{Kind, Pod, SYSTEM_CRITICAL_PRIORITY, Str},
+    proof::Doubt,
     scheduler::{Blocker, Reason, Steps},
-    simulation::{Edit, Machine, Operation, Trials, budgets_over, has_accelerators, machines, template_owner},
+    simulation::{Edit, Machine, Operation, Scenario, budgets_over, has_accelerators, machines, template_owner},
 };
 
 const NODES_TRIED: usize = 4;
@@ -30,13 +32,13 @@ pub struct Search<'a, 'c> {
     pub cx: &'a AnalysisContext<'c>,
     pub cause: Cause,
     pub subject: Subject,
-    pub trials: Trials,
     pub allowance: Allowance,
     /// For all but adding nodes.
     pub steps: Steps,
     pub vetoes: Vec<&'a Veto>,
     suggestions: &'a [Suggestion],
     machines: OnceCell<Vec<Machine>>,
+    scenario: OnceCell<Scenario>,
 }
 
 impl<'a, 'c> Search<'a, 'c> {
@@ -50,13 +52,13 @@ impl<'a, 'c> Search<'a, 'c> {
         Some(Self {
             cx,
             cause,
-            trials: Trials::new(&subject.cluster, &allowance.for_nodes()),
             subject,
             steps: allowance.for_the_rest(),
             allowance,
             vetoes: vetoes.collect(),
             suggestions,
             machines: OnceCell::new(),
+            scenario: OnceCell::new(),
         })
     }
 
@@ -100,6 +102,10 @@ impl<'a, 'c> Search<'a, 'c> {
         );
         remedies.extend(cause.blocks_suitable_nodes().then(|| self.freeing_capacity()).flatten());
         Found { remedies, is_cut_short: self.steps.are_spent() }
+    }
+
+    pub fn scenario(&self) -> &Scenario {
+        self.scenario.get_or_init(|| Scenario::at_rest(&self.subject.cluster, &self.allowance.for_nodes()))
     }
 
     /// With the edits that every remedy needs.
@@ -163,7 +169,7 @@ impl<'a, 'c> Search<'a, 'c> {
     pub fn simulate(&self, draft: &Draft, operations: Vec<Operation>, steps: &Steps) -> Option<Simulated> {
         let is_allowed = self.allows(draft.action) && draft.edits.iter().all(|edit| self.allows(action_of(edit)));
         let mut proof =
-            is_allowed.then(|| Proof::of(&self.subject, &self.trials, &operations, &self.vetoes, steps))??;
+            is_allowed.then(|| prove(&self.subject, self.scenario(), &operations, &self.vetoes, steps))??;
         // A count of nodes is worth giving as an estimate. Anything else that was not simulated is left out.
         if proof.places.is_none() && draft.rank != Rank::Spend {
             return None;

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Printer, Proof, patch};
+use super::{Printer, patch};
 use crate::{
     api::{Step, Target},
-    k8s::{Key, Kind, Pod, Str},
+    k8s::{Key, Kind, Pod, Quantity, Str},
+    proof::Proof,
     simulation::{Edit, Operation, Size},
 };
 
@@ -41,6 +42,13 @@ impl Printer<'_> {
                     let patch = patch::of_runtime_class(self.cluster.runtime_classes.named(name)?, from, to);
                     steps.push(patching(Kind::RuntimeClass, &unscoped(name), &patch));
                     own = self.pod.map(|pod| (pod, vec![Edit::Reselect { from: from.clone(), to: to.clone() }]));
+                }
+                Operation::RaiseQuota { quota, hard } => {
+                    let raise = |(entry, value): &(Str, Quantity)| {
+                        let path = format!("/spec/hard/{}", entry.replace('~', "~0").replace('/', "~1"));
+                        json!({"op": "replace", "path": path, "value": value.to_string()})
+                    };
+                    steps.push(patching(Kind::ResourceQuota, quota, &Vec::from_iter(hard.iter().map(raise))));
                 }
                 Operation::AllowUnavailable { .. } | Operation::DeleteWaiting(_) => {}
             }

@@ -43,7 +43,7 @@ impl Report<'_> {
     }
 
     fn printer<'f>(&'f self, f: &'f Formatter<'f>) -> Printer<'f> {
-        Printer { cluster: self.cluster, f, pod: Some(self.pod) }
+        Printer { cluster: self.cluster, f, pod: Some(self.pod), is_for_manifests: self.pod.is_hypothetical() }
     }
 
     /// A simulation speaks only for a scheduler that runs, and that has shown no rule of its own.

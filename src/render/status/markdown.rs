@@ -8,7 +8,7 @@ use crate::{
     api::Remedy,
     render::{
         MAX_SHOWN_IN_FULL,
-        markdown::{code, code_block, text},
+        markdown::{self, code, text},
         sentences,
     },
 };
@@ -68,9 +68,7 @@ fn workload(blocks: &mut Vec<String>, section: &Section<'_>, is_in_full: bool) {
 }
 
 fn advice(blocks: &mut Vec<String>, description: &str, remedy: &Remedy) {
-    let cost = if remedy.cost.is_empty() { String::new() } else { format!(" Cost: {}", text(&remedy.cost)) };
-    blocks.push(format!("**{}:** {}{cost}", if remedy.verified { "Verified" } else { "Advice" }, text(description)));
-    blocks.extend((!remedy.command.is_empty()).then(|| code_block(&remedy.command)));
+    blocks.push(markdown::remedy(description, remedy));
 }
 
 fn table(entries: &[Entry<'_>]) -> String {

@@ -6,12 +6,9 @@ use itertools::Itertools;
 
 use super::{Member, Move};
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, NodeInfo},
     k8s::{Pod, Str, Workload},
-    simulation::{
-        Departure,
-        new_pods::{daemon_selector, for_node},
-    },
+    simulation::{Departure, new_pods::for_node},
 };
 
 /// The nodes that are to have a pod. A taint that came later does not drive one off.
@@ -21,15 +18,10 @@ pub fn nodes(cluster: &Cluster, set: &Workload, model: &Pod, members: &[Member])
     // A pod that serves as the model has lost the template's node affinity to the name of its own node.
     let mut spec = model.spec.clone();
     spec.affinity.node_affinity = template.spec.affinity.node_affinity.clone();
-    let is_wanted = daemon_selector(&spec);
-    spec.tolerations.push(crate::k8s::Toleration {
-        operator: "Exists".into(),
-        effect: "NoSchedule".into(),
-        ..Default::default()
-    });
-    let may_stay = daemon_selector(&spec);
-    let nodes =
-        cluster.nodes.iter().filter(|node| is_wanted(node) || (occupied.contains(&node.name) && may_stay(node)));
+    let is_wanted = |node: &&NodeInfo| {
+        if occupied.contains(&node.name) { node.keeps_daemon(&spec) } else { node.should_run_daemon(&spec) }
+    };
+    let nodes = cluster.nodes.iter().filter(is_wanted);
     nodes.map(|node| node.name.clone()).collect()
 }
 

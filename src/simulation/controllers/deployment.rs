@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Member, Move};
 use crate::{
     k8s::{Pod, Workload},
-    simulation::{Departure, order::Order},
+    simulation::{Course, Departure},
 };
 
 /// A Job that is nearly done wants fewer than its parallelism.
@@ -16,11 +16,17 @@ pub fn wanted(workload: &Workload) -> usize {
     if workload.has_ended() { 0 } else { workload.wanted_pods().min(left) as usize }
 }
 
-pub fn moves(rolls: bool, workload: &Workload, model: &Pod, mut members: Vec<Member>, order: Order) -> Vec<Move> {
+pub fn moves(
+    rolls: bool,
+    workload: &Workload,
+    model: &Pod,
+    mut members: Vec<Member>,
+    course: &mut Course,
+) -> Vec<Move> {
     let wanted = wanted(workload);
     let is_old_leaving = members.iter().any(|member| member.is_terminating() && !member.is_current);
     members.retain(|member| !member.is_terminating());
-    sort_for_removal(&mut members, order);
+    sort_for_removal(&mut members, course);
     let (total, ready) = (members.len(), members.iter().filter(|member| member.is_ready()).count());
     let (new, old): (Vec<_>, Vec<_>) = members.into_iter().partition(|member| member.is_current || !rolls);
 
@@ -46,11 +52,9 @@ pub fn moves(rolls: bool, workload: &Workload, model: &Pod, mut members: Vec<Mem
 
 /// As a ReplicaSet chooses: pods with no node, then unready ones, then those that share a node. It goes
 /// on by a rough age, which is as good as chance.
-fn sort_for_removal(members: &mut [Member], order: Order) {
+fn sort_for_removal(members: &mut [Member], course: &mut Course) {
     let on_node = members.iter().filter_map(|member| Some(member.placed()?.node.clone())).counts();
-    if order.takes_last() {
-        members.reverse();
-    }
+    course.shuffle(members);
     members.sort_by_key(|member| {
         let crowd = member.placed().and_then(|pod| on_node.get(&pod.node)).copied();
         (member.placed().is_some(), member.is_ready(), Reverse(crowd))

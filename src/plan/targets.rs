@@ -1,4 +1,4 @@
-//! What is done to the cluster before the plan is made.
+//! The nodes that a change is about, as the user names them.
 
 use std::str::FromStr;
 
@@ -9,19 +9,12 @@ use crate::{
     diagnosis::similar,
     explainer::parse_selector,
     k8s::{LabelSelector, Str},
-    simulation::Release,
 };
-
-#[derive(Default)]
-pub struct Change {
-    pub release: Option<Release>,
-    pub drained: Vec<Str>,
-    pub lost: Vec<Str>,
-}
 
 /// Nodes, as `kubectl drain` takes them.
 #[derive(Clone, Debug)]
 pub enum Target {
+    All,
     Name(Str),
     Selector(String, LabelSelector),
 }
@@ -32,12 +25,6 @@ pub enum UnknownNodes {
     Name { name: String, meant: Option<Str> },
     #[error("no node matches the selector {0:?}")]
     Selector(String),
-}
-
-impl Change {
-    pub fn is_none(&self) -> bool {
-        self.release.is_none() && self.drained.is_empty() && self.lost.is_empty()
-    }
 }
 
 impl FromStr for Target {
@@ -53,6 +40,11 @@ impl FromStr for Target {
 }
 
 impl Target {
+    /// For an upgrade, which may be of `all`.
+    pub fn or_all(text: &str) -> Result<Self, String> {
+        if text == "all" { Ok(Self::All) } else { text.parse() }
+    }
+
     /// The names of the nodes, each once. Every target must have some.
     pub fn resolve(targets: &[Self], cluster: &Cluster) -> Result<Vec<Str>, UnknownNodes> {
         let each = targets.iter().map(|target| target.nodes(cluster)).collect::<Result<Vec<_>, _>>()?;
@@ -61,6 +53,7 @@ impl Target {
 
     fn nodes(&self, cluster: &Cluster) -> Result<Vec<Str>, UnknownNodes> {
         match self {
+            Self::All => Ok(cluster.nodes.iter().map(|node| node.name.clone()).collect()),
             Self::Name(name) if cluster.nodes.named(name).is_some() => Ok(vec![name.clone()]),
             Self::Name(name) => {
                 let names = || cluster.nodes.iter().map(|node| &node.name);

@@ -1,0 +1,151 @@
+//! A pod that the API server would refuse, or that no node would take.
+
+use itertools::Itertools;
+
+use super::{Failing, Recorder, Rule};
+use crate::{
+    api::{Action, Cause, Outlook, WorkloadCause},
+    cluster::{Cluster, Refusal},
+    diagnosis::{Analysis, PlanOptions, Report, local_volume_of},
+    findings::Code,
+    k8s::{Key, Kind, Object, Pod, Requirement, Str},
+    scheduler::NodeLocal,
+    simulation::{FreshNodes, Strategy},
+    text::{Formatter, Text, listed, own, text},
+};
+
+pub const RULE: Rule = Rule { codes: &[POD_REFUSED, LABEL_SET_BY_HAND, LOCAL_VOLUME_LEFT, NO_NODE], detect };
+
+const POD_REFUSED: Code =
+    Code { name: "PodRefused", meaning: "The API server would refuse the next pod, or its claim" };
+const LABEL_SET_BY_HAND: Code =
+    Code { name: "LabelSetByHand", meaning: "The pod selects a label that a fresh node of the pool lacks" };
+const LOCAL_VOLUME_LEFT: Code = Code {
+    name: "LocalVolumeLeft",
+    meaning: "The pod's volume is on the disk of a node that is drained, lost or replaced",
+};
+const NO_NODE: Code = Code { name: "NoNode", meaning: "No node would take the pod. Its diagnosis says why" };
+
+fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
+    let Some((pod, _, refusal)) = cx.failure.unplaced() else { return };
+    let left_behind = local_volume_of(cx.cluster, pod).filter(|(_, node)| cx.scenario.takes_away(node));
+    let labels = labels_that_go(cx, pod);
+    match (refusal, left_behind) {
+        (Some(refusal), _) => refused(cx, out, pod, refusal),
+        (None, Some((claim, node))) => local_volume(cx, out, &claim, &node),
+        (None, None) if !labels.is_empty() => set_by_hand(out, &labels),
+        (None, None) => diagnosed(cx, out, pod),
+    }
+}
+
+fn state(out: &mut Recorder<'_>, cause: Cause, code: Code, headline: Text, message: impl Fn(&Formatter<'_>) -> Text) {
+    out.found.facts.why_unplaced = Some((cause, out.readers.sentence(&message)));
+    let recorded = out.cause(WorkloadCause::Pod(cause), code, message);
+    recorded.headline(|_| headline.clone()).headline(|_| "no node for its next pod".into());
+}
+
+fn refused(cx: &Failing<'_>, out: &mut Recorder<'_>, pod: &Pod, refusal: &Refusal) {
+    let is_over_quota = matches!(refusal, Refusal::QuotaExceeded(_));
+    let cause = if is_over_quota { Cause::ResourceQuotaExceeded } else { Cause::RejectedAtAdmission };
+    let headline = match refusal {
+        Refusal::QuotaExceeded(_) => "its quota has no room".into(),
+        Refusal::NoSuch { kind, .. } => Text::from("there is no such").then(&kind.api().name.into()),
+        Refusal::OutsideLimitRange { .. } => "a LimitRange refuses its pod".into(),
+        Refusal::PodSecurity { .. } => "Pod Security refuses its pod".into(),
+        Refusal::WebhookDown(_) => "a webhook would have no pod".into(),
+        _ => "the API server refuses its pod".into(),
+    };
+    let message = |f: &Formatter<'_>| text!(f, "The API server would refuse its next pod: {}.", f.refusal(refusal));
+    state(out, cause, POD_REFUSED, headline, message);
+    out.prevent(refusal.action(), |f| f.refusal_remedy(refusal));
+    if is_over_quota {
+        out.found.facts.options = Some(options_past_quotas(cx, pod));
+    }
+}
+
+/// A quota may hide a mistake in the pod, or a lack of nodes.
+fn options_past_quotas(cx: &Failing<'_>, pod: &Pod) -> PlanOptions {
+    let mut cluster: Cluster = cx.cluster.clone();
+    for quota in cx.cluster.quotas.within(&pod.metadata.namespace) {
+        cluster.remove(Kind::ResourceQuota, &quota.metadata.key());
+    }
+    cluster.apply(Object::Pod(Box::new(pod.clone())));
+    PlanOptions { may_add_nodes: true, ..Analysis::for_plan(&cluster, pod, cx.now, false).1 }
+}
+
+fn local_volume(cx: &Failing<'_>, out: &mut Recorder<'_>, claim: &Str, node: &Str) {
+    let claim = Key::new(&cx.owner().key.namespace, claim);
+    let is_replaced = cx.cluster.nodes.named(node).is_none();
+    let fate = if is_replaced { "is lost with it" } else { "waits for it to return" };
+    state(out, Cause::VolumeTopologyConflict, LOCAL_VOLUME_LEFT, "its volume is on one node's disk".into(), |f| {
+        text!(f, "The volume of {} is on the disk of {}, and {}.", f.object("claim", &claim), f.node(node), fate)
+    });
+    out.prevent(Action::FixStorage, |f| {
+        let in_place = is_replaced.then_some(", or upgrade such nodes in place (--strategy reboot)");
+        text!(f, "Move its data to a volume that other nodes can attach{}.", in_place)
+    });
+}
+
+/// The labels that the pod selects, and that the nodes which an upgrade replaces have by hand. Each with the pool.
+fn labels_that_go(cx: &Failing<'_>, pod: &Pod) -> Vec<(Requirement, Str)> {
+    if cx.scenario.upgrade().is_none_or(|strategy| strategy == Strategy::Reboot) {
+        return Vec::new();
+    }
+    let local = NodeLocal::of(cx.base, pod);
+    let replaced = cx.base.nodes.iter().filter(|node| cx.cluster.nodes.named(&node.name).is_none());
+    let mut suitable = replaced.filter(|node| local.may_fit(&node.without(|other| !other.shared.is_daemon)));
+    let Some(node) = suitable.next() else { return Vec::new() };
+    let labels = FreshNodes::labels_to_set(cx.base, node, &[&pod.spec]).into_iter();
+    labels.map(|(key, value)| (Requirement::equals(key, value), node.pool.clone())).collect()
+}
+
+fn set_by_hand(out: &mut Recorder<'_>, labels: &[(Requirement, Str)]) {
+    let named = |f: &Formatter<'_>| listed(labels.iter().map(|(label, _)| f.requirement(label)));
+    let pool = |f: &Formatter<'_>| listed(labels.iter().map(|(_, pool)| f.group("pool", pool)).dedup());
+    state(out, Cause::NoMatchingNode, LABEL_SET_BY_HAND, "a fresh node lacks its label".into(), |f| {
+        text!(f, "It selects {}, which only some nodes of {} have. A fresh node lacks that label.", named(f), pool(f))
+    });
+    out.prevent(Action::ProvideMatchingNode, |f| {
+        text!(
+            f,
+            "Put the label {} in the settings of {}, or of a pool of its own, so that new nodes have it.",
+            named(f),
+            pool(f)
+        )
+    });
+}
+
+fn diagnosed(cx: &Failing<'_>, out: &mut Recorder<'_>, pod: &Pod) {
+    let (cluster, analysis, options) = analysed(cx, pod);
+    let verdict = analysis.verdict(&cluster, pod, cx.now, true);
+    let report = Report { cluster: &cluster, pod, analysis: &analysis, verdict: &verdict, audience: cx.audience };
+    let (headline, summary, found) = report.conclusion();
+    state(out, verdict.state.cause, NO_NODE, headline, |_| own(&*summary));
+    out.found.remedies.extend(found.remedies);
+
+    // A pod whose node is on its way needs no other, and one that fits needs none.
+    let is_to_be_helped = (cx.is_new || verdict.state.outlook != Outlook::Resolving)
+        && verdict.state.cause != Cause::Undetermined
+        && (!analysis.fits() || options.correction.is_some());
+    let facts = &mut out.found.facts;
+    (facts.options, facts.is_for_explain) = (is_to_be_helped.then_some(options), true);
+    facts.evidence = found.all;
+    facts.scheduler_departs = is_to_be_helped && report.scheduler_departs();
+}
+
+/// That a drained node is cordoned is no news. What keeps the pod off the others is.
+fn analysed(cx: &Failing<'_>, pod: &Pod) -> (Cluster, Analysis, PlanOptions) {
+    let on = |cluster: Cluster| {
+        let (analysis, options) = Analysis::for_plan(&cluster, pod, cx.now, cx.may_move);
+        (cluster, analysis, options)
+    };
+    let with_all = on(cx.cluster.clone());
+    if with_all.1.cause() != Cause::NodesCordoned || !cx.is_new {
+        return with_all;
+    }
+    let mut others = cx.cluster.clone();
+    for node in cx.cluster.nodes.iter().filter(|node| node.is_cordoned && cx.scenario.takes_away(&node.name)) {
+        others.remove(Kind::Node, &node.object.metadata.key());
+    }
+    Some(on(others)).filter(|(_, analysis, _)| analysis.cause().blocks_suitable_nodes()).unwrap_or(with_all)
+}

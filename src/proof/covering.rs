@@ -1,0 +1,274 @@
+//! Whether other pods can leave one pod with no node, in any order and on any nodes that fit them.
+//!
+//! The pod is left out only if each of its nodes is too full for it, so the order does not matter: the question is
+//! whether its rivals suffice to fill them all. That is bin covering. A bound answers "no" for most large cases, and a
+//! whole search answers the small ones.
+
+use foldhash::HashSet;
+
+use crate::{limits, scheduler::Steps};
+
+/// The shares of the bound are sums of fractions.
+const ROUNDING: f64 = 1e-9;
+
+/// All amounts are lists with one entry for each resource.
+#[derive(Clone, Debug)]
+pub struct Contest {
+    pub requests: Vec<i64>,
+    pub rivals: Vec<Rival>,
+    /// The pod fits on each.
+    pub hosts: Vec<Host>,
+}
+
+/// Like pods.
+#[derive(Clone, Debug)]
+pub struct Rival {
+    pub requests: Vec<i64>,
+    pub pods: usize,
+    /// One of them keeps the pod off its node, by a host port or by anti-affinity.
+    pub excludes: bool,
+    /// They keep each other off a node.
+    pub is_one_per_node: bool,
+}
+
+/// Like nodes.
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub free: Vec<i64>,
+    pub nodes: usize,
+    /// For each rival, whether it may go here.
+    pub takes: Vec<bool>,
+}
+
+/// How many of each rival.
+type Counts = Vec<usize>;
+
+impl Contest {
+    /// `true` also where the search for a way was cut short.
+    pub fn may_be_lost(&self, steps: &Steps) -> bool {
+        let (pods, nodes) = (self.rivals.iter().map(|it| it.pods).sum::<usize>(), self.nodes().count());
+        if pods < nodes || self.is_ruled_out_by_bound(steps) {
+            return false;
+        }
+        if nodes > limits::NODES_IN_A_WHOLE_SEARCH || self.rivals.len() > limits::SHAPES_IN_A_WHOLE_SEARCH {
+            return true;
+        }
+        let own_steps = Steps::new(limits::WHOLE_SEARCH_STEPS);
+        let mut search = Search::new(self, &own_steps);
+        let is_lost = search.fills_nodes_from(0, &self.all_rivals());
+        steps.spend((limits::WHOLE_SEARCH_STEPS - own_steps.left()) / 4);
+        is_lost || own_steps.are_spent()
+    }
+
+    /// Gives each node a worth, and each rival the most worth that it can take from a node. If all rivals together have
+    /// less than the nodes, one node stays open. That holds for any worths, so a few are tried.
+    fn is_ruled_out_by_bound(&self, steps: &Steps) -> bool {
+        let all = Vec::from_iter(0..self.hosts.len());
+        let several = Vec::from_iter(all.iter().copied().filter(|host| self.hosts[*host].nodes > 1));
+        let each_alone = several.iter().filter(|_| several.len() > 1).map(|host| vec![*host]);
+        let subsets = [all.clone(), several.clone()].into_iter().chain(each_alone);
+        for hosts in subsets.filter(|hosts| !hosts.is_empty()) {
+            let by_resource = (0..self.requests.len()).filter(|resource| self.requests[*resource] > 0).map(Some);
+            for resource in [None].into_iter().chain(by_resource) {
+                steps.spend(1 + hosts.len() * self.rivals.len() / 8);
+                let worth = |host: &Host| resource.map_or(1.0, |resource| self.gap(host, resource));
+                let weights = self.weights(&hosts, &worth);
+                let needed: f64 = hosts
+                    .iter()
+                    .map(|host| &self.hosts[*host])
+                    .map(|host| host.nodes as f64 * self.lightest_fill(host, &weights, steps).unwrap_or(worth(host)))
+                    .sum();
+                if total(&weights, &self.all_rivals()) < needed * (1.0 - ROUNDING) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// For each rival: the most that one of its pods takes of any of these hosts' worth.
+    fn weights(&self, hosts: &[usize], worth: &dyn Fn(&Host) -> f64) -> Vec<f64> {
+        let weight = |rival: usize| {
+            let taken = hosts.iter().map(|host| &self.hosts[*host]).map(|host| worth(host) * self.share(rival, host));
+            taken.fold(0.0, f64::max)
+        };
+        (0..self.rivals.len()).map(weight).collect()
+    }
+
+    /// How far one pod of the rival brings a node towards being too full.
+    fn share(&self, index: usize, host: &Host) -> f64 {
+        let rival = &self.rivals[index];
+        if !host.takes[index] {
+            return 0.0;
+        }
+        let requested = (0..self.requests.len()).filter(|resource| self.requests[*resource] > 0);
+        let shares = requested.map(|resource| rival.requests[resource] as f64 / self.gap(host, resource));
+        if rival.excludes { 1.0 } else { shares.fold(0.0, f64::max).min(1.0) }
+    }
+
+    /// How much of the resource others must take before the pod no longer fits.
+    fn gap(&self, host: &Host, resource: usize) -> f64 {
+        host.free[resource].saturating_sub(self.requests[resource]).max(0) as f64 + 1.0
+    }
+
+    /// Pods come whole, so it mostly takes more than a node's worth to fill it. `None` if that is too costly to tell.
+    fn lightest_fill(&self, host: &Host, weights: &[f64], steps: &Steps) -> Option<f64> {
+        if host.nodes == 1 || self.rivals.len() > limits::SHAPES_IN_A_WHOLE_SEARCH {
+            return None;
+        }
+        let own_steps = Steps::new(limits::FILL_STEPS);
+        let fills = self.fills(host, &self.all_rivals(), &own_steps);
+        steps.spend((limits::FILL_STEPS - own_steps.left()) / 4);
+        let lightest = fills.iter().map(|fill| total(weights, fill)).fold(f64::INFINITY, f64::min);
+        (!own_steps.are_spent()).then_some(lightest)
+    }
+
+    /// The ways to make one node too full with some of the rivals that are `left`.
+    fn fills(&self, host: &Host, left: &Counts, steps: &Steps) -> Vec<Counts> {
+        let mut fills = Vec::new();
+        let mut partial = vec![(0, host.free.clone(), vec![0; left.len()])];
+        while let Some((first, free, taken)) = partial.pop().filter(|_| steps.spend(1 + left.len() / 8)) {
+            for (index, rival) in self.rivals.iter().enumerate().skip(first) {
+                let most = if rival.is_one_per_node { left[index].min(1) } else { left[index] };
+                if !host.takes[index] || taken[index] >= most || !fits(&rival.requests, &free) {
+                    continue;
+                }
+                let (mut free, mut taken) = (free.clone(), taken.clone());
+                free.iter_mut().zip(&rival.requests).for_each(|(free, request)| *free -= request);
+                taken[index] += 1;
+                if rival.excludes || !fits(&self.requests, &free) {
+                    fills.push(taken);
+                } else {
+                    partial.push((index, free, taken));
+                }
+            }
+        }
+        fills
+    }
+
+    fn all_rivals(&self) -> Counts {
+        self.rivals.iter().map(|rival| rival.pods).collect()
+    }
+
+    /// Each node's host.
+    fn nodes(&self) -> impl Iterator<Item = &Host> {
+        self.hosts.iter().flat_map(|host| std::iter::repeat_n(host, host.nodes))
+    }
+}
+
+/// Fills one node after another, in every way.
+struct Search<'a> {
+    contest: &'a Contest,
+    /// The hardest to fill first, which ends a hopeless search soonest.
+    nodes: Vec<&'a Host>,
+    weights: Vec<f64>,
+    seen: HashSet<(usize, Counts)>,
+    steps: &'a Steps,
+}
+
+impl<'a> Search<'a> {
+    fn new(contest: &'a Contest, steps: &'a Steps) -> Self {
+        let pressure = |host: &Host| {
+            let shares =
+                contest.rivals.iter().enumerate().map(|(at, rival)| rival.pods as f64 * contest.share(at, host));
+            shares.sum::<f64>()
+        };
+        let mut nodes = Vec::from_iter(contest.nodes());
+        nodes.sort_by(|a, b| pressure(a).total_cmp(&pressure(b)));
+        let weights = contest.weights(&Vec::from_iter(0..contest.hosts.len()), &|_| 1.0);
+        Self { contest, nodes, weights, seen: HashSet::default(), steps }
+    }
+
+    fn fills_nodes_from(&mut self, first: usize, left: &Counts) -> bool {
+        let Some(host) = self.nodes.get(first) else { return true };
+        let are_too_few = total(&self.weights, left) < (self.nodes.len() - first) as f64 * (1.0 - ROUNDING);
+        if are_too_few || !self.seen.insert((first, left.clone())) {
+            return false;
+        }
+        let mut fills = self.contest.fills(host, left, self.steps);
+        fills.sort_by(|a, b| total(&self.weights, a).total_cmp(&total(&self.weights, b)));
+        fills.iter().any(|fill| {
+            let rest = left.iter().zip(fill).map(|(left, taken)| left - taken).collect();
+            self.steps.spend(1) && self.fills_nodes_from(first + 1, &rest)
+        })
+    }
+}
+
+fn fits(requests: &[i64], free: &[i64]) -> bool {
+    requests.iter().zip(free).all(|(request, free)| *request == 0 || request <= free)
+}
+
+fn total(weights: &[f64], counts: &Counts) -> f64 {
+    weights.iter().zip(counts).map(|(weight, count)| weight * *count as f64).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    fn drawn(dice: &mut Rng) -> Contest {
+        let amounts = |dice: &mut Rng, least: i64, most: i64| vec![dice.i64(least..=most), dice.i64(least..=most)];
+        let rivals = Vec::from_iter((0..dice.usize(1..=3)).map(|_| Rival {
+            requests: amounts(dice, 0, 6),
+            pods: dice.usize(1..=3),
+            excludes: dice.u8(..10) == 0,
+            is_one_per_node: dice.u8(..6) == 0,
+        }));
+        let hosts = (0..dice.usize(1..=2)).map(|_| Host {
+            free: amounts(dice, 4, 10),
+            nodes: dice.usize(1..=2),
+            takes: rivals.iter().map(|_| dice.u8(..5) > 0).collect(),
+        });
+        Contest { hosts: hosts.collect(), requests: amounts(dice, 1, 4), rivals }
+    }
+
+    /// Tries every pod on every node, and on none.
+    fn is_lost_somehow(contest: &Contest, pods: &[usize], placed: &mut Vec<Vec<usize>>) -> bool {
+        let free = |node: usize, placed: &[Vec<usize>]| {
+            let taken = |at: usize| placed[node].iter().map(|rival| contest.rivals[*rival].requests[at]).sum::<i64>();
+            [0, 1].map(|at| contest.nodes().nth(node).unwrap().free[at] - taken(at))
+        };
+        let Some((next, rest)) = pods.split_first() else {
+            let is_excluded = |node: usize| placed[node].iter().any(|rival| contest.rivals[*rival].excludes);
+            return (0..placed.len()).all(|node| is_excluded(node) || !fits(&contest.requests, &free(node, placed)));
+        };
+        let rival = &contest.rivals[*next];
+        is_lost_somehow(contest, rest, placed)
+            || contest.nodes().enumerate().any(|(node, host)| {
+                let is_repelled = rival.is_one_per_node && placed[node].contains(next);
+                if !host.takes[*next] || is_repelled || !fits(&rival.requests, &free(node, placed)) {
+                    return false;
+                }
+                placed[node].push(*next);
+                let is_lost = is_lost_somehow(contest, rest, placed);
+                placed[node].pop();
+                is_lost
+            })
+    }
+
+    #[test]
+    fn the_answer_is_that_of_trying_every_placement() {
+        let (mut dice, mut lost) = (Rng::with_seed(7), 0);
+        for _ in 0..400 {
+            let contest = drawn(&mut dice);
+            let pods = Vec::from_iter(contest.rivals.iter().enumerate().flat_map(|(at, rival)| vec![at; rival.pods]));
+            let expected = is_lost_somehow(&contest, &pods, &mut vec![Vec::new(); contest.nodes().count()]);
+            assert_eq!(contest.may_be_lost(&Steps::new(usize::MAX)), expected, "{contest:?}");
+            lost += usize::from(expected);
+        }
+        assert!((100..300).contains(&lost), "{lost} of 400 are lost, so one answer is hardly tested");
+    }
+
+    #[test]
+    fn many_like_pods_need_no_more_nodes_than_they_fill() {
+        let contest = |nodes| Contest {
+            requests: vec![1500],
+            rivals: vec![Rival { requests: vec![1500], pods: 999, excludes: false, is_one_per_node: false }],
+            hosts: vec![Host { free: vec![3000], nodes, takes: vec![true] }],
+        };
+        let may_be_lost = [499, 500].map(|nodes| contest(nodes).may_be_lost(&Steps::new(usize::MAX)));
+        assert_eq!(may_be_lost, [true, false]);
+    }
+}

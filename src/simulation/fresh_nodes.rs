@@ -1,0 +1,134 @@
+//! What a fresh node of a pool is like: it lacks the labels that were put on some of the pool's nodes by hand.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::SIMULATED_NODE;
+use crate::{
+    cluster::{Cluster, NodeInfo, POOL_LABELS},
+    k8s::{Node, PodSpec, Str},
+};
+
+/// Parts of the keys that the kubelet, a cloud, Karpenter or a discovery agent sets for host, zone and machine.
+const AUTOMATIC: [&str; 18] = [
+    "kubernetes.io/hostname",
+    "kubernetes.io/os",
+    "kubernetes.io/arch",
+    "instance-type",
+    "topology.",
+    "failure-domain.",
+    "feature.node.kubernetes.io/",
+    "nvidia.com/",
+    "amazonaws.com/",
+    "k8s.aws/",
+    "k8s.io/cloud-provider",
+    "eksctl.io/",
+    "google.com/",
+    "gke.io/",
+    "azure.com/",
+    "karpenter.",
+    "cluster.x-k8s.io/",
+    "machine.openshift.io/",
+];
+
+pub struct FreshNodes {
+    pools: HashMap<Pool, Census>,
+    /// The `topologyKeys` of the storage drivers.
+    drivers_keys: HashSet<Str>,
+}
+
+/// Nodes of no pool go by their machine type.
+type Pool = (Str, u64);
+
+#[derive(Default)]
+struct Census {
+    nodes: usize,
+    /// By key and value.
+    labelled: HashMap<Str, HashMap<Str, usize>>,
+}
+
+impl FreshNodes {
+    pub fn of(cluster: &Cluster) -> Self {
+        Self::by_labels(cluster, |_| true)
+    }
+
+    /// Those of the node's labels that one of the pods selects, and that a fresh node of its pool lacks.
+    pub fn labels_to_set<'a>(cluster: &Cluster, node: &'a NodeInfo, pods: &[&PodSpec]) -> Vec<(&'a Str, &'a Str)> {
+        let is_needed = |key: &&Str| {
+            let mut others = node.labels().clone();
+            others.remove(*key);
+            pods.iter().any(|spec| spec.selects(node.labels(), &node.name) && !spec.selects(&others, &node.name))
+        };
+        let needed: Vec<&Str> =
+            node.labels().keys().filter(|key| !is_automatic_by_name(key)).filter(is_needed).collect();
+        if needed.is_empty() {
+            return Vec::new();
+        }
+        let mut labels = Self::by_labels(cluster, |key| needed.contains(&key)).labels_set_by_hand(node);
+        labels.retain(|(key, _)| needed.contains(key));
+        labels
+    }
+
+    fn by_labels(cluster: &Cluster, is_counted: impl Fn(&Str) -> bool) -> Self {
+        let drivers = cluster.csi_nodes.iter().flat_map(|node| node.spec.drivers.iter().flatten());
+        let drivers_keys = drivers.flat_map(|driver| driver.topology_keys.iter().flatten()).cloned().collect();
+        let mut pools = HashMap::<Pool, Census>::default();
+        for node in cluster.nodes.iter().filter(|node| !node.name.starts_with(SIMULATED_NODE)) {
+            let census = pools.entry(pool_of(node)).or_default();
+            census.nodes += 1;
+            for (key, value) in node.labels().iter().filter(|(key, value)| **value != node.name && is_counted(key)) {
+                *census.labelled.entry(key.clone()).or_default().entry(value.clone()).or_default() += 1;
+            }
+        }
+        Self { pools, drivers_keys }
+    }
+
+    /// The node with the labels of a fresh one, to be copied.
+    pub fn like(&self, node: &NodeInfo) -> NodeInfo {
+        let mut object = Node::clone(&node.object);
+        let census = self.pools.get(&pool_of(node));
+        for (key, _) in self.labels_set_by_hand(node) {
+            object.metadata.labels.remove(key);
+        }
+        for key in census.iter().flat_map(|census| census.labelled.keys()).filter(|key| !self.is_automatic(key)) {
+            if let Some(value) = census.and_then(|census| census.usual_value(key)) {
+                object.metadata.labels.insert(key.clone(), value.clone());
+            }
+        }
+        NodeInfo { object: Arc::new(object), ..node.clone() }
+    }
+
+    /// Those of the node's labels that a fresh one lacks.
+    fn labels_set_by_hand<'a>(&self, node: &'a NodeInfo) -> Vec<(&'a Str, &'a Str)> {
+        let Some(census) = self.pools.get(&pool_of(node)) else { return Vec::new() };
+        let is_set_by_hand = |(key, value): &(&Str, &Str)| {
+            let Some(values) = census.labelled.get(*key).filter(|_| **value != node.name) else { return false };
+            match census.usual_value(key) {
+                Some(usual) => usual != *value,
+                // Every node has a value of its own, as for a rack, so something sets it.
+                None => values.values().sum::<usize>() < census.nodes,
+            }
+        };
+        node.labels().iter().filter(is_set_by_hand).filter(|(key, _)| !self.is_automatic(key)).collect()
+    }
+
+    fn is_automatic(&self, key: &Str) -> bool {
+        is_automatic_by_name(key) || self.drivers_keys.contains(key)
+    }
+}
+
+fn is_automatic_by_name(key: &Str) -> bool {
+    AUTOMATIC.iter().any(|part| key.contains(part)) || POOL_LABELS.contains(&key.as_str())
+}
+
+impl Census {
+    /// The one that more than half of the nodes have.
+    fn usual_value(&self, key: &Str) -> Option<&Str> {
+        self.labelled.get(key)?.iter().find(|(_, nodes)| 2 * **nodes > self.nodes).map(|(value, _)| value)
+    }
+}
+
+fn pool_of(node: &NodeInfo) -> Pool {
+    (node.pool.clone(), if node.pool.is_empty() { node.machine_type } else { 0 })
+}
