@@ -66,7 +66,8 @@ impl Auditor<'_> {
     pub fn audit(&self, cluster: &Cluster) -> Audit {
         let mut checks = Checks::of(cluster, self.now, self.strategy);
         let subjects = Subjects::of(cluster, &checks.ready, self.selection);
-        let outcome = checks.run(&subjects, self.checks);
+        let everyone = Subjects::of(cluster, &checks.ready, &Selection::default());
+        let outcome = checks.run(&subjects, &everyone, self.checks);
         let f = Formatter::new(self.selection.namespace.as_deref().unwrap_or_default(), self.audience);
 
         let (mut by_workload, mut tallies) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
@@ -75,10 +76,10 @@ impl Auditor<'_> {
             let (accepted, open): (Vec<_>, Vec<_>) =
                 failed.partition(|risk| subjects.accepts(&risk.impact.owner, check));
             let unknowns = Vec::from_iter(outcome.unknowns.get(&check).into_iter().flatten().cloned());
+            let checked = subjects.of_check(check).filter(|owner| !outcome.is_told_earlier(owner, check)).count();
             tallies.push(Tally {
                 check,
-                checked: (check != Check::ZoneLoss || !outcome.zones.is_empty())
-                    .then(|| subjects.of_check(check).count()),
+                checked: (check != Check::ZoneLoss || !outcome.zones.is_empty()).then_some(checked),
                 at_risk: open.len(),
                 accepted: accepted.len(),
                 not_made: in_words(&f, &unknowns).into_iter().map(|(_, reason)| reason).collect(),

@@ -55,14 +55,23 @@ impl<'a> Checks<'a> {
         Self { cluster, now, ready: ReadyNow::of(cluster), start: plan::start(cluster, now), strategy }
     }
 
-    /// Each fault is told once, so a check is also made where a wanted one depends on it.
-    pub fn run(&mut self, subjects: &Subjects, wanted: &[Check]) -> Outcome {
+    /// Each fault is told once, so a check is also made where a wanted one depends on it. `everyone` has the workloads
+    /// that were not asked about too.
+    pub fn run(&mut self, subjects: &Subjects, everyone: &Subjects, wanted: &[Check]) -> Outcome {
         let mut outcome = Outcome::default();
-        for owner in subjects.of_check(Check::Restart) {
+        let moves_others = wanted.iter().any(|check| *check >= Check::Upgrade);
+        let restarted = if moves_others { everyone } else { subjects };
+        for owner in restarted.of_check(Check::Restart) {
             for (change, node) in self.restarts(owner) {
-                self.check(Check::Restart, change, node, subjects, &mut outcome);
+                self.check(Check::Restart, change, node, restarted, &mut outcome);
             }
         }
+        self.forget_templates(outcome.risks.iter().map(|risk| &risk.impact.owner));
+        outcome.risks.retain(|risk| subjects.gets(&risk.impact.owner, Check::Restart));
+        for unknowns in outcome.unknowns.values_mut() {
+            unknowns.retain(|unknown| unknown.workload().is_none_or(|owner| subjects.gets(owner, Check::Restart)));
+        }
+
         for owner in subjects.of_check(Check::Rollout).filter(|_| wanted.contains(&Check::Rollout)) {
             self.check(Check::Rollout, Change::RestartRollout(owner.clone()), None, subjects, &mut outcome);
         }
@@ -99,7 +108,7 @@ impl<'a> Checks<'a> {
         if about.as_ref().is_some_and(|owner| outcome.is_told(owner, check)) {
             return 0;
         }
-        let (scenario, forecast) = self.forecast(check, change);
+        let (scenario, forecast) = self.forecast(check, change, outcome);
         let is_subject = |owner: &Owner| about.as_ref().is_none_or(|it| it == owner) && subjects.gets(owner, check);
         let unknowns =
             forecast.unknowns.iter().filter(|unknown| self.bears_on(unknown, &is_subject)).cloned().collect_vec();
@@ -118,14 +127,16 @@ impl<'a> Checks<'a> {
     }
 
     /// A webhook whose own pod would not come back is that workload's risk. The others are checked without it.
-    fn forecast(&mut self, check: Check, change: Change) -> (Scenario, Forecast) {
+    fn forecast(&mut self, check: Check, change: Change, outcome: &Outcome) -> (Scenario, Forecast) {
         loop {
             let scenario = self.start.with(vec![change.clone()]);
             let forecast = self.play(check, &scenario);
             let is_for_all = change.workload().is_none();
             let down = forecast.impacts.iter().chain(&forecast.in_other_courses).find_map(|impact| {
                 match impact.refusal()? {
-                    Refusal::WebhookDown(webhook) if is_for_all && self.fails_restart(webhook.server.as_ref()?) => {
+                    Refusal::WebhookDown(webhook)
+                        if is_for_all && outcome.is_told(webhook.server.as_ref()?, Check::Restart) =>
+                    {
                         Some(webhook)
                     }
                     _ => None,
@@ -147,12 +158,14 @@ impl<'a> Checks<'a> {
         }
     }
 
-    fn fails_restart(&self, owner: &Owner) -> bool {
-        let mut forecasts = self
-            .restarts(owner)
-            .into_iter()
-            .map(|(change, _)| self.play(Check::Restart, &self.start.with(vec![change])));
-        forecasts.any(|forecast| forecast.failing().any(|impact| impact.owner == *owner))
+    /// A next pod that differs from the running one may take others' room. That is its own workload's risk, so for the
+    /// other checks it comes back as it runs.
+    fn forget_templates<'o>(&mut self, owners: impl Iterator<Item = &'o Owner>) {
+        for pod in owners.flat_map(|owner| self.ready.pods_of(owner)) {
+            for owner in self.cluster.owners_of(&pod.to_pod()) {
+                self.start.start.change_workload(&owner, |workload| workload.spec.template = None);
+            }
+        }
     }
 
     fn is_risk(&self, check: Check, impact: &Impact) -> bool {
@@ -219,8 +232,13 @@ impl<'a> Checks<'a> {
 impl Outcome {
     /// Whether the workload has this risk already, or one that stands for it.
     fn is_told(&self, owner: &Owner, check: Check) -> bool {
-        let has = |check| self.failed.contains(&(owner.clone(), check));
-        has(check) || has(Check::Restart) || (check == Check::ZoneLoss && has(Check::NodeLoss))
+        self.failed.contains(&(owner.clone(), check)) || self.is_told_earlier(owner, check)
+    }
+
+    /// Whether it has a risk of an earlier check that stands for this one.
+    pub fn is_told_earlier(&self, owner: &Owner, check: Check) -> bool {
+        let has = |earlier| earlier < check && self.failed.contains(&(owner.clone(), earlier));
+        has(Check::Restart) || has(Check::NodeLoss)
     }
 }
 

@@ -89,15 +89,15 @@ impl Answer<'_> {
         let Some(checked) = tally.checked else { return "does not apply: the cluster has one zone".into() };
         let workloads = counted(checked, "workload");
         let result = match tally.at_risk {
-            _ if checked == 0 => "applies to no workload here".into(),
+            _ if checked == 0 => "no workload to check".into(),
             0 if tally.not_made.is_empty() => format!("no risk in {workloads}"),
             0 => "could not be made in full".into(),
             at_risk if tally.not_made.is_empty() => format!("{at_risk} of {workloads} at risk"),
             at_risk => format!("{at_risk} of {workloads} at risk, and could not be made in full"),
         };
         let accepted = (tally.accepted > 0).then(|| format!("{} accepted", tally.accepted));
-        let strategy =
-            (tally.check == Check::Upgrade).then(|| format!("by --strategy {}", <&str>::from(self.strategy)));
+        let strategy = (tally.check == Check::Upgrade && checked > 0)
+            .then(|| format!("by --strategy {}", <&str>::from(self.strategy)));
         [result].into_iter().chain(accepted).chain(strategy).join(", ")
     }
 

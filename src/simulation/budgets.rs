@@ -77,15 +77,17 @@ impl BudgetCounts {
     pub fn of(cluster: &Cluster, budget: &PodDisruptionBudget) -> Self {
         let (name, status) = (budget.metadata.name.clone(), &budget.status);
         let allowed = i64::from(status.disruptions_allowed);
+        let counted = Self::by_terms(cluster, budget);
         let Some((healthy, desired)) = status.current_healthy.zip(status.desired_healthy) else {
-            let counted = Self::by_terms(cluster, budget);
             let is_new = budget.metadata.uid.is_empty() && allowed == 0;
             return if is_new { counted } else { Self { desired: counted.healthy - allowed, ..counted } };
         };
         let (healthy, desired) = (i64::from(healthy), i64::from(desired));
-        let expected = status.expected_pods.map_or_else(|| Self::by_terms(cluster, budget).expected, i64::from);
+        let expected = status.expected_pods.map_or(counted.expected, i64::from);
         // The controller allows nothing where it cannot count, whatever its other numbers say.
         let desired = if allowed > 0 { healthy - allowed } else { desired.max(healthy) };
+        // The status lags behind the pods.
+        let healthy = if counted.expected == expected { counted.healthy } else { healthy };
         Self { name, healthy, desired, expected }
     }
 

@@ -272,7 +272,7 @@ impl Fork {
         Ok(())
     }
 
-    pub(super) fn change_workload(&mut self, owner: &Owner, change: impl FnOnce(&mut Workload)) {
+    pub fn change_workload(&mut self, owner: &Owner, change: impl FnOnce(&mut Workload)) {
         let Some((kind, mut workload)) = owner.known_kind().zip(self.cluster.workload(owner).cloned()) else { return };
         change(&mut workload);
         self.cluster.apply(as_object(kind, workload));

@@ -68,7 +68,7 @@ impl Formatter<'_> {
 
     /// ` (name)` where the audience may know the name.
     pub fn aside(&self, name: &str) -> Text {
-        when(self.may_name(name), text!(self, " ({})", self.word(name)))
+        when(self.may_name(name) && !name.starts_with(SIMULATED_NODE), text!(self, " ({})", self.word(name)))
     }
 
     /// What follows `node` or `nodes` to say which kind.
