@@ -85,6 +85,6 @@ fn a_clusters_text_cannot_instruct_the_terminal() {
 fn a_plan_counts_the_changed_pools_that_it_leaves_out() {
     let after = PoolUse { nodes: 1, resource: "cpu".into(), requested_percent: 50 };
     let pools = vec![PlannedPool { name: "general".into(), before: None, after: Some(after) }; 23];
-    let text = plan::text(&Plan { pools, ..Plan::default() }, false);
+    let text = plan::text(&Plan { pools, actions: vec![Default::default()], ..Plan::default() });
     assert!(text.contains("And 3 more"), "{text}");
 }
