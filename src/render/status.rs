@@ -122,11 +122,13 @@ fn verdict(page: &mut Page, entry: &Entry<'_>, now: Timestamp) {
 }
 
 fn advice(page: &mut Page, section: &Section<'_>, plan: &str) {
-    section.clues().iter().for_each(|clue| page.paragraph(PLAIN, "  ", &clue.message));
+    section.clues.iter().for_each(|clue| page.paragraph(PLAIN, "  ", &clue.message));
     for (description, remedy) in section.advice() {
         page.paragraph(PLAIN, "  > ", &description);
         if let Some(command) = short_command(remedy) {
-            page.paragraph(QUIET, "    ", &remedy.cost);
+            if !remedy.cost.is_empty() {
+                page.paragraph(QUIET, "    Cost: ", &remedy.cost);
+            }
             command.lines().for_each(|line| page.line(&[(PLAIN, "    "), (COMMAND, line)]));
         }
     }

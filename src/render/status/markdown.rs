@@ -46,7 +46,7 @@ fn incident(blocks: &mut Vec<String>, section: &Section<'_>, plan: &str) {
     blocks.push(format!("### Incident {}: {}", code(&incident.id), section.size()));
     blocks.extend([text(&incident.summary), table(&section.entries)]);
     blocks.extend(section.example().map(|example| text(&example)));
-    blocks.push(list(section.clues().iter().map(|clue| clue.message.clone())));
+    blocks.push(list(section.clues.iter().map(|clue| clue.message.clone())));
     section.advice().into_iter().for_each(|(description, remedy)| advice(blocks, &description, remedy));
     if section.needs_plan() {
         blocks.push(format!("{} {}", super::SEE_PLAN, code(plan)));
@@ -59,7 +59,7 @@ fn workload(blocks: &mut Vec<String>, section: &Section<'_>, is_in_full: bool) {
     let (stage, cause, outlook) = (text(&status.stage), text(&status.cause), sentences::outlook(&status.outlook));
     blocks.push(format!("**{stage}: {cause}** {outlook}. {}", text(&status.summary)));
     if !is_in_full {
-        blocks.push(list(section.clues().iter().map(|clue| clue.message.clone())));
+        blocks.push(list(section.clues.iter().map(|clue| clue.message.clone())));
         return section.advice().into_iter().for_each(|(description, remedy)| advice(blocks, &description, remedy));
     }
     blocks.extend(status.incident.iter().map(|it| format!("Incident {}: {}", code(&it.id), text(&it.summary))));

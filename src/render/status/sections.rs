@@ -1,6 +1,9 @@
 //! What `podfit status` shows and in which order, whatever the form: the worst news first.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use itertools::Itertools;
 
@@ -27,6 +30,8 @@ pub struct Section<'a> {
     pub incident: Option<&'a Incident>,
     /// Never empty.
     pub entries: Vec<Entry<'a>>,
+    /// The findings without which an overview would leave out the only clue, unless an earlier section has them.
+    pub clues: Vec<&'a Note>,
 }
 
 pub fn sections(diagnoses: &[WorkloadDiagnosis]) -> Vec<Section<'_>> {
@@ -36,15 +41,23 @@ pub fn sections(diagnoses: &[WorkloadDiagnosis]) -> Vec<Section<'_>> {
     for entry in entries.sorted_by_key(|entry| Reverse((entry.urgency(), entry.blocked()))) {
         match entry.status.incident.as_ref().filter(|_| diagnoses.len() > 1) {
             Some(incident) => {
-                let new = || Section { incident: Some(incident), entries: Vec::new() };
+                let new = || Section { incident: Some(incident), entries: Vec::new(), clues: Vec::new() };
                 incidents.entry(&incident.id).or_insert_with(new).entries.push(entry);
             }
-            None => sections.push(Section { incident: None, entries: vec![entry] }),
+            None => sections.push(Section { incident: None, entries: vec![entry], clues: Vec::new() }),
         }
     }
     sections.extend(incidents.into_values());
     sections
         .sort_by_key(|it| Reverse((it.entries[0].urgency(), it.incident.is_some(), it.entries.len(), it.blocked())));
+    let mut told = BTreeSet::new();
+    for section in &mut sections {
+        section.clues = section
+            .all_clues()
+            .into_iter()
+            .filter(|clue| clue.code == NEW_REVISION.name || told.insert(&clue.message))
+            .collect();
+    }
     sections
 }
 
@@ -114,8 +127,8 @@ impl<'a> Section<'a> {
         best.into_iter().chain(to_paste).map(told).collect()
     }
 
-    /// The findings without which an overview would leave out the only clue.
-    pub fn clues(&self) -> Vec<&'a Note> {
+    /// A new revision is one workload's own.
+    fn all_clues(&self) -> Vec<&'a Note> {
         let findings = self.entries.iter().flat_map(|entry| &entry.status.findings);
         let clues = findings.filter(|note| CLUES.iter().any(|code| code.name == note.code));
         clues
