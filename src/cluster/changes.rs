@@ -147,7 +147,7 @@ impl Cluster {
                 whole.chain(self.placed.iter().map(|pod| pod.key())).filter(unlisted).collect()
             }
         };
-        keys.extend(self.coverage.damaged(kind).cloned().filter(unlisted));
+        keys.extend(self.coverage.damaged(kind).filter(|key| unlisted(key)).cloned());
         keys
     }
 
