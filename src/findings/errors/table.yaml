@@ -176,7 +176,8 @@ layers:
         fault: the registry answers, and does not have it
         blames: Workload
         advice:
-          - FixImage: 'Correct the image of container {container} in {template}. Or push that tag: the pods then start by themselves.'
+          - FixImage: 'Correct the image of container {container} in {template}. A vendor may have withdrawn the tag, or moved it to another repository.'
+          - FixImage: 'If the image is your own, push that tag: the pods then start by themselves.'
           - FixImage: '{other_node} still has the image, so the tag was removed or never pushed. Push it from there, or find where its publisher has moved it.'
       - when: {says: 'ImageInspectError|unexpected commit digest|failed (size|precondition)|content digest.*not found|failed to (extract|register) layer'}
         fault: the container runtime of {nodes} cannot store or read it
