@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::k8s::{Condition, ContainerStatus, Named, Pod, Str, Waiting};
+use crate::k8s::{Condition, ContainerStatus, Pod, Str, Waiting};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StatusDetail {
@@ -21,7 +21,6 @@ pub struct StatusDetail {
     pub containers: Vec<ContainerStatus>,
     /// What its `Ready` condition says of readiness gates that hold it.
     pub gates: Str,
-    pub pull_secrets: Vec<Named>,
 }
 
 impl StatusDetail {
@@ -48,7 +47,6 @@ impl StatusDetail {
             since: changed.and_then(|condition| condition.last_transition_time).or(pod.metadata.creation_timestamp),
             containers: seen.filter(is_kept).cloned().collect(),
             gates: gated.map(|ready| ready.message.clone()).unwrap_or_default(),
-            pull_secrets: pod.spec.image_pull_secrets.clone(),
         }))
     }
 }

@@ -89,8 +89,8 @@ impl Analysis {
         if is_outdated && message.is_none() {
             uncertainty::unconfirmed(&mut out, cluster.version);
         }
-        let said_added_affinity =
-            message.is_some_and(|said| said.reasons().contains(&&Reported::Reason(Reason::AddedAffinityMismatch)));
+        let said_added_affinity = message
+            .is_some_and(|message| message.reasons().contains(&&Reported::Reason(Reason::AddedAffinityMismatch)));
         if said_added_affinity && cluster.profiles.of(&pod.spec).added_affinity.is_none() {
             profile::not_given(&mut out);
         }
@@ -115,7 +115,7 @@ impl Analysis {
             return cause;
         }
         let reasons = attempt.message.as_ref().map(Message::reasons).unwrap_or_default();
-        let mut kinds = reasons.iter().flat_map(|said| kinds_behind(said));
+        let mut kinds = reasons.iter().flat_map(|reason| kinds_behind(reason));
         let is_served = |kind: &&Kind| **kind != Kind::DeviceTaintRule || cluster.version.has_device_taint_rules();
         let unread = kinds.find(|kind| is_served(kind) && *cluster.coverage.of(**kind) == Access::NotInFile);
         let unread = unread.map(|kind| Uncertainty::Unread { kind: *kind, access: Access::NotInFile });
@@ -142,8 +142,8 @@ fn unusual(attempt: &Attempt, is_cause: bool, out: &mut Recorder<'_>) -> Option<
 }
 
 /// The kinds that a file may leave out unnoticed, and that the scheduler's reason shows to matter.
-fn kinds_behind(said: &Reported) -> &'static [Kind] {
-    match said {
+fn kinds_behind(reason: &Reported) -> &'static [Kind] {
+    match reason {
         Reported::Reason(Reason::VolumeLimitReached) => {
             &[Kind::CSINode, Kind::PersistentVolume, Kind::VolumeAttachment]
         }

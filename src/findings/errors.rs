@@ -10,10 +10,11 @@ use regex::Regex;
 pub use self::table::{Blame, Class, Layer};
 use self::table::{Case, TABLE, When};
 use super::Advice;
-use crate::text::{Text, abridged, own};
+use crate::text::{Text, abridged, clipped, own};
 
 /// For a part of an error that goes into a summary.
 const MAX_PART_BYTES: usize = 110;
+const WORDS_BEFORE_BYTES: usize = 20;
 
 /// What a rule has found in the objects, by the names that the table uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -150,11 +151,31 @@ pub fn innermost(message: &str, bytes: usize) -> Text {
         }
         first -= 1;
     }
-    quotable(links[first..].join(": ").trim_end_matches('.'), bytes)
+    let end = links[first..].join(": ");
+    // A cloud's error goes on after its cause, with ids and resources.
+    match Class::of(&end).is_none().then(|| sentence_with_class(unwrapped)).flatten() {
+        Some(cause) => own(clipped(&unquoted(cause), bytes)),
+        None => quotable(end.trim_end_matches('.'), bytes),
+    }
+}
+
+/// The last sentence that shows the error's class, from a little before the words that do.
+fn sentence_with_class(message: &str) -> Option<&str> {
+    let class = Class::of(message)?;
+    let (_, pattern) = TABLE.classes.iter().find(|(other, _)| *other == class)?;
+    let sentence = message.rsplit(". ").find(|sentence| Class::of(sentence) == Some(class))?;
+    let found = pattern.regex().find_iter(sentence).last()?.start();
+    let mut starts = sentence[..found].match_indices(' ').map(|(space, _)| space + 1);
+    let start = starts.find(|start| found - start <= WORDS_BEFORE_BYTES).filter(|_| found > WORDS_BEFORE_BYTES);
+    Some(sentence[start.unwrap_or(0)..].trim_end_matches('.'))
+}
+
+fn unquoted(part: &str) -> String {
+    part.replace("\\\"", "'").replace('"', "'")
 }
 
 fn quotable(part: &str, bytes: usize) -> Text {
-    own(abridged(&part.replace("\\\"", "'").replace('"', "'"), bytes))
+    own(abridged(&unquoted(part), bytes))
 }
 
 #[cfg(test)]

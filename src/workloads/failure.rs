@@ -3,22 +3,51 @@
 use super::{Context, Recorder, messages::without_ids};
 use crate::{
     api::{Outlook, WorkloadCause},
+    cluster::MEMORY,
     findings::{
         errors::{Blame, Known, Reading, innermost},
         summary::MAX_SUMMARY_BYTES,
     },
-    text::{Text, text},
+    k8s::{PodSpec, Quantity, Str, annotation},
+    text::{Text, own, text},
 };
 
 /// A shorter quote says nothing. The finding `Reported` has the whole.
 const MIN_QUOTE_BYTES: usize = 24;
+/// In bytes. No runtime starts a container with less.
+const LEAST_MEMORY: i64 = 1 << 20;
 const AROUND_QUOTE: &str = r#" The error is ""."#;
 
 impl Context<'_> {
     /// What the table of errors may name at any layer.
     pub fn known(&self) -> Known {
-        Known::default().with("template", self.template()).with("namespace", self.f.home())
+        let known = Known::default().with("template", self.template()).with("namespace", self.f.home());
+        known.flag("is_early_hook", self.is_early_hook())
     }
+
+    /// The same for a pod, and for the container that fails if one does.
+    pub fn known_of(&self, spec: &PodSpec, container: Option<&Str>) -> Known {
+        let meant = spec.all_containers().filter(|each| container.is_none_or(|name| each.name == *name));
+        let limits = meant.map(|each| &each.resources).chain([&spec.resources]);
+        let limit = limits.filter_map(|each| each.limits.get(MEMORY).copied()).filter(|limit| limit.millis() > 0).min();
+        let tiny = limit.filter(|limit| limit.millis() / 1000 < LEAST_MEMORY);
+        self.known()
+            .with("container", container.map(own))
+            .with("memory_limit", limit.map(Text::from))
+            .with("meant_limit", tiny.and_then(mebibytes_meant).map(|number| text!(self.f, "{}Mi", number)))
+            .flag("is_limit_tiny", tiny.is_some())
+    }
+
+    /// Whether Helm runs the workload before it makes the release's other objects.
+    pub fn is_early_hook(&self) -> bool {
+        let hooks = self.workload().and_then(|workload| workload.metadata.annotations.get(annotation::HELM_HOOK));
+        hooks.is_some_and(|hooks| hooks.contains("pre-install") || hooks.contains("pre-upgrade"))
+    }
+}
+
+/// 128, for a limit of `128m` or `128`.
+fn mebibytes_meant(limit: Quantity) -> Option<i64> {
+    [limit.millis(), limit.millis() / 1000].into_iter().find(|number| (16..=16_384).contains(number))
 }
 
 impl Recorder<'_> {

@@ -32,9 +32,9 @@ pub use self::{
 use super::{BlockedPods, Recorder, context::Context, rules_about};
 use crate::{
     api::Stage,
-    cluster::{MEMORY, NodeInfo, PodInfo, StatusDetail},
+    cluster::{NodeInfo, PodInfo, StatusDetail},
     findings::{Code, errors::Known},
-    k8s::{Container, ContainerStatus, Event, Kind, Quantity, Str, Waiting, Workload},
+    k8s::{Container, ContainerStatus, Event, Kind, Str, Waiting, Workload},
     text::{Text, counted, listed, own, text, when},
 };
 
@@ -42,9 +42,6 @@ use crate::{
 const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 /// Each pod of a StatefulSet can have a fault of its own.
 const MAX_EXPLAINED: usize = 6;
-
-/// In bytes. No runtime starts a container with less.
-const LEAST_MEMORY: i64 = 1 << 20;
 
 const NODES: Code = Code { name: "Nodes", meaning: "The nodes of the pods, where there are several" };
 
@@ -139,11 +136,6 @@ impl<'a> Unstarted<'a> {
     }
 }
 
-/// 128, for a limit of `128m` or `128`.
-fn mebibytes_meant(limit: Quantity) -> Option<i64> {
-    [limit.millis(), limit.millis() / 1000].into_iter().find(|number| (16..=16_384).contains(number))
-}
-
 /// Whether the template sends each pod to one node, past the scheduler.
 fn sets_node_name(cx: &Context<'_>) -> bool {
     cx.workload().and_then(Workload::template).is_some_and(|template| !template.spec.node_name.is_empty())
@@ -184,18 +176,9 @@ impl<'a> Starting<'a> {
 impl Affected<'_> {
     /// What the table of errors may name of these pods, and of the container that fails if one does.
     fn known(&self, cx: &Context<'_>, container: Option<&Str>) -> Known {
-        let spec = &self.first.info.shared.spec;
-        let meant = spec.all_containers().filter(|each| container.is_none_or(|name| each.name == *name));
-        let limits = meant.map(|each| &each.resources).chain([&spec.resources]);
-        let limit = limits.filter_map(|each| each.limits.get(MEMORY).copied()).filter(|limit| limit.millis() > 0).min();
-        let tiny = limit.filter(|limit| limit.millis() / 1000 < LEAST_MEMORY);
         let is_on_one = self.all.iter().all(|pod| pod.info.node == self.first.info.node);
-        cx.known()
-            .with("nodes", text!(cx.f, "{}{}", when(!is_on_one, "each of "), self.nodes(cx)))
-            .with("container", container.map(own))
-            .with("memory_limit", limit.map(Text::from))
-            .with("meant_limit", tiny.and_then(mebibytes_meant).map(|number| text!(cx.f, "{}Mi", number)))
-            .flag("is_limit_tiny", tiny.is_some())
+        let nodes = text!(cx.f, "{}{}", when(!is_on_one, "each of "), self.nodes(cx));
+        cx.known_of(&self.first.info.shared.spec, container).with("nodes", nodes)
     }
 
     /// `node n0`, `3 nodes`.

@@ -4,10 +4,7 @@ use std::fs;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use testbed::{
-    objects::{namespace, text},
-    project_root,
-};
+use testbed::objects::{namespace, text};
 
 use crate::saved::Saved;
 
@@ -39,8 +36,14 @@ fn each_cluster_has_its_answer() {
     assert!(faults.is_empty(), "\n{}", faults.join("\n"));
 }
 
+#[test]
+fn each_rebuilt_report_has_its_answer() {
+    let faults: Vec<_> = Saved::all_in("reports").iter().flat_map(faults_of).collect();
+    assert!(faults.is_empty(), "\n{}", faults.join("\n"));
+}
+
 fn faults_of(saved: &Saved) -> Vec<String> {
-    let yaml = fs::read_to_string(project_root().join(format!("tests/workloads/clusters/{}.yaml", saved.name)));
+    let yaml = fs::read_to_string(saved.path.with_extension("yaml"));
     let expected: Vec<Expected> = serde_saphyr::from_str(&yaml.expect(&saved.name)).expect(&saved.name);
     let (mut diagnoses, mut faults) = (saved.diagnoses(&[]), Vec::new());
     diagnoses.iter().for_each(assert_well_formed);

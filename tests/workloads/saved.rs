@@ -3,6 +3,7 @@
 use std::{
     fs,
     io::Write,
+    path::PathBuf,
     process::{Command, Output, Stdio},
 };
 
@@ -17,22 +18,34 @@ pub const PODFIT: &str = env!("CARGO_BIN_EXE_podfit");
 #[derive(Clone)]
 pub struct Saved {
     pub name: String,
+    /// Of the file, without its extension.
+    pub path: PathBuf,
     /// With an empty list for each kind that was read and has no object.
     pub objects: Vec<Value>,
 }
 
 impl Saved {
     pub fn load(name: &str) -> Self {
-        let lines = fs::read_to_string(project_root().join(format!("tests/workloads/clusters/{name}.json"))).unwrap();
-        Self { name: name.into(), objects: lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect() }
+        Self::load_from("clusters", name)
+    }
+
+    fn load_from(folder: &str, name: &str) -> Self {
+        let path = project_root().join("tests/workloads").join(folder).join(name);
+        let lines = fs::read_to_string(path.with_extension("json")).unwrap();
+        let objects = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        Self { name: name.into(), path, objects }
     }
 
     pub fn all() -> Vec<Self> {
-        let files = fs::read_dir(project_root().join("tests/workloads/clusters")).unwrap().flatten();
+        Self::all_in("clusters")
+    }
+
+    pub fn all_in(folder: &str) -> Vec<Self> {
+        let files = fs::read_dir(project_root().join("tests/workloads").join(folder)).unwrap().flatten();
         let mut names: Vec<_> =
             files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned())).collect();
         names.sort();
-        names.iter().map(|name| Self::load(name)).collect()
+        names.iter().map(|name| Self::load_from(folder, name)).collect()
     }
 
     /// Merges the patch into each object of the kind whose name begins so.

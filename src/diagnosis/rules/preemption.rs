@@ -2,12 +2,12 @@
 
 use super::terminating::is_overdue;
 use crate::{
-    api::Action,
+    api::{Action, Cause},
     diagnosis::{
         cause::Basis,
         finding::{Code, Recorder},
         rule::{Rule, RuleContext},
-        suggestion::Veto,
+        suggestion::{Rank, Veto},
     },
     text::{Formatter, counted, text, when},
 };
@@ -48,6 +48,10 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             )
         });
         out.veto(Veto::Action(Action::RaisePriority));
+    } else if priority <= 0 && is_crowded_out_daemon(cx) {
+        out.advise(Action::RaisePriority, Rank::MoveDear, |_| {
+            "Give the DaemonSet a priorityClassName above that of the node's other pods, such as system-node-critical. Its pod then preempts one of them, here and on every node that fills up later.".into()
+        });
     } else if priority > 0 {
         // Only someone who gave the pod a priority expects it to preempt.
         out.add(PREEMPTION_USELESS, |f| match cx.pod.spec.preemption_policy.as_str() {
@@ -66,4 +70,9 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             ),
         });
     }
+}
+
+/// A DaemonSet's pod has one node, and only a priority gets it room there for good.
+fn is_crowded_out_daemon(cx: &RuleContext<'_>) -> bool {
+    cx.pod.is_daemon() && cx.cause == Cause::NodesFull && cx.filters.profile.preempts
 }

@@ -11,7 +11,7 @@ use crate::{
         rule::{Rule, RuleContext},
         suggestion::Rank,
     },
-    findings::errors::{Known, Layer},
+    findings::errors::{Known, Layer, innermost},
     k8s::{Event, Kind, PersistentVolumeClaim, StorageClass, Str, Workload, annotation},
     scheduler::{Blocker, ClaimProblem, Migration, NoVolume},
     text::{Formatter, Text, listed, own, public, text, when},
@@ -168,7 +168,10 @@ fn last_event<'a>(cx: &RuleContext<'a>, out: &mut Recorder<'_>, claim: &Persiste
         text!(f, "The last event of claim {} is {}{}.", own(&claim.metadata.name), public(&event.reason), quote)
     };
     out.add(CLAIM_EVENT, |f| message(f, f.quote(&event.message)))
-        .brief(|f| message(f, Text::default()))
+        .brief(|f| match event.reason == "ProvisioningFailed" && !f.is_redacted() && !event.message.is_empty() {
+            true => text!(f, "Its provisioning fails with \"{}\".", innermost(&event.message, usize::MAX)),
+            false => message(f, Text::default()),
+        })
         .weight(event.reason.contains("Failed").then_some(Weight::ExplainsCause));
     Some(event)
 }

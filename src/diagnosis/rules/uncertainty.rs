@@ -35,12 +35,12 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
 /// The cause turns on it.
 pub fn undetermined(out: &mut Recorder<'_>, uncertainty: &Uncertainty) {
     cannot_tell(out, uncertainty).headline(|f| text!(f, "cannot tell: {}", uncertainties::lack(f, uncertainty)));
-    out.advise(Action::SupplyInput, Rank::Mend, |f| uncertainties::cure(f, uncertainty));
+    out.advise(Action::SupplyInput, Rank::Mend, |f| uncertainties::remedy(f, uncertainty));
 }
 
 pub fn cannot_tell<'r>(out: &'r mut Recorder<'_>, uncertainty: &Uncertainty) -> Recorded<'r> {
     out.add(UNVERIFIABLE, |f| {
-        text!(f, "Cannot tell: {}. {}", uncertainties::lack(f, uncertainty), uncertainties::cure(f, uncertainty))
+        text!(f, "Cannot tell: {}. {}", uncertainties::lack(f, uncertainty), uncertainties::remedy(f, uncertainty))
     })
 }
 
@@ -49,11 +49,11 @@ pub fn outdated(out: &mut Recorder<'_>, server: Version, is_cause: bool) {
     let uncertainty = Uncertainty::NewerRelease(server);
     out.mark(Property::SchedulerDeparts);
     let finding = out.clue(NEWER_FEATURE, |f| {
-        text!(f, "{}. {}", uncertainties::lack(f, &uncertainty), uncertainties::cure(f, &uncertainty))
+        text!(f, "{}. {}", uncertainties::lack(f, &uncertainty), uncertainties::remedy(f, &uncertainty))
     });
     if is_cause {
         finding.headline(|f| text!(f, "cannot tell: {} is newer than this podfit", public(server.release())));
-        out.advise(Action::SupplyInput, Rank::Mend, |f| uncertainties::cure(f, &uncertainty));
+        out.advise(Action::SupplyInput, Rank::Mend, |f| uncertainties::remedy(f, &uncertainty));
     }
 }
 

@@ -66,7 +66,7 @@ pub fn lack(f: &Formatter<'_>, uncertainty: &Uncertainty) -> Text {
     }
 }
 
-pub fn cure(f: &Formatter<'_>, uncertainty: &Uncertainty) -> Text {
+pub fn remedy(f: &Formatter<'_>, uncertainty: &Uncertainty) -> Text {
     match uncertainty {
         Uncertainty::Unread { kind, access: Access::NotInFile | Access::Whole } => {
             text!(f, "Add the output of `kubectl get {} -A -o yaml`, or use `podfit snapshot`.", resource(*kind))

@@ -157,8 +157,8 @@ layers:
           - FixImage: Renew the login for {registry} in pull secret {secrets}, and check that it exists in this namespace and may read this repository.
           - FixImage: Let the nodes' own identity read the repository ({cloud_role}), or add a pull secret for {registry}.
             when: {unless: secrets}
-          - FixImage: Add a pull secret for {registry} to the pods, or to their service account and then make them again.
-            when: {unless: secrets}
+          - FixImage: The pods name no pull secret. Add one for {registry} to them, or to their service account and then make them again.
+            when: {if: names_no_secret}
           - FixImage: Check the image's name. Many registries answer so for a repository that does not exist.
       - when: {says: 'pull access denied|requested access to the resource is denied'}
         headline: image is private or does not exist
@@ -339,7 +339,7 @@ layers:
         - ReadLogs: Read the log of the container runtime on {nodes}, and correct what it names.
 
   Container:
-    headline: a container cannot be created
+    headline: a container cannot be created or started
     cases:
       - when: {says: 'couldn''t find key (?<key>\S+) in (?<kind>ConfigMap|Secret) (\S+/)?(?<name>[\w.-]+)'}
         fault: '{kind} {name} has no key {key}'
@@ -351,12 +351,16 @@ layers:
         fault: ConfigMap {name} does not exist
         blames: Workload
         advice:
+          - &make_it_a_hook
+            FixManifest: It is a Helm hook, which runs before the release's other objects are made. If {name} is one of them, make it a hook too, with a lower hook-weight.
+            when: {if: is_early_hook}
           - FixConfiguration: Create ConfigMap {name} in namespace {namespace}, or correct the name in {template}.
       - &no_secret
         when: {says: 'secrets? "(?<name>[^"]+)" not found'}
         fault: Secret {name} does not exist
         blames: Workload
         advice:
+          - *make_it_a_hook
           - FixConfiguration: Create Secret {name} in namespace {namespace}, or correct the name in {template}. If a Job or an operator should make it, see why that has not.
       - when: {says: 'non-numeric user \((?<user>[^)]+)\)'}
         fault: runAsNonRoot cannot check the image's user {user}
@@ -374,7 +378,7 @@ layers:
         advice:
           - FixConfiguration: Give container {container} a command in {template}, or build the image with an ENTRYPOINT.
       - when: {says: '(exec: \\?"|executable file `)(?<command>[^"`\\]+).*(not found|no such file)'}
-        fault: its command {command} is not found in the image
+        fault: its command {command} is not in the image
         blames: Workload
         advice:
           - FixConfiguration: Correct the command of container {container} in {template}, or use an image that has it. A volume may also hide it.
@@ -407,6 +411,11 @@ layers:
         blames: Node
         advice:
           - RepairNode: Install the profile and its tools on {nodes}, or name another in {template}.
+      - when: {says: 'error running .*hook|nvidia-container-cli'}
+        fault: a hook of the runtime fails on {nodes}, as one does for a device whose driver is missing or too old
+        blames: Node
+        advice:
+          - FixDevices: Check the device's driver and container toolkit on {nodes}. After an upgrade of the driver, reboot the node.
       - when: {says: 'CDI device'}
         fault: the runtime of {nodes} does not know a device that it was given
         blames: Node
@@ -680,6 +689,10 @@ layers:
         fault: a quota is used up
         advice:
           - FixStorage: Raise the quota or limit that the error of claim {claim} names. Provisioner {driver} then tries again.
+      - when: {says: 'not authorized to perform:? (?<right>\w+:\w+)'}
+        fault: the provisioner lacks the right {right}
+        advice:
+          - FixStorage: Give the identity of provisioner {driver} the permission {right}, which the error of claim {claim} names. It then tries again.
       - when: {says: 'credential|AuthFailure|WebIdentity|unauthori|not authori|authorization|forbidden|denied|permission'}
         fault: the provisioner lacks a right
         advice:

@@ -48,10 +48,16 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     .command(kubectl(cx.namespace, "create serviceaccount", &[name], &[]).filter(|_| kind == SERVICE_ACCOUNT));
     let correct = similar::closest(name, existing)
         .map(|meant| Advice::new(Action::FixManifest, text!(f, "Name {} {} in {}.", kind, own(meant), cx.template())));
+    let as_hook = text!(
+        f,
+        "It is a Helm hook, which runs before the release's other objects are made. If {} is one of them, make it a hook too, with a lower hook-weight.",
+        own(name)
+    );
     let fault = text!(f, "{} {} does not exist", kind, own(name));
     cx.because(out, &text!(f, "{}{}", fault, place))
         .headline(fault)
         .headline(text!(f, "its {} does not exist", kind))
         .remedy(correct)
+        .remedy(cx.is_early_hook().then(|| Advice::new(Action::FixManifest, as_hook)))
         .remedy(create);
 }

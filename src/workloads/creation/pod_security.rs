@@ -34,8 +34,7 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     let Some(violation) = after(cx.message, "violates PodSecurity ") else { return };
     let (Some(level), Some(list)) = (between(violation, "\"", ":"), after(violation, "\": ")) else { return };
     let (f, rules) = (&cx.f, broken_rules(list));
-    let fault =
-        text!(f, "the template breaks {} of Pod Security level {}", counted(rules.len(), "rule"), public(level));
+    let fault = text!(f, "the pod breaks {} of Pod Security level {}", counted(rules.len(), "rule"), public(level));
     let setting = |rule: &&str| SETTINGS.iter().find(|(name, _)| name == rule).map(|(_, setting)| *setting);
     let (settings, others): (Vec<_>, Vec<_>) =
         (rules.iter().filter_map(setting).collect(), rules.iter().filter(|rule| setting(rule).is_none()).collect());

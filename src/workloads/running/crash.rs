@@ -8,6 +8,7 @@ use super::{Failing, Fault, Rule, exit::Exit, newest_event};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::PodInfo,
+    findings::{Advice, errors::Class},
     k8s::{ContainerStatus, Event, STEADY_RUN, Terminated},
     limits::{CRASHES_THAT_COUNT, CRASHES_THAT_NEED_A_CHANGE},
     text::{own, text},
@@ -69,8 +70,30 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
         .headline(text!(f, "a container fails its {}", what))
         .open_if(true)
         .finding(REPORTED, failure.and_then(|event| cx.reported("The kubelet", &event.message)))
+        .remedy(failure.filter(|_| report.is_some()).and_then(|event| more_time(cx, event)))
         .remedy(exit.logs(cx))
         .recommend(Action::FixConfiguration, text!(f, "Check that the {} in {} {}.", what, template, check));
+}
+
+/// For a probe that finds nothing listening, or gets its answer too late.
+fn more_time(cx: &Context<'_>, probe: &Event) -> Option<Advice> {
+    let (f, template) = (&cx.f, cx.template());
+    let description = match Class::of(&probe.message)? {
+        Class::Refused => {
+            text!(
+                f,
+                "Nothing listens on the probe's port before the container is killed. If the program needs longer, give it a startupProbe with a higher failureThreshold in {}. Otherwise correct the port.",
+                template
+            )
+        }
+        Class::Timeout => text!(
+            f,
+            "Raise the probe's timeoutSeconds in {}, and check that no CPU limit throttles the program.",
+            template
+        ),
+        _ => return None,
+    };
+    Some(Advice::new(Action::FixConfiguration, description))
 }
 
 /// Whether the kubelet's kill accounts for the exit. A program that is asked to stop may exit with any code.

@@ -3,10 +3,10 @@
 use crate::{
     api::{Action, WorkloadCause},
     cluster::MEMORY,
-    findings::Advice,
+    findings::{Advice, errors::Layer},
     k8s::{PodSpec, Quantity, Str, Terminated},
-    text::{own, text},
-    workloads::{Context, REPORTED, Recorder, commands::kubectl, messages::between},
+    text::{Text, own, text},
+    workloads::{Context, REPORTED, Recorder, commands::kubectl},
 };
 
 /// A shell reports a program that a signal ended as 128 and the signal's number.
@@ -99,30 +99,13 @@ impl Exit<'_> {
 
     /// Its log is empty, so the runtime's message is all there is.
     fn never_started(&self, cx: &Context<'_>, out: &mut Recorder<'_>) {
-        let (f, name, message) = (&cx.f, own(self.container), self.end.message.as_str());
-        let error = message.rsplit_once("container process: ").map_or(message, |(_, error)| error);
-        let error = error.trim_end_matches(": unknown");
-        let command = between(error, "exec: \"", "\"");
-        let summary = match command {
-            Some(command) if error.contains("no such file") || error.contains("not found") => {
-                text!(f, "Container {} cannot start: its command {} is not in the image.", name, own(command))
-            }
-            _ => text!(f, "Container {} cannot start{}.", name, f.quote_reported(cx.namespace, error)),
-        };
-        let mistake = match () {
-            () if command.is_some() => Some("command or the image"),
-            () if error.contains("error mounting") => Some("mountPath or subPath of the volume"),
-            () => None,
-        };
-        let advice = match mistake {
-            Some(mistake) => text!(f, "Correct the {} of container {} in {}.", mistake, name, cx.template()),
-            None => text!(f, "Correct what the runtime names, in {} or on the node. The log is empty.", cx.template()),
-        };
-        out.cause(WorkloadCause::Crashing, summary)
-            .headline(text!(f, "container {} cannot start", name))
-            .headline("a container cannot start")
-            .open_if(mistake.is_none())
-            .finding(REPORTED, cx.reported("The runtime", message))
-            .recommend(Action::FixConfiguration, advice);
+        let (message, known) = (&self.end.message, cx.known_of(self.spec, Some(self.container)));
+        let reading = Layer::Container.read(message, &known.with("nodes", Text::from("its node")));
+        // The count of its failures says whether it may pass.
+        let (opening, outlook) = (text!(cx.f, "Container {} cannot start", own(self.container)), out.found.outlook);
+        out.failure(cx, WorkloadCause::Crashing, &opening, &reading, message)
+            .better_headline(text!(cx.f, "container {} cannot start", own(self.container)))
+            .outlook(outlook)
+            .finding(REPORTED, cx.reported("The runtime", message));
     }
 }

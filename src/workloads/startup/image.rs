@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Affected, Rule, Starting};
 use crate::{
     api::WorkloadCause,
-    cluster::{NodeInfo, platforms},
+    cluster::{Field, NodeInfo, platforms},
     findings::{
         Code,
         errors::{Blame, Class, ErrorKind, Known, Layer},
@@ -64,7 +64,7 @@ impl Unavailable {
     fn known(&self, cx: &Context<'_>, pods: &Affected<'_>) -> Known {
         let (pod, registry) = (&pods.first, registry_of(&self.image));
         let host = registry.split(':').next().unwrap_or_default();
-        let secrets = &pod.detail.pull_secrets;
+        let secrets = &pod.info.shared.spec.image_pull_secrets;
         let absent = pod.newest(cx, |event| event.reason == "FailedToRetrieveImagePullSecret");
         let is_on_node = pod.node.is_some_and(|node| self.is_listed_by(node));
         let other_node = cx.cluster.nodes.iter().take(NODES_EXAMINED).find(|node| self.is_listed_by(node));
@@ -79,6 +79,7 @@ impl Unavailable {
             .with("working_secret", working_secret(cx, pod, registry))
             .with("cloud_role", platforms::role_for_pulls(host).map(Text::from))
             .with("other_node", other_node.filter(|_| !is_on_node).map(|node| cx.f.node(&node.name)))
+            .flag("names_no_secret", secrets.is_empty() && cx.cluster.coverage.knows(Field::PullSecrets))
             .flag("is_on_node", is_on_node)
             .flag("is_local_image", is_on_node && registry == DOCKER_HUB && secrets.is_empty())
             .flag("is_cluster_name", matches!(host, "localhost" | "127.0.0.1") || host.split('.').contains("svc"))
@@ -108,7 +109,8 @@ fn working_secret(cx: &Context<'_>, pod: &Starting<'_>, registry: &str) -> Optio
     let replicas = cx.cluster.placed.replicas_in(cx.namespace);
     let working = replicas.filter(|(shared, pods)| uses_registry(&shared.spec) && pods.iter().any(|pod| pod.is_ready));
     let secrets = working.flat_map(|(shared, _)| &shared.spec.image_pull_secrets);
-    secrets.filter(|secret| !pod.detail.pull_secrets.contains(secret)).map(|secret| own(&secret.name)).min()
+    let own_secrets = &pod.info.shared.spec.image_pull_secrets;
+    secrets.filter(|secret| !own_secrets.contains(secret)).map(|secret| own(&secret.name)).min()
 }
 
 /// Why the container's image is not there. `None` if it waits for something else.
