@@ -13,7 +13,7 @@ pub enum Rank {
     Mend,
     MoveCheap,
     Spend,
-    MoveDear,
+    MoveCostly,
     SpendOnAccelerators,
     /// Cut a request that is no mistake, or give up a rule.
     GiveUp,

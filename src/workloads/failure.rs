@@ -1,6 +1,9 @@
 //! Tells an error of another program in the same way, whichever step it stopped.
 
-use super::{Context, Recorder, messages::without_ids};
+use super::{
+    Context, Recorder,
+    messages::{says, without_ids},
+};
 use crate::{
     api::{Outlook, WorkloadCause},
     cluster::MEMORY,
@@ -38,10 +41,11 @@ impl Context<'_> {
             .flag("is_limit_tiny", tiny.is_some())
     }
 
-    /// Whether Helm runs the workload before it makes the release's other objects.
+    /// Whether Helm or Argo CD runs the workload before it makes the release's other objects.
     pub fn is_early_hook(&self) -> bool {
-        let hooks = self.workload().and_then(|workload| workload.metadata.annotations.get(annotation::HELM_HOOK));
-        hooks.is_some_and(|hooks| hooks.contains("pre-install") || hooks.contains("pre-upgrade"))
+        let Some(annotations) = self.workload().map(|workload| &workload.metadata.annotations) else { return false };
+        let phases = annotations.get(annotation::ARGO_HOOK).or(annotations.get(annotation::HELM_HOOK));
+        phases.is_some_and(|phases| says(phases, &["pre-install", "pre-upgrade", "presync"]))
     }
 }
 

@@ -143,7 +143,7 @@ fn for_new_node(out: &mut Recorder<'_>, blocker: &Blocker) {
         _ => return,
     };
     // A node that is added by hand is quicker, so this comes after it.
-    out.advise(Action::FixAutoscaler, Rank::MoveDear, |f| text!(f, "Give the autoscaler a node group {}.", kind(f)));
+    out.advise(Action::FixAutoscaler, Rank::MoveCostly, |f| text!(f, "Give the autoscaler a node group {}.", kind(f)));
 }
 
 fn after_failure(f: &Formatter<'_>, who: &'static str, group: Text, fault: LaunchFault) -> Text {

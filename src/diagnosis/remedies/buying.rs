@@ -2,7 +2,7 @@
 
 use super::{
     Simulated,
-    cures::Draft,
+    draft::Draft,
     search::{Search, best},
 };
 use crate::{

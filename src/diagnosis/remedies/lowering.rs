@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::{
     Simulated,
-    cures::{Draft, is_sibling},
+    draft::{Draft, is_sibling},
     requests::{depth_of, lower},
     search::Search,
 };
@@ -33,7 +33,8 @@ impl Search<'_, '_> {
         let for_all = [(&with_own, 100), (&alone, 100), (&alone, 90)]
             .into_iter()
             .filter_map(|(sizes, percent)| self.cut_to(&start, sizes.as_ref()?, percent));
-        let drafts = for_all.chain(for_one).filter(Draft::lives_up).sorted_by(|a, b| depth(a).total_cmp(&depth(b)));
+        let drafts =
+            for_all.chain(for_one).filter(Draft::does_its_action).sorted_by(|a, b| depth(a).total_cmp(&depth(b)));
         let drafts = drafts.filter(|draft| !nodes_do || depth(draft) <= ABSURD_CUT as f64);
         let drafts = drafts.map(|draft| Draft { rank: rank_of(&draft, nodes_do), ..draft });
         self.first_whole(drafts, |draft| if nodes_do { self.prove(draft) } else { self.with_nodes_if_needed(draft) })

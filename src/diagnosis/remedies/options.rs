@@ -48,7 +48,7 @@ impl PlanOptions {
             .flatten();
         let is_cheap = |rank| {
             rank <= Rank::MoveCheap
-                || (rank <= Rank::MoveDear && crate::simulation::has_accelerators(cx.filters.requests()))
+                || (rank <= Rank::MoveCostly && crate::simulation::has_accelerators(cx.filters.requests()))
         };
         let not_to_copy =
             search.vetoes.iter().filter_map(|veto| if let Veto::Copy(nodes) = veto { Some(nodes) } else { None });

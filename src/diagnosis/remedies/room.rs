@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{
     Simulated,
-    cures::{Draft, is_sibling},
+    draft::{Draft, is_sibling},
     requests,
     search::{Search, best},
     subject::editing,
@@ -46,7 +46,8 @@ impl Search<'_, '_> {
             let clearances =
                 self.clearances(&fork, pod).into_iter().filter(|(_, pods, _)| evicted + pods.len() <= MAX_EVICTIONS);
             let drafts = clearances.map(|(node, pods, rank)| {
-                let rank = if evicted + pods.len() > MAX_EVICTIONS_PER_NODE { rank.max(Rank::MoveDear) } else { rank };
+                let rank =
+                    if evicted + pods.len() > MAX_EVICTIONS_PER_NODE { rank.max(Rank::MoveCostly) } else { rank };
                 (
                     pods.len(),
                     Draft { rank: draft.rank.max(rank), ..draft.clone() }
@@ -78,7 +79,7 @@ impl Search<'_, '_> {
         )
     }
 
-    /// For a few nodes, the pods that would have to leave and how dear that is. The cheapest first.
+    /// For a few nodes, the pods that would have to leave and what that costs. The cheapest first.
     fn clearances(&self, fork: &Fork, pod: &Pod) -> Vec<(crate::k8s::Str, Vec<Arc<PodInfo>>, Rank)> {
         let (cluster, filters) = (&fork.cluster, Filters::pre_filter(&fork.cluster, pod));
         let names = match filters.narrowed_to() {
@@ -100,12 +101,11 @@ impl Search<'_, '_> {
                 let has_room = *has_elsewhere
                     .entry(Arc::as_ptr(&other.shared))
                     .or_insert_with(|| self.has_room_elsewhere(cluster, other));
-                (other, if has_room { dearness(cluster, other) } else { Rank::LastResort })
+                (other, if has_room { cost_of_moving(cluster, other) } else { Rank::LastResort })
             });
             let priced = priced.collect_vec();
-            [Rank::MoveCheap, Rank::MoveDear, Rank::DisturbOthers, Rank::LastResort].into_iter().find_map(|rank| {
-                let affordable =
-                    priced.iter().filter(|(_, dearness)| *dearness <= rank).map(|(other, _)| *other).collect_vec();
+            [Rank::MoveCheap, Rank::MoveCostly, Rank::DisturbOthers, Rank::LastResort].into_iter().find_map(|rank| {
+                let affordable = priced.iter().filter(|(_, cost)| *cost <= rank).map(|(other, _)| *other).collect_vec();
                 Some((node.name.clone(), self.clearing(&filters, node, affordable)?, rank))
             })
         });
@@ -205,14 +205,14 @@ fn may_be_cleared(filters: &Filters<'_>, node: &NodeInfo) -> bool {
     })
 }
 
-/// A Deployment's pod is cheap to move. One with an identity or local data is dearer, and one that may not come back
-/// as it was is dearest.
-fn dearness(cluster: &Cluster, pod: &PodInfo) -> Rank {
+/// A Deployment's pod is cheap to move. One with an identity or local data costs more, and one that may not come back
+/// as it was costs most.
+fn cost_of_moving(cluster: &Cluster, pod: &PodInfo) -> Rank {
     let shared = &pod.shared;
     let has_data = shared.has_empty_dir || shared.is_tied_to_node || !shared.spec.volumes.is_empty();
     match successor_of(cluster, shared) {
         Successor::Replica if !has_data => Rank::MoveCheap,
-        Successor::Replica | Successor::SameName => Rank::MoveDear,
+        Successor::Replica | Successor::SameName => Rank::MoveCostly,
         Successor::Retry | Successor::Unknown | Successor::None => Rank::DisturbOthers,
     }
 }

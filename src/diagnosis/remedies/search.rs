@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{
     Found, Simulated,
     allowance::Allowance,
-    cures::{Draft, action_of},
+    draft::{Draft, action_of},
     proof::prove,
     subject::Subject,
 };
@@ -256,7 +256,7 @@ impl<'a, 'c> Search<'a, 'c> {
         let drafts = as_it_is
             .chain(cut.map(|node| (node, true)))
             .filter_map(|(node, may_cut)| draft.clone().completed(&self.subject, &node, may_cut));
-        self.first_whole(drafts.filter(Draft::lives_up), |draft| self.with_nodes_if_needed(draft))
+        self.first_whole(drafts.filter(Draft::does_its_action), |draft| self.with_nodes_if_needed(draft))
     }
 
     fn on_nodes_as_they_are(&self, draft: &Draft, wanted: impl Fn(&NodeResult) -> bool) -> Option<Simulated> {

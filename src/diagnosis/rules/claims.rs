@@ -37,7 +37,7 @@ const CLAIM_MISBOUND: Code =
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if let Some(Blocker::ClaimInUse { holder, .. } | Blocker::DiskInUse { holder, .. }) = cx.deciding() {
-        out.advise(Action::FixStorage, Rank::MoveDear, |f| {
+        out.advise(Action::FixStorage, Rank::MoveCostly, |f| {
             text!(f, "Stop {}, which holds the volume, or give this pod a volume of its own.", f.other_pod(holder))
         });
     }

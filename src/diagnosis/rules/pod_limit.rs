@@ -52,7 +52,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let is_quick = is_idle && (limit < DEFAULT_MAX_PODS || cx.cluster.nodes.len() == 1);
     match source {
         PodLimit::Kubelet if !is_idle => {}
-        PodLimit::Kubelet => out.advise(Action::FixConfiguration, if is_quick { Rank::Mend } else { Rank::MoveDear }, |f| {
+        PodLimit::Kubelet => out.advise(Action::FixConfiguration, if is_quick { Rank::Mend } else { Rank::MoveCostly }, |f| {
             text!(f, "Raise the kubelet's max-pods above {} on {}, if the node has addresses for more pods.", limit, f.node(&node.name))
         }),
         PodLimit::AddressesOfMachineType => {
@@ -61,7 +61,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
                 text!(f, "Use a larger instance type, or turn on prefix delegation in the VPC CNI and replace the nodes. The limit of {} is the addresses that this type has: with a higher max-pods alone, pods would get none.", limit)
             });
         }
-        PodLimit::Pool => out.advise(Action::FixConfiguration, Rank::MoveDear, |f| {
+        PodLimit::Pool => out.advise(Action::FixConfiguration, Rank::MoveCostly, |f| {
             text!(f, "Create a node pool that allows more than {} pods on a node. A pool's limit is fixed when it is made, with the addresses that it reserves.", limit)
         }),
         PodLimit::AddressRange => out.advise(Action::FixConfiguration, Rank::LastResort, |f| {

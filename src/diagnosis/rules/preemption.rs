@@ -49,7 +49,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         });
         out.veto(Veto::Action(Action::RaisePriority));
     } else if priority <= 0 && is_crowded_out_daemon(cx) {
-        out.advise(Action::RaisePriority, Rank::MoveDear, |_| {
+        out.advise(Action::RaisePriority, Rank::MoveCostly, |_| {
             "Give the DaemonSet a priorityClassName above that of the node's other pods, such as system-node-critical. Its pod then preempts one of them, here and on every node that fills up later.".into()
         });
     } else if priority > 0 {

@@ -97,7 +97,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         None => add_node(cx, out, place, is_reached(place)),
     }
     let class = immediate_class(cx, out, claim);
-    out.advise(Action::FixStorage, if class.is_some() { Rank::MoveDear } else { Rank::LastResort }, |f| {
+    out.advise(Action::FixStorage, if class.is_some() { Rank::MoveCostly } else { Rank::LastResort }, |f| {
         text!(f, "Copy the data, from a snapshot or a backup, into a new claim where the pod can run. Keep the old claim until the copy is checked.{}", if_still_empty(f, claim, class))
     });
 }

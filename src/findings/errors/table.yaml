@@ -352,7 +352,7 @@ layers:
         blames: Workload
         advice:
           - &make_it_a_hook
-            FixManifest: It is a Helm hook, which runs before the release's other objects are made. If {name} is one of them, make it a hook too, with a lower hook-weight.
+            FixManifest: It is a hook that runs before the release's other objects are made. If {name} is one of them, make it a hook too, with a lower hook-weight or sync-wave.
             when: {if: is_early_hook}
           - FixConfiguration: Create ConfigMap {name} in namespace {namespace}, or correct the name in {template}.
       - &no_secret

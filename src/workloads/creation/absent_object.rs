@@ -50,7 +50,7 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         .map(|meant| Advice::new(Action::FixManifest, text!(f, "Name {} {} in {}.", kind, own(meant), cx.template())));
     let as_hook = text!(
         f,
-        "It is a Helm hook, which runs before the release's other objects are made. If {} is one of them, make it a hook too, with a lower hook-weight.",
+        "It is a hook that runs before the release's other objects are made. If {} is one of them, make it a hook too, with a lower hook-weight or sync-wave.",
         own(name)
     );
     let fault = text!(f, "{} {} does not exist", kind, own(name));

@@ -72,7 +72,7 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
         .finding(REPORTED, failure.and_then(|event| cx.reported("The kubelet", &event.message)))
         .remedy(failure.filter(|_| report.is_some()).and_then(|event| more_time(cx, event)))
         .remedy(exit.logs(cx))
-        .recommend(Action::FixConfiguration, text!(f, "Check that the {} in {} {}.", what, template, check));
+        .recommend(Action::FixConfiguration, text!(f, "Check that the {} {}, in {}.", what, check, template));
 }
 
 /// For a probe that finds nothing listening, or gets its answer too late.

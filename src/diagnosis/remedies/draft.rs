@@ -88,7 +88,7 @@ impl Draft {
     }
 
     /// Whether it does what its action says, and not only what came with that.
-    pub fn lives_up(&self) -> bool {
+    pub fn does_its_action(&self) -> bool {
         self.edits.iter().any(|edit| action_of(edit) == self.action) || !self.first.is_empty()
     }
 }
