@@ -241,7 +241,7 @@ impl Provisioning<'_> {
         is_enough && outcome.is_ok()
     }
 
-    /// The dearest machines first, each down to the fewest that do.
+    /// The costliest machines first, each down to the fewest that do.
     fn give_back(&self, purchase: &mut Purchase, left: usize) {
         let bought = (0..purchase.len()).filter(|machine| purchase[*machine] > 0);
         for machine in bought.sorted_by_key(|machine| -self.machines[*machine].price()) {

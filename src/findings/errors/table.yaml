@@ -157,8 +157,8 @@ layers:
           - FixImage: Renew the login for {registry} in pull secret {secrets}, and check that it exists in this namespace and may read this repository.
           - FixImage: Let the nodes' own identity read the repository ({cloud_role}), or add a pull secret for {registry}.
             when: {unless: secrets}
-          - FixImage: The pods name no pull secret. Add one for {registry} to them, or to their service account and then make them again.
-            when: {if: names_no_secret}
+          - FixImage: Add a pull secret for {registry} to the pods, or to their service account and then make them again.{none_named}
+            when: {unless: secrets}
           - FixImage: Check the image's name. Many registries answer so for a repository that does not exist.
       - when: {says: 'pull access denied|requested access to the resource is denied'}
         headline: image is private or does not exist

@@ -5,7 +5,17 @@ use walkdir::WalkDir;
 use super::*;
 
 fn known() -> Known {
-    let names = ["nodes", "template", "namespace", "container", "registry", "platform", "service", "configuration"];
+    let names = [
+        "nodes",
+        "template",
+        "namespace",
+        "container",
+        "registry",
+        "platform",
+        "none_named",
+        "service",
+        "configuration",
+    ];
     names.into_iter().fold(Known::default(), |known, name| known.with(name, own(name.to_uppercase())))
 }
 

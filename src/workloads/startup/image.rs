@@ -12,7 +12,7 @@ use crate::{
     },
     k8s::{PodSpec, Str},
     limits::NODES_EXAMINED,
-    text::{Text, joined, own, public, text},
+    text::{Text, joined, own, public, text, when},
     workloads::{Context, Incident, IncidentKind, REPORTED, Recorder, messages::between},
 };
 
@@ -79,7 +79,7 @@ impl Unavailable {
             .with("working_secret", working_secret(cx, pod, registry))
             .with("cloud_role", platforms::role_for_pulls(host).map(Text::from))
             .with("other_node", other_node.filter(|_| !is_on_node).map(|node| cx.f.node(&node.name)))
-            .flag("names_no_secret", secrets.is_empty() && cx.cluster.coverage.knows(Field::PullSecrets))
+            .with("none_named", when(cx.cluster.coverage.knows(Field::PullSecrets), " The pods name none."))
             .flag("is_on_node", is_on_node)
             .flag("is_local_image", is_on_node && registry == DOCKER_HUB && secrets.is_empty())
             .flag("is_cluster_name", matches!(host, "localhost" | "127.0.0.1") || host.split('.').contains("svc"))
