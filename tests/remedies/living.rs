@@ -1,11 +1,12 @@
 //! The promise behind `verified`, on seeded random clusters whose workloads live: each remedy or plan is carried out as
 //! printed, and must place what it says, leave no workload with fewer ready pods, and keep within every budget.
-//!
-//! `PODFIT_TEST_LIVING` sets how many remedies to paste, `PODFIT_TEST_PLANS` how many plans and drains to carry out,
-//! and `PODFIT_TEST_SEED` the first seed.
+//! Then the promise of the audit, in `audits`. docs/architecture.md lists the variables that make a run long.
 
+mod audits;
+mod faults;
 mod generator;
 mod scene;
+mod trials;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -13,13 +14,35 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
 use serde_json::{Value, json};
-use testbed::objects::{items, name, text};
+use testbed::objects::{items, merged, name, pod, reference, text};
 use testbed::{ControlPlane, setting};
 
 use self::scene::{Counts, Scene};
 
-const CONTROLLERS: [&str; 8] =
-    ["deployment", "replicaset", "statefulset", "daemonset", "job", "disruption", "garbagecollector", "resourcequota"];
+const CONTROLLERS: [&str; 10] = [
+    "deployment",
+    "replicaset",
+    "statefulset",
+    "daemonset",
+    "job",
+    "disruption",
+    "garbagecollector",
+    "resourcequota",
+    "nodelifecycle",
+    "taint-eviction-controller",
+];
+/// Service accounts are checked, and pods leave a silent node after a second.
+const API_SERVER_FLAGS: [&str; 2] = [
+    "--disable-admission-plugins=TaintNodesByCondition,StorageObjectInUseProtection",
+    "--default-unreachable-toleration-seconds=1",
+];
+/// No node sends heartbeats, so one is silent only when a scene says so. What follows takes seconds and not minutes.
+const CONTROLLER_FLAGS: [&str; 4] = [
+    "--node-monitor-grace-period=24h",
+    "--node-monitor-period=1s",
+    "--node-eviction-rate=100",
+    "--resource-quota-sync-period=3s",
+];
 /// Most of a scene is waiting, so several share the control plane.
 const SCENES_AT_ONCE: u64 = 6;
 
@@ -34,11 +57,14 @@ struct Tally {
 }
 
 #[test]
-fn verified_remedies_and_plans_keep_their_promise() {
-    let plane = ControlPlane::start();
+fn remedies_plans_and_audits_keep_their_promise() {
+    let plane = ControlPlane::start_with(&API_SERVER_FLAGS);
+    plane.create(&reference("v1", "ServiceAccount", "default", "default"));
+    let ended = json!({"spec": {"nodeName": "gone", "restartPolicy": "Never"}, "status": {"phase": "Succeeded"}});
+    plane.create(&merged(pod("default", "ended", "100m", "64Mi"), &ended));
     generator::priority_classes().iter().for_each(|class| drop(plane.create(class)));
     let _scheduler = plane.start_scheduler_with(&json!({"podMaxBackoffSeconds": 1}), None);
-    let _controllers = plane.start_controller_manager(&CONTROLLERS);
+    let _controllers = plane.start_controller_manager_with(&CONTROLLERS, &CONTROLLER_FLAGS);
 
     let remedies = play(&plane, "remedy", setting("PODFIT_TEST_LIVING", 6), follow_a_remedy);
     let plans = play(&plane, "plan", setting("PODFIT_TEST_PLANS", 4), follow_a_plan);
@@ -47,7 +73,8 @@ fn verified_remedies_and_plans_keep_their_promise() {
         "{} of {} diagnoses that a node can help have a verified remedy for all their pods",
         remedies.cured, remedies.curable
     );
-    assert_eq!([remedies.faults, plans.faults].concat().join("\n\n"), "");
+    let wrong_audits = audits::play(&plane, setting("PODFIT_TEST_FAULTS", 4));
+    assert_eq!([remedies.faults, plans.faults, wrong_audits].concat().join("\n\n"), "");
     assert!(remedies.cured * 100 >= remedies.curable * 95, "the mark is withheld too often");
 }
 
@@ -119,15 +146,20 @@ fn follow_a_plan(scene: &mut Scene<'_>, tally: &Mutex<Tally>) -> Result<(), Stri
     let plan = scene.podfit(
         &[&["plan"], drained.iter().flat_map(|node| ["--drain", node]).collect::<Vec<_>>().as_slice()].concat(),
     );
+    if plan["verdict"] == "Unknown" {
+        return Err(format!("podfit has the whole scene, and cannot tell: {plan}"));
+    }
+    let is_all_clear = plan["verdict"] == "Clear";
+    let has_verified_actions = plan["verified"] == true && !items(&plan["actions"]).is_empty();
     let is_complete =
         plan["pods"]["waiting"] == plan["pods"]["placed"] && !text(&plan["summary"]).contains("still hangs");
-    let is_stuck = !items(&plan["blockedEvictions"]).is_empty() && items(&plan["actions"]).is_empty();
-    let is_worth_trying =
-        if drained.is_some() { is_complete && !is_stuck } else { !items(&plan["actions"]).is_empty() };
-    if plan["verified"] != true || !is_worth_trying {
-        return Ok(());
-    }
-    *tally.lock().unwrap().carried_out.entry(if drained.is_some() { "drain" } else { "plan" }.into()).or_default() += 1;
+    let kind = match drained {
+        Some(_) if is_all_clear => "clear drain",
+        Some(_) if has_verified_actions && is_complete => "drain after actions",
+        None if has_verified_actions => "plan",
+        _ => return Ok(()),
+    };
+    *tally.lock().unwrap().carried_out.entry(kind.into()).or_default() += 1;
     let placed = |each: &Value| (text(&each["workloadRef"]["name"]).to_owned(), each["placed"].as_u64().unwrap());
     let outcome = scene.carry_out(items(&plan["actions"])).and_then(|()| match &drained {
         // Those that the drain strands were running before it, so the promise is that nobody has fewer.
@@ -135,6 +167,10 @@ fn follow_a_plan(scene: &mut Scene<'_>, tally: &Mutex<Tally>) -> Result<(), Stri
             .paste(&format!("kubectl drain {node} --ignore-daemonsets --delete-emptydir-data --force --timeout=90s"))
             .and_then(|()| scene.check(&Counts::new())),
         None => scene.check(&items(&plan["workloads"]).iter().map(placed).collect()),
+    });
+    let outcome = outcome.and_then(|()| match scene.workloads().find(|app| is_all_clear && scene.was_all_down(app)) {
+        Some(app) => Err(format!("all replicas of {app} were down at once")),
+        None => Ok(()),
     });
     outcome.map_err(|fault| format!("{fault}\nafter {plan}"))
 }

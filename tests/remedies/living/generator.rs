@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use testbed::objects::{merged, new_namespace, node, pod_spec, reference, workload};
+use testbed::objects::{merged, node, pod_spec, reference, workload};
 
-const ZONE: &str = "topology.kubernetes.io/zone";
-const HOST: &str = "kubernetes.io/hostname";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const HOST: &str = "kubernetes.io/hostname";
 
 pub fn priority_classes() -> [Value; 2] {
     [("routine", 100), ("urgent", 10_000)].map(|(name, value)| {
@@ -27,7 +27,7 @@ impl Generator<'_> {
                 json!({"scene": self.scene, "disk": "ssd", "nodepool": pool, ZONE: format!("zone-{}", number % 2)});
             merged(node(&format!("{}-{number}", self.scene), cpu, "16Gi"), &json!({"metadata": {"labels": labels}}))
         });
-        let mut objects: Vec<_> = [new_namespace(self.scene)].into_iter().chain(nodes).collect();
+        let mut objects: Vec<_> = nodes.collect();
         if self.dice.bool() {
             objects.push(self.workload("DaemonSet", "agent", 0, 200));
         }

@@ -14,6 +14,10 @@ use crate::objects::{merged, text};
 use crate::process::{Process, Supervisor, free_port};
 use crate::wait::wait_for;
 
+/// These three rely on a kubelet or a controller to undo or supply something, and none runs here.
+const FEWER_PLUGINS: &str =
+    "--disable-admission-plugins=TaintNodesByCondition,ServiceAccount,StorageObjectInUseProtection";
+
 /// A running control plane, which is also an [`Api`] client for it. Dropping it stops all that it started.
 pub struct ControlPlane {
     api: Api,
@@ -37,7 +41,7 @@ impl ControlPlane {
         Self::start_with(&[])
     }
 
-    /// As [`Self::start`], with more flags for kube-apiserver.
+    /// As [`Self::start`], with more flags for kube-apiserver. `--disable-admission-plugins` replaces the usual list.
     pub fn start_with(extra_flags: &[&str]) -> Self {
         let binaries = binaries::folder();
         let supervisor = Supervisor::new();
@@ -48,6 +52,9 @@ impl ControlPlane {
         let (port, token) = (free_port(), format!("{:032x}", fastrand::u128(..)));
         fs::write(folder.join("tokens.csv"), format!("{token},admin,admin,system:masters\n")).expect("a token file");
         let mut api_server_flags = api_server_flags(folder, &etcd_url, port);
+        if !extra_flags.iter().any(|flag| flag.starts_with("--disable-admission-plugins=")) {
+            api_server_flags.push(FEWER_PLUGINS.into());
+        }
         api_server_flags.extend(extra_flags.iter().map(|&flag| flag.to_owned()));
         let api = Api::new(format!("https://127.0.0.1:{port}"), token.clone());
         let plane = Self { api, binaries, api_server_flags, api_server: Mutex::default(), _etcd: etcd, supervisor };
@@ -181,7 +188,11 @@ impl ControlPlane {
 
     /// Starts kube-controller-manager with only these controllers, such as `deployment` and `replicaset`.
     pub fn start_controller_manager(&self, controllers: &[&str]) -> Process {
-        self.spawn(self.command("kube-controller-manager").args([
+        self.start_controller_manager_with(controllers, &[])
+    }
+
+    pub fn start_controller_manager_with(&self, controllers: &[&str], extra_flags: &[&str]) -> Process {
+        self.spawn(self.command("kube-controller-manager").args(extra_flags).args([
             format!("--kubeconfig={}", self.kubeconfig().display()),
             format!("--controllers={}", controllers.join(",")),
             "--leader-elect=false".into(),
@@ -222,8 +233,6 @@ fn api_server_flags(folder: &Path, etcd_url: &str, port: u16) -> Vec<String> {
         format!("--service-account-key-file={folder}/certs/apiserver.key"),
         format!("--service-account-signing-key-file={folder}/certs/apiserver.key"),
         "--service-account-issuer=https://kubernetes.default.svc".into(),
-        // These three rely on a kubelet or a controller to undo or supply something, and none runs here.
-        "--disable-admission-plugins=TaintNodesByCondition,ServiceAccount,StorageObjectInUseProtection".into(),
         // Some distributions enable it, so podfit's rights must be enough with it.
         "--enable-admission-plugins=OwnerReferencesPermissionEnforcement".into(),
     ]
