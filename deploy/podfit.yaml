@@ -21,7 +21,7 @@ metadata:
 rules:
   # The only things podfit writes.
   - apiGroups: [podfit.dev]
-    resources: [schedulingdiagnoses, workloaddiagnoses]
+    resources: [schedulingdiagnoses, workloaddiagnoses, workloadrisks]
     verbs: [list, watch, create, update, delete]
   - apiGroups: [events.k8s.io]
     resources: [events]
@@ -140,7 +140,7 @@ rules:
     resourceNames: ["cluster-autoscaler-status"]
     verbs: [list]
 ---
-# Bound to nobody: bind it to those who may read diagnoses.
+# Bound to nobody: bind it to those who may read diagnoses and risks.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -151,7 +151,7 @@ metadata:
     app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [podfit.dev]
-    resources: [schedulingdiagnoses, workloaddiagnoses]
+    resources: [schedulingdiagnoses, workloaddiagnoses, workloadrisks]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -276,6 +276,8 @@ spec:
             - --max-diagnoses=2000
             - --max-workload-diagnoses=1000
             - --write-qps=50
+            - --audit-interval=10m
+            - --audit-strategy=surge
             - --log-format=json
           env:
             - name: RUST_LOG

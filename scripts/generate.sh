@@ -14,8 +14,10 @@ fi
 for file in charts/podfit/files/crd.yaml deploy/crd.yaml; do
   printf '%s\n' "$notice" "$crd" >"$file"
 done
-printf '%s\n' "$notice" "${crd%%$'\n---\n'*}" >crds/schedulingdiagnoses.yaml
-printf '%s\n' "$notice" "${crd#*$'\n---\n'}" >crds/workloaddiagnoses.yaml
+for plural in schedulingdiagnoses workloaddiagnoses workloadrisks; do
+  printf '%s\n' "$notice" "${crd%%$'\n---\n'*}" >"crds/$plural.yaml"
+  crd=${crd#*$'\n---\n'}
+done
 
 # Helm's versions differ in the blank lines they leave.
 manifests=$(helm template podfit charts/podfit --namespace podfit-system --kube-version 1.29.0 --set crds.enabled=false |

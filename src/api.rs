@@ -16,10 +16,11 @@ use serde::Serialize;
 pub use self::{codes::*, plan::*, pod::*, risk::*, workload::*};
 
 /// The CustomResourceDefinitions.
-pub fn definitions() -> [impl Serialize; 2] {
+pub fn definitions() -> [impl Serialize; 3] {
     [
         definition::<SchedulingDiagnosis>("The cause, the evidence and the remedies."),
         definition::<WorkloadDiagnosis>("The stage, the cause, the evidence and the remedies."),
+        definition::<WorkloadRisk>("The checks that the workload fails, each with its cause and its remedies."),
     ]
 }
 

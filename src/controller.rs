@@ -1,4 +1,5 @@
-//! The controller: it keeps a diagnosis on every pod that waits, and on every workload that lacks pods.
+//! The controller: it keeps a diagnosis on every pod that waits and every workload that lacks pods, and a risk on every
+//! workload that would not come back.
 //!
 //! ```text
 //! watchers ─▶ state ─▶ reconciler, sweeps ─▶ worker ─▶ outbox ─▶ writer
@@ -7,9 +8,11 @@
 //!
 //! kube-runtime's `watcher`s feed one model, and its `Controller` reconciles the unscheduled pods. The worker, on a
 //! thread of its own, analyses a copy of the model and says what each diagnosis should be. The outbox compares that with
-//! what is stored, and the writer makes up the difference. All else shares the main thread, where nothing takes long.
+//! what is stored, and the writer makes up the difference. Audits have a thread of their own too, and use the same outbox.
+//! All else shares the main thread, where nothing takes long.
 //! Every replica watches, and only a synced leader analyses or writes.
 
+mod audits;
 mod context;
 mod draft;
 mod event;
@@ -21,6 +24,7 @@ mod outbox;
 mod output;
 mod pace;
 mod reconciler;
+mod risks;
 mod scrape;
 mod server;
 mod state;
@@ -87,6 +91,9 @@ pub async fn run(options: Options, connection: &Connection) -> Result<(), Error>
     tasks.spawn(reconciler::run(Arc::clone(&context), triggers));
     tasks.spawn(sweeps::of_pods(Arc::clone(&context)));
     tasks.spawn(sweeps::of_workloads(Arc::clone(&context)));
+    if context.options.audits() {
+        tasks.spawn(audits::run(Arc::clone(&context), Thread::start("auditor")?));
+    }
     tasks.spawn(writer::run(Arc::clone(&context)));
     tasks.spawn(writer::resume(Arc::clone(&context), postponed));
     tasks.extend(election.clone().map(Election::campaign));

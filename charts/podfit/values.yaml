@@ -29,10 +29,15 @@ controller:
   # Past either cap, pods are counted and get an event but no diagnosis of their own.
   maxPerWorkload: 20
   maxDiagnoses: 2000
-  # Past this, workloads are counted and logged but get no WorkloadDiagnosis.
+  # Past this, workloads are counted and logged but get no WorkloadDiagnosis. WorkloadRisks have the same cap.
   maxWorkloadDiagnoses: 1000
   writeQps: 50
-  # Leave other tenants' objects, and node names, labels and taints, out of diagnoses.
+  # How often to look for workloads that run today and would not come back. A WorkloadRisk is written or removed once two
+  # audits in a row agree. 0 turns audits off.
+  auditInterval: 10m
+  # How your platform upgrades a node: surge (EKS, GKE, Cluster API), replace (no spare machine) or reboot (kured, OpenShift).
+  auditStrategy: surge
+  # Leave other tenants' objects, and node names, labels and taints, out of diagnoses and risks.
   redact: false
   # They are left out anyway for a workload that Argo CD manages, since Argo shows an application's tree to all who may
   # see the application. Turn this on to keep them, in a cluster of one team.
@@ -60,12 +65,12 @@ autoscalerStatus:
 
 crds:
   enabled: true
-  # Leave the two CRDs, and so every diagnosis, in place on uninstall.
+  # Leave the three CRDs, and so every diagnosis and risk, in place on uninstall.
   keep: true
 
 rbac:
   create: true
-  # Let the view, edit and admin roles read diagnoses. Turns on controller.redact.
+  # Let the view, edit and admin roles read diagnoses and risks. Turns on controller.redact.
   aggregateToView: false
 
 serviceAccount:

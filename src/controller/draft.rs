@@ -24,7 +24,7 @@ pub enum Priority {
     Correction,
     /// A further diagnosis, or the event that goes with one.
     Routine,
-    /// Drifting numbers, and the events of pods past a cap.
+    /// Drifting numbers, risks, and the events of those past a cap.
     Bulk,
 }
 
@@ -42,6 +42,7 @@ pub struct Draft {
     pub digest: Digest,
     /// Of its creation.
     pub priority: Priority,
+    output: Output,
     date: Option<Timestamp>,
     json: Box<str>,
 }
@@ -50,22 +51,28 @@ impl Draft {
     pub fn of(output: Output, diagnosis: &impl Serialize, priority: Priority) -> Option<Self> {
         let mut object = serde_json::to_value(diagnosis).ok()?;
         let date = take_date(output, &mut object);
-        Some(Self { digest: Digest::of(&object), priority, date, json: serde_json::to_string(&object).ok()?.into() })
+        Some(Self {
+            digest: Digest::of(&object),
+            priority,
+            output,
+            date,
+            json: serde_json::to_string(&object).ok()?.into(),
+        })
     }
 
     pub fn matches(&self, stored: &Stored) -> bool {
-        stored.digest == self.digest && stored.date.is_some()
+        stored.digest == self.digest && stored.date.is_some() == self.output.date_field().is_some()
     }
 
     /// The JSON to send, in place of the stored object if there is any.
-    pub fn to_json(&self, output: Output, stored: Option<&Stored>) -> Option<String> {
+    pub fn to_json(&self, stored: Option<&Stored>) -> Option<String> {
         let mut object: Parts<'_> = serde_json::from_str(&self.json).ok()?;
         // A wait began when it did, though the pods that showed it have been replaced, or the cause has changed.
         let still_holds =
-            |old: &&Stored| output == Output::WorkloadDiagnosis || old.digest.outcome == self.digest.outcome;
+            |old: &&Stored| self.output == Output::WorkloadDiagnosis || old.digest.outcome == self.digest.outcome;
         let dates = stored.filter(still_holds).and_then(|old| old.date).into_iter().chain(self.date);
         let date = to_raw_value(&format!("{:.0}", dates.min().unwrap_or_else(Timestamp::now))).ok()?;
-        object.status.insert(output.date_field(), &date);
+        object.status.extend(self.output.date_field().map(|field| (field, &*date)));
         if let Some(stored) = stored {
             object.metadata["resourceVersion"] = stored.version.to_string().into();
             stored.foreign.iter().for_each(|foreign| json_patch::merge(&mut object.metadata, foreign));

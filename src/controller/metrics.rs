@@ -18,6 +18,7 @@ use super::output::{Output, Verb};
 use crate::{
     api::{Cause, Outlook},
     cluster::WorkloadId,
+    k8s::Key,
     sources::client::Reason,
 };
 
@@ -38,17 +39,20 @@ pub enum Operation {
 
 pub struct Metrics {
     pub analysis_duration: Histogram,
+    pub audit_duration: Histogram,
     pub cause_changes: Family<Labels<2, String>, Counter>,
     pub wait_duration: Family<Labels<2, String>, Histogram, fn() -> Histogram>,
     writes: Family<Labels<2>, Counter>,
     errors: Family<Labels<2>, Counter>,
 }
 
-/// What waits now, past a cap or not. Pods that wait on purpose are left out.
+/// What waits or is at risk now, past a cap or not. Pods that wait on purpose are left out.
 #[derive(Default)]
 pub struct Census {
     pub pods: BTreeMap<WorkloadId, PodCounts>,
     pub workloads: BTreeMap<WorkloadId, Wait>,
+    /// The checks that each workload fails, by the name of its risk.
+    pub risks: BTreeMap<Key, Vec<String>>,
 }
 
 #[derive(Default)]
@@ -70,13 +74,14 @@ impl Metrics {
     pub fn new() -> Self {
         let metrics = Self {
             analysis_duration: Histogram::new(exponential_buckets(0.000_125, 2.0, 14)),
+            audit_duration: Histogram::new(exponential_buckets(0.01, 4.0, 9)),
             cause_changes: Family::default(),
             wait_duration: Family::new_with_constructor(|| Histogram::new(WAIT_BUCKETS)),
             writes: Family::default(),
             errors: Family::default(),
         };
         // Prometheus sees no increase in a series that is born at 1.
-        for (output, verb) in iproduct!(Output::DIAGNOSES, Verb::VARIANTS).chain([(Output::Event, &Verb::Create)]) {
+        for (output, verb) in iproduct!(Output::STORED, Verb::VARIANTS).chain([(Output::Event, &Verb::Create)]) {
             metrics.writes(output, *verb);
         }
         for (operation, reason) in iproduct!([Operation::Write, Operation::Watch, Operation::Lease], Reason::VARIANTS) {
@@ -101,6 +106,7 @@ impl Metrics {
 
     pub fn register(&self, registry: &mut Registry) {
         registry.register("analysis_duration_seconds", "The time of one analysis", self.analysis_duration.clone());
+        registry.register("audit_duration_seconds", "The time of one audit", self.audit_duration.clone());
         registry.register("cause_changes", "Workloads that began to wait on a cause", self.cause_changes.clone());
         registry.register(
             "wait_duration_seconds",

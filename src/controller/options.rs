@@ -9,6 +9,7 @@ use std::{
 use super::logging::LogFormat;
 use crate::{
     k8s::Key,
+    simulation::Strategy,
     sources::client::{DEFAULT_AUTOSCALER_STATUS, parse_duration, parse_key},
     text::Audience,
 };
@@ -21,6 +22,12 @@ pub struct Options {
     /// How long a pod must have fitted before the scheduler is blamed
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub(super) settle: Duration,
+    /// The time between audits. A WorkloadRisk is written or removed once two audits agree. 0 turns audits off
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_interval)]
+    pub(super) audit_interval: Duration,
+    /// How the audit's check Upgrade replaces each node
+    #[arg(long, value_name = "STRATEGY", default_value = "surge")]
+    pub(super) audit_strategy: Strategy,
     /// Where to serve /healthz, /readyz and /metrics. With only :PORT, on every IPv4 and IPv6 address
     #[arg(long, value_name = "ADDRESS", default_value = ":8080", value_parser = parse_listen)]
     pub(super) listen: Listen,
@@ -51,7 +58,7 @@ pub struct Options {
     /// The most SchedulingDiagnoses in the cluster
     #[arg(long, value_name = "COUNT", default_value_t = 2000)]
     pub(super) max_diagnoses: u32,
-    /// The most WorkloadDiagnoses in the cluster
+    /// The most WorkloadDiagnoses in the cluster, and the most WorkloadRisks
     #[arg(long, value_name = "COUNT", default_value_t = 1000)]
     pub(super) max_workload_diagnoses: u32,
     /// The most writes in a second, diagnoses and events together
@@ -73,6 +80,10 @@ pub struct Listen {
 }
 
 impl Options {
+    pub(super) fn audits(&self) -> bool {
+        !self.audit_interval.is_zero()
+    }
+
     pub(super) fn event_audience(&self) -> Audience {
         if self.full_events { Audience::Operator } else { Audience::Tenant }
     }
@@ -85,6 +96,10 @@ fn parse_listen(text: &str) -> Result<Listen, &'static str> {
         _ => vec![text.parse().map_err(|_| "expected an address such as :8080, 127.0.0.1:8080 or [::1]:8080")?],
     };
     Ok(Listen { text: text.to_owned(), candidates })
+}
+
+fn parse_interval(text: &str) -> Result<Duration, &'static str> {
+    if text == "0" { Ok(Duration::ZERO) } else { parse_duration(text) }
 }
 
 /// The API takes both in whole seconds, and a watch's only up to 290.

@@ -61,12 +61,12 @@ struct Totals {
 impl Outbox {
     /// What is sent to `postpone` must come back to [`Self::review`] at its time.
     pub fn new(options: &Options, postpone: UnboundedSender<ScheduleRequest<Target>>) -> Self {
-        let caps = [options.max_diagnoses, options.max_workload_diagnoses];
+        let caps = [options.max_diagnoses, options.max_workload_diagnoses, options.max_workload_diagnoses];
         let totals = caps.map(|cap| Totals { cap: cap as usize, ..Totals::default() });
         Self {
             slots: BTreeMap::new(),
             lanes: Lanes::default(),
-            totals: Output::DIAGNOSES.into_iter().zip(totals).collect(),
+            totals: Output::STORED.into_iter().zip(totals).collect(),
             postpone,
             has_work: Arc::default(),
         }
@@ -133,7 +133,7 @@ impl Outbox {
         stored.map(|(target, _)| &target.key)
     }
 
-    fn stored(&self, target: &Target) -> Option<&Stored> {
+    pub fn stored(&self, target: &Target) -> Option<&Stored> {
         self.slots.get(target)?.stored.as_ref()
     }
 

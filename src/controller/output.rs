@@ -4,7 +4,7 @@ use k8s_openapi::api::events::v1::Event;
 use kube::api::{ApiResource, ObjectMeta};
 
 use crate::{
-    api::{SchedulingDiagnosis, WorkloadDiagnosis},
+    api::{SchedulingDiagnosis, WorkloadDiagnosis, WorkloadRisk},
     k8s::Key,
 };
 
@@ -12,10 +12,11 @@ use crate::{
 pub enum Output {
     SchedulingDiagnosis,
     WorkloadDiagnosis,
+    WorkloadRisk,
     Event,
 }
 
-/// A diagnosis, or the next event on a pod or a workload.
+/// A diagnosis, a risk, or the next event on a pod or a workload.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target {
     pub output: Output,
@@ -32,12 +33,13 @@ pub enum Verb {
 
 impl Output {
     /// The ones that are watched and kept up to date.
-    pub const DIAGNOSES: [Self; 2] = [Self::SchedulingDiagnosis, Self::WorkloadDiagnosis];
+    pub const STORED: [Self; 3] = [Self::SchedulingDiagnosis, Self::WorkloadDiagnosis, Self::WorkloadRisk];
 
     pub fn resource(self) -> ApiResource {
         match self {
             Self::SchedulingDiagnosis => ApiResource::erase::<SchedulingDiagnosis>(&()),
             Self::WorkloadDiagnosis => ApiResource::erase::<WorkloadDiagnosis>(&()),
+            Self::WorkloadRisk => ApiResource::erase::<WorkloadRisk>(&()),
             Self::Event => ApiResource::erase::<Event>(&()),
         }
     }
@@ -47,13 +49,18 @@ impl Output {
         match self {
             Self::SchedulingDiagnosis => "diagnosis",
             Self::WorkloadDiagnosis => "workload_diagnosis",
+            Self::WorkloadRisk => "workload_risk",
             Self::Event => "event",
         }
     }
 
     /// The field of a diagnosis's status that depends on what was stored before.
-    pub fn date_field(self) -> &'static str {
-        if self == Self::WorkloadDiagnosis { "since" } else { "lastTransitionTime" }
+    pub fn date_field(self) -> Option<&'static str> {
+        match self {
+            Self::SchedulingDiagnosis => Some("lastTransitionTime"),
+            Self::WorkloadDiagnosis => Some("since"),
+            Self::WorkloadRisk | Self::Event => None,
+        }
     }
 
     pub fn of(self, metadata: &ObjectMeta) -> Target {

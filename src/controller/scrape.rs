@@ -31,11 +31,13 @@ pub fn exposition(metrics: &Metrics, state: &State) -> Result<String, std::fmt::
     registry.register("watch_stale_seconds", "How long a watch has been failing", staleness);
     // Summed over replicas, these would count each pod several times.
     if state.is_leader() {
-        let [of_pods, of_workloads] = Output::DIAGNOSES.map(|output| gauge(state.outbox.count(output)));
+        let [of_pods, of_workloads, risks] = Output::STORED.map(|output| gauge(state.outbox.count(output)));
         registry.register("diagnoses", "SchedulingDiagnoses in the cluster", of_pods);
         registry.register("workload_diagnoses", "WorkloadDiagnoses in the cluster", of_workloads);
+        registry.register("workload_risks", "WorkloadRisks in the cluster", risks);
         register_pods(&mut registry, &state.census);
         register_workloads(&mut registry, &state.census);
+        register_risks(&mut registry, &state.census);
     }
     let mut text = String::new();
     encode(&mut text, &registry)?;
@@ -71,6 +73,20 @@ fn register_workloads(registry: &mut Registry, census: &Census) {
     }
     registry.register("blocked_workloads", "Workloads that lack pods, those past the cap included", workloads);
     registry.register("incident_workloads", "Workloads that share a root cause", incidents);
+}
+
+fn register_risks(registry: &mut Registry, census: &Census) {
+    let at_risk = Counts::<2>::default();
+    for (key, checks) in &census.risks {
+        for check in checks {
+            at_risk.get_or_create(&[("namespace", key.namespace.to_string()), ("check", check.clone())]).inc();
+        }
+    }
+    registry.register(
+        "workloads_at_risk",
+        "Workloads that fail a check of the audit, those past the cap included",
+        at_risk,
+    );
 }
 
 /// An id holds names from the cluster, such as a registry's, and the encoder may pass a quote on as it is.

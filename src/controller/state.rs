@@ -1,4 +1,4 @@
-//! All that the controller's two threads share, and what each piece of news sets in motion.
+//! All that the controller's threads share, and what each piece of news sets in motion.
 
 use std::sync::Arc;
 
@@ -37,6 +37,7 @@ pub struct State {
     pub news_for_pods: Arc<Notify>,
     pub news_for_workloads: Arc<Notify>,
     leadership: Leadership,
+    audits: bool,
     knows_version: bool,
     is_synced: bool,
 }
@@ -64,6 +65,7 @@ impl State {
             news_for_pods: Arc::default(),
             news_for_workloads: Arc::default(),
             leadership: if options.leader_elect { Leadership::Standby } else { Leadership::Unlimited },
+            audits: options.audits(),
             knows_version: false,
             is_synced: false,
         }
@@ -167,7 +169,13 @@ impl State {
                 let change = self.cluster.remove(kind, key);
                 self.follow(change);
             }
-            Source::Stored(output) => self.outbox.set_stored(&output.at(key), None),
+            Source::Stored(output) => {
+                // The garbage collector takes a risk with its workload, and would take it again until the next audit.
+                if output == Output::WorkloadRisk {
+                    self.outbox.want(&output.at(key), Wanted::Undecided);
+                }
+                self.outbox.set_stored(&output.at(key), None);
+            }
         }
     }
 
@@ -208,20 +216,24 @@ impl State {
         }
     }
 
-    /// Has a diagnosis decided on that someone else has written.
+    /// Has a diagnosis or a risk decided on that someone else has written.
     fn follow_inherited(&mut self, target: &Target) {
         let Some(stored) = self.outbox.inherited(target).filter(|_| self.may_write()) else { return };
-        if target.output != Output::SchedulingDiagnosis {
-            self.reconsider(Reach::Churn);
-        } else if self.is_waiting(&target.key, &stored.pod_uid) {
-            self.follow_pod(&target.key);
-        } else {
-            self.outbox.want(target, Wanted::Absent);
+        match target.output {
+            Output::SchedulingDiagnosis if self.is_waiting(&target.key, &stored.pod_uid) => {
+                self.follow_pod(&target.key)
+            }
+            Output::WorkloadDiagnosis => self.reconsider(Reach::Churn),
+            // The next audit comes by itself.
+            Output::WorkloadRisk if self.audits => {}
+            _ => _ = self.outbox.want(target, Wanted::Absent),
         }
     }
 
     fn resume(&mut self) {
-        self.outbox.all_inherited(Output::SchedulingDiagnosis).iter().for_each(|target| self.follow_inherited(target));
+        for output in Output::STORED {
+            self.outbox.all_inherited(output).iter().for_each(|target| self.follow_inherited(target));
+        }
         self.unscheduled.workloads.keys().for_each(|id| self.unscheduled.trigger(id));
         self.reconsider(Reach::Structure);
         self.outbox.has_work.notify_one();

@@ -44,7 +44,7 @@ pub type ResourceVersion = u128;
 pub struct Digest {
     /// What `lastTransitionTime` dates.
     pub outcome: u64,
-    /// What is written at once when it changes.
+    /// What is written at once when it changes, and what two audits must agree on.
     pub news: u64,
     /// All that podfit decides, but for the date.
     pub whole: u64,
@@ -68,7 +68,7 @@ impl Stored {
         }
 
         let Answer { metadata, spec, status } = serde_json::from_str(json).unwrap_or_default();
-        let mut object = json!({"status": {output.date_field(): status.get(output.date_field())}});
+        let mut object = json!({"status": output.date_field().map(|field| json!({field: status.get(field)}))});
         (object["metadata"], object["spec"]) = (metadata, spec);
         Self { digest, ..Self::of(output, object) }
     }
@@ -94,16 +94,18 @@ impl Digest {
         let metadata = &object["metadata"];
         let outcome = hash(OUTCOME.map(|path| object.pointer(path)));
         let labels = OWN_LABELS.map(|label| &metadata["labels"][label]);
+        let risks = object["status"]["risks"].as_array().into_iter().flatten();
+        let risks: Vec<_> = risks.map(|risk| (&risk["check"], &risk["cause"])).collect();
         Self {
             outcome,
-            news: hash((outcome, NEWS.map(|path| object.pointer(path)))),
+            news: hash((outcome, NEWS.map(|path| object.pointer(path)), risks)),
             whole: hash((labels, &metadata["ownerReferences"], &object["spec"], &object["status"])),
         }
     }
 }
 
 pub fn take_date(output: Output, object: &mut Value) -> Option<Timestamp> {
-    object.get_mut("status")?.as_object_mut()?.remove(output.date_field())?.as_str()?.parse().ok()
+    object.get_mut("status")?.as_object_mut()?.remove(output.date_field()?)?.as_str()?.parse().ok()
 }
 
 fn foreign_metadata(metadata: &Value) -> Option<Value> {

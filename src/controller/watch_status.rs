@@ -19,7 +19,7 @@ pub enum Source {
 
 impl Source {
     pub fn all() -> impl Iterator<Item = Self> {
-        Kind::ALL.iter().copied().map(Self::Model).chain(Output::DIAGNOSES.map(Self::Stored))
+        Kind::ALL.iter().copied().map(Self::Model).chain(Output::STORED.map(Self::Stored))
     }
 
     /// Without any other, only the answers that depend on it are lost.

@@ -160,3 +160,26 @@ tests:
           - exp_labels: {severity: info}
             exp_annotations: {summary: A bug in podfit has left a pod or a workload without its diagnosis.}
       - {alertname: PodfitAnalysisFailing, eval_time: 20m}
+
+  - name: a restart risk is told once it is an hour old, and not after its first day
+    interval: 5m
+    input_series:
+      # After a day and an hour, one namespace gets a second risk, and another its first. podfit restarts soon after.
+      - {series: 'podfit_workloads_at_risk{job="podfit", pod="a", namespace="known", check="Restart"}', values: 1x305 stale}
+      - {series: 'podfit_workloads_at_risk{job="podfit", pod="b", namespace="known", check="Restart"}', values: _x307 1x320}
+      - {series: 'podfit_workloads_at_risk{job="podfit", pod="a", namespace="more", check="Restart"}', values: 1x299 2x5 stale}
+      - {series: 'podfit_workloads_at_risk{job="podfit", pod="b", namespace="more", check="Restart"}', values: _x307 2x320}
+      - {series: 'podfit_workloads_at_risk{job="podfit", pod="a", namespace="first", check="Restart"}', values: _x300 1x5 stale}
+      - {series: 'podfit_workloads_at_risk{job="podfit", pod="b", namespace="first", check="Restart"}', values: _x307 1x320}
+      - {series: 'podfit_workloads_at_risk{job="podfit", pod="a", namespace="brief", check="Restart"}', values: _x300 1x4 stale}
+      - {series: 'podfit_workloads_at_risk{job="podfit", pod="a", namespace="other", check="NodeLoss"}', values: _x300 1x320}
+    alert_rule_test:
+      - {alertname: PodfitNewRestartRisk, eval_time: 25h55m}
+      - alertname: PodfitNewRestartRisk
+        eval_time: 26h5m
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: more}
+            exp_annotations: {summary: "Namespace more has 2 workload(s) that would not survive a restart, up from yesterday."}
+          - exp_labels: {severity: info, namespace: first}
+            exp_annotations: {summary: "Namespace first has 1 workload(s) that would not survive a restart, up from yesterday."}
+      - {alertname: PodfitNewRestartRisk, eval_time: 50h}

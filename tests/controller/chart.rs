@@ -55,6 +55,7 @@ fn generated_files_match_the_types_and_the_chart(plane: &ControlPlane) {
     for file in [
         "crds/schedulingdiagnoses.yaml",
         "crds/workloaddiagnoses.yaml",
+        "crds/workloadrisks.yaml",
         "charts/podfit/files/crd.yaml",
         "deploy/crd.yaml",
         "deploy/podfit.yaml",
@@ -78,6 +79,8 @@ fn mistaken_values_are_rejected(plane: &ControlPlane) {
         ("replicaCount=2", "replicaCount"),
         ("controller.setle=1s", "setle"),
         ("controller.settle=soon", "settle"),
+        ("controller.auditInterval=5", "auditInterval"),
+        ("controller.auditStrategy=rolling", "auditStrategy"),
         ("extraEnv[0].name=RUST_LOG", "controller.logLevel"),
         ("image.digest=latest", "digest"),
         ("priorityClass.create=true,priorityClassName=high", "not both"),
@@ -101,6 +104,7 @@ fn the_rights_are_those_that_podfit_needs_and_no_more(plane: &ControlPlane) {
     }
     need("", "podfit.dev/schedulingdiagnoses", "list watch create update delete");
     need("", "podfit.dev/workloaddiagnoses", "list watch create update delete");
+    need("", "podfit.dev/workloadrisks", "list watch create update delete");
     need("", "events.k8s.io/events", "create");
     need("", "/configmaps/cluster-autoscaler-status", "list watch");
     need("podfit-system", "coordination.k8s.io/leases", "create");
@@ -167,6 +171,12 @@ fn values_reach_the_pod(plane: &ControlPlane) {
     assert_eq!(placed, ["pull", "infra", "infra"]);
     assert_eq!(spec["priorityClassName"], "high");
     assert!(spec["containers"][0]["resources"]["requests"]["ephemeral-storage"].is_string());
+
+    for (value, flag) in [("0", "--audit-interval=0"), ("1h", "--audit-interval=1h"), ("null", "--audit-interval=10m")]
+    {
+        let objects = render(plane, &format!("controller.auditInterval={value}"));
+        assert!(items(&pod_spec(&objects)["containers"][0]["args"]).contains(&flag.into()), "{value}");
+    }
 
     let extras = "commonLabels.team=infra,extraArgs={--chunk-size=500},extraEnv[0].name=NO_PROXY,extraEnv[0].value=a";
     let objects = render(

@@ -7,7 +7,7 @@ use testbed::objects::{items, merged, name, namespace, text};
 use testbed::{ControlPlane, Incident, PATIENCE, Placement, Rehearsal, Stage, poll, wait_for};
 
 const PODFIT: &str = env!("CARGO_BIN_EXE_podfit");
-const AT_ONCE: [&str; 4] = ["--min-pending", "0s", "--settle", "0s"];
+const AT_ONCE: [&str; 6] = ["--min-pending", "0s", "--settle", "0s", "--audit-interval", "0"];
 const SAVED_KINDS: &str = "namespaces,nodes,pods,events,configmaps,limitranges,deployments,replicasets,statefulsets,\
     daemonsets,pvc,pv,storageclasses,csinodes,priorityclasses,deviceclasses,resourceslices,resourceclaims";
 

@@ -33,13 +33,17 @@ fn deployment(plane: &ControlPlane) -> Value {
     plane.get(&reference("apps/v1", "Deployment", "podfit-system", "podfit")).expect("the Deployment")
 }
 
-/// With the Deployment's arguments and service account, but on loopback, and with no long wait for a scheduler.
+/// With the Deployment's arguments and service account, but on loopback, and with no long wait for a scheduler or an audit.
 fn run_as_deployed(plane: &ControlPlane) -> Controller {
     let deployment = deployment(plane);
     let arguments = items(&deployment["spec"]["template"]["spec"]["containers"][0]["args"]).iter().map(text).skip(1);
     let flags: Vec<_> = arguments
         .filter(|flag| !flag.starts_with("--listen"))
-        .map(|flag| if flag == "--settle=30s" { "--settle=0s" } else { flag })
+        .map(|flag| match flag {
+            "--settle=30s" => "--settle=0s",
+            "--audit-interval=10m" => "--audit-interval=1s",
+            other => other,
+        })
         .collect();
     let account = plane.kubeconfig_for("podfit", &plane.token_for("podfit-system", "podfit"), "podfit-system");
     let mut controller = plane.spawn_controller(BINARY, &account, &flags);
@@ -96,7 +100,8 @@ fn release_lifecycle(plane: &ControlPlane, helm: &Path, version: &str) {
     let all = plane.kubectl(&["get", kinds, "--all-namespaces", "--output", "name"]);
     let remaining: Vec<_> = all.lines().filter(|line| line.contains("podfit")).collect();
     let crd = |plural| format!("customresourcedefinition.apiextensions.k8s.io/{plural}.podfit.dev");
-    assert_eq!(remaining, [&crd("schedulingdiagnoses"), &crd("workloaddiagnoses"), "lease.coordination.k8s.io/podfit"]);
+    let [first, second, third] = ["schedulingdiagnoses", "workloaddiagnoses", "workloadrisks"].map(crd);
+    assert_eq!(remaining, [&first, &second, &third, "lease.coordination.k8s.io/podfit"]);
     helm(&["install", "podfit", CHART]);
 }
 
@@ -104,6 +109,7 @@ fn release_lifecycle(plane: &ControlPlane, helm: &Path, version: &str) {
 fn store_released_diagnoses(plane: &ControlPlane, version: &str) -> Vec<Value> {
     plane.create(&node("worker", "4", "64Gi"));
     let web = plane.create(&pod("default", "web", "16", "1Gi"));
+    plane.create(&running_on("worker", pod("default", "by-hand", "1", "1Gi")));
     let db = plane.create(&workload("StatefulSet", "default", "db", &pod_spec("16", "1Gi")));
     plane.create(&owned_by(&db, pod("default", "db-0", "16", "1Gi")));
     let mut json = fs::read_to_string(released(&format!("diagnoses-{version}.json"))).expect("the diagnoses");
@@ -137,6 +143,7 @@ fn the_new_controller_takes_over(plane: &ControlPlane, stored: &[Value]) {
         }
     }
     wait_for_metric(&controller, "podfit_workload_diagnoses", &[], |diagnoses| diagnoses >= 2.0);
+    wait_for_metric(&controller, "podfit_workload_risks", &[], |risks| risks == 1.0);
     let_stragglers_land();
     assert_eq!(complaints(&controller), [""; 0]);
 }
@@ -163,6 +170,7 @@ pub fn kustomize_installs_a_restricted_pod_whose_arguments_work(plane: &ControlP
     wait_for_metric(&controller, "podfit_blocked_workloads", &[], |workloads| workloads >= 3.0);
     plane.delete(&ended);
     wait_for_metric(&controller, "podfit_wait_duration_seconds_count", &[], |waits| waits >= 1.0);
+    wait_for_metric(&controller, "podfit_workloads_at_risk", &[], |workloads| workloads >= 1.0);
 
     // A renamed metric would silently empty a panel or disarm an alert.
     let (_, exposition) = controller.http_get("/metrics").expect("metrics");

@@ -14,6 +14,7 @@ mod lifecycle;
 mod ordinary;
 mod outages;
 mod release;
+mod risks;
 mod startup;
 mod support;
 mod workloads;

@@ -84,6 +84,7 @@ impl Stage {
             ("batch/v1", "Job"),
             ("podfit.dev/v1alpha1", "SchedulingDiagnosis"),
             ("podfit.dev/v1alpha1", "WorkloadDiagnosis"),
+            ("podfit.dev/v1alpha1", "WorkloadRisk"),
             ("v1", "Event"),
         ];
         let objects = kinds.iter().flat_map(|(version, kind)| self.list(version, kind));
@@ -257,9 +258,9 @@ fn workload_name(pod: &Value) -> &str {
     pod["metadata"]["ownerReferences"][0]["name"].as_str().unwrap_or(name(pod))
 }
 
-/// The flags, and no wait that they do not ask for. With no scheduler to refuse a pod, its workload waits for `--settle`.
+/// The flags, and no wait or audit that they do not ask for. With no scheduler to refuse a pod, its workload waits for `--settle`.
 pub fn at_once<'a>(flags: &[&'a str]) -> Vec<&'a str> {
-    let unset = ["--min-pending", "--settle"].into_iter().filter(|wait| !flags.contains(wait));
+    let unset = ["--min-pending", "--settle", "--audit-interval"].into_iter().filter(|wait| !flags.contains(wait));
     unset.flat_map(|wait| [wait, "0s"]).chain(flags.iter().copied()).collect()
 }
 

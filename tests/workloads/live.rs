@@ -1,4 +1,5 @@
-//! The saved clusters on a real control plane, where the controller, `status` and a snapshot must say what the file does.
+//! The saved clusters on a real control plane, where the controller, `status`, `audit` and a snapshot must say what the
+//! file does.
 //!
 //! `PODFIT_TEST_CLUSTER` plays those whose names contain it, in place of the usual few. Empty, it plays all.
 
@@ -12,7 +13,10 @@ use testbed::{
     poll, wait_for,
 };
 
-use crate::saved::{PODFIT, Saved};
+use crate::{
+    risks,
+    saved::{PODFIT, Saved},
+};
 
 /// Between them they need every kind, and every part of a pod or an event that the controller keeps.
 const USUAL: [&str; 18] = [
@@ -37,8 +41,7 @@ const USUAL: [&str; 18] = [
 ];
 
 /// Owners come before what they own. What would refuse the pods comes after them.
-const ORDER: [&str; 13] = [
-    "Namespace",
+const ORDER: [&str; 12] = [
     "Node",
     "PriorityClass",
     "CronJob",
@@ -55,14 +58,18 @@ const ORDER: [&str; 13] = [
 
 #[test]
 fn the_controller_and_status_say_what_the_files_do() {
-    let clusters: Vec<_> = match std::env::var("PODFIT_TEST_CLUSTER") {
-        Ok(part) => Saved::all().into_iter().filter(|saved| saved.name.contains(&part)).collect(),
+    let chosen = std::env::var("PODFIT_TEST_CLUSTER");
+    let clusters: Vec<_> = match &chosen {
+        Ok(part) => Saved::all().into_iter().filter(|saved| saved.name.contains(part)).collect(),
         Err(_) => USUAL.map(Saved::load).into(),
     };
-    assert!(!clusters.is_empty(), "no cluster has such a name");
+    let mut at_risk = Vec::from(risks::CLUSTERS);
+    at_risk.retain(|name| name.contains(chosen.as_deref().unwrap_or_default()));
+    assert!(!clusters.is_empty() || !at_risk.is_empty(), "no cluster has such a name");
     let plane = ControlPlane::start();
     define_kinds(&plane, &clusters);
-    let _controller = plane.start_controller(PODFIT, &["--min-pending", "0s", "--settle", "0s"]);
+    let controller =
+        plane.start_controller(PODFIT, &["--min-pending", "0s", "--settle", "0s", "--audit-interval", "0"]);
     let stored = || answers(&plane.list("podfit.dev/v1alpha1", "WorkloadDiagnosis"));
     let status = |arguments: &[&str]| {
         let printed = plane.run(PODFIT, &[&["status", "-A", "--settle", "0s", "-o", "json"], arguments].concat());
@@ -79,8 +86,25 @@ fn the_controller_and_status_say_what_the_files_do() {
         let snapshot = plane.write_file("snapshot.json", &plane.run(PODFIT, &["snapshot"]));
         assert_eq!(status(&["-f", snapshot.to_str().unwrap()]), live, "{}: the snapshot, and status", saved.name);
 
-        made.iter().rev().filter(|object| object["kind"] != "Namespace").for_each(|object| plane.delete(object));
+        remove(&plane, &made);
         wait_for("the diagnoses to go", || stored().is_empty().then_some(()));
+    }
+    drop(controller);
+    for saved in at_risk.into_iter().map(Saved::load) {
+        let made = create(&plane, &saved);
+        risks::assert_same_from_every_source(&plane, &saved);
+        remove(&plane, &made);
+    }
+}
+
+/// No controller runs that would finish the deletion of a namespace.
+fn remove(plane: &ControlPlane, made: &[Value]) {
+    for object in made.iter().rev() {
+        if object["kind"] == "Namespace" {
+            plane.patch(object, &json!({"metadata": {"labels": null, "annotations": null}}));
+        } else {
+            plane.delete(object);
+        }
     }
 }
 
@@ -142,7 +166,9 @@ fn define_kinds(plane: &ControlPlane, clusters: &[Saved]) {
 
 /// Creates the objects, with the server's UIDs in place of the file's.
 fn create(plane: &ControlPlane, saved: &Saved) -> Vec<Value> {
-    let mut objects: Vec<_> = saved.objects.iter().filter(|object| object.get("items").is_none()).collect();
+    let is_built_in = |object: &Value| object["kind"] == "PriorityClass" && name(object).starts_with("system-");
+    let mut objects: Vec<_> =
+        saved.objects.iter().filter(|object| object.get("items").is_none() && !is_built_in(object)).collect();
     let position = |object: &Value| ORDER.iter().position(|kind| object["kind"] == *kind).unwrap_or(ORDER.len());
     objects.sort_by_key(|object| (position(object), text(&object["metadata"]["creationTimestamp"]).to_owned()));
     // A node's heartbeat is the moment at which the cluster was saved.

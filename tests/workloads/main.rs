@@ -9,6 +9,7 @@
 mod expected;
 mod files;
 mod live;
+mod risks;
 mod running;
 mod saved;
 mod variations;

@@ -85,6 +85,8 @@ spec:
             - --max-diagnoses={{ int .maxDiagnoses }}
             - --max-workload-diagnoses={{ int (.maxWorkloadDiagnoses | default 1000) }}
             - --write-qps={{ int .writeQps }}
+            - --audit-interval={{ kindIs "invalid" .auditInterval | ternary "10m" .auditInterval }}
+            - --audit-strategy={{ .auditStrategy | default "surge" }}
             - --log-format={{ .logFormat }}
             {{- if or .redact $.Values.rbac.aggregateToView }}
             - --redact

@@ -83,6 +83,20 @@ spec:
           annotations:
             summary: {{ `{{ $value }} workload(s) lack pods because of {{ $labels.incident }}.` | quote }}
             {{- include "podfit.runbook" (list . "PodfitIncident") }}
+        - alert: PodfitNewRestartRisk
+          {{- $atRisk := printf "podfit_workloads_at_risk{%s, check=\"Restart\"}" $job }}
+          {{- $now := printf "max by (namespace) (last_over_time(%s[10m]))" $atRisk }}
+          # New means more than at this time yesterday. The ranges bridge the gap that a restart of podfit leaves.
+          expr: >-
+            {{ $now }} unless (
+              {{ $now }} <= max by (namespace) (max_over_time({{ $atRisk }}[1h] offset 1d))
+            )
+          for: 1h
+          labels:
+            severity: info
+          annotations:
+            summary: {{ `Namespace {{ $labels.namespace }} has {{ $value }} workload(s) that would not survive a restart, up from yesterday.` }}
+            {{- include "podfit.runbook" (list . "PodfitNewRestartRisk") }}
         - alert: PodfitAnalysisFailing
           expr: sum(increase(podfit_errors_total{ {{- $job }}, operation="analysis"}[10m])) > 0
           labels:

@@ -8,7 +8,7 @@ metadata:
 rules:
   # The only things podfit writes.
   - apiGroups: [podfit.dev]
-    resources: [schedulingdiagnoses, workloaddiagnoses]
+    resources: [schedulingdiagnoses, workloaddiagnoses, workloadrisks]
     verbs: [list, watch, create, update, delete]
   - apiGroups: [events.k8s.io]
     resources: [events]

@@ -1,5 +1,5 @@
 {{- if .Values.rbac.create }}
-# Bound to nobody: bind it to those who may read diagnoses.
+# Bound to nobody: bind it to those who may read diagnoses and risks.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -13,6 +13,6 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [podfit.dev]
-    resources: [schedulingdiagnoses, workloaddiagnoses]
+    resources: [schedulingdiagnoses, workloaddiagnoses, workloadrisks]
     verbs: [get, list, watch]
 {{- end }}

@@ -84,7 +84,7 @@ impl Lanes {
             }
             // However many lanes hang, half of the room is left to those that work.
             let (own, all) = if is_doubtful { (1, MAX_IN_FLIGHT / 2) } else { (MAX_IN_FLIGHT_PER_LANE, MAX_IN_FLIGHT) };
-            let can_wait = is_doubtful || place.priority == Priority::Bulk;
+            let can_wait = is_doubtful || place.priority == Priority::Bulk || *output == Output::WorkloadRisk;
             (lane.sending.len() < own && in_flight < all).then_some((
                 can_wait,
                 lane.last_turn,

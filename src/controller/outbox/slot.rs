@@ -83,7 +83,7 @@ impl Slot {
             Wanted::Undecided => return None,
             Wanted::Absent => (Verb::Delete, Content::Deletion { uid: stored?.uid.clone() }),
             Wanted::Diagnosis(draft) => {
-                let (json, digest) = (draft.to_json(target.output, stored)?, draft.digest);
+                let (json, digest) = (draft.to_json(stored)?, draft.digest);
                 let content = Content::Diagnosis { json, digest, slows_drift: priority != Priority::Correction };
                 (if stored.is_some() { Verb::Update } else { Verb::Create }, content)
             }

@@ -5,7 +5,7 @@ use tracing::{info, warn};
 
 use crate::{
     cluster::Access,
-    controller::{context::Context, metrics::Operation, watch_status::Source},
+    controller::{context::Context, metrics::Operation, output::Output, watch_status::Source},
     sources::client::{Backoff, Failure},
 };
 
@@ -15,6 +15,8 @@ const FAILURES_TO_BELIEVE: u32 = 3;
 pub struct Health<'a> {
     context: &'a Context,
     source: Source,
+    /// Its API may well not be installed.
+    is_optional: bool,
     backoff: Backoff,
     /// What the model has been told.
     access: Option<Access>,
@@ -24,9 +26,13 @@ pub struct Health<'a> {
 
 impl<'a> Health<'a> {
     pub fn new(context: &'a Context, source: Source) -> Self {
-        let is_awaited = source.is_required() || matches!(source, Source::Stored(_));
-        let backoff = if is_awaited { Backoff::eager() } else { Backoff::patient() };
-        Self { context, source, backoff, access: None, trouble: None }
+        let is_optional = match source {
+            Source::Model(_) => !source.is_required(),
+            // With audits off, risks are watched only to remove those that are left.
+            Source::Stored(output) => output == Output::WorkloadRisk && !context.options.audits(),
+        };
+        let backoff = if is_optional { Backoff::patient() } else { Backoff::eager() };
+        Self { context, source, is_optional, backoff, access: None, trouble: None }
     }
 
     pub fn is_listed(&self) -> bool {
@@ -68,8 +74,7 @@ impl<'a> Health<'a> {
         let (source, access) = (self.source, &failure.access);
         let earlier = self.trouble.take().filter(|(last, _)| last == access).map_or(0, |(_, count)| count);
         self.trouble = Some((access.clone(), earlier.saturating_add(1)));
-        let is_absent_option =
-            *access == Access::NotServed && !source.is_required() && matches!(source, Source::Model(_));
+        let is_absent_option = *access == Access::NotServed && self.is_optional;
         if !is_absent_option {
             self.context.metrics.errors(Operation::Watch, failure.reason()).inc();
             // An outage hits every watch, and the required ones are enough to tell of it.

@@ -47,7 +47,7 @@ impl ControlPlane {
         let chart = project_root().join("charts/podfit").display().to_string();
         let install = ["upgrade", "--install", RELEASE, &chart, "--namespace", NAMESPACE, "--create-namespace"];
         self.helm(&[&install, helm_flags].concat());
-        for kind in ["SchedulingDiagnosis", "WorkloadDiagnosis"] {
+        for kind in ["SchedulingDiagnosis", "WorkloadDiagnosis", "WorkloadRisk"] {
             wait_for(kind, || self.serves("podfit.dev/v1alpha1", kind).then_some(()));
         }
         self.kubeconfig_for(RELEASE, &self.token_for(NAMESPACE, RELEASE), NAMESPACE)

@@ -1,0 +1,2 @@
+- notify/Deployment/mailer Restart
+- payments/Deployment/ledger Restart

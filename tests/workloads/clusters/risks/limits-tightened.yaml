@@ -1,0 +1,5 @@
+- analytics/CronJob/monthly-close Restart
+- billing/Deployment/invoices Rollout
+- crm/Deployment/contacts Restart
+- media/Deployment/transcoder Restart
+- tools/Pod/debug-proxy Restart

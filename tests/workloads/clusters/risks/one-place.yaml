@@ -1,0 +1,6 @@
+- data/StatefulSet/postgres NodeLoss
+- files/Deployment/uploader ZoneLoss
+- ml/Deployment/speech NodeLoss
+- sandbox/Deployment/demo Upgrade
+- shop/Deployment/api ZoneLoss
+- shop/Deployment/web NodeLoss

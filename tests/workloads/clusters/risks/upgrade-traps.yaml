@@ -1,0 +1,8 @@
+- blog/Deployment/ghost NodeLoss
+- blog/Deployment/ghost Upgrade
+- identity/Deployment/sessions Upgrade
+- legacy/Deployment/billing Upgrade
+- partners/Deployment/sftp NodeLoss
+- partners/Deployment/sftp Upgrade
+- payments/Deployment/card-vault Upgrade
+- search/StatefulSet/elastic Upgrade
