@@ -18,7 +18,6 @@ use super::faults::{FAULTS, Fault, SUBJECT};
 use super::scene::{Counts, LAST_CHANCE, Scene, TICK, podfit};
 use super::trials::{Check, Place, Trial, places_of};
 
-const FAULTS_IN_A_ROUND: u64 = 10;
 const STRATEGIES: [&str; 3] = ["surge", "replace", "reboot"];
 /// How long a scene stands still before a failure that was foretold is believed. Any other gets [`LAST_CHANCE`].
 const STUCK: Duration = Duration::from_secs(6);
@@ -53,11 +52,12 @@ struct Risk {
 /// Plays rounds until `wanted` faults have struck. Returns what the audit got wrong.
 pub fn play(plane: &ControlPlane, wanted: u64) -> Vec<String> {
     let (tally, first) = (Tally::default(), setting("PODFIT_TEST_SEED", 0));
-    let mut next = first;
+    // A debug build is slow to audit more faults than that at once.
+    let (round, mut next) = (setting("PODFIT_TEST_ROUND", 4), first);
     while tally.struck.load(Relaxed) < wanted {
         assert!(next < first + 2 * wanted, "too few of the planted faults strike");
-        let seeds = next..next + FAULTS_IN_A_ROUND.min(wanted - tally.struck.load(Relaxed));
-        let strategy = STRATEGIES[(next / FAULTS_IN_A_ROUND) as usize % STRATEGIES.len()];
+        let seeds = next..next + round.min(wanted - tally.struck.load(Relaxed));
+        let strategy = STRATEGIES[(next / round) as usize % STRATEGIES.len()];
         next = seeds.end;
         // By steps of five, a short round has faults for most checks, and a long run as many of each kind.
         let case = |seed, is_faulty| {
@@ -98,8 +98,11 @@ impl<'a> Case<'a> {
         scene
     }
 
-    fn audit(&self, scene: &Scene<'_>) -> Vec<Risk> {
-        risks_in(&scene.podfit(&["audit", "--strategy", self.strategy]), scene)
+    /// With the checks whose risks can stand for this one.
+    fn audit(&self, scene: &Scene<'_>, check: Check) -> Vec<Risk> {
+        let checks = Check::ALL.into_iter().filter(|other| other.stands_for(check)).map(|other| format!("{other:?}"));
+        let checks = Vec::from_iter(checks).join(",");
+        risks_in(&scene.podfit(&["audit", "--check", &checks, "--strategy", self.strategy]), scene)
     }
 
     /// The fault's own trial comes first. The audit's other risks, and its remedies, each get a new planting.
@@ -115,7 +118,7 @@ impl<'a> Case<'a> {
                 if (risk.app.as_str(), risk.check) != (SUBJECT, own) {
                     scope.spawn(|| {
                         let mut scene = self.plant();
-                        let risks = self.audit(&scene);
+                        let risks = self.audit(&scene, risk.check);
                         self.compare(&mut scene, &risks, &risk.app, risk.check)
                     });
                 }
@@ -134,7 +137,7 @@ impl<'a> Case<'a> {
         let mut others = Vec::from_iter(Check::ALL.into_iter().filter(|check| *check != self.fault.check));
         Rng::with_seed(self.seed).shuffle(&mut others);
         for check in others {
-            if !rests_whole(scene) || !self.compare(scene, &self.audit(scene), SUBJECT, check) {
+            if !rests_whole(scene) || !self.compare(scene, &self.audit(scene, check), SUBJECT, check) {
                 return;
             }
         }
@@ -142,7 +145,8 @@ impl<'a> Case<'a> {
 
     fn follow_remedy(&self, of: &Risk, action: &str) {
         let mut scene = self.plant();
-        let (risks, is_it) = (self.audit(&scene), |risk: &&Risk| (&risk.app, risk.check) == (&of.app, of.check));
+        let (risks, is_it) =
+            (self.audit(&scene, of.check), |risk: &&Risk| (&risk.app, risk.check) == (&of.app, of.check));
         let mut remedies = risks.iter().filter(is_it).flat_map(Risk::verified_remedies);
         let Some(remedy) = remedies.find(|remedy| remedy["action"] == action) else {
             return self.count("remedies that a second planting is not offered".into());
@@ -152,8 +156,8 @@ impl<'a> Case<'a> {
             return self.complain(&scene, &format!("{fault}\nafter {remedy}"));
         }
         scene.take_stock();
-        let left = self.audit(&scene);
-        if let Some(risk) = left.iter().find(|risk| risk.app == of.app && risk.stands_for(of.check)) {
+        let left = self.audit(&scene, of.check);
+        if let Some(risk) = left.iter().find(|risk| risk.app == of.app && risk.check.stands_for(of.check)) {
             return self.complain(&scene, &format!("{} is left\nafter {remedy}", risk.entry));
         }
         self.compare(&mut scene, &left, &of.app, of.check);
@@ -169,12 +173,13 @@ impl<'a> Case<'a> {
         // Each other zone goes too. The pods have moved by then.
         let mut others = others.iter().filter(|_| check == Check::ZoneLoss);
         self.compare_at(scene, risks, app, check, Some(fullest))
-            && others
-                .all(|zone| !rests_whole(scene) || self.compare_at(scene, &self.audit(scene), app, check, Some(zone)))
+            && others.all(|zone| {
+                !rests_whole(scene) || self.compare_at(scene, &self.audit(scene, check), app, check, Some(zone))
+            })
     }
 
     fn compare_at(&self, scene: &mut Scene<'_>, risks: &[Risk], app: &str, check: Check, lost: Option<&Place>) -> bool {
-        let told = risks.iter().find(|risk| risk.app == app && risk.stands_for(check) && risk.is_about(lost));
+        let told = risks.iter().find(|risk| risk.app == app && risk.check.stands_for(check) && risk.is_about(lost));
         let is_sure = told.is_some_and(|risk| risk.check == check && !risk.says_may());
         // "Would" is said of the likeliest order, the oldest first. All else must hold in any.
         let mut nodes = scene.nodes();
@@ -224,11 +229,6 @@ impl<'a> Case<'a> {
 }
 
 impl Risk {
-    /// Each fault is told once, under the first check that it fails.
-    fn stands_for(&self, check: Check) -> bool {
-        self.check == check || self.check == Check::Restart || (self.check, check) == (Check::NodeLoss, Check::ZoneLoss)
-    }
-
     fn is_about(&self, lost: Option<&Place>) -> bool {
         let Some(place) = lost.filter(|_| self.check != Check::Restart) else { return true };
         let is_lost = |named: &str| named == place.name || place.nodes.iter().any(|node| name(node) == named);

@@ -23,6 +23,11 @@ pub enum Check {
 
 impl Check {
     pub const ALL: [Self; 5] = [Self::Restart, Self::Rollout, Self::Upgrade, Self::NodeLoss, Self::ZoneLoss];
+
+    /// Each fault is told once, so a workload with this risk is not told of that one.
+    pub fn stands_for(self, other: Self) -> bool {
+        self == other || self == Self::Restart || (self, other) == (Self::NodeLoss, Self::ZoneLoss)
+    }
 }
 
 /// A node or a zone.
