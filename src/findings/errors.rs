@@ -10,7 +10,7 @@ use regex::Regex;
 pub use self::table::{Blame, Class, Layer};
 use self::table::{Case, TABLE, When};
 use super::Advice;
-use crate::text::{Text, abridged, clipped, own};
+use crate::text::{Text, abridged, own};
 
 /// For a part of an error that goes into a summary.
 const MAX_PART_BYTES: usize = 110;
@@ -154,7 +154,7 @@ pub fn innermost(message: &str, bytes: usize) -> Text {
     let end = links[first..].join(": ");
     // A cloud's error goes on after its cause, with ids and resources.
     match Class::of(&end).is_none().then(|| sentence_with_class(unwrapped)).flatten() {
-        Some(cause) => own(clipped(&unquoted(cause), bytes)),
+        Some(cause) => quotable(first_words(cause, bytes), bytes),
         None => quotable(end.trim_end_matches('.'), bytes),
     }
 }
@@ -170,12 +170,13 @@ fn sentence_with_class(message: &str) -> Option<&str> {
     Some(sentence[start.unwrap_or(0)..].trim_end_matches('.'))
 }
 
-fn unquoted(part: &str) -> String {
-    part.replace("\\\"", "'").replace('"', "'")
+fn first_words(sentence: &str, bytes: usize) -> &str {
+    let ends = sentence.match_indices(' ').map(|(space, _)| space).chain([sentence.len()]);
+    ends.take_while(|end| *end <= bytes).last().map_or(sentence, |end| &sentence[..end])
 }
 
 fn quotable(part: &str, bytes: usize) -> Text {
-    own(abridged(&unquoted(part), bytes))
+    own(abridged(&part.replace("\\\"", "'").replace('"', "'"), bytes))
 }
 
 #[cfg(test)]

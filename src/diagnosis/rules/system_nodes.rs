@@ -59,12 +59,6 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         ),
         None => "Add worker nodes. The existing ones are kept for the system.".into(),
     });
-    if let Some((wanted, _)) = &unmet {
-        out.advise(Action::AddToleration, Rank::GiveUp, |f| {
-            let selector = f.requirement(wanted);
-            text!(f, "Tolerate {}, if the pod selects {} in order to run beside the system.", f.taint(taint), selector)
-        });
-    }
 }
 
 fn is_kept(node: &NodeInfo) -> bool {

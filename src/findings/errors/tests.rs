@@ -107,6 +107,6 @@ fn the_innermost_error_is_the_end_of_the_chain() {
     assert_eq!(&*innermost("runc failed: exec: \"a\": no such file: unknown", 25), "exec: 'a': no such file");
     assert_eq!(&*innermost(&format!("start {} end", "x".repeat(99)), 24), "start xx ... xxxxxxx end");
     let cloud = "api error: User: arn:aws:sts::1:role/nodes is not authorized to perform: ec2:A on: volume. Request: 1";
-    assert_eq!(&*innermost(cloud, 42), "is not authorized to perform: ec2:A on:...");
+    assert_eq!(&*innermost(cloud, 42), "is not authorized to perform: ec2:A on:");
     assert_eq!(&*innermost("", 99), "");
 }
