@@ -6,6 +6,7 @@ mod dump;
 pub mod fleet;
 mod large;
 mod packing;
+mod scene;
 mod small;
 
 use clap::Parser;

@@ -3,7 +3,7 @@
 /// Millicores and mebibytes.
 pub type Size = [i64; 2];
 
-const ORDERS: u64 = 200;
+const ORDERS: u64 = 400;
 
 #[derive(Clone, Copy)]
 pub struct Pod {
@@ -55,15 +55,23 @@ pub fn can_be_packed(pods: &[Pod], nodes: &mut [Node]) -> bool {
     })
 }
 
-/// Whether a scheduler that takes the best-scored node places every pod, in each of many random orders.
+/// Whether every pod is placed in each of many random orders, with the nodes joining one at a time. In half of them the
+/// best-scored node is taken, and in the others any that fits, as a profile of another kind might.
 pub fn is_scheduled_in_any_order(pods: &[Pod], nodes: &[Node]) -> bool {
     (0..ORDERS).all(|seed| {
-        let (mut random, mut pods, mut nodes) = (fastrand::Rng::with_seed(seed), pods.to_vec(), nodes.to_vec());
-        random.shuffle(&mut pods);
+        let (mut random, mut waiting, mut nodes) = (fastrand::Rng::with_seed(seed), pods.to_vec(), nodes.to_vec());
         random.shuffle(&mut nodes);
-        pods.iter().all(|pod| {
-            let choices = nodes.iter().enumerate().filter_map(|(position, node)| Some((position, node.with(pod)?)));
-            choices.max_by_key(|(_, node)| node.score()).map(|(position, node)| nodes[position] = node).is_some()
-        })
+        // Some nodes may be there before the scheduler tries any pod.
+        for joined in random.usize(..=nodes.len())..=nodes.len() {
+            random.shuffle(&mut waiting);
+            waiting.retain(|pod| {
+                let open = nodes[..joined].iter().enumerate();
+                let choices = open.filter_map(|(position, node)| Some((position, node.with(pod)?)));
+                let chosen =
+                    choices.max_by_key(|(_, node)| (if seed % 2 == 0 { node.score() } else { 0 }, random.u32(..)));
+                chosen.map(|(position, node)| nodes[position] = node).is_none()
+            });
+        }
+        waiting.is_empty()
     })
 }

@@ -24,7 +24,9 @@ pub fn begin<'a>(plane: &'a ControlPlane, podfit: &Path) -> (Process, Controller
         SITUATIONS.map(|(incident, team, _)| situations::side_by_side(Incident::load(incident), team)).to_vec();
     incidents.push(situations::zone_outage("payments"));
     let mut stage = Stage::new(plane);
-    situations::full_quota("catalog").iter().for_each(|object| drop(stage.add(object)));
+    for object in [situations::full_quota("catalog"), situations::latent_faults("orders")].concat() {
+        stage.add(&object);
+    }
     let (subjects, scheduler) = stage.play(&incidents);
     // The grace period of the evicted pod ends, and no kubelet confirms that it has stopped.
     let evicted = plane.path(&reference("v1", "Pod", "payments", "db-0"));

@@ -16,7 +16,7 @@ fn main() -> ExitCode {
         None => show(false),
         Some("--keep") => show(true),
         // The demo starts itself as podfit, so that one `cargo run` builds all it needs.
-        Some("controller" | "status" | "explain" | "plan") => return podfit::run(),
+        Some("controller" | "status" | "explain" | "plan" | "audit") => return podfit::run(),
         Some(_) => {
             eprintln!("usage: cargo run --example demo [-- --keep]");
             return ExitCode::from(2);
@@ -29,12 +29,13 @@ fn show(keep: bool) {
     let podfit = env::current_exe().expect("the demo's own path");
     println!("Starting etcd and kube-apiserver on loopback");
     let plane = ControlPlane::start();
-    println!("Installing the chart, and running kube-scheduler and podfit's controller on seven situations");
+    println!("Installing the chart, and running kube-scheduler and podfit's controller on eight situations");
     for (number, (_, team, story)) in (1..).zip(bad_day::SITUATIONS) {
         println!("  {number}. {team}: {story}");
     }
     println!("  6. payments: zone-b has stopped reporting, with the pods of three workloads in it");
     println!("  7. catalog: indexer has two of its four pods, and none is Pending");
+    println!("  8. orders: all is well, until the next rollout or node upgrade");
     let (scheduler, _controller, _stage) = bad_day::begin(&plane, &podfit);
 
     run_aloud(&plane, "podfit", &podfit, &["status", "-A", "--settle", "2s"]);
@@ -42,6 +43,7 @@ fn show(keep: bool) {
     run_aloud(&plane, "podfit", &podfit, &["explain", "ingest-1", "-n", "analytics"]);
     run_aloud(&plane, "kubectl", "kubectl".as_ref(), &["get", "schedulingdiagnoses", "-A"]);
     run_aloud(&plane, "podfit", &podfit, &["plan", "-A"]);
+    run_aloud(&plane, "podfit", &podfit, &["audit", "-n", "orders"]);
     if keep {
         stay_up(&plane, &scheduler);
     }

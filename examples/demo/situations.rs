@@ -50,6 +50,32 @@ pub fn full_quota(team: &str) -> Vec<Value> {
     side_by_side(incident, team).part("objects").to_vec()
 }
 
+/// All is well today. But checkout's next rollout finds no third node, and billing's budget lets no drain finish.
+pub fn latent_faults(team: &str) -> Vec<Value> {
+    let machine = |name: &str| {
+        let labels = json!({"kubernetes.io/hostname": name, "eks.amazonaws.com/nodegroup": team});
+        merged(node(name, "4", "16Gi"), &json!({"metadata": {"labels": labels}}))
+    };
+    let nodes = ["orders-1", "orders-2"];
+    let term = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "checkout"}}});
+    let apart = json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}});
+    let mut objects = Vec::from(nodes.map(machine));
+    for (app, count, rules) in [("checkout", 2, apart), ("billing", 1, json!({}))] {
+        let (owners, pods) = replicas(team, app, "500m", count);
+        objects.extend(owners.map(|owner| merged(owner, &json!({"spec": {"template": {"spec": rules}}}))));
+        objects.extend(
+            pods.into_iter().zip(nodes).map(|(pod, node)| running_on(node, merged(pod, &json!({"spec": rules})))),
+        );
+    }
+    let budget = json!({
+        "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "billing"}}},
+        "status": {"disruptionsAllowed": 0, "currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1},
+    });
+    objects.push(merged(reference("policy/v1", "PodDisruptionBudget", team, "billing"), &budget));
+    let incident = Incident { name: "latent-faults".into(), data: json!({"objects": objects}) };
+    side_by_side(incident, team).part("objects").to_vec()
+}
+
 /// A Deployment with its ReplicaSet, and the pods that those want.
 fn replicas(team: &str, app: &str, cpu: &str, count: usize) -> ([Value; 2], Vec<Value>) {
     let deployment =
