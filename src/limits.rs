@@ -52,6 +52,17 @@ pub const ABSURD_CUT: i64 = 50;
 
 /// How long a workload's pods must stay ready, with no restart, before its deploy has worked.
 pub const STEADY_READINESS: std::time::Duration = std::time::Duration::from_secs(10);
+// One workload's remedies.
+
+/// For finding enough nodes, and as many again for proving them: it is the remedy that nearly always exists.
+pub const STEPS_FOR_NODES: usize = 3_000_000;
+/// For finding fewer nodes, and as many again for all other remedies.
+pub const STEPS_FOR_OTHER_REMEDIES: usize = 2_000_000;
+/// Each kind of waiting pod has a search of its own. More kinds than this share the steps of so many.
+pub const KINDS_WITH_ALL_STEPS: usize = 8;
+/// How many kinds of waiting pod compete in one simulation. More are a crowd, which is counted by a bound.
+pub const KINDS_THAT_COMPETE: usize = 24;
+
 // The simulation.
 
 /// The most replicas that one workload may ask for. It is the most pods that Kubernetes supports.
@@ -72,10 +83,12 @@ pub const AUDIT_COURSES: (usize, usize) = (24, 200_000);
 pub const WIDE_AUDIT_COURSES: (usize, usize) = (32, 4_000_000);
 /// A verified action has been through this many, whatever they cost.
 pub const COURSES_FOR_ANY_PROMISE: usize = 2;
-/// Past any of these three, room is proved by the bound alone, which may ask for a node more.
+/// Past either of these, room is proved by the bound alone, which may ask for a node more.
 pub const NODES_IN_A_WHOLE_SEARCH: usize = 64;
-pub const SHAPES_IN_A_WHOLE_SEARCH: usize = 40;
 pub const WHOLE_SEARCH_STEPS: usize = 50_000;
+/// More shapes of pod than the first are merged into about as many as the second.
+pub const SHAPES_IN_A_WHOLE_SEARCH: usize = 40;
+pub const SHAPES_AFTER_MERGING: usize = 10;
 /// For listing the ways to fill one node, which tightens the bound.
 pub const FILL_STEPS: usize = 2_000;
 

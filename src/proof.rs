@@ -5,6 +5,7 @@
 //! [`Proof`] says what a remedy's operations do in them, and [`Provisioning`] finds the nodes with which all end well.
 
 mod covering;
+mod crowd;
 mod forecast;
 mod impact;
 mod provisioning;
@@ -13,6 +14,7 @@ mod room;
 mod trial;
 
 pub use self::{
+    crowd::{Crowd, is_meant_for},
     forecast::{Forecast, Unknown},
     impact::{Failure, Impact, ReadyNow},
     provisioning::Provisioning,

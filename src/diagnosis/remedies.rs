@@ -1,9 +1,9 @@
 //! What to change. The search drafts a few lists of operations for the pod's workload, and keeps each with what a
 //! simulation of it shows. Descriptions, costs, steps and commands only print those operations.
 
-mod allowance;
 mod buying;
 mod commands;
+mod competitors;
 mod costs;
 mod descriptions;
 mod draft;

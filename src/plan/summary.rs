@@ -135,7 +135,7 @@ fn effect(f: &Formatter<'_>, actions: &Actions, pods: &PlannedPods, did_drain_ha
     let whom = match (pods.placed, pods.waiting) {
         _ if means.is_empty() => return Text::default(),
         (0, _) => return text!(f, "{} would let the drain go on.", listed(means)).sentence(),
-        (1, 1) => "the pod that waits".into(),
+        (1, 1) => "the pod".into(),
         (placed, waiting) if placed == waiting => text!(f, "{} pods", all(placed as usize)),
         (placed, waiting) => text!(f, "{} of the {} pods", placed, waiting),
     };

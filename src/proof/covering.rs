@@ -23,7 +23,9 @@ pub struct Contest {
 /// Like pods.
 #[derive(Clone, Debug)]
 pub struct Rival {
+    /// The most that one takes, and the least that it needs. They differ where several shapes are counted as one.
     pub requests: Vec<i64>,
+    pub least: Vec<i64>,
     pub pods: usize,
     /// One of them keeps the pod off its node, by a host port or by anti-affinity.
     pub excludes: bool,
@@ -43,14 +45,59 @@ pub struct Host {
 /// How many of each rival.
 type Counts = Vec<usize>;
 
+impl Rival {
+    pub fn new(requests: Vec<i64>, pods: usize, excludes: bool) -> Self {
+        Self { least: requests.clone(), requests, pods, excludes, is_one_per_node: false }
+    }
+}
+
 impl Contest {
+    /// Counts rivals of about one size as one, which fits wherever any of them does and takes as much as any. That can
+    /// only add ways to lose. The first rival stays as it is.
+    pub fn with_few_shapes(self) -> Self {
+        if self.rivals.len() <= limits::SHAPES_IN_A_WHOLE_SEARCH {
+            return self;
+        }
+        let size = |rival: &usize| {
+            (self.rivals[*rival].excludes, self.hosts.iter().map(|host| self.share(*rival, host)).sum::<f64>())
+        };
+        let mut others = Vec::from_iter((1..self.rivals.len()).map(|rival| (size(&rival), rival)));
+        others.sort_by(|(a, at), (b, bt)| {
+            a.0.cmp(&b.0)
+                .then(a.1.total_cmp(&b.1))
+                .then_with(|| self.rivals[*at].requests.cmp(&self.rivals[*bt].requests))
+        });
+        let others = Vec::from_iter(others.into_iter().map(|(_, rival)| rival));
+        let by_exclusion = others.chunk_by(|a, b| self.rivals[*a].excludes == self.rivals[*b].excludes);
+        let of_one_size = by_exclusion.flat_map(|all| all.chunks(others.len().div_ceil(limits::SHAPES_AFTER_MERGING)));
+        let groups = Vec::from_iter([&[0][..]].into_iter().chain(of_one_size));
+
+        let host = |host: &Host| {
+            let takes = groups.iter().map(|group| group.iter().any(|rival| host.takes[*rival])).collect();
+            Host { takes, ..host.clone() }
+        };
+        let rivals = groups.iter().map(|group| self.merged(group)).collect();
+        Self { requests: self.requests.clone(), rivals, hosts: self.hosts.iter().map(host).collect() }
+    }
+
+    fn merged(&self, group: &[usize]) -> Rival {
+        let mut merged = self.rivals[group[0]].clone();
+        for other in group[1..].iter().map(|rival| &self.rivals[*rival]) {
+            merged.requests.iter_mut().zip(&other.requests).for_each(|(most, own)| *most = (*most).max(*own));
+            merged.least.iter_mut().zip(&other.least).for_each(|(least, own)| *least = (*least).min(*own));
+            (merged.pods, merged.is_one_per_node) = (merged.pods + other.pods, false);
+        }
+        merged
+    }
+
     /// `true` also where the search for a way was cut short.
     pub fn may_be_lost(&self, steps: &Steps) -> bool {
-        let (pods, nodes) = (self.rivals.iter().map(|it| it.pods).sum::<usize>(), self.nodes().count());
+        let (pods, nodes) =
+            (self.rivals.iter().map(|it| it.pods).sum::<usize>(), self.hosts.iter().map(|it| it.nodes).sum());
         if pods < nodes || self.is_ruled_out_by_bound(steps) {
             return false;
         }
-        if nodes > limits::NODES_IN_A_WHOLE_SEARCH || self.rivals.len() > limits::SHAPES_IN_A_WHOLE_SEARCH {
+        if nodes > limits::NODES_IN_A_WHOLE_SEARCH {
             return true;
         }
         let own_steps = Steps::new(limits::WHOLE_SEARCH_STEPS);
@@ -113,7 +160,7 @@ impl Contest {
 
     /// Pods come whole, so it mostly takes more than a node's worth to fill it. `None` if that is too costly to tell.
     fn lightest_fill(&self, host: &Host, weights: &[f64], steps: &Steps) -> Option<f64> {
-        if host.nodes == 1 || self.rivals.len() > limits::SHAPES_IN_A_WHOLE_SEARCH {
+        if host.nodes == 1 {
             return None;
         }
         let own_steps = Steps::new(limits::FILL_STEPS);
@@ -126,20 +173,22 @@ impl Contest {
     /// The ways to make one node too full with some of the rivals that are `left`.
     fn fills(&self, host: &Host, left: &Counts, steps: &Steps) -> Vec<Counts> {
         let mut fills = Vec::new();
-        let mut partial = vec![(0, host.free.clone(), vec![0; left.len()])];
-        while let Some((first, free, taken)) = partial.pop().filter(|_| steps.spend(1 + left.len() / 8)) {
+        // What is left of the node if its rivals take the least that they may, and the most.
+        let mut partial = vec![(0, host.free.clone(), host.free.clone(), vec![0; left.len()])];
+        while let Some((first, most_free, least_free, taken)) =
+            partial.pop().filter(|_| steps.spend(1 + left.len() / 8))
+        {
             for (index, rival) in self.rivals.iter().enumerate().skip(first) {
                 let most = if rival.is_one_per_node { left[index].min(1) } else { left[index] };
-                if !host.takes[index] || taken[index] >= most || !fits(&rival.requests, &free) {
+                if !host.takes[index] || taken[index] >= most || !fits(&rival.least, &most_free) {
                     continue;
                 }
-                let (mut free, mut taken) = (free.clone(), taken.clone());
-                free.iter_mut().zip(&rival.requests).for_each(|(free, request)| *free -= request);
+                let (least_free, mut taken) = (less(&least_free, &rival.requests), taken.clone());
                 taken[index] += 1;
-                if rival.excludes || !fits(&self.requests, &free) {
+                if rival.excludes || !fits(&self.requests, &least_free) {
                     fills.push(taken);
                 } else {
-                    partial.push((index, free, taken));
+                    partial.push((index, less(&most_free, &rival.least), least_free, taken));
                 }
             }
         }
@@ -198,6 +247,10 @@ fn fits(requests: &[i64], free: &[i64]) -> bool {
     requests.iter().zip(free).all(|(request, free)| *request == 0 || request <= free)
 }
 
+fn less(free: &[i64], requests: &[i64]) -> Vec<i64> {
+    free.iter().zip(requests).map(|(free, request)| free.saturating_sub(*request)).collect()
+}
+
 fn total(weights: &[f64], counts: &Counts) -> f64 {
     weights.iter().zip(counts).map(|(weight, count)| weight * *count as f64).sum()
 }
@@ -210,11 +263,9 @@ mod tests {
 
     fn drawn(dice: &mut Rng) -> Contest {
         let amounts = |dice: &mut Rng, least: i64, most: i64| vec![dice.i64(least..=most), dice.i64(least..=most)];
-        let rivals = Vec::from_iter((0..dice.usize(1..=3)).map(|_| Rival {
-            requests: amounts(dice, 0, 6),
-            pods: dice.usize(1..=3),
-            excludes: dice.u8(..10) == 0,
-            is_one_per_node: dice.u8(..6) == 0,
+        let rivals = Vec::from_iter((0..dice.usize(1..=3)).map(|_| {
+            let rival = Rival::new(amounts(dice, 0, 6), dice.usize(1..=3), dice.u8(..10) == 0);
+            Rival { is_one_per_node: dice.u8(..6) == 0, ..rival }
         }));
         let hosts = (0..dice.usize(1..=2)).map(|_| Host {
             free: amounts(dice, 4, 10),
@@ -262,10 +313,34 @@ mod tests {
     }
 
     #[test]
+    fn merging_shapes_never_hides_a_way_to_lose() {
+        let (mut dice, mut proved) = (Rng::with_seed(11), 0);
+        for _ in 0..200 {
+            let rivals = Vec::from_iter((0..60).map(|_| Rival::new(vec![dice.i64(20..=70)], 1, false)));
+            let (free, request) = (100, dice.i64(10..=60));
+            let host = Host { free: vec![free], nodes: dice.usize(20..=62), takes: vec![true; 60] };
+            // The largest rivals, one or two to a node, are one way to fill the nodes.
+            let mut sizes = Vec::from_iter(rivals.iter().map(|rival| rival.requests[0]));
+            sizes.sort_unstable();
+            let is_filled = |sizes: &mut Vec<i64>| {
+                let Some(first) = sizes.pop() else { return false };
+                let second = sizes.iter().position(|size| (free - request + 1..=free).contains(&(first + size)));
+                first > free - request || second.map(|at| sizes.remove(at)).is_some()
+            };
+            let is_lost = (0..host.nodes).all(|_| is_filled(&mut sizes));
+            let merged = Contest { requests: vec![request], rivals, hosts: vec![host] }.with_few_shapes();
+            let may_be_lost = merged.may_be_lost(&Steps::new(usize::MAX));
+            assert!(may_be_lost || !is_lost, "{merged:?}");
+            proved += usize::from(!may_be_lost);
+        }
+        assert!(proved > 40, "only {proved} of 200 are proved");
+    }
+
+    #[test]
     fn many_like_pods_need_no_more_nodes_than_they_fill() {
         let contest = |nodes| Contest {
             requests: vec![1500],
-            rivals: vec![Rival { requests: vec![1500], pods: 999, excludes: false, is_one_per_node: false }],
+            rivals: vec![Rival::new(vec![1500], 999, false)],
             hosts: vec![Host { free: vec![3000], nodes, takes: vec![true] }],
         };
         let may_be_lost = [499, 500].map(|nodes| contest(nodes).may_be_lost(&Steps::new(usize::MAX)));

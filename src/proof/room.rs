@@ -152,7 +152,7 @@ impl<'a> Room<'a> {
 
     /// How many of `placed` pods of a shape get a node in every course.
     fn sure(&self, shape: usize, domain: &Domain, placed: usize) -> usize {
-        let mut contest = self.contest(shape, domain);
+        let mut contest = self.contest(shape, domain).with_few_shapes();
         let mut is_shut_out_beside = |siblings: usize| {
             contest.rivals[0].pods = siblings;
             contest.may_be_lost(self.steps)
@@ -195,11 +195,10 @@ impl<'a> Room<'a> {
         self.steps.spend(nodes.len() * self.shapes.len() / 32 + rivals.len());
 
         let amounts = |amount: &dyn Fn(&Resource) -> i64| self.resources.iter().map(amount).collect_vec();
-        let rival = |other: &Shape<'_>| Rival {
-            requests: amounts(&|resource| other.requests.get(resource)),
-            pods: other.pods(),
-            excludes: exclude_each_other(cluster, shape.pod, other.pod),
-            is_one_per_node: exclude_each_other(cluster, other.pod, other.pod),
+        let rival = |other: &Shape<'_>| {
+            let excludes = exclude_each_other(cluster, shape.pod, other.pod);
+            let rival = Rival::new(amounts(&|resource| other.requests.get(resource)), other.pods(), excludes);
+            Rival { is_one_per_node: exclude_each_other(cluster, other.pod, other.pod), ..rival }
         };
         let hosts = nodes.iter().zip(&takers).map(|((node, count), takes)| Host {
             free: amounts(&|resource| node.free(resource)),
@@ -310,7 +309,7 @@ fn is_in(domain: &Domain, node: &NodeInfo) -> bool {
 }
 
 /// Of the pod's required rules, beyond the node.
-fn topology_keys(pod: &Pod) -> Vec<&Str> {
+pub fn topology_keys(pod: &Pod) -> Vec<&Str> {
     let (spec, affinity) = (&pod.spec, &pod.spec.affinity);
     let spread =
         spec.topology_spread_constraints.iter().filter(|rule| rule.is_required()).map(|rule| &rule.topology_key);
@@ -319,7 +318,7 @@ fn topology_keys(pod: &Pod) -> Vec<&Str> {
 }
 
 /// From one node.
-fn exclude_each_other(cluster: &Cluster, a: &Pod, b: &Pod) -> bool {
+pub fn exclude_each_other(cluster: &Cluster, a: &Pod, b: &Pod) -> bool {
     let repels = |pod: &Pod, other: &Pod| {
         let mut scopes =
             pod.spec.affinity.pod_anti_affinity.required.iter().map(|it| TermScope::of_incoming(cluster, pod, it));

@@ -67,11 +67,11 @@ impl Course {
         std::mem::take(&mut self.has_delayed)
     }
 
-    /// The order in which the scheduler tries the pods. `made_as` numbers those that the simulation made.
+    /// The order in which the scheduler tries the pods. `made_as` orders those that the simulation made.
     pub(super) fn queue(
         &mut self,
         groups: Vec<WaitingGroup>,
-        made_as: impl Fn(&Pod) -> usize,
+        made_as: impl Fn(&Pod) -> (usize, usize),
     ) -> Vec<(EquivalenceClass, Arc<Pod>)> {
         let mut queue = Vec::new();
         for (class, pods) in groups {

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::{
     Course, Departure, Fork,
     binding::Binding,
+    new_pods::revision_serial,
     queue::{Candidates, ENOUGH_NODES},
     scores::Scores,
 };
@@ -57,7 +58,12 @@ impl Fork {
 
     fn pass(&mut self, steps: &Steps) -> bool {
         let groups = self.queue.groups(&self.cluster, steps);
-        let queue = self.course.queue(groups, |pod| self.made.get(&pod.metadata.key()).copied().unwrap_or(0));
+        // A manifest's pods stand where it stood, though its controller makes them a moment later.
+        let made_as = |pod: &Pod| {
+            let made = self.made.get(&pod.metadata.key()).copied().unwrap_or(0);
+            (revision_serial(pod).unwrap_or(made), made)
+        };
+        let queue = self.course.queue(groups, made_as);
         let enough = if queue.len() > RUSH { ENOUGH_NODES_IN_A_RUSH } else { ENOUGH_NODES };
         // Prepared filters read the cluster as it is now, and are told of each later placement.
         let start = self.cluster.clone();

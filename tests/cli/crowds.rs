@@ -36,12 +36,29 @@ fn a_pod_that_fits_beside_any_other_needs_one_node() {
 }
 
 #[test]
-fn too_many_to_simulate_still_get_more_nodes_and_not_larger_ones() {
-    for (others, doubt) in [(190, "estimate"), (3000, "may take the room first")] {
+fn a_crowd_too_large_to_simulate_is_counted_by_the_bound() {
+    for others in [190, 3000] {
         let remedy = first_remedy("12", others);
-        assert_eq!(json!([remedy["action"], remedy["verified"]]), json!(["AddNode", false]));
-        assert!(remedy["cost"].as_str().unwrap().contains(doubt), "{remedy}");
+        let told = json!([remedy["action"], remedy["verified"], remedy["steps"][0]["count"]]);
+        assert_eq!(told, json!(["AddNode", true, others + 1]));
     }
+    let remedy = first_remedy("12", 5100);
+    assert!(
+        remedy["verified"] == false && remedy["cost"].as_str().unwrap().contains("may take the room first"),
+        "{remedy}"
+    );
+}
+
+#[test]
+fn pods_that_wait_for_other_nodes_take_the_mark_from_nobody() {
+    let elsewhere = json!({"spec": {"nodeSelector": {"pool": "absent"}}});
+    let crowd = (1..=201).map(|size| merged(pod("noisy", &format!("p{size}"), &format!("{size}m"), "1Mi"), &elsewhere));
+    let own =
+        [node("n", "4", "8Gi"), running_on("n", pod("ops", "filler", "3", "1Gi")), pod("shop", "web", "2", "1Gi")];
+    let objects: Vec<_> = crowd.chain(own).map(stored).collect();
+    let diagnoses = explain(&objects, &["web", "-n", "shop", "-o", "json"]).diagnoses();
+    let verified = items(&diagnoses[0]["status"]["remedies"]).iter().filter(|remedy| remedy["verified"] == true);
+    assert_eq!(Vec::from_iter(verified.map(|remedy| &remedy["action"])), ["AddNode", "LowerRequests"]);
 }
 
 #[test]

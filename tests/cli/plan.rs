@@ -52,7 +52,13 @@ impl Saved {
     fn run(&self, arguments: &[&str], release: &[Value]) -> Outcome {
         let desk = Desk::new();
         let no_budgets = json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudgetList", "items": []});
-        desk.write("cluster.json", format!("{}{no_budgets}", list(&self.0)));
+        // Pods of one namespace alone would not show how full the nodes are.
+        let first_node = self.0.iter().find(|object| object["kind"] == "Node").map(name).unwrap_or_default();
+        let neighbour = stored(running_on(first_node, testbed::objects::pod("system", "agent", "0", "0")));
+        let owned = json!({"metadata": {"annotations": {"kubernetes.io/config.mirror": "static"}}});
+        let has_pods = self.0.iter().any(|object| object["kind"] == "Pod");
+        let objects = [self.0.clone(), Vec::from_iter(has_pods.then(|| merged(neighbour, &owned)))].concat();
+        desk.write("cluster.json", format!("{}{no_budgets}", list(&objects)));
         desk.write("release.json", list(release));
         let what_if: &[&str] = if release.is_empty() { &[] } else { &["--what-if", "release.json"] };
         desk.run(&[arguments, &["-f", "cluster.json"], what_if].concat())
@@ -93,7 +99,7 @@ fn a_remedy_adds_the_fewest_nodes_for_all_replicas() {
 #[test]
 fn a_plan_s_summary_tells_larger_nodes_from_more() {
     let plan = two_nodes().web("base", "4", &["a", "b"]).web("big", "6", &[""]).plan(&[]);
-    assert_eq!(plan["summary"], "1 pod waits. One larger node of pool general would place it.");
+    assert_eq!(plan["summary"], "1 pod waits. One larger node of pool general would place the pod.");
 }
 
 #[test]
@@ -142,15 +148,17 @@ fn a_job_that_has_ended_does_not_run_again_when_it_is_applied_unchanged() {
     for end in ["Complete", "Failed"] {
         let ended = json!({"spec": {"completions": 1}, "status": {"conditions": [{"type": end, "status": "True"}]}});
         let cluster = two_pools().web("base", "3", &["a", "b"]).with(stored(merged(manifest.clone(), &ended)));
-        assert_eq!(planned(&cluster, &[], std::slice::from_ref(&manifest))["summary"], "The release strands no pod.");
+        assert_eq!(planned(&cluster, &[], std::slice::from_ref(&manifest))["verdict"], "Clear");
     }
 }
 
 #[test]
 fn the_pods_that_a_job_loses_add_up_against_its_backoff_limit() {
-    for (pods, flag, code) in [(6, "--drain", "WorkRestarts"), (7, "--drain", "JobFails"), (7, "--lose", "JobFails")] {
-        let plan = two_pools().workload("Job", "train", &pod_spec("100m", "0"), &vec!["a"; pods]).plan(&[flag, "a"]);
-        assert_eq!(Vec::from_iter(items(&plan["notes"]).iter().map(|note| text(&note["code"]))), [code], "{plan}");
+    for (pods, flag, cause) in [(6, "--drain", None), (7, "--drain", Some("JobFails")), (7, "--lose", Some("JobFails"))]
+    {
+        let nodes = [vec!["a"; pods], vec!["b"]].concat();
+        let plan = two_pools().workload("Job", "train", &pod_spec("100m", "0"), &nodes).plan(&[flag, "a"]);
+        assert_eq!(plan["impact"][0]["cause"].as_str(), cause, "{plan}");
     }
 }
 
@@ -227,9 +235,12 @@ fn a_larger_node_has_room_for_the_pods_that_would_reach_it_first() {
 fn a_drain_strands_the_running_pods_of_a_workload_that_waits_already() {
     let cluster = two_nodes().web("base", "4", &["b"]).web("web", "2", &["a", "a", "", "", ""]);
     let cluster = cluster.with(stored(testbed::objects::new_namespace("other")));
-    let summary = |scope| text(&cluster.plan(&["--drain", "a", "-n", scope])["summary"]).to_owned();
-    assert!(summary("shop").starts_with("Draining a strands 2 pods. 3 pods waited before."), "{}", summary("shop"));
-    assert!(summary("other").starts_with("Draining a strands 2 pods. 3 more nodes"), "{}", summary("other"));
+    for scope in ["shop", "other"] {
+        let plan = cluster.plan(&["--drain", "a", "-n", scope]);
+        let impact = &plan["impact"][0];
+        assert_eq!(json!([plan["verdict"], impact["before"], impact["after"]]), json!(["Fails", 2, 0]), "{plan}");
+        assert_eq!(nodes_bought(items(&plan["actions"])), 3, "{plan}");
+    }
 }
 
 fn with_class(cluster: Saved) -> Saved {

@@ -122,8 +122,12 @@ fn an_overlay_that_was_not_built_does_not_pass_the_gate() {
 
 #[test]
 fn what_was_not_judged_is_said() {
-    let rollout = merged(web(1), &json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}));
-    assert!(what_if(&cluster(), &[rollout], &[]).stderr.contains("Rollout web was not judged"));
+    let database = merged(reference("db.example/v1", "Cluster", "shop", "orders"), &json!({"spec": {"instances": 3}}));
+    assert!(
+        what_if(&cluster(), &[database], &[])
+            .stderr
+            .contains("Not judged, as podfit does not know which pods they make: Cluster orders")
+    );
     let few_pods = what_if(&cluster()[..1], &[web(1)], &[]);
     assert!(few_pods.stdout.contains("1 of 1") && few_pods.stderr.contains("the nodes may be fuller than they look"));
     what_if(&cluster(), &[web(2_000_000_000)], &[]).refuses_with(&["Deployment web", "150000"]);

@@ -22,10 +22,11 @@ impl Search<'_, '_> {
     }
 
     pub fn buying(&self, action: Action, machines: &[Machine]) -> Option<Simulated> {
-        let (draft, search) = (self.draft(action, Rank::Spend), self.allowance.for_nodes());
-        let operations = self.after_nodes(&draft, machines, &search, &self.allowance.for_the_rest())?;
-        let is_worth_proving = !(search.are_spent() && self.allowance.is_shared());
-        let proved = is_worth_proving.then(|| self.simulate(&draft, operations.clone(), &self.allowance.for_nodes()));
+        let (draft, search) = (self.draft(action, Rank::Spend), self.competitors.steps_for_nodes());
+        let operations = self.after_nodes(&draft, machines, &search, &self.competitors.steps_for_the_rest())?;
+        let is_worth_proving = !(search.are_spent() && self.competitors.share_steps());
+        let proved =
+            is_worth_proving.then(|| self.simulate(&draft, operations.clone(), &self.competitors.steps_for_nodes()));
         // A search that was cut short may have too few. That makes an estimate, and no sign that nodes cannot help.
         proved.flatten().or_else(|| search.are_spent().then(|| self.simulate(&draft, operations, &search)).flatten())
     }

@@ -37,7 +37,10 @@ impl Search<'_, '_> {
             for_all.chain(for_one).filter(Draft::does_its_action).sorted_by(|a, b| depth(a).total_cmp(&depth(b)));
         let drafts = drafts.filter(|draft| !nodes_do || depth(draft) <= ABSURD_CUT as f64);
         let drafts = drafts.map(|draft| Draft { rank: rank_of(&draft, nodes_do), ..draft });
-        self.first_whole(drafts, |draft| if nodes_do { self.prove(draft) } else { self.with_nodes_if_needed(draft) })
+        let prove = |draft: &Draft| if nodes_do { self.prove(draft) } else { self.with_nodes_if_needed(draft) };
+        let remedy = self.first_whole(drafts, prove)?;
+        // A trim that needs new machines all the same saves nothing.
+        Some(if remedy.new_nodes() > 0 { Simulated { rank: remedy.rank.max(Rank::GiveUp), ..remedy } } else { remedy })
     }
 
     fn cut_to(&self, start: &Draft, sizes: &[(&Resource, i64)], percent: i64) -> Option<Draft> {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{
     Found, Simulated,
-    allowance::Allowance,
+    competitors::Competitors,
     draft::{Draft, action_of},
     proof::prove,
     subject::Subject,
@@ -32,7 +32,7 @@ pub struct Search<'a, 'c> {
     pub cx: &'a AnalysisContext<'c>,
     pub cause: Cause,
     pub subject: Subject,
-    pub allowance: Allowance,
+    pub competitors: Competitors,
     /// For all but adding nodes.
     pub steps: Steps,
     pub vetoes: Vec<&'a Veto>,
@@ -43,18 +43,16 @@ pub struct Search<'a, 'c> {
 
 impl<'a, 'c> Search<'a, 'c> {
     pub fn new(cx: &'a AnalysisContext<'c>, cause: Cause, suggestions: &'a [Suggestion]) -> Option<Self> {
-        let (mut subject, allowance) = (Subject::of(cx.cluster, cx.pod)?, Allowance::of(cx.cluster));
-        if !allowance.lets_others_compete() {
-            subject.cluster.waiting = subject.cluster.waiting.only(subject.keys.iter());
-        }
+        let mut subject = Subject::of(cx.cluster, cx.pod)?;
+        let competitors = Competitors::choose(cx, &mut subject);
         let vetoes =
             suggestions.iter().filter_map(|each| if let Suggestion::Veto(veto) = each { Some(veto) } else { None });
         Some(Self {
             cx,
             cause,
             subject,
-            steps: allowance.for_the_rest(),
-            allowance,
+            steps: competitors.steps_for_the_rest(),
+            competitors,
             vetoes: vetoes.collect(),
             suggestions,
             machines: OnceCell::new(),
@@ -105,7 +103,7 @@ impl<'a, 'c> Search<'a, 'c> {
     }
 
     pub fn scenario(&self) -> &Scenario {
-        self.scenario.get_or_init(|| Scenario::at_rest(&self.subject.cluster, &self.allowance.for_nodes()))
+        self.scenario.get_or_init(|| Scenario::at_rest(&self.subject.cluster, &self.competitors.steps_for_nodes()))
     }
 
     /// With the edits that every remedy needs.
@@ -166,7 +164,7 @@ impl<'a, 'c> Search<'a, 'c> {
         best(plain.into_iter().chain(eased))
     }
 
-    pub fn simulate(&self, draft: &Draft, operations: Vec<Operation>, steps: &Steps) -> Option<Simulated> {
+    pub fn simulate(&self, draft: &Draft, mut operations: Vec<Operation>, steps: &Steps) -> Option<Simulated> {
         let is_allowed = self.allows(draft.action) && draft.edits.iter().all(|edit| self.allows(action_of(edit)));
         let mut proof =
             is_allowed.then(|| prove(&self.subject, self.scenario(), &operations, &self.vetoes, steps))??;
@@ -174,8 +172,13 @@ impl<'a, 'c> Search<'a, 'c> {
         if proof.places.is_none() && draft.rank != Rank::Spend {
             return None;
         }
-        if !self.allowance.lets_others_compete() {
-            proof.doubt(Doubt::OthersLeftOut);
+        let (Subject { cluster, pod, peers, .. }, crowd) = (&self.subject, &self.competitors.left_out);
+        if crowd.contends(cluster, &operations, &proof) {
+            let is_alone = self.competitors.are_all_left_out;
+            match is_alone.then(|| crowd.with_room(cluster, pod, peers.len(), &operations)).flatten() {
+                Some(more_nodes) => operations = more_nodes,
+                None => proof.doubt(Doubt::OthersLeftOut),
+            }
         }
         let is_recreated = operations.iter().any(|operation| matches!(operation, Operation::DeleteWaiting(_)));
         let was_repelled = draft.repelling.is_some()
