@@ -66,8 +66,8 @@ impl Crowd {
             }
             _ => None,
         });
-        let added: Vec<(Machine, usize)> = added.collect::<Option<_>>().filter(|_| needs_only_room(pod))?;
-        let mut contest = self.contest(cluster, pod, pods, &added)?;
+        let added = &added.collect::<Option<Vec<_>>>().filter(|_| needs_only_room(pod))?;
+        let mut contest = self.contest(cluster, pod, pods, added)?;
 
         // The further nodes go to each kind in turn.
         let counts = |more: usize| {
