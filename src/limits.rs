@@ -81,6 +81,8 @@ pub const FORECAST_COURSES: (usize, usize) = (200, 10_000_000);
 /// For an audit's scenarios of one workload or node, and for those of the whole cluster.
 pub const AUDIT_COURSES: (usize, usize) = (24, 200_000);
 pub const WIDE_AUDIT_COURSES: (usize, usize) = (32, 4_000_000);
+/// In how many of them each choice of nodes is tried. The last choice goes through all.
+pub const COURSES_FOR_A_CHOICE: usize = 5;
 /// A verified action has been through this many, whatever they cost.
 pub const COURSES_FOR_ANY_PROMISE: usize = 2;
 /// Past either of these, room is proved by the bound alone, which may ask for a node more.
@@ -104,6 +106,9 @@ pub const NODES_TO_TRADE: usize = 24;
 pub const WORKLOADS_SEARCHED: usize = 12;
 /// How often quotas are raised and the change played again.
 pub const QUOTA_RAISES: usize = 64;
+
+/// A rollout over more nodes than this goes in as many batches, for as long as none of its pods is stuck.
+pub const DAEMON_SET_BATCHES: usize = 64;
 
 // An audit.
 

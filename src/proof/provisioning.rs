@@ -8,11 +8,11 @@ use std::{collections::BTreeMap, ops::ControlFlow, sync::Arc};
 
 use itertools::Itertools;
 
-use super::{Ending, Trial, room::Unsure};
+use super::{Effort, Ending, Trial, room::Unsure};
 use crate::{
     cluster::{NodeInfo, Resources, requests_of},
     k8s::{HOSTNAME_LABEL, Pod},
-    limits::{MAX_NEW_NODES, NODES_TO_TRADE, PODS_TO_BUY_FOR},
+    limits::{COURSES_FOR_A_CHOICE, MAX_NEW_NODES, NODES_TO_TRADE, PODS_TO_BUY_FOR},
     scheduler::{Filters, Steps},
     simulation::{Fork, Impossible, Machine, Operation, claims_of, price_of},
 };
@@ -84,37 +84,46 @@ struct Shortfall {
 impl Provisioning<'_> {
     /// Empty if no new node helps. If the steps run out, the best so far, which a proof may yet refuse.
     pub fn cheapest(&self) -> Vec<Operation> {
-        let mut records = vec![Record::default(); self.machines.len()];
-        let (mut purchase, left) = self.buy(&mut records);
-        if let Some(left) = left {
-            let saving = Self { steps: self.steps_to_save, ..*self };
-            saving.give_back(&mut purchase, left);
-            while let Some(better) = saving.trade(&purchase, &records, left) {
-                purchase = better;
-                saving.give_back(&mut purchase, left);
-            }
-            let spread = self.spread_over_zones(&purchase, &records);
-            if spread != purchase && saving.suffices(&spread, left) {
-                purchase = spread;
-                saving.give_back(&mut purchase, left);
+        let (mut records, mut purchase) = (vec![Record::default(); self.machines.len()], vec![0; self.machines.len()]);
+        // Most choices are wrong in one of the first courses, so only the last choice is put through all of them.
+        let effort = Effort { courses: self.trial.effort.courses.min(COURSES_FOR_A_CHOICE), ..self.trial.effort };
+        let choosing = Self { trial: Trial { effort, ..self.trial }, ..*self };
+        if let Some(left) = choosing.buy(&mut purchase, &mut records) {
+            Self { steps: self.steps_to_save, ..choosing }.save(&mut purchase, &records, left);
+            let chosen = purchase.clone();
+            if let Some(left) = self.buy(&mut purchase, &mut records).filter(|_| purchase != chosen) {
+                Self { steps: self.steps_to_save, ..*self }.give_back(&mut purchase, left);
             }
         }
         self.additions(&purchase).collect()
     }
 
-    /// With it, the most pods that any course leaves, unless the search was cut short.
-    fn buy(&self, records: &mut [Record]) -> (Purchase, Option<usize>) {
-        let mut purchase = vec![0; self.machines.len()];
+    /// Looks for fewer nodes, cheaper ones and better spread ones that leave no more than `left` pods.
+    fn save(&self, purchase: &mut Purchase, records: &[Record], left: usize) {
+        self.give_back(purchase, left);
+        while let Some(better) = self.trade(purchase, records, left) {
+            *purchase = better;
+            self.give_back(purchase, left);
+        }
+        let spread = self.spread_over_zones(purchase, records);
+        if spread != *purchase && self.suffices(&spread, left) {
+            *purchase = spread;
+            self.give_back(purchase, left);
+        }
+    }
+
+    /// Adds to the purchase. Returns the most pods that any course then leaves, unless the search was cut short.
+    fn buy(&self, purchase: &mut Purchase, records: &mut [Record]) -> Option<usize> {
         let mut last: Option<(usize, Option<(usize, usize)>)> = None;
         loop {
-            let Ok(Shortfall { left, next, progress }) = self.shortfall(&purchase, records) else {
-                if last.is_none() && self.steps.are_spent() {
-                    self.estimate(&mut purchase, records);
+            let Ok(Shortfall { left, next, progress }) = self.shortfall(purchase, records) else {
+                if self.steps.are_spent() && purchase.iter().all(|count| *count == 0) {
+                    self.estimate(purchase, records);
                 }
-                return (purchase, None);
+                return None;
             };
             let room = MAX_NEW_NODES.saturating_sub(purchase.iter().sum());
-            let Some(offer) = next.filter(|_| room > 0) else { return (purchase, Some(left)) };
+            let Some(offer) = next.filter(|_| room > 0) else { return Some(left) };
             if let Some((machine, before)) = last.replace((offer.machine, progress)) {
                 let is_fruitless = progress.is_some() && progress == before;
                 records[machine].fruitless = if is_fruitless { records[machine].fruitless + 1 } else { 0 };

@@ -8,6 +8,7 @@ use super::{Member, Move};
 use crate::{
     cluster::{Cluster, NodeInfo},
     k8s::{Pod, Str, Workload},
+    limits::DAEMON_SET_BATCHES,
     simulation::{Departure, new_pods::for_node},
 };
 
@@ -52,7 +53,9 @@ pub fn moves(cluster: &Cluster, set: &Workload, model: &Pod, members: Vec<Member
         let is_surging = find(false).is_some() && find(true).is_some();
         under_way += usize::from(if surge > 0 { is_surging } else { !pods.iter().any(Member::is_ready) });
     }
-    let next = due.into_iter().take(if surge > 0 { surge } else { may_stop }.saturating_sub(under_way));
+    let at_once = if surge > 0 { surge } else { may_stop };
+    let batch = if under_way == 0 { wanted.len().div_ceil(DAEMON_SET_BATCHES) } else { 0 };
+    let next = due.into_iter().take(at_once.saturating_sub(under_way).max(batch));
     moves.extend(
         next.map(|(node, old)| if surge > 0 { create(node) } else { Move::Remove(old.clone(), Departure::Replaced) }),
     );
