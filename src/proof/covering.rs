@@ -4,6 +4,8 @@
 //! whether its rivals suffice to fill them all. That is bin covering. A bound answers "no" for most large cases, and a
 //! whole search answers the small ones.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashSet;
 
 use crate::{limits, scheduler::Steps};
@@ -52,25 +54,20 @@ impl Rival {
 }
 
 impl Contest {
-    /// Counts rivals of about one size as one, which fits wherever any of them does and takes as much as any. That can
-    /// only add ways to lose. The first rival stays as it is.
+    /// Counts equal rivals as one. If many are left, so it does those of about one size: the merged rival fits wherever
+    /// any of them does and takes as much as any, which can only add ways to lose. The first rival stays as it is.
     pub fn with_few_shapes(self) -> Self {
-        if self.rivals.len() <= limits::SHAPES_IN_A_WHOLE_SEARCH {
-            return self;
+        let takes = |rival: usize| Vec::from_iter(self.hosts.iter().map(|host| host.takes[rival]));
+        let mut equals = BTreeMap::<_, Vec<usize>>::new();
+        for (index, rival) in self.rivals.iter().enumerate().skip(1) {
+            let own = rival.is_one_per_node.then_some(index);
+            equals.entry((rival.excludes, &rival.requests, takes(index), own)).or_default().push(index);
         }
-        let size = |rival: &usize| {
-            (self.rivals[*rival].excludes, self.hosts.iter().map(|host| self.share(*rival, host)).sum::<f64>())
-        };
-        let mut others = Vec::from_iter((1..self.rivals.len()).map(|rival| (size(&rival), rival)));
-        others.sort_by(|(a, at), (b, bt)| {
-            a.0.cmp(&b.0)
-                .then(a.1.total_cmp(&b.1))
-                .then_with(|| self.rivals[*at].requests.cmp(&self.rivals[*bt].requests))
-        });
-        let others = Vec::from_iter(others.into_iter().map(|(_, rival)| rival));
-        let by_exclusion = others.chunk_by(|a, b| self.rivals[*a].excludes == self.rivals[*b].excludes);
-        let of_one_size = by_exclusion.flat_map(|all| all.chunks(others.len().div_ceil(limits::SHAPES_AFTER_MERGING)));
-        let groups = Vec::from_iter([&[0][..]].into_iter().chain(of_one_size));
+        let mut groups = Vec::from_iter(equals.into_values());
+        if groups.len() > limits::SHAPES_IN_A_WHOLE_SEARCH {
+            groups = self.by_size(groups);
+        }
+        groups.insert(0, vec![0]);
 
         let host = |host: &Host| {
             let takes = groups.iter().map(|group| group.iter().any(|rival| host.takes[*rival])).collect();
@@ -78,6 +75,16 @@ impl Contest {
         };
         let rivals = groups.iter().map(|group| self.merged(group)).collect();
         Self { requests: self.requests.clone(), rivals, hosts: self.hosts.iter().map(host).collect() }
+    }
+
+    fn by_size(&self, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+        let size = |group: &Vec<usize>| self.hosts.iter().map(|host| self.share(group[0], host)).sum::<f64>();
+        let mut sized =
+            Vec::from_iter(groups.into_iter().map(|group| (self.rivals[group[0]].excludes, size(&group), group)));
+        sized.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let each = sized.len().div_ceil(limits::SHAPES_AFTER_MERGING);
+        let chunks = sized.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.chunks(each));
+        chunks.map(|chunk| chunk.iter().flat_map(|(.., group)| group).copied().collect()).collect()
     }
 
     fn merged(&self, group: &[usize]) -> Rival {
@@ -306,7 +313,7 @@ mod tests {
             let contest = drawn(&mut dice);
             let pods = Vec::from_iter(contest.rivals.iter().enumerate().flat_map(|(at, rival)| vec![at; rival.pods]));
             let expected = is_lost_somehow(&contest, &pods, &mut vec![Vec::new(); contest.nodes().count()]);
-            assert_eq!(contest.may_be_lost(&Steps::new(usize::MAX)), expected, "{contest:?}");
+            assert_eq!(contest.clone().with_few_shapes().may_be_lost(&Steps::new(usize::MAX)), expected, "{contest:?}");
             lost += usize::from(expected);
         }
         assert!((100..300).contains(&lost), "{lost} of 400 are lost, so one answer is hardly tested");

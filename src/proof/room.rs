@@ -16,7 +16,7 @@ use itertools::Itertools;
 use super::covering::{Contest, Host, Rival};
 use crate::{
     cluster::{Cluster, EquivalenceClass, HostPort, NodeInfo, Resource, Resources, requests_of},
-    k8s::{HOSTNAME_LABEL, Key, Pod, Str},
+    k8s::{HOSTNAME_LABEL, Key, Kind, OwnerReference, Pod, Str},
     scheduler::{Blocker, Filters, NodeLocal, Steps, TermScope},
     simulation::{Departure, Fork, SIMULATED_NODE, claims_of},
 };
@@ -69,17 +69,25 @@ impl<'a> Room<'a> {
         };
         let bound = fork.history.bound.iter().rev().filter(is_still_there).unique_by(|(pod, _)| pod.metadata.key());
         let bound = bound.collect_vec();
-        let waiting = cluster.waiting.values().filter(|pod| !bound.is_empty() && fork.is_tried(pod));
+        let waiting = cluster.waiting.values().filter(|pod| !bound.is_empty() && fork.is_tried(pod)).collect_vec();
         let displaced: HashSet<_> = fork.history.displaced.iter().map(|gone| &gone.workload).collect();
 
+        let repels = |pod: &Pod| !pod.spec.affinity.pod_anti_affinity.required.is_empty();
+        let has_repelling_pods = bound.iter().map(|(pod, _)| pod).chain(waiting.iter().copied()).any(|pod| repels(pod));
+
         let mut shapes = BTreeMap::new();
-        for (pod, node) in bound.iter().map(|(pod, node)| (pod, Some(node))).chain(waiting.map(|pod| (pod, None))) {
+        for (pod, node) in
+            bound.iter().map(|(pod, node)| (pod, Some(node))).chain(waiting.into_iter().map(|pod| (pod, None)))
+        {
             steps.spend(8);
             let own_node = pod.is_daemon().then_some(&pod.metadata.name);
-            let owner = pod.metadata.controller().map(|owner| &owner.name);
+            // Like pods with an owner each, such as a CI's runners, are one workload.
+            let is_of_template = |owner: &&OwnerReference| Kind::of(&owner.api_version, &owner.kind).is_some();
+            let owner = pod.metadata.controller().filter(is_of_template).map(|owner| &owner.name);
+            let labels = (has_repelling_pods && owner.is_none()).then(|| pod.metadata.labels.iter().collect_vec());
             let is_wanted = node.is_some() && is_wanted(fork, pod);
             let shape = shapes
-                .entry((EquivalenceClass::of(pod), owner, claims_of(pod), own_node))
+                .entry((EquivalenceClass::of(pod), owner, labels, claims_of(pod), own_node))
                 .or_insert_with(|| Shape::of(cluster, pod, steps));
             shape.nodes.extend(node);
             shape.waiting += usize::from(node.is_none());
