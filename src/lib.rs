@@ -59,11 +59,8 @@ impl Snapshot {
         render::json(&render::list(&explainer.diagnose(&self.0.cluster, &Selection::default())))
     }
 
-    /// Returns what `podfit plan -o json` prints, with `--lose` for each of `lost`.
-    pub fn plan(&self, lost: &[&str]) -> Result<String, Box<dyn std::error::Error>> {
-        let targets = lost.iter().map(|target| target.parse()).collect::<Result<Vec<_>, _>>()?;
-        let lost = plan::Target::resolve(&targets, &self.0.cluster)?;
-        let changes = Vec::from_iter((!lost.is_empty()).then_some(simulation::Change::Lose(lost)));
-        Ok(render::json(&plan::make(&self.0.cluster, changes, None, self.0.now)))
+    /// Returns what `podfit plan -o json` prints.
+    pub fn plan(&self) -> String {
+        render::json(&plan::make(&self.0.cluster, Vec::new(), None, self.0.now))
     }
 }

@@ -34,6 +34,10 @@ impl Dump {
     }
 
     pub fn read(&self) -> Snapshot {
-        Snapshot::read(b"[".chain(&self.0[1..]).chain(b"]".as_slice())).expect("a readable dump")
+        Snapshot::read(self.bytes()).expect("a readable dump")
+    }
+
+    pub fn bytes(&self) -> impl Read + Send {
+        b"[".chain(&self.0[1..]).chain(b"]".as_slice())
     }
 }

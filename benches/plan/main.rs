@@ -1,4 +1,4 @@
-//! How cheap plans are on small clusters, and how fast on a large one. It needs no server.
+//! How cheap plans are on small clusters, and what forecasts cost on a large one. It needs no server. Linux only.
 
 #[path = "../fleet/dump.rs"]
 mod dump;
@@ -6,8 +6,12 @@ mod dump;
 pub mod fleet;
 mod large;
 mod packing;
+#[path = "../fleet/process.rs"]
+pub mod process;
 mod scene;
 mod small;
+
+use std::path::PathBuf;
 
 use clap::Parser;
 
@@ -17,9 +21,15 @@ struct Options {
     /// How many small clusters to plan for
     #[arg(long, default_value_t = 300)]
     seeds: u64,
-    /// The large cluster's size, or 0 to leave it out. Each node gets 30 pods, and 2 more wait
+    /// The large cluster's size, or 0 to leave it out. Each node gets 30 pods
     #[arg(long, default_value_t = 5000)]
     nodes: usize,
+    /// The podfit to measure on it
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_podfit"))]
+    binary: PathBuf,
+    /// Keep the large cluster's files and podfit's answers in this folder
+    #[arg(long)]
+    folder: Option<PathBuf>,
     /// Passed by `cargo bench`, and not by `cargo test --benches`, which should load nothing.
     #[arg(long, hide = true)]
     bench: bool,
@@ -35,6 +45,8 @@ fn main() {
         small::measure(options.seeds);
     }
     if options.nodes > 0 {
-        large::measure(options.nodes);
+        let temporary = tempfile::tempdir().expect("a temporary folder");
+        let folder = options.folder.as_deref().unwrap_or(temporary.path());
+        large::Bench { binary: &options.binary, folder }.measure(options.nodes);
     }
 }

@@ -73,7 +73,7 @@ impl Scene {
 
     /// How many nodes of each pool podfit would add.
     pub fn planned(&self) -> Vec<usize> {
-        let plan: Value = serde_json::from_str(&self.dump().read().plan(&[]).expect("a plan")).expect("JSON");
+        let plan: Value = serde_json::from_str(&self.dump().read().plan()).expect("JSON");
         assert_eq!(plan["verified"], true, "{plan:#}");
         let mut counts = vec![0; POOLS];
         for step in items(&plan["actions"]).iter().flat_map(|action| items(&action["steps"])) {

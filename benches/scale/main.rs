@@ -11,7 +11,8 @@ mod load;
 mod metrics;
 mod pending;
 mod podfit;
-mod process;
+#[path = "../fleet/process.rs"]
+pub mod process;
 #[path = "../../tests/controller/support/proxy.rs"]
 pub mod proxy;
 mod report;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use crate::client::PATIENCE;
-
+/// Enough for the slowest step on the largest cluster.
+const PATIENCE: Duration = Duration::from_secs(900);
 const SAMPLING_PERIOD: Duration = Duration::from_millis(10);
 
 /// Dropping it kills it.
@@ -18,6 +18,7 @@ pub struct Process {
 
 pub struct Finished {
     pub seconds: f64,
+    pub cpu_seconds: f64,
     pub peak_mib: f64,
     pub log: PathBuf,
 }
@@ -63,9 +64,11 @@ impl Process {
     pub fn finish(mut self) -> Finished {
         let samples = std::iter::from_fn(|| self.memory_mib("VmHWM:")).inspect(|_| std::thread::sleep(SAMPLING_PERIOD));
         let peak_mib = samples.last().expect("it ran for a moment");
+        // Until it is reaped, its times stay readable: in user and in system mode, in hundredths of a second.
+        let cpu_seconds = self.stat()[11..13].iter().filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / 100.0;
         let status = self.child.wait().expect("our own child");
         assert!(status.success(), "{status}: see {}", self.log.display());
-        Finished { seconds: self.started.elapsed().as_secs_f64(), peak_mib, log: self.log.clone() }
+        Finished { seconds: self.started.elapsed().as_secs_f64(), cpu_seconds, peak_mib, log: self.log.clone() }
     }
 
     fn memory_mib(&self, field: &str) -> Option<f64> {
