@@ -8,7 +8,7 @@ mod remedies;
 mod report;
 mod subjects;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
@@ -17,8 +17,9 @@ use crate::{
     api::{Check, WorkloadRisk},
     cluster::{Cluster, Owner},
     explainer::Selection,
+    k8s::Kind,
     limits::RISKS_WITH_REMEDIES,
-    plan::in_words,
+    plan::{in_words, unread_for_admission},
     simulation::Strategy,
     text::{Audience, Formatter, Text},
 };
@@ -41,11 +42,13 @@ pub struct Audit {
     pub zones: Vec<(Text, usize)>,
     /// The workloads of operators that podfit does not know, which get no check.
     pub unchecked: usize,
+    /// The kinds that could refuse a new pod, and were not read.
+    pub unread: Vec<Kind>,
 }
 
 pub struct AtRisk {
     pub resource: WorkloadRisk,
-    /// Whether some risk leaves it with no ready pod.
+    /// Whether some risk other than `tied_by_disk` leaves it with no ready pod.
     pub would_be_down: bool,
     /// The check that it fails only as a single pod that a disk ties to the lost node.
     pub tied_by_disk: Option<Check>,
@@ -98,7 +101,10 @@ impl Auditor<'_> {
         }
         workloads.sort_by_key(|each| !each.would_be_down);
         let zones = outcome.zones.iter().map(|(zone, short)| (f.word(zone), *short)).collect();
-        Audit { workloads, checks: tallies, zones, unchecked: subjects.unchecked }
+        let pods = subjects.of_check(Check::Restart).filter_map(|owner| checks.ready.pods_of(owner).first());
+        let unread = pods.flat_map(|pod| unread_for_admission(cluster, &pod.shared.namespace, &pod.shared.spec));
+        let unread = Vec::from_iter(BTreeSet::from_iter(unread));
+        Audit { workloads, checks: tallies, zones, unchecked: subjects.unchecked, unread }
     }
 }
 

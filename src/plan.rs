@@ -24,7 +24,7 @@ pub use self::{
     actions::Actions,
     advice::{advice_for, full_diagnosis},
     failures::Failing,
-    notes::in_words,
+    notes::{in_words, unread_for_admission},
     problem::Problem,
     purchases::Goal,
     situation::start,

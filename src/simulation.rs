@@ -48,6 +48,7 @@ pub use self::{
     machines::{Machine, is_sound, machines},
     manifests::{Release, Released, Role, TooManyReplicas},
     new_pods::{SIMULATED_NODE, SIMULATED_POD, pinned_node},
+    nodes::with_all_daemons,
     operation::{Impossible, Operation, Size},
     operators::{Operator, belongs_to_node},
     owners::{is_counted, owner_of, owner_of_placed, template_owner},

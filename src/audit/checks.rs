@@ -132,16 +132,11 @@ impl<'a> Checks<'a> {
             let scenario = self.start.with(vec![change.clone()]);
             let forecast = self.play(check, &scenario);
             let is_for_all = change.workload().is_none();
-            let down = forecast.impacts.iter().chain(&forecast.in_other_courses).find_map(|impact| {
-                match impact.refusal()? {
-                    Refusal::WebhookDown(webhook)
-                        if is_for_all && outcome.is_told(webhook.server.as_ref()?, Check::Restart) =>
-                    {
-                        Some(webhook)
-                    }
-                    _ => None,
-                }
-            });
+            let is_told = |server: &Owner| outcome.is_told(server, Check::Restart);
+            let refusals = forecast.impacts.iter().chain(&forecast.in_other_courses).filter_map(Impact::refusal);
+            let mut down =
+                refusals.filter_map(|it| if let Refusal::WebhookDown(hook) = it { Some(hook) } else { None });
+            let down = down.find(|hook| is_for_all && self.cluster.workloads_behind(&hook.service).iter().any(is_told));
             let Some(webhook) = down else { return (scenario, forecast) };
             self.start.start.cluster.remove(webhook.kind, &Key::new(&Str::default(), &webhook.configuration));
         }

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     api::{CAUSE_LABEL, Check, Risk, RiskStatus, RiskSubject, WorkloadRisk},
     cluster::{Owner, WorkloadId},
+    diagnosis::local_volume_of,
     findings::{
         size::{self, Cut, halve},
         summary::{MAX_HEADLINE_BYTES, MAX_SUMMARY_BYTES},
@@ -55,7 +56,7 @@ impl Report<'_> {
         resource.status = Some(status);
         Some(AtRisk {
             resource,
-            would_be_down: failed.iter().any(|each| each.impact.before > 0 && each.impact.lowest == 0),
+            would_be_down: failed.iter().any(|each| would_be_down(each) && !is_tied_by_disk(each)),
             tied_by_disk: failed.iter().find(|each| is_tied_by_disk(each)).map(|each| each.check),
         })
     }
@@ -132,8 +133,12 @@ fn summary(f: &Formatter<'_>, failed: &Failed, problem: &Problem) -> Text {
         Check::NodeLoss => text!(f, "Losing {} {} take it down.", f.node(place), would),
         Check::ZoneLoss => text!(f, "Losing {} {} take it down.", f.domain(ZONE_LABEL, place), would),
     };
-    let causes = problem.found.all.iter().filter(|finding| !finding.headlines.is_empty());
-    let reason = separated(causes.map(|finding| finding.message.to(f).clone()), " ");
+    let mut causes = Vec::from_iter(problem.found.all.iter().filter(|finding| !finding.headlines.is_empty()));
+    // Where a budget only waits for a replacement, what keeps that from running matters more.
+    if matches!(failed.impact.failure, Some((Failure::EvictionBlocked(_, Some(_)), _))) {
+        causes.reverse();
+    }
+    let reason = separated(causes.iter().map(|finding| finding.message.to(f).clone()), " ");
     let room = MAX_SUMMARY_BYTES.saturating_sub(event.len() + 1);
     let in_brief =
         || problem.found.lead().map(|lead| text!(f, "{}.", lead.headlines[0].to(f)).sentence()).unwrap_or_default();
@@ -144,10 +149,17 @@ fn is_cron_job(failed: &Failed) -> bool {
     failed.impact.owner.known_kind() == Some(Kind::CronJob)
 }
 
+/// A drain that hangs takes no pod away, though the forecast goes on as if it did.
+fn would_be_down(Failed { impact, .. }: &Failed) -> bool {
+    let is_held = matches!(impact.failure, Some((Failure::EvictionBlocked(..), _)));
+    impact.before > 0 && (impact.after == 0 || (impact.lowest == 0 && !is_held))
+}
+
 fn is_tied_by_disk(failed: &Failed) -> bool {
-    let has_disk = match failed.impact.failure.as_ref().map(|(failure, _)| failure) {
-        Some(Failure::NotStarted(_, NotStarted::VolumeHeld { .. })) => true,
-        Some(Failure::NotReplaced(pod, NotReplaced::NeverGoes)) => !claims_of(&pod.to_pod()).is_empty(),
+    let has_disk = match &failed.impact.failure {
+        Some((Failure::NotStarted(_, NotStarted::VolumeHeld { .. }), _)) => true,
+        Some((Failure::NotReplaced(pod, NotReplaced::NeverGoes), _)) => !claims_of(&pod.to_pod()).is_empty(),
+        Some((Failure::Unplaced { pod, refusal: None, .. }, cluster)) => local_volume_of(cluster, pod).is_some(),
         _ => false,
     };
     has_disk && failed.check == Check::NodeLoss && failed.impact.before == 1

@@ -233,10 +233,12 @@ impl Object {
                 pod.status.forget_logs();
             }
             Self::Node(node) => node.tidy(),
-            // A cluster has many, and only their names are read of their metadata.
+            // A cluster has many, and of their metadata only the names are read, and which are hooks.
             Self::Service(_) | Self::ServiceAccount(_) => {
                 let Key { namespace, name } = self.meta().key();
-                *self.meta_mut() = Meta { name, namespace, ..Meta::default() };
+                let mut annotations = self.meta().annotations.clone();
+                annotations.retain(|key, _| [annotation::HELM_HOOK, annotation::ARGO_HOOK].contains(&key.as_str()));
+                *self.meta_mut() = Meta { name, namespace, annotations, ..Meta::default() };
             }
             Self::MutatingWebhookConfiguration(webhooks) | Self::ValidatingWebhookConfiguration(webhooks) => {
                 webhooks.tidy();

@@ -43,6 +43,9 @@ pub struct Actions {
 
 impl Actions {
     pub fn choose(goal: &Goal<'_>) -> Self {
+        if let Some(free) = Self::by_rollout_alone(goal) {
+            return free;
+        }
         let mut chosen = BTreeMap::new();
         let mut best = Self::with(goal, &chosen);
         let alternatives = goal.problems.iter().filter_map(|it| Some((&it.workload, alternative_for(goal, it)?)));
@@ -56,6 +59,13 @@ impl Actions {
             }
         }
         best
+    }
+
+    /// No node is cheaper than that, so none is searched for.
+    fn by_rollout_alone(goal: &Goal<'_>) -> Option<Self> {
+        let [problem] = goal.problems else { return None };
+        let step = alternative_for(goal, problem).filter(|(action, _)| *action == Action::ChangeRollout)?;
+        Some(Self::proved(goal, vec![step])).filter(|actions| actions.proof.is_sound() && actions.mend(problem))
     }
 
     pub fn operations(&self) -> impl Iterator<Item = &Operation> {

@@ -32,6 +32,8 @@ pub const RULES: &[Rule] = &[
     course::BAD_COURSE,
 ];
 
+const UNNAME_NODE: &str = "Take nodeName out of its template, and select nodes by a label that several have.";
+
 type Rule = findings::Rule<Failing<'static>>;
 type Recorder<'a> = findings::Recorder<'a, Facts>;
 
@@ -84,6 +86,12 @@ impl<'a> Failing<'a> {
 
     fn owner(&self) -> &'a Owner {
         &self.impact.owner
+    }
+
+    /// Whether its template has a `nodeName`, which passes the scheduler by.
+    fn names_its_node(&self) -> bool {
+        let template = self.cluster.workload(self.owner()).and_then(|workload| workload.template());
+        template.is_some_and(|template| !template.spec.node_name.is_empty())
     }
 
     /// Where its manifest is changed, if something manages it.

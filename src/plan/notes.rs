@@ -5,7 +5,7 @@ mod losses;
 mod release;
 mod unknowns;
 
-pub use self::unknowns::in_words;
+pub use self::unknowns::{in_words, unread_for_admission};
 use super::{Actions, Situation};
 use crate::{
     api::Note,

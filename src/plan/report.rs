@@ -124,7 +124,9 @@ fn refused_impact(diagnosis: &WorkloadDiagnosis) -> Option<PlannedImpact> {
 
 /// Each piece once, with all the workloads that it is for.
 fn advice(f: &Formatter<'_>, situation: &Situation<'_>, actions: &Actions) -> Vec<Remedy> {
-    let left: Vec<&Problem> = situation.problems.iter().filter(|problem| !actions.mend(problem)).collect();
+    let hidden = situation.left_by(actions);
+    let is_left = |problem: &&Problem| !actions.mend(problem) && hidden.iter().all(|it| it.owner() != problem.owner());
+    let left: Vec<&Problem> = situation.problems.iter().filter(is_left).chain(&hidden).collect();
     let mut all: Vec<(Text, Remedy)> = Vec::new();
     for (turn, problem) in left.iter().enumerate() {
         let analysis = (turn < WORKLOADS_SEARCHED).then(|| full_diagnosis(problem, situation.now)).flatten();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Goal, Problem, failures::Failing};
+use super::{Actions, Goal, Problem, failures::Failing};
 use crate::{
     api::{Stage, Verdict, WorkloadDiagnosis},
     cluster::{Cluster, WorkloadId},
@@ -40,9 +40,8 @@ impl<'a> Situation<'a> {
         let (ready, scenario) = (ReadyNow::of(base), start(base, now).with(changes));
         let effort = if scenario.changes.is_empty() { Effort::LIKELIEST_ONLY } else { Effort::FORECAST };
         let steps = Steps::new(FORECAST_STEPS);
-        // One run of an upgrade is to list all that must be mended.
         let forecast = match scenario.upgrade() {
-            Some(_) => Forecast::thorough(&ready, &scenario, &[], effort, &steps),
+            Some(_) => of_upgrade(&ready, &scenario, &steps),
             None => Forecast::of(&ready, &scenario, &[], effort, &steps),
         };
         let (problems, refused) = Default::default();
@@ -83,6 +82,18 @@ impl<'a> Situation<'a> {
             counts,
             steps: PROVISIONING_STEPS,
         }
+    }
+
+    /// The workloads that get their pods by the actions, and still lose all their replicas at once on the way.
+    pub fn left_by(&self, actions: &Actions) -> Vec<Problem> {
+        let is_at_once = |impact: &Impact| matches!(impact.failure, Some((Failure::AllReplicasAtOnce(_), _)));
+        let was_hidden =
+            |impact: &Impact| self.problems.iter().any(|it| *it.owner() == impact.owner && !is_at_once(&it.impact));
+        let impacts = if actions.list.is_empty() { Vec::new() } else { Impact::all(&self.ready, &actions.end) };
+        let left = impacts.iter().filter(|impact| is_at_once(impact) && was_hidden(impact));
+        let failing =
+            left.filter_map(|impact| Failing::of(self.base, &self.scenario, impact, self.now, Audience::Operator));
+        failing.map(|failing| Problem::of(&failing)).collect()
     }
 
     fn find_problems(&self) -> Vec<Problem> {
@@ -135,6 +146,18 @@ impl<'a> Situation<'a> {
             }
         }
     }
+}
+
+/// One run is to list all that must be mended. A pod may wait only until its node is back, and needs no autoscaler then.
+fn of_upgrade(ready: &ReadyNow, scenario: &Scenario, steps: &Steps) -> Forecast {
+    let forecast = Forecast::thorough(ready, scenario, &[], Effort::FORECAST, steps);
+    if forecast.verdict != Verdict::NeedsScaleUp {
+        return forecast;
+    }
+    let mut unaided = scenario.clone();
+    unaided.start.autoscaler = None;
+    let without = Forecast::of(ready, &unaided, &[], Effort::FORECAST, steps);
+    if without.verdict == Verdict::Clear { without } else { forecast }
 }
 
 /// The cluster as every forecast finds it.

@@ -5,8 +5,9 @@ use itertools::Itertools;
 use super::{Actions, Problem, Situation, in_words};
 use crate::{
     api::{PlannedPods, Verdict},
+    cluster::Cluster,
     findings::summary::MAX_SUMMARY_BYTES,
-    k8s::Str,
+    k8s::{Str, ZONE_LABEL},
     proof::{Failure, Impact},
     simulation::{Change, Operation},
     text::{Formatter, Text, all, counted, first_within, listed, own, text, when},
@@ -34,7 +35,7 @@ pub fn summary(f: &Formatter<'_>, situation: &Situation<'_>, actions: &Actions, 
 }
 
 fn news(f: &Formatter<'_>, situation: &Situation<'_>, pods: &PlannedPods, has_names: bool) -> Text {
-    let (forecast, change) = (&situation.forecast, changes(f, &situation.scenario.changes, has_names));
+    let (forecast, change) = (&situation.forecast, changes(f, situation, has_names));
     let older: usize = situation.problems.iter().filter(|problem| !problem.is_new).map(|problem| problem.missing).sum();
     let older = when(older > 0, text!(f, " {} waited before.", counted(older, "pod")));
     match situation.verdict() {
@@ -61,18 +62,26 @@ fn news(f: &Formatter<'_>, situation: &Situation<'_>, pods: &PlannedPods, has_na
     }
 }
 
-fn changes(f: &Formatter<'_>, changes: &[Change], has_names: bool) -> Text {
-    let nodes = |names: &[Str]| match names {
-        [only] if has_names => own(only),
+fn changes(f: &Formatter<'_>, situation: &Situation<'_>, has_names: bool) -> Text {
+    let nodes = |names: &[Str]| match (names, whole_zone(situation.base, names)) {
+        ([only], _) if has_names => own(only),
+        (_, Some(zone)) if has_names => f.domain(ZONE_LABEL, zone),
         _ => counted(names.len(), "node"),
     };
-    listed(changes.iter().map(|change| match change {
+    listed(situation.scenario.changes.iter().map(|change| match change {
         Change::Peak => "the peak".into(),
         Change::Drain(names) => text!(f, "draining {}", nodes(names)),
         Change::Lose(names) => text!(f, "losing {}", nodes(names)),
         Change::Upgrade(names, _) => text!(f, "upgrading {}", nodes(names)),
         _ => "the release".into(),
     }))
+}
+
+/// The zone of which these are all the nodes, if the cluster has others.
+fn whole_zone<'a>(cluster: &'a Cluster, names: &[Str]) -> Option<&'a Str> {
+    let zone = names.iter().map(|name| cluster.nodes.named(name)?.zone()).all_equal_value().ok()??;
+    let size = cluster.nodes.iter().filter(|node| node.zone() == Some(zone)).count();
+    (size == names.len() && size < cluster.nodes.len()).then_some(zone)
 }
 
 fn workloads(impacts: &[&Impact], has_names: bool) -> Text {

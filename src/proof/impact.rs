@@ -172,6 +172,7 @@ impl Outcome {
             });
         }
         let is_by_design = |gone: &Displaced| match gone.departure {
+            Departure::Replaced if impact.progress.as_ref().is_some_and(|progress| progress.wanted == 0) => true,
             Departure::Replaced => fork.cluster.workload(owner).is_some_and(|workload| workload.recreates()),
             departure => departure == Departure::ScaledDown,
         };
@@ -216,11 +217,22 @@ impl<'a> Judge<'a> {
         }
         let unready = progress.as_ref().and_then(|progress| progress.unready.clone());
         let last_made = progress.as_ref().and_then(|progress| progress.last_made.as_ref());
-        match self.not_started(owner).or(unready.map(Failure::BehindUnready)) {
+        match self.not_started(owner).or(unready.map(Failure::BehindUnready)).or_else(|| self.never_gone(owner)) {
             None if last_made.is_some_and(|pod| cluster.waits_on_purpose(pod)) => Ok(None),
             None => Err(Unknown::Replacement(owner.clone())),
             failure => Ok(failure),
         }
+    }
+
+    /// A rollout waits for an old pod that it has deleted on a silent node.
+    fn never_gone(&self, owner: &Owner) -> Option<Failure> {
+        let cluster = &self.fork.cluster;
+        let pods = cluster.placed.replicas_in(&owner.key.namespace).flat_map(|(_, pods)| pods);
+        let mut stuck = pods.filter(|pod| {
+            pod.deletion_timestamp.is_some() && cluster.nodes.named(&pod.node).is_some_and(|node| node.is_silent())
+        });
+        let pod = stuck.find(|pod| owner.known_kind().is_some() && owner_of_placed(cluster, pod) == *owner)?;
+        Some(Failure::NotReplaced(Arc::clone(pod), NotReplaced::NeverGoes))
     }
 
     fn not_started(&self, owner: &Owner) -> Option<Failure> {

@@ -17,9 +17,9 @@ use crate::{
 
 /// The rest are in `-o yaml`.
 const MAX_LISTED: usize = 30;
-const TIED_BY_DISK: &str = "Each has one pod, which a disk ties to its node. If that node is lost, the pod comes back once the node \
-    returns, is deleted, or gets the taint node.kubernetes.io/out-of-service. To accept that, annotate the workload or its \
-    namespace with podfit.dev/accept: NodeLoss,ZoneLoss.";
+const TIED_BY_DISK: &str = "One pod, which a disk ties to its node. If that node is lost, the pod comes back with it. Unless \
+    the disk is the node's own, it also does once the node is deleted or gets the taint node.kubernetes.io/out-of-service. \
+    To accept that, annotate the workload or its namespace with podfit.dev/accept: NodeLoss,ZoneLoss.";
 const UNSEEN: &str = "An audit cannot see whether images can still be pulled, whether Secrets and ConfigMaps exist, or what the cloud has left.";
 
 pub struct Answer<'a> {
@@ -41,9 +41,12 @@ impl Answer<'_> {
             page.beside(&[(STRONG, &format!("{:<10}", tally.check))], tone, &self.result(tally));
         }
         let listed = self.listed();
-        for (workload, risks) in listed.iter().take(MAX_LISTED) {
+        for (alike, risks) in with_one_reason(&listed[..listed.len().min(MAX_LISTED)]) {
             page.gap();
-            page.pair("", (STRONG, &name(workload)), (BAD, if workload.would_be_down { "would be down" } else { "" }));
+            for workload in alike {
+                let down = if workload.would_be_down { "would be down" } else { "" };
+                page.pair("", (STRONG, &name(workload)), (BAD, down));
+            }
             risks.iter().for_each(|risk| self.risk(&mut page, risk));
         }
         if listed.len() > MAX_LISTED {
@@ -141,6 +144,8 @@ impl Answer<'_> {
         lines.extend(
             (audit.unchecked > 0).then(|| format!("Not checked: {unchecked} of operators that podfit does not know.")),
         );
+        let unread = audit.unread.iter().map(|kind| kind.api().plural).join(", ");
+        lines.extend((!unread.is_empty()).then(|| format!("Not read, and so taken to refuse no pod: {unread}.")));
         lines.push(UNSEEN.to_owned());
         let has_more = !self.is_in_full && !audit.workloads.is_empty();
         lines.extend(
@@ -148,6 +153,15 @@ impl Answer<'_> {
         );
         lines
     }
+}
+
+/// Workloads of which the same is said share a paragraph.
+fn with_one_reason<'a>(listed: &'a [(&AtRisk, Vec<&Risk>)]) -> Vec<(Vec<&'a AtRisk>, &'a [&'a Risk])> {
+    let said = |risks: &'a [&Risk]| {
+        risks.iter().map(|risk| (&risk.summary, risk.remedies.first().map(|best| &best.description))).collect_vec()
+    };
+    let mut groups = listed.iter().map(|(workload, risks)| (said(risks), *workload)).into_group_map();
+    listed.iter().filter_map(|(_, risks)| Some((groups.remove(&said(risks))?, &risks[..]))).collect()
 }
 
 fn name(workload: &AtRisk) -> String {

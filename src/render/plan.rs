@@ -103,7 +103,11 @@ fn asides(plan: &Plan) -> Vec<String> {
     let passing = plan.impact.iter().filter(|each| !each.fails && each.after > each.lowest);
     let (down, short): (Vec<_>, Vec<_>) = passing.partition(|each| each.lowest == 0);
     let names = listed(down.iter().map(|each| own(name(&each.namespace, &each.workload_ref))));
-    let mut asides = Vec::from_iter((!down.is_empty()).then(|| format!("Down until a new pod is ready: {names}.")));
+    let is_in_summary = |each: &&PlannedImpact| {
+        plan.verdict == Verdict::Clear && each.workload_ref.as_ref().is_some_and(|it| plan.summary.contains(&it.name))
+    };
+    let mut asides =
+        Vec::from_iter((!down.iter().all(is_in_summary)).then(|| format!("Down until a new pod is ready: {names}.")));
     asides.extend(
         (!short.is_empty())
             .then(|| format!("Short of pods for a while, and still serving: {}.", counted(short.len(), "workload"))),

@@ -102,6 +102,21 @@ impl Release {
         all
     }
 
+    /// Whether a hook that runs before the install goes without it, and the hook's pod could tell.
+    pub fn comes_after_hooks(&self, object: &Object) -> bool {
+        let runs_first = |meta: &Meta| {
+            hook_phases(meta).is_some_and(|phases| phases.contains(&"pre-install") || phases.contains(&"PreSync"))
+        };
+        let has_first_hook =
+            || self.workloads.iter().any(|(_, it)| matches!(it, Manifest::Workload(job) if runs_first(&job.metadata)));
+        match object.kind() {
+            _ if hook_phases(object.meta()).is_some() => false,
+            Kind::MutatingWebhookConfiguration | Kind::ValidatingWebhookConfiguration => true,
+            Kind::ServiceAccount => has_first_hook(),
+            _ => false,
+        }
+    }
+
     fn add_workload(&mut self, owner: Owner, workload: Workload) -> Result<(), TooManyReplicas> {
         check_replicas(&owner, workload.wanted_pods())?;
         self.workloads.push((owner, Manifest::Workload(Box::new(workload))));

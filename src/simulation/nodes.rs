@@ -113,7 +113,7 @@ impl Fork {
 }
 
 /// The node with the pods that DaemonSets would start on a new one like it, and have not on this one.
-pub(super) fn with_all_daemons(cluster: &Cluster, node: &NodeInfo) -> NodeInfo {
+pub fn with_all_daemons(cluster: &Cluster, node: &NodeInfo) -> NodeInfo {
     absent_daemons(cluster, node).into_iter().fold(node.clone(), |node, shared| {
         let has_room = shared.requests.iter().all(|(resource, amount)| amount <= node.room(&resource));
         if has_room { node.with([Arc::new(PodInfo::new(&Pod::default(), shared))]) } else { node }

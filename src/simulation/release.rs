@@ -8,6 +8,7 @@ use super::{
     history::Goal,
     manifests::Manifest,
     operation::as_object,
+    owner_of_placed,
     pod_autoscalers::replicas,
     templates::{add_what_admission_added, is_made_from},
 };
@@ -28,13 +29,16 @@ impl Fork {
         steps: &Steps,
     ) -> Result<Vec<Released>, Impossible> {
         let workloads = release.workloads(&self.cluster);
-        release.objects.iter().cloned().for_each(|object| self.apply_object(object));
+        let (late, early): (Vec<_>, Vec<_>) =
+            release.objects.iter().cloned().partition(|object| release.comes_after_hooks(object));
+        early.into_iter().for_each(|object| self.apply_object(object));
         self.apply_all(edits.iter().filter(|edit| edit.workload().is_none()), steps)?;
 
         let mut later = Vec::new();
         for hook in workloads.iter().filter(|workload| workload.role == Role::RunsBefore) {
             self.run_alone(hook, edits, steps)?;
         }
+        late.into_iter().for_each(|object| self.apply_object(object));
         for workload in &workloads {
             match workload.role {
                 Role::RunsBefore => {}
@@ -56,11 +60,26 @@ impl Fork {
         let mut fork = self.clone();
         (fork.history.runs, fork.history.hangs, fork.under_way.draining) = Default::default();
         fork.history.close_bindings();
+        if job.owner.known_kind() == Some(Kind::CronJob) {
+            fork.end_runs_of_cron_jobs();
+        }
         fork.apply_workload(job);
         fork.apply_all(edits.iter().filter(|edit| edit.workload().as_ref() == Some(&job.owner)), steps)?;
         fork.settle(steps);
         self.history.runs.push_back((job.owner.clone(), Arc::new(fork)));
         Ok(())
+    }
+
+    /// What runs at this moment by some schedule will have ended, so its room and quota are free for the next run.
+    fn end_runs_of_cron_jobs(&mut self) {
+        let (cluster, placed) = (&self.cluster, &self.cluster.placed);
+        let replicas = placed.namespaces().flat_map(|namespace| placed.replicas_in(namespace));
+        let of_jobs = replicas.filter(|(shared, _)| shared.owner.as_ref().is_some_and(|owner| owner.kind == "Job"));
+        let pods = of_jobs.flat_map(|(_, pods)| pods);
+        let runs = pods.filter(|pod| owner_of_placed(cluster, pod).known_kind() == Some(Kind::CronJob));
+        for run in Vec::from_iter(runs.map(|pod| pod.key())) {
+            self.remove_at_once(&run);
+        }
     }
 
     pub(super) fn next_run_of(&self, cron_job: &Owner) -> Option<Released> {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{Printer, patch};
 use crate::{
     api::{Step, Target},
+    cluster::Owner,
     k8s::{Key, Kind, Pod, Quantity, Str},
     proof::Proof,
     simulation::{Edit, Operation, Size},
@@ -32,6 +33,12 @@ impl Printer<'_> {
                 Operation::Evict { pods, .. } => {
                     steps.extend(pods.iter().map(|pod| step("Delete", Kind::Pod, &pod.key())))
                 }
+                // A pod that only a forecast has cannot be patched.
+                Operation::EditTemplate { owner, example, edits }
+                    if self.pod.is_none() && example.is_hypothetical() =>
+                {
+                    steps.extend(self.patching_template(owner, edits))
+                }
                 Operation::EditTemplate { example, edits, .. } if !example.spec.node_name.is_empty() => {
                     steps.push(editing(example, edits)?)
                 }
@@ -58,6 +65,12 @@ impl Printer<'_> {
             steps.push(editing(self.pod.unwrap_or(example), &edits)?);
         }
         Some(steps)
+    }
+
+    fn patching_template(&self, owner: &Owner, edits: &[Edit]) -> Option<Step> {
+        let (kind, template) = (owner.known_kind()?, self.cluster.workload(owner)?.template()?);
+        let at = if kind == Kind::CronJob { "/spec/jobTemplate/spec/template/spec" } else { "/spec/template/spec" };
+        Some(patching(kind, &owner.key, &patch::of_spec(&template.spec, edits, at)?))
     }
 }
 

@@ -46,12 +46,11 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
     match last.departure {
         Departure::Lost => out.prevent(Action::FixManifest, |f| text!(f, "{}.{}", spreading(f), cx.where_to_edit(f))),
         Departure::Evicted => out.prevent(Action::FixBudget, |f| {
-            text!(
-                f,
-                "Give it a PodDisruptionBudget with maxUnavailable 1, and {}.{}",
-                spreading(f),
-                cx.where_to_edit(f)
-            )
+            let guarding = match &budget {
+                Some(name) => text!(f, "Tighten PodDisruptionBudget {} to maxUnavailable 1", name),
+                None => "Give it a PodDisruptionBudget with maxUnavailable 1".into(),
+            };
+            text!(f, "{}, and {}.{}", guarding, spreading(f), cx.where_to_edit(f))
         }),
         Departure::Preempted => {
             out.prevent(Action::RaisePriority, |_| "Give it a higher priority, or add a node.".into())

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Failing, Recorder, Rule, where_to_edit};
+use super::{Failing, Recorder, Rule, UNNAME_NODE, where_to_edit};
 use crate::{
     api::{Action, WorkloadCause},
     cluster::{Cluster, PodInfo},
@@ -10,7 +10,7 @@ use crate::{
     k8s::{IntOrPercent, Key, PodDisruptionBudget},
     proof::Failure,
     simulation::{BlockedEviction, BudgetCounts, EvictionBlocked, Operator},
-    text::{Formatter, Text, counted, own, text},
+    text::{Formatter, Text, all, own, text},
 };
 
 pub const RULE: Rule = Rule { codes: &[DRAIN_HANGS], detect };
@@ -28,7 +28,7 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
         EvictionBlocked::Budget(_) => "its budget holds the drain".into(),
         EvictionBlocked::TwoBudgets(..) => "its pods are under two budgets".into(),
         EvictionBlocked::SilentNode => "its node is silent".into(),
-        EvictionBlocked::ComesBack => "it tolerates the cordon".into(),
+        EvictionBlocked::ComesBack => "it lands on the node again".into(),
     });
 
     match &blocked.why {
@@ -52,7 +52,7 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
         }),
         EvictionBlocked::ComesBack => out.prevent(Action::FixManifest, |f| {
             let advice = "Tolerate only the taints that it needs, and not node.kubernetes.io/unschedulable.";
-            text!(f, "{}{}", advice, cx.where_to_edit(f))
+            text!(f, "{}{}", if cx.names_its_node() { UNNAME_NODE } else { advice }, cx.where_to_edit(f))
         }),
     }
 }
@@ -67,21 +67,18 @@ pub fn why_blocked(f: &Formatter<'_>, cluster: &Cluster, BlockedEviction { pod, 
         EvictionBlocked::SilentNode => {
             return text!(f, "No kubelet confirms that the pod has gone, since {} is silent.", f.node(&pod.node));
         }
-        EvictionBlocked::ComesBack => return "Its pod tolerates the cordon, and lands on the same node again.".into(),
+        EvictionBlocked::ComesBack => return "The cordon does not keep its pod from landing on the node again.".into(),
     };
     let budget = budget_of(cluster, pod, counts);
     let name =
         text!(f, "PodDisruptionBudget {}{}", own(&counts.name), budget.map(|it| text!(f, " ({})", terms(f, it))));
     let unready = budget.map(|budget| unready_pods(cluster, budget)).unwrap_or_default();
     match unready.as_slice() {
+        _ if counts.allows_nothing() && counts.expected == 1 => {
+            text!(f, "{} allows no eviction of its only pod.", name)
+        }
         _ if counts.allows_nothing() => {
-            text!(
-                f,
-                "{} allows no eviction, even with {} of {} ready.",
-                name,
-                counts.expected,
-                counted(counts.expected, "pod")
-            )
+            text!(f, "{} allows no eviction, even with {} pods ready.", name, all(counts.expected.max(0) as usize))
         }
         [] => text!(f, "{} allows no more evictions until a replacement is ready.", name),
         [only] => text!(f, "{} allows no eviction while {} is not ready.", name, f.other_pod(only)),
@@ -104,6 +101,17 @@ fn loosening(
     match () {
         () if Operator::of(cluster, &pod.shared).is_some() && counts.allows_nothing() => {
             text!(f, "Run a standby, to which the operator can switch over, or turn its budget off.{}", place)
+        }
+        () if pod.shared.owner.as_ref().is_some_and(|owner| owner.kind == "Job") => {
+            text!(
+                f,
+                "Let the Job end first, or delete PodDisruptionBudget {} if its work may start over.{}",
+                name,
+                place
+            )
+        }
+        () if counts.allows_nothing() && budget.spec.max_unavailable.is_some() => {
+            text!(f, "In PodDisruptionBudget {}, raise maxUnavailable to 1.{}", name, place)
         }
         () if counts.allows_nothing() => {
             let replicas = is_met_by_more.then(|| text!(f, ", or run {} replicas", counts.desired + 1));

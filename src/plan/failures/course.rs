@@ -8,14 +8,15 @@ use crate::{
     findings::Code,
     k8s::Pod,
     scheduler::Filters,
-    simulation::owner_of_placed,
+    simulation::{Change, owner_of_placed},
     text::{counted, listed, text},
 };
 
 pub const ROLLOUT: Rule = Rule { codes: &[ROLLOUT_HANGS], detect: rollout };
-pub const BAD_COURSE: Rule = Rule { codes: &[ONLY_IN_SOME_ORDERS], detect: bad_course };
+pub const BAD_COURSE: Rule = Rule { codes: &[ROOM_TAKEN, ONLY_IN_SOME_ORDERS], detect: bad_course };
 
 const ROLLOUT_HANGS: Code = Code { name: "RolloutHangs", meaning: "The rollout stops with old pods left" };
+const ROOM_TAKEN: Code = Code { name: "RoomTaken", meaning: "A pod that waits now would get the deleted pod's room" };
 const ONLY_IN_SOME_ORDERS: Code =
     Code { name: "OnlyInSomeOrders", meaning: "It does not fail in the likeliest order of pods and nodes" };
 
@@ -29,11 +30,20 @@ fn rollout(cx: &Failing<'_>, out: &mut Recorder<'_>) {
 }
 
 fn bad_course(cx: &Failing<'_>, out: &mut Recorder<'_>) {
-    if cx.impact.course == 0 {
+    let is_restart = matches!(cx.scenario.changes[..], [Change::DeletePod(..)]);
+    if cx.impact.course == 0 && !is_restart {
         return;
     }
     let taken =
         cx.failure.unplaced().filter(|(.., refusal)| refusal.is_none()).and_then(|(pod, ..)| room_taken(cx, pod));
+    if cx.impact.course == 0 {
+        let Some((_, owners)) = &taken else { return };
+        out.add(ROOM_TAKEN, |f| {
+            text!(f, "A waiting pod of {} would take its room.", listed(owners.iter().map(|owner| f.owner(owner))))
+        })
+        .headline(|_| "a waiting pod takes its room".into());
+        return;
+    }
     out.add(ONLY_IN_SOME_ORDERS, |f| match &taken {
         _ if cx.scenario.upgrade().is_some() => "That happens in some orders of the nodes, and not in others.".into(),
         Some((node, owners)) => {

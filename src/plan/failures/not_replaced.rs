@@ -20,7 +20,7 @@ const GONE_FOR_GOOD: Code = Code {
 pub const OUT_OF_SERVICE: &str = "If a node is lost, make sure that the machine is off, and then give the node the taint node.kubernetes.io/out-of-service.";
 
 fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
-    let Failure::NotReplaced(_, why) = cx.failure else { return };
+    let Failure::NotReplaced(pod, why) = cx.failure else { return };
     let kind = cx.owner().known_kind();
     let (cause, headline) = match why {
         NotReplaced::JobFails => (WorkloadCause::JobFails, "its Job would fail"),
@@ -30,7 +30,7 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
         NotReplaced::NoOwner => (WorkloadCause::NotReplaced, "nothing makes the pod again"),
         _ => (WorkloadCause::NotReplaced, "its pod is not replaced"),
     };
-    out.cause(cause, GONE_FOR_GOOD, |f| message(f, why, kind)).headline(|_| headline.into());
+    out.cause(cause, GONE_FOR_GOOD, |f| message(f, why, &pod.node, kind)).headline(|_| headline.into());
 
     let (action, advice) = match why {
         NotReplaced::NoOwner => (Action::FixManifest, "Run it from a Deployment or a StatefulSet."),
@@ -45,7 +45,7 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
     out.prevent(action, |f| text!(f, "{}{}", advice, cx.where_to_edit(f).filter(|_| action == Action::FixManifest)));
 }
 
-fn message(f: &Formatter<'_>, why: &NotReplaced, kind: Option<Kind>) -> Text {
+fn message(f: &Formatter<'_>, why: &NotReplaced, node: &str, kind: Option<Kind>) -> Text {
     match (why, kind) {
         (NotReplaced::NoOwner, _) => "The pod has no owner, so nothing makes it again.".into(),
         (NotReplaced::JobFails, _) => {
@@ -59,9 +59,12 @@ fn message(f: &Formatter<'_>, why: &NotReplaced, kind: Option<Kind>) -> Text {
                 .into()
         }
         (NotReplaced::NeverGoes, _) => {
-            "Its owner waits for the old pod to go, which a silent node never reports.".into()
+            text!(f, "Its owner waits for the old pod to go from {}, which is silent.", f.node(node))
         }
         (NotReplaced::Tolerates, _) => "Its pod tolerates a silent node for ever, so it is never replaced.".into(),
+        (NotReplaced::EvictionsHalted { down, nodes }, _) if down == nodes => {
+            "With every node down, Kubernetes evicts no pod, so none is replaced.".into()
+        }
         (NotReplaced::EvictionsHalted { down, nodes }, _) => {
             text!(
                 f,

@@ -1,6 +1,6 @@
 //! A pod that has its node and does not get ready, or a controller that waits for such a pod.
 
-use super::{Failing, Recorder, Rule, not_replaced::OUT_OF_SERVICE};
+use super::{Failing, Recorder, Rule, UNNAME_NODE, not_replaced::OUT_OF_SERVICE};
 use crate::{
     api::{Action, WorkloadCause},
     cluster::PodInfo,
@@ -25,12 +25,13 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
         Failure::NotStarted(_, NotStarted::VolumeHeld { claim, holder }) => volume_held(cx, out, claim, holder),
         Failure::NotStarted(pod, NotStarted::SilentNode) => {
             out.cause(WorkloadCause::NodeUnresponsive, CANNOT_START, |f| {
-                text!(f, "Its new pod tolerates {}, which is silent, and lands there.", f.node(&pod.node))
+                let why = if cx.names_its_node() { "Its template names" } else { "It tolerates" };
+                text!(f, "{} {}, which is silent, so the new pod lands there.", why, f.node(&pod.node))
             })
             .headline(|_| "it lands on a silent node".into());
             out.prevent(Action::FixManifest, |f| {
                 let advice = "Tolerate only the taints that it needs, and not node.kubernetes.io/unreachable.";
-                text!(f, "{}{}", advice, cx.where_to_edit(f))
+                text!(f, "{}{}", if cx.names_its_node() { UNNAME_NODE } else { advice }, cx.where_to_edit(f))
             });
         }
         Failure::NotStarted(_, NotStarted::MemoryLimit { container, limit }) => {

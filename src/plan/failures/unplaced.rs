@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::{Failing, Recorder, Rule};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
-    cluster::{Cluster, Refusal},
-    diagnosis::{Analysis, PlanOptions, Report, local_volume_of},
+    cluster::{Cluster, NodeInfo, Refusal},
+    diagnosis::{Analysis, PlanOptions, Report, groups_at_zero, local_volume_of},
     findings::Code,
     k8s::{Key, Kind, Object, Pod, Requirement, Str},
     scheduler::NodeLocal,
@@ -14,12 +14,17 @@ use crate::{
     text::{Formatter, Text, listed, own, text},
 };
 
-pub const RULE: Rule = Rule { codes: &[POD_REFUSED, LABEL_SET_BY_HAND, LOCAL_VOLUME_LEFT, NO_NODE], detect };
+pub const RULE: Rule =
+    Rule { codes: &[POD_REFUSED, LABEL_SET_BY_HAND, NODE_NAME_GONE, LOCAL_VOLUME_LEFT, NO_NODE, GROUP_UNSEEN], detect };
 
 const POD_REFUSED: Code =
     Code { name: "PodRefused", meaning: "The API server would refuse the next pod, or its claim" };
 const LABEL_SET_BY_HAND: Code =
     Code { name: "LabelSetByHand", meaning: "The pod selects a label that a fresh node of the pool lacks" };
+const NODE_NAME_GONE: Code =
+    Code { name: "NodeNameGone", meaning: "The pod selects nodes by name, and an upgrade replaces those" };
+const GROUP_UNSEEN: Code =
+    Code { name: "GroupUnseen", meaning: "A node group that has no node may take the pod, which podfit cannot tell" };
 const LOCAL_VOLUME_LEFT: Code = Code {
     name: "LocalVolumeLeft",
     meaning: "The pod's volume is on the disk of a node that is drained, lost or replaced",
@@ -33,6 +38,7 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
     match (refusal, left_behind) {
         (Some(refusal), _) => refused(cx, out, pod, refusal),
         (None, Some((claim, node))) => local_volume(cx, out, &claim, &node),
+        (None, None) if selects_replaced_nodes_by_name(cx, pod) => by_name(cx, out),
         (None, None) if !labels.is_empty() => set_by_hand(out, &labels),
         (None, None) => diagnosed(cx, out, pod),
     }
@@ -57,10 +63,24 @@ fn refused(cx: &Failing<'_>, out: &mut Recorder<'_>, pod: &Pod, refusal: &Refusa
     };
     let message = |f: &Formatter<'_>| text!(f, "The API server would refuse its next pod: {}.", f.refusal(refusal));
     state(out, cause, POD_REFUSED, headline, message);
-    out.prevent(refusal.action(), |f| f.refusal_remedy(refusal));
+    match refusal {
+        Refusal::NoSuch { kind: Kind::ServiceAccount, name } if comes_after_the_hook(cx, name) => {
+            out.prevent(Action::FixManifest, |f| {
+                let advice = "Make it a hook too, with a lower weight.";
+                text!(f, "The release makes ServiceAccount {} only after this hook has run. {}", own(name), advice)
+            })
+        }
+        _ => out.prevent(refusal.action(), |f| f.refusal_remedy(refusal)),
+    }
     if is_over_quota {
         out.found.facts.options = Some(options_past_quotas(cx, pod));
     }
+}
+
+fn comes_after_the_hook(cx: &Failing<'_>, account: &Str) -> bool {
+    let key = Key::new(&cx.owner().key.namespace, account);
+    let mut objects = cx.scenario.release().into_iter().flat_map(|release| &release.objects);
+    objects.any(|object| object.kind() == Kind::ServiceAccount && object.meta().key() == key)
 }
 
 /// A quota may hide a mistake in the pod, or a lack of nodes.
@@ -83,6 +103,25 @@ fn local_volume(cx: &Failing<'_>, out: &mut Recorder<'_>, claim: &Str, node: &St
     out.prevent(Action::FixStorage, |f| {
         let in_place = is_replaced.then_some(", or upgrade such nodes in place (--strategy reboot)");
         text!(f, "Move its data to a volume that other nodes can attach{}.", in_place)
+    });
+}
+
+/// Whether all the nodes that it selects are gone, and it would not select the same under other names.
+fn selects_replaced_nodes_by_name(cx: &Failing<'_>, pod: &Pod) -> bool {
+    let selects = |node: &NodeInfo| pod.spec.selects(node.labels(), &node.name);
+    let mut selected = cx.base.nodes.iter().filter(|node| selects(node)).peekable();
+    selected.peek().is_some()
+        && selected.all(|node| cx.cluster.nodes.named(&node.name).is_none() && !selects(&node.template_node()))
+}
+
+fn by_name(cx: &Failing<'_>, out: &mut Recorder<'_>) {
+    state(out, Cause::NoMatchingNode, NODE_NAME_GONE, "it selects its node by name".into(), |_| {
+        "It selects its node by name, and a fresh node has another name.".into()
+    });
+    out.prevent(Action::FixSelector, |f| {
+        let advice =
+            "Select a label that its pool gives to new nodes, or upgrade such nodes in place (--strategy reboot).";
+        text!(f, "{}{}", advice, cx.where_to_edit(f))
     });
 }
 
@@ -120,7 +159,21 @@ fn diagnosed(cx: &Failing<'_>, out: &mut Recorder<'_>, pod: &Pod) {
     let verdict = analysis.verdict(&cluster, pod, cx.now, true);
     let report = Report { cluster: &cluster, pod, analysis: &analysis, verdict: &verdict, audience: cx.audience };
     let (headline, summary, found) = report.conclusion();
-    state(out, verdict.state.cause, NO_NODE, headline, |_| own(&*summary));
+    let cause = verdict.state.cause;
+    match cause == Cause::NodesCordoned && are_others_too_small(cx, pod) {
+        true => state(out, cause, NO_NODE, "no other node is large enough".into(), |_| {
+            "Only the drained nodes are large enough for its pod, even if the others were empty.".into()
+        }),
+        false => state(out, cause, NO_NODE, headline, |_| own(&*summary)),
+    }
+    let may_scale_up = cx.is_new && (cause.blocks_suitable_nodes() || cause == Cause::RequestTooLarge);
+    let at_zero = if may_scale_up { groups_at_zero(cx.cluster, pod) } else { Vec::new() };
+    if !at_zero.is_empty() {
+        out.add(GROUP_UNSEEN, |f| {
+            let groups = listed(at_zero.iter().map(|name| f.group("node group", name)).dedup());
+            text!(f, "The autoscaler may find that {} would take it, of which no node is there to judge by.", groups)
+        });
+    }
     out.found.remedies.extend(found.remedies);
 
     // A pod whose node is on its way needs no other, and one that fits needs none.
@@ -143,9 +196,18 @@ fn analysed(cx: &Failing<'_>, pod: &Pod) -> (Cluster, Analysis, PlanOptions) {
     if with_all.1.cause() != Cause::NodesCordoned || !cx.is_new {
         return with_all;
     }
+    let others = on(without_drained_nodes(cx));
+    Some(others).filter(|(_, analysis, _)| analysis.cause().blocks_suitable_nodes()).unwrap_or(with_all)
+}
+
+fn are_others_too_small(cx: &Failing<'_>, pod: &Pod) -> bool {
+    cx.is_new && Analysis::for_plan(&without_drained_nodes(cx), pod, cx.now, false).0.cause() == Cause::RequestTooLarge
+}
+
+fn without_drained_nodes(cx: &Failing<'_>) -> Cluster {
     let mut others = cx.cluster.clone();
     for node in cx.cluster.nodes.iter().filter(|node| node.is_cordoned && cx.scenario.takes_away(&node.name)) {
         others.remove(Kind::Node, &node.object.metadata.key());
     }
-    Some(on(others)).filter(|(_, analysis, _)| analysis.cause().blocks_suitable_nodes()).unwrap_or(with_all)
+    others
 }

@@ -10,14 +10,20 @@ use crate::{
     text::{counted, listed, text},
 };
 
-pub const RULE: Rule =
-    Rule { codes: &[STRATEGY, BUDGET_LIFTED, MAY_ALSO_FAIL, SEARCHED, CUT_SHORT, OTHERS_AMISS], detect };
+pub const RULE: Rule = Rule {
+    codes: &[STRATEGY, BUDGET_LIFTED, NODES_GUESSED, MAY_ALSO_FAIL, STILL_FAILS, SEARCHED, CUT_SHORT, OTHERS_AMISS],
+    detect,
+};
 
 const STRATEGY: Code = Code { name: "Strategy", meaning: "How the upgrade is taken to replace its nodes" };
 const BUDGET_LIFTED: Code =
     Code { name: "BudgetLifted", meaning: "The drain waits for an operator to lift its own budget" };
+const NODES_GUESSED: Code =
+    Code { name: "NodesGuessed", meaning: "A node group that has no node is taken to suit the pods that ask for it" };
 const MAY_ALSO_FAIL: Code =
     Code { name: "MayAlsoFail", meaning: "Further workloads fail in other orders of the nodes" };
+const STILL_FAILS: Code =
+    Code { name: "StillFails", meaning: "The actions place a workload's pods, but all its replicas still go at once" };
 const SEARCHED: Code =
     Code { name: "Searched", meaning: "A bad order was searched for and not found, which is no proof" };
 const CUT_SHORT: Code = Code { name: "CutShort", meaning: "The search for nodes to add ran out of steps" };
@@ -41,11 +47,23 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
         out.finding(BUDGET_LIFTED, text!(f, "The drain waits for the operator {} to lift {}.", operator, budgets));
     }
 
+    let offers = forecast.end.and_side_forks().flat_map(|fork| &fork.history.scale_ups).map(|(offer, _)| offer);
+    let guessed =
+        listed(offers.filter(|it| it.is_guessed).map(|it| &it.group).unique().map(|it| f.group("node group", it)));
+    let message = || {
+        text!(f, "No node of {} is there to judge by. A new one is taken to hold one pod that asks for it.", guessed)
+    };
+    out.finding(NODES_GUESSED, (!guessed.is_empty()).then(message));
+
     let others = listed(forecast.in_other_courses.iter().map(|impact| f.owner(&impact.owner)));
     let message = || text!(f, "In other orders of the nodes, {} may fail too. podfit audit says why.", others);
     out.finding(MAY_ALSO_FAIL, (!others.is_empty()).then(message));
 
     let actions = cx.actions.filter(|actions| !actions.list.is_empty());
+    let left = listed(actions.into_iter().flat_map(|actions| situation.left_by(actions)).map(|it| f.owner(it.owner())));
+    let message = || text!(f, "Even after the actions, all replicas of {} go at once.", left);
+    out.finding(STILL_FAILS, (!left.is_empty()).then(message));
+
     let certainty = match actions {
         Some(actions) => actions.proof.is_sound().then_some(actions.proof.certainty),
         None => (situation.has_changes() && forecast.verdict.is_all_clear()).then_some(forecast.certainty),

@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::{Context, Recorder, Rule};
 use crate::{
-    cluster::Owner,
+    cluster::{Cluster, Owner},
     findings::Code,
-    k8s::Kind,
+    k8s::{Kind, PodSpec},
     plan::Situation,
     proof::Unknown,
     text::{Formatter, Text, listed, own, separated, text},
@@ -57,27 +57,34 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
 
 /// Those that may refuse one of the new pods, or change how many there are.
 fn unread_kinds(situation: &Situation<'_>) -> BTreeSet<Kind> {
-    let (history, coverage) = (&situation.forecast.end.history, &situation.base.coverage);
+    let (history, cluster) = (&situation.forecast.end.history, situation.base);
     let released = situation.scenario.release().map(|release| release.workloads(situation.base)).unwrap_or_default();
     let of_release = released.iter().map(|workload| (&workload.owner.key.namespace, &workload.model.spec));
     let replaced = history.displaced.iter().map(|gone| (&gone.pod.shared.namespace, &gone.pod.shared.spec));
 
     let mut unread = BTreeSet::new();
     for (namespace, spec) in of_release.chain(replaced).dedup_by(|a, b| std::ptr::eq(a.1, b.1)) {
-        let kinds = [
-            (Kind::ResourceQuota, true),
-            (Kind::LimitRange, true),
-            (Kind::MutatingWebhookConfiguration, true),
-            (Kind::ValidatingWebhookConfiguration, true),
-            (Kind::HorizontalPodAutoscaler, !released.is_empty()),
-            (Kind::ServiceAccount, !["", "default"].contains(&spec.service_account_name.as_str())),
-            (Kind::PriorityClass, !spec.priority_class_name.is_empty()),
-            (Kind::RuntimeClass, !spec.runtime_class_name.is_empty()),
-        ];
-        let relevant = kinds.into_iter().filter(|(_, is_relevant)| *is_relevant).map(|(kind, _)| kind);
-        unread.extend(relevant.filter(|kind| coverage.is_unread(*kind, namespace)));
+        unread.extend(unread_for_admission(cluster, namespace, spec));
+        let may_be_scaled =
+            !released.is_empty() && cluster.coverage.is_unread(Kind::HorizontalPodAutoscaler, namespace);
+        unread.extend(may_be_scaled.then_some(Kind::HorizontalPodAutoscaler));
     }
     unread
+}
+
+/// The kinds that could refuse such a pod, and were not read.
+pub fn unread_for_admission(cluster: &Cluster, namespace: &str, spec: &PodSpec) -> Vec<Kind> {
+    let kinds = [
+        (Kind::ResourceQuota, true),
+        (Kind::LimitRange, true),
+        (Kind::MutatingWebhookConfiguration, true),
+        (Kind::ValidatingWebhookConfiguration, true),
+        (Kind::ServiceAccount, !["", "default"].contains(&spec.service_account_name.as_str())),
+        (Kind::PriorityClass, !spec.priority_class_name.is_empty()),
+        (Kind::RuntimeClass, !spec.runtime_class_name.is_empty()),
+    ];
+    let relevant = kinds.into_iter().filter(|(_, is_relevant)| *is_relevant).map(|(kind, _)| kind);
+    relevant.filter(|kind| cluster.coverage.is_unread(*kind, namespace)).collect()
 }
 
 /// One sentence for each sort.
