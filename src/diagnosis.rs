@@ -45,7 +45,7 @@ use self::{
     sums::Sum,
 };
 pub use self::{
-    autoscalers::{groups_at_zero, limit_on, node_offers},
+    autoscalers::{groups_at_zero, is_autoscaler_down, limit_on, node_offers},
     remedies::{Manager, PlanOptions, Printer, Proofs},
     report::Report,
     verdict::{State, Verdict},

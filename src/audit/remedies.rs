@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::checks::{Checks, Failed};
 use crate::{
     api::{Check, Remedy},
+    cluster::Cluster,
     k8s::Pod,
     limits::RISK_REMEDY_STEPS,
     plan::{Actions, Goal, Problem, advice_for, full_diagnosis},
@@ -36,7 +37,7 @@ pub fn remedies(
     // An edit moves the pods, after which the other checks would be about other nodes.
     let may_edit = matches!(risk.check, Check::Restart | Check::Rollout);
     for (action, operations) in analysis.iter().flat_map(|analysis| analysis.operations()).filter(|_| may_edit) {
-        let real = operations.iter().filter(|it| !matches!(it, Operation::DeleteWaiting(_))).cloned().collect_vec();
+        let real = operations.iter().filter_map(|operation| beforehand(checks.cluster, operation)).collect_vec();
         if real.iter().all(|operation| operation.is_possible_in(checks.cluster)) {
             candidates.push(Actions::proved(&goal, vec![(action, real)]));
         }
@@ -47,4 +48,14 @@ pub fn remedies(
     let simulated = simulated.map(|remedy| Remedy { verified: remedy.verified && risk.is_known, ..remedy });
     let advice = advice_for(problem, analysis.as_ref(), checks.now, audience);
     simulated.chain(advice).unique_by(|remedy| remedy.action.clone()).take(MOST_REMEDIES).collect()
+}
+
+/// The operation as it is needed now, while no pod waits yet.
+fn beforehand(cluster: &Cluster, operation: &Operation) -> Option<Operation> {
+    match operation {
+        Operation::DeleteWaiting(_) => None,
+        Operation::AllowUnavailable { deployment, .. } => (cluster.workload(deployment)?.pods_allowed_to_leave() == 0)
+            .then(|| Operation::AllowUnavailable { deployment: deployment.clone(), pods: 1 }),
+        other => Some(other.clone()),
+    }
 }

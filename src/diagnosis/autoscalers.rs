@@ -26,7 +26,7 @@ pub use self::{
     evidence::{Evidence, Provider, Scaling},
     group_names::pool_name,
     limits::limit_on,
-    offers::{groups_at_zero, node_offers},
+    offers::{groups_at_zero, is_autoscaler_down, node_offers},
     timing::START_UP,
 };
 use super::{context::AnalysisContext, filter_results::NodeRef};

@@ -57,6 +57,13 @@ impl Attempt {
     }
 }
 
+impl Verdict {
+    /// For a simulation, which knows how an autoscaler's next steps turn out.
+    pub fn leave_autoscaler_out_of_summary(&mut self) {
+        (self.forecast.headline, self.forecast.news) = Default::default();
+    }
+}
+
 impl Analysis {
     /// Whether the cause is left to the scheduler, which gets time to settle before it is blamed.
     pub fn fits(&self) -> bool {

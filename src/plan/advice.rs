@@ -26,7 +26,9 @@ pub fn advice_for(problem: &Problem, analysis: Option<&Analysis>, now: Timestamp
     let mut advice = match (analysis, problem.unplaced()) {
         (Some(analysis), Some((pod, cluster))) => {
             let verdict = analysis.verdict(cluster, pod, now, true);
-            let own = problem.found.advice().filter(|advice| advice.action == Action::FixBudget).cloned();
+            let is_own =
+                |action| action == Action::FixBudget || (action == Action::ChangeRollout && problem.impact.hangs());
+            let own = problem.found.advice().filter(|advice| is_own(advice.action)).cloned();
             own.chain(Report { cluster, pod, analysis, verdict: &verdict, audience }.conclusion().2.remedies).collect()
         }
         _ => problem.found.remedies.clone(),

@@ -72,7 +72,7 @@ pub fn groups_at_zero(cluster: &Cluster, pod: &Pod) -> Vec<Str> {
 fn growing_groups(cluster: &Cluster, pod: &Pod) -> Vec<Group> {
     let Some(status) = Status::newest(cluster) else { return Vec::new() };
     let is_fresh = status.updated.is_some_and(|updated| cluster.now.duration_since(updated) <= STALE_AFTER);
-    let is_running = is_fresh && !is_down(cluster, |spec| spec.autoscaler_flags().is_some());
+    let is_running = is_fresh && !is_down(cluster, runs_cluster_autoscaler);
     let is_working = is_running && !status.is_initializing && !status.is_cluster_unhealthy;
     let is_served = pod.spec.priority() >= DEFAULT_PRIORITY_CUTOFF;
     status.groups.into_iter().filter(|group| is_working && is_served && group.may_grow()).collect()
@@ -102,6 +102,14 @@ fn is_meant_for(cx: &AnalysisContext<'_>, group: &Group) -> bool {
     let is_for_device = lacking.any(|device| platforms::suggests_device(name, device.name()));
     let mut pools = selector.iter().filter(|it| it.operator == Operator::In && POOL_LABELS.contains(&it.key.as_str()));
     (is_for_labels || is_for_device) && pools.all(|wanted| is_named_after(wanted))
+}
+
+pub fn is_autoscaler_down(cluster: &Cluster) -> bool {
+    is_down(cluster, runs_cluster_autoscaler) || is_down(cluster, PodSpec::runs_karpenter)
+}
+
+fn runs_cluster_autoscaler(spec: &PodSpec) -> bool {
+    spec.autoscaler_flags().is_some()
 }
 
 /// Whether the program is in the cluster, and has no ready pod. A managed one is not, so having none shows nothing.

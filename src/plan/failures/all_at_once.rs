@@ -41,16 +41,16 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
     })
     .headline(|_| "all replicas go at once".into());
 
-    let spread_key = if matches!(place, Some((ZONE_LABEL, _))) { ZONE_LABEL } else { HOSTNAME_LABEL };
-    let spreading = |f: &Formatter<'_>| text!(f, "spread its pods with a topologySpreadConstraint on {}", spread_key);
     match last.departure {
-        Departure::Lost => out.prevent(Action::FixManifest, |f| text!(f, "{}.{}", spreading(f), cx.where_to_edit(f))),
+        Departure::Lost => {
+            out.prevent(Action::FixManifest, |f| text!(f, "{}.{}", spreading(f, cx), cx.where_to_edit(f)))
+        }
         Departure::Evicted => out.prevent(Action::FixBudget, |f| {
             let guarding = match &budget {
                 Some(name) => text!(f, "Tighten PodDisruptionBudget {} to maxUnavailable 1", name),
                 None => "Give it a PodDisruptionBudget with maxUnavailable 1".into(),
             };
-            text!(f, "{}, and {}.{}", guarding, spreading(f), cx.where_to_edit(f))
+            text!(f, "{}, and {}.{}", guarding, spreading(f, cx), cx.where_to_edit(f))
         }),
         Departure::Preempted => {
             out.prevent(Action::RaisePriority, |_| "Give it a higher priority, or add a node.".into())
@@ -59,6 +59,11 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
             text!(f, "Set maxUnavailable below its number of replicas.{}", cx.where_to_edit(f))
         }),
     }
+}
+
+pub fn spreading(f: &Formatter<'_>, cx: &Failing<'_>) -> Text {
+    let key = common_place(cx).map_or(HOSTNAME_LABEL, |(key, _)| key);
+    text!(f, "spread its pods with a topologySpreadConstraint on {}", key)
 }
 
 /// The node that all its ready pods share now, or else their zone.

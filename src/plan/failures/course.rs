@@ -4,9 +4,10 @@ use itertools::Itertools;
 
 use super::{Failing, Recorder, Rule};
 use crate::{
+    api::Action,
     cluster::{NodeInfo, Owner, PodInfo},
     findings::Code,
-    k8s::Pod,
+    k8s::{Kind, Pod},
     scheduler::Filters,
     simulation::{Change, owner_of_placed},
     text::{counted, listed, text},
@@ -27,6 +28,16 @@ fn rollout(cx: &Failing<'_>, out: &mut Recorder<'_>) {
         1 => "The rollout hangs; 1 old pod keeps serving.".into(),
         serving => text!(f, "The rollout hangs; {} keep serving.", counted(serving, "old pod")),
     });
+
+    let strategy = cx.cluster.workload(cx.owner()).map(|workload| &workload.spec.update_strategy.rolling_update);
+    let surges =
+        strategy.and_then(|it| it.max_surge.as_ref()).is_some_and(|surge| surge.rounded_up(progress.wanted) > 0);
+    if surges && cx.owner().known_kind() == Some(Kind::DaemonSet) && cx.failure.unplaced().is_some() {
+        out.prevent(Action::ChangeRollout, |f| {
+            let advice = "Set maxSurge to 0 and maxUnavailable to 1, so that each node's old pod stops first.";
+            text!(f, "{}{}", advice, cx.where_to_edit(f))
+        });
+    }
 }
 
 fn bad_course(cx: &Failing<'_>, out: &mut Recorder<'_>) {

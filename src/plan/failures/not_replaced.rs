@@ -1,6 +1,6 @@
 //! A pod that goes, and that nothing makes again.
 
-use super::{Failing, Recorder, Rule};
+use super::{Failing, Recorder, Rule, all_at_once::spreading};
 use crate::{
     api::{Action, WorkloadCause},
     findings::Code,
@@ -32,6 +32,9 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
     };
     out.cause(cause, GONE_FOR_GOOD, |f| message(f, why, &pod.node, kind)).headline(|_| headline.into());
 
+    if cx.impact.before >= 2 && cx.impact.lowest == 0 && *why == NotReplaced::NeverGoes {
+        out.prevent(Action::FixManifest, |f| text!(f, "{}.{}", spreading(f, cx), cx.where_to_edit(f)));
+    }
     let (action, advice) = match why {
         NotReplaced::NoOwner => (Action::FixManifest, "Run it from a Deployment or a StatefulSet."),
         NotReplaced::JobFails => {

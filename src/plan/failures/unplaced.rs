@@ -4,13 +4,13 @@ use itertools::Itertools;
 
 use super::{Failing, Recorder, Rule};
 use crate::{
-    api::{Action, Cause, Outlook, WorkloadCause},
+    api::{Action, AutoscalerState, Cause, Outlook, WorkloadCause},
     cluster::{Cluster, NodeInfo, Refusal},
-    diagnosis::{Analysis, PlanOptions, Report, groups_at_zero, local_volume_of},
+    diagnosis::{Analysis, PlanOptions, Report, groups_at_zero, is_autoscaler_down, local_volume_of},
     findings::Code,
     k8s::{Key, Kind, Object, Pod, Requirement, Str},
     scheduler::NodeLocal,
-    simulation::{FreshNodes, Strategy},
+    simulation::{FreshNodes, SIMULATED_NODE, Strategy},
     text::{Formatter, Text, listed, own, text},
 };
 
@@ -156,7 +156,12 @@ fn set_by_hand(out: &mut Recorder<'_>, labels: &[(Requirement, Str)]) {
 
 fn diagnosed(cx: &Failing<'_>, out: &mut Recorder<'_>, pod: &Pod) {
     let (cluster, analysis, options) = analysed(cx, pod);
-    let verdict = analysis.verdict(&cluster, pod, cx.now, true);
+    let mut verdict = analysis.verdict(&cluster, pod, cx.now, true);
+    let has_hope = verdict.state.autoscaler == AutoscalerState::Unknown;
+    let no_scale_up = why_no_scale_up(cx, verdict.state.cause).filter(|_| has_hope);
+    if no_scale_up.is_some() {
+        verdict.leave_autoscaler_out_of_summary();
+    }
     let report = Report { cluster: &cluster, pod, analysis: &analysis, verdict: &verdict, audience: cx.audience };
     let (headline, summary, found) = report.conclusion();
     let cause = verdict.state.cause;
@@ -164,14 +169,15 @@ fn diagnosed(cx: &Failing<'_>, out: &mut Recorder<'_>, pod: &Pod) {
         true => state(out, cause, NO_NODE, "no other node is large enough".into(), |_| {
             "Only the drained nodes are large enough for its pod, even if the others were empty.".into()
         }),
-        false => state(out, cause, NO_NODE, headline, |_| own(&*summary)),
+        false => state(out, cause, NO_NODE, headline, |_| own(&*summary).then(&no_scale_up.unwrap_or_default().into())),
     }
-    let may_scale_up = cx.is_new && (cause.blocks_suitable_nodes() || cause == Cause::RequestTooLarge);
+    let is_untold = cx.is_new && (!has_hope || no_scale_up.is_some());
+    let may_scale_up = is_untold && (cause.blocks_suitable_nodes() || cause == Cause::RequestTooLarge);
     let at_zero = if may_scale_up { groups_at_zero(cx.cluster, pod) } else { Vec::new() };
     if !at_zero.is_empty() {
         out.add(GROUP_UNSEEN, |f| {
             let groups = listed(at_zero.iter().map(|name| f.group("node group", name)).dedup());
-            text!(f, "The autoscaler may find that {} would take it, of which no node is there to judge by.", groups)
+            text!(f, "The autoscaler may bring a suitable node from {}; podfit cannot see its size.", groups)
         });
     }
     out.found.remedies.extend(found.remedies);
@@ -184,6 +190,20 @@ fn diagnosed(cx: &Failing<'_>, out: &mut Recorder<'_>, pod: &Pod) {
     (facts.options, facts.is_for_explain) = (is_to_be_helped.then_some(options), true);
     facts.evidence = found.all;
     facts.scheduler_departs = is_to_be_helped && report.scheduler_departs();
+}
+
+/// Where the pod's diagnosis hopes for an autoscaler that the forecast has counted on already, or cannot count on.
+fn why_no_scale_up(cx: &Failing<'_>, cause: Cause) -> Option<&'static str> {
+    let has_grown = || cx.cluster.nodes.iter().any(|node| node.name.starts_with(SIMULATED_NODE));
+    match () {
+        () if !cx.is_new => None,
+        () if is_autoscaler_down(cx.cluster) => Some("The autoscaler has no ready pod, so it adds no node."),
+        () if cause == Cause::NodesUnhealthy => Some("No autoscaler can add a node where the pod needs it."),
+        () if cause.blocks_suitable_nodes() && cx.scenario.upgrade().is_none() && has_grown() => {
+            Some("That is with all the nodes that the autoscaler's limits allow.")
+        }
+        () => None,
+    }
 }
 
 /// That a drained node is cordoned is no news. What keeps the pod off the others is.

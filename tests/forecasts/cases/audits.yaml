@@ -2,7 +2,7 @@ one pod to a node:
   cluster:
     Node n1 n2 n3: {}
     Deployment till: {at: n1 n2 n3, apart: host}
-  audit: {is: till Rollout PodAntiAffinityConflict, do: ChangeRollout, says: [kubectl -n shop patch deployment till]}
+  audit: {is: till Rollout PodAntiAffinityConflict, do: ChangeRollout, says: [kubectl -n shop patch deployment till], never: [maxUnavailable to 2]}
   but with a spare node:
     cluster: {Node n4: {}}
     audit --check Rollout: none
@@ -32,7 +32,7 @@ a single pod on a disk:
     audit: wiki Rollout VolumeMountFailed; wiki NodeLoss VolumeMountFailed
   but two in one zone:
     cluster: {StatefulSet books: {at: a1 a2}}
-    audit: books ZoneLoss PredecessorStuck
+    audit: {is: books ZoneLoss PredecessorStuck, do: FixManifest?}
   but one in each zone:
     cluster: {StatefulSet books: {at: a1 b1}}
     audit: none
@@ -134,7 +134,7 @@ a DaemonSet:
   audit: none
   but it surges on a full node:
     cluster: {DaemonSet agent: {spec: {updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}}}}
-    audit: agent Rollout NodesFull
+    audit --check Rollout: {is: agent Rollout NodesFull, says: [Set maxSurge to 0]}
   but its template has grown:
     cluster: {DaemonSet agent: {cpu: 2, ran: 1, spec: {updateStrategy: {type: OnDelete}}}}
     audit: agent Restart NodesFull
@@ -190,7 +190,7 @@ a template that asks for more than the pods that run:
   cluster:
     Node n1 n2: {}
     Deployment till: {at: n1 n2, cpu: 9, ran: 1}
-  audit --check Restart: {is: till Restart RequestTooLarge, do: UseLargerNodes}
+  audit --check Restart: {is: till Restart RequestTooLarge, do: UseLargerNodes, never: [maxUnavailable to 2]}
 
 its volume is in a zone that has no node:
   cluster:

@@ -9,7 +9,7 @@ cluster-autoscaler:
   audit: none
   but past its maximum:
     cluster: {Deployment till: {peak: 5}}
-    plan --peak: {is: Fails; till 2>2>4 NodesFull, do: FixAutoscaler? AddNode}
+    plan --peak: {is: Fails; till 2>2>4 NodesFull, do: FixAutoscaler? AddNode, says: [limits allow], never: [has not yet]}
   but stale:
     cluster: {Autoscaler status: {stale: true}}
     plan --drain n1: Fails; till 2>1>1 NodesFull
@@ -19,7 +19,7 @@ cluster-autoscaler:
     plan --what-if release: Fails; cart 0>0>0 RequestTooLarge
   but a pod of its own has no node to go to:
     cluster: {Deployment kube-system/scaler: {at: n1, cpu: 800m, image: "registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.0", container: {command: [./cluster-autoscaler]}}, Deployment till: {cpu: 3}, Deployment cart: {at: n2, cpu: 500m}}
-    plan --lose n1: Fails; scaler 1>0>0 NodesFull; till 2>1>1 NodesFull
+    plan --lose n1: {is: Fails; scaler 1>0>0 NodesFull; till 2>1>1 NodesFull, says: [autoscaler has no ready pod]}
 
 a group's only node:
   cluster:
@@ -97,7 +97,7 @@ Karpenter:
     plan --what-if release: NeedsScaleUp
   but for a pod that must be in the lost zone:
     cluster: {Node a2: {karpenter: elastic, zone: zone-a}, Deployment cart: {at: a1, pod: {nodeSelector: {topology.kubernetes.io/zone: zone-a}}}}
-    plan --lose topology.kubernetes.io/zone=zone-a: Fails; cart 1>0>0 NodesUnhealthy
+    plan --lose topology.kubernetes.io/zone=zone-a: {is: Fails; cart 1>0>0 NodesUnhealthy, never: [may bring]}
   but for a GPU that the pool does not offer:
     release: {Deployment model: {replicas: 1, container: {resources: {limits: {nvidia.com/gpu: "1"}}}}}
     plan --what-if release: Fails; model 0>0>0 ResourceNotOffered
