@@ -30,7 +30,7 @@ pub struct Podfit<'a> {
 }
 
 impl<'a> Podfit<'a> {
-    /// Returns after its first diagnosis.
+    /// Returns after its first diagnosis and its first audit.
     pub fn start(cluster: &'a Cluster, program: Program, baseline: &'a Baseline) -> Self {
         Self::start_as("podfit", cluster, program, baseline)
     }
@@ -42,12 +42,21 @@ impl<'a> Podfit<'a> {
         let started = Instant::now();
         let mut arguments = vec!["controller", "--min-pending", "0s", "--listen", &address];
         arguments.extend(program.flags.iter().map(String::as_str));
+        // One audit counts in the peak of memory, and none in the cost of a pod.
+        let audits_once = !arguments.iter().any(|flag| flag.starts_with("--audit-interval"));
+        if audits_once {
+            arguments.push("--audit-interval=24h");
+        }
         let process = cluster.spawn(program.binary, user, &arguments);
         progress(&format!("podfit is process {}, with metrics at {address}", process.pid()));
         let endpoint = Client::new(&format!("http://{address}"), "");
         let mut podfit = Self { cluster, process, start_seconds: 0.0, baseline, endpoint };
         podfit.process.wait_for("first diagnosis", || !podfit.diagnoses().is_empty());
         podfit.start_seconds = started.elapsed().as_secs_f64();
+        if audits_once {
+            podfit.process.wait_for("first audit", || podfit.metric("podfit_audit_duration_seconds_count", &[]) > 0.0);
+            progress(&format!("the audit took {:.1} s", podfit.metric("podfit_audit_duration_seconds_sum", &[])));
+        }
         podfit.clear();
         podfit
     }
