@@ -232,13 +232,17 @@ fn a_new_workload_goes_ahead_of_the_backlog_of_another(stage: &Stage) {
     replicas(stage, "flood", 300);
     let proxy = stage.proxy();
     let started = Instant::now();
-    let _controller = stage.controller_behind(&proxy, &["--write-qps", "3"]);
+    let controller = stage.controller_behind(&proxy, &["--write-qps", "1"]);
     wait_for("the first writes", || (proxy.requests(Request::is_write).len() >= 6).then_some(()));
-    stage.wait_for_cause(&stage.waiting_pod("urgent"), "NodesFull");
+    let urgent = stage.waiting_pod("urgent");
+    // Counted from its analysis, whose length depends on the machine.
+    wait_for_metric(&controller, "podfit_pending_pods", &[], |pods| pods == 301.0);
+    let earlier = proxy.requests(Request::is_write).len();
+    stage.wait_for_cause(&urgent, "NodesFull");
 
     let writes = proxy.requests(Request::is_write).len();
-    assert!(writes < 100, "the diagnosis waited for {writes} writes");
-    let allowed = 3.0 * (started.elapsed().as_secs_f64() + 1.0);
+    assert!(earlier < 250 && writes - earlier < 30, "the diagnosis came between writes {earlier} and {writes}");
+    let allowed = started.elapsed().as_secs_f64() + 1.0;
     assert!(writes as f64 <= allowed, "{writes} writes, where --write-qps allows {allowed}");
 }
 
