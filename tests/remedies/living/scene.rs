@@ -318,10 +318,15 @@ impl<'a> Scene<'a> {
     /// The scheduler and the controllers can take minutes to try again, unless the pod is new or its owner changes.
     fn cut_backoffs_short(&self) {
         self.pods.iter().filter(|pod| !is_placed(pod)).for_each(|pod| self.plane.delete(pod));
+        self.touch(&[REPLICA_SETS, STATEFUL_SETS, DAEMON_SETS]);
+    }
+
+    /// Has their controllers look at them again.
+    fn touch(&self, kinds: &[Kind]) {
         let touch = json!({"metadata": {"annotations": {"touched": fastrand::u32(..).to_string()}}});
-        for (group, plural) in [REPLICA_SETS, STATEFUL_SETS, DAEMON_SETS] {
-            for owner in items(&self.list((group, plural))["items"]) {
-                let path = format!("/{group}/namespaces/{}/{plural}/{}", self.name, name(owner));
+        for &(group, plural) in kinds {
+            for object in items(&self.list((group, plural))["items"]) {
+                let path = format!("/{group}/namespaces/{}/{plural}/{}", self.name, name(object));
                 self.plane.try_request("PATCH", &path, Some(&touch)).ok();
             }
         }
@@ -335,9 +340,14 @@ impl<'a> Scene<'a> {
             "poddisruptionbudgets" if object["status"]["currentHealthy"] != count(&ready, guarded_by(object)) => false,
             _ => object["status"]["observedGeneration"] == object["metadata"]["generation"],
         };
-        CONTROLLED
-            .iter()
-            .all(|kind| items(&self.list(*kind)["items"]).iter().all(|object| is_current((kind.1, object))))
+        let is_behind =
+            |kind: &Kind| !items(&self.list(*kind)["items"]).iter().all(|object| is_current((kind.1, object)));
+        let behind = CONTROLLED.into_iter().find(is_behind);
+        // A change to a pod under two budgets updates only one of them.
+        if behind == Some(BUDGETS) {
+            self.touch(&[BUDGETS]);
+        }
+        behind.is_none()
     }
 
     fn tick(&mut self) {
