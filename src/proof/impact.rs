@@ -167,7 +167,7 @@ impl Outcome {
             fork.history.not_replaced.get(owner).cloned().map(|(pod, why)| Failure::NotReplaced(pod, why));
         if failure.is_none() && judge.is_short(&impact) {
             failure = judge.why_short(&impact).unwrap_or_else(|unknown| {
-                self.unknowns.push(unknown);
+                self.unknowns.push(*unknown);
                 None
             });
         }
@@ -205,13 +205,13 @@ impl<'a> Judge<'a> {
     }
 
     /// `Ok(None)` if its pods wait on purpose.
-    fn why_short(&self, Impact { owner, progress, .. }: &Impact) -> Result<Option<Failure>, Unknown> {
+    fn why_short(&self, Impact { owner, progress, .. }: &Impact) -> Result<Option<Failure>, Box<Unknown>> {
         let cluster = &self.fork.cluster;
         if let Some(unplaced) = self.unplaced.get_or_init(|| unplaced_by_owner(self.fork)).get(owner) {
             let failure = first_of(unplaced, progress.as_ref().and_then(|progress| progress.next.as_ref()));
             return match failure.unplaced() {
                 Some((pod, ..)) if cluster.waits_on_purpose(pod) => Ok(None),
-                Some((pod, _, None)) if is_undetermined(cluster, pod) => Err(Unknown::Placement(owner.clone())),
+                Some((pod, _, None)) if is_undetermined(cluster, pod) => Err(Unknown::Placement(owner.clone()).into()),
                 _ => Ok(Some(failure)),
             };
         }
@@ -219,7 +219,7 @@ impl<'a> Judge<'a> {
         let last_made = progress.as_ref().and_then(|progress| progress.last_made.as_ref());
         match self.not_started(owner).or(unready.map(Failure::BehindUnready)).or_else(|| self.never_gone(owner)) {
             None if last_made.is_some_and(|pod| cluster.waits_on_purpose(pod)) => Ok(None),
-            None => Err(Unknown::Replacement(owner.clone())),
+            None => Err(Unknown::Replacement(owner.clone()).into()),
             failure => Ok(failure),
         }
     }

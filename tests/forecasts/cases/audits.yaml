@@ -1,13 +1,13 @@
 one pod to a node:
   cluster:
-    Node n1 n2 n3: {}
-    Deployment till: {at: n1 n2 n3, apart: host}
+    Node n1 n2: {}
+    Deployment till: {at: n1 n2, apart: host}
   audit: {is: till Rollout PodAntiAffinityConflict, do: ChangeRollout, says: [kubectl -n shop patch deployment till], never: [maxUnavailable to 2]}
   but with a spare node:
-    cluster: {Node n4: {}}
+    cluster: {Node n3: {}}
     audit --check Rollout: none
   but with four, of which one may stop:
-    cluster: {Node n4: {}, Deployment till: {at: n1 n2 n3 n4}}
+    cluster: {Node n3 n4: {}, Deployment till: {at: n1 n2 n3 n4}}
     audit --check Rollout: none
   but paused:
     cluster: {Deployment till: {spec: {paused: true}}}

@@ -13,7 +13,6 @@ cluster-autoscaler:
   but stale:
     cluster: {Autoscaler status: {stale: true}}
     plan --drain n1: Fails; till 2>1>1 NodesFull
-    audit: till Rollout NodesFull
   but for a pod that no node holds:
     release: {Deployment cart: {replicas: 1, cpu: 6}}
     plan --what-if release: Fails; cart 0>0>0 RequestTooLarge

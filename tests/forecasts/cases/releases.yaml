@@ -217,13 +217,13 @@ a Job that has ended:
 
 a DaemonSet beside a node that goes:
   cluster:
-    Node n1 n2 n3: {}
-    DaemonSet agent: {at: n1 n2 n3}
+    Node n1 n2: {}
+    DaemonSet agent: {at: n1 n2}
   release: {DaemonSet agent: {image: "registry.example/app:2"}}
   plan --what-if release --drain n1: Clear
   but that is silent already:
-    cluster: {Node n1 n2 n3: null, Node n1: {silent: true}, Node n2 n3: {}, DaemonSet agent: {at: n1! n2 n3}}
-    plan --what-if release: {is: Fails; agent 2>2>2 NotReplaced, says: [from node n1]}
+    cluster: {Node n1 n2: null, Node n1: {silent: true}, Node n2: {}, DaemonSet agent: {at: n1! n2}}
+    plan --what-if release: {is: Fails; agent 1>1>1 NotReplaced, says: [from node n1]}
 
 a disk for one pod only:
   cluster:
