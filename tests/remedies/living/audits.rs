@@ -155,6 +155,9 @@ impl<'a> Case<'a> {
         if let Err(fault) = scene.carry_out(std::slice::from_ref(remedy)).and_then(|()| scene.check(&Counts::new())) {
             return self.complain(&scene, &format!("{fault}\nafter {remedy}"));
         }
+        if !scene.reaches(LAST_CHANCE, Scene::has_finished_rollouts) {
+            return self.complain(&scene, &format!("a rollout hangs\nafter {remedy}"));
+        }
         scene.take_stock();
         let left = self.audit(&scene, of.check);
         if let Some(risk) = left.iter().find(|risk| risk.app == of.app && risk.check.stands_for(of.check)) {

@@ -210,6 +210,18 @@ impl<'a> Scene<'a> {
         count(&self.ready(), app)
     }
 
+    /// Each Deployment and StatefulSet has just the pods that it wants, all ready and of its newest template.
+    pub fn has_finished_rollouts(&self) -> bool {
+        let is_done = |workload: &Value| {
+            let (status, wanted) = (&workload["status"], &workload["spec"]["replicas"]);
+            status["observedGeneration"] == workload["metadata"]["generation"]
+                && ["replicas", "updatedReplicas", "readyReplicas"].iter().all(|field| status[field] == *wanted)
+                && *wanted == self.has(name(workload))
+        };
+        self.pods.iter().all(is_ready)
+            && [DEPLOYMENTS, STATEFUL_SETS].iter().all(|kind| items(&self.list(*kind)["items"]).iter().all(is_done))
+    }
+
     pub fn pods(&self) -> &[Value] {
         &self.pods
     }
