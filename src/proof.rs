@@ -12,12 +12,14 @@ mod provisioning;
 mod remedy;
 mod room;
 mod trial;
+mod unknown;
 
 pub use self::{
     crowd::{Crowd, is_meant_for},
-    forecast::{Forecast, Unknown},
+    forecast::Forecast,
     impact::{Failure, Impact, ReadyNow},
     provisioning::Provisioning,
     remedy::{Doubt, Proof, suits_template},
     trial::{Certainty, Effort, Ending, Trial},
+    unknown::Unknown,
 };

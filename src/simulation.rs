@@ -17,7 +17,9 @@ mod history;
 mod machines;
 mod manifests;
 mod new_pods;
+mod node_offer;
 mod nodes;
+mod obstacles;
 mod operation;
 mod operators;
 mod outage;
@@ -39,8 +41,7 @@ pub use self::{
     claims::{claims_of, create_for_hypothetical_pods},
     controllers::Progress,
     course::Course,
-    disruption::{NotReplaced, Successor, successor_of},
-    drain::BlockedEviction,
+    disruption::{Successor, successor_of},
     edit::{Cut, Edit},
     fork::{Fork, Unplaced},
     fresh_nodes::FreshNodes,
@@ -48,15 +49,15 @@ pub use self::{
     machines::{Machine, is_sound, machines},
     manifests::{Release, Released, Role, TooManyReplicas},
     new_pods::{SIMULATED_NODE, SIMULATED_POD, pinned_node},
+    node_offer::{Autoscaler, NodeOffer},
     nodes::with_all_daemons,
+    obstacles::{BlockedEviction, NotReplaced, NotStarted},
     operation::{Impossible, Operation, Size},
     operators::{Operator, belongs_to_node},
     owners::{is_counted, owner_of, owner_of_placed, template_owner},
     pod_autoscalers::{autoscaler_of, target_of},
     prices::{has_accelerators, is_accelerator, price_of},
-    scale_up::{Autoscaler, NodeOffer},
     scenario::{Change, Scenario},
-    startup::NotStarted,
     templates::next_like,
     upgrade::Strategy,
 };

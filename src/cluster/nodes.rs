@@ -22,6 +22,7 @@ pub struct Nodes {
     sorted: Chunks<NodeInfo>,
     /// Of all but the nodes that were appended.
     positions: Arc<HashMap<Str, usize>>,
+    appended: imbl::HashMap<Str, usize>,
     /// Pods whose node is unknown. They count nowhere until it appears.
     homeless: OrdMap<Str, Vec<Arc<PodInfo>>>,
     /// For the nodes in `positions`. Clones share it until one of those comes, goes or is relabelled.
@@ -82,6 +83,7 @@ impl Nodes {
             return;
         }
         let pods = self.homeless.remove(&node.metadata.name).unwrap_or_default();
+        self.appended.insert(node.metadata.name.clone(), self.len());
         self.sorted.push(NodeInfo::new(Arc::new(node), Origin::Stored(self.len()), pods));
         (self.indexed_with_appended, self.summary) = Default::default();
     }
@@ -139,10 +141,7 @@ impl Nodes {
     }
 
     fn position_of(&self, name: &str) -> Option<usize> {
-        self.positions.get(name).copied().or_else(|| {
-            let position = self.first_from(name);
-            self.sorted.get(position).is_some_and(|node| node.name == name).then_some(position)
-        })
+        self.positions.get(name).or_else(|| self.appended.get(name)).copied()
     }
 
     /// The position that a node of this name has, or would get.
@@ -161,7 +160,7 @@ impl Nodes {
             positions.insert(node.name.clone(), self.sorted.len());
             self.sorted.push(node);
         }
-        (self.indexed, self.indexed_with_appended, self.summary) = Default::default();
+        (self.appended, self.indexed, self.indexed_with_appended, self.summary) = Default::default();
     }
 }
 

@@ -93,7 +93,7 @@ fn of_workload(
     problem: Option<&Problem>,
 ) -> SchedulingDiagnosis {
     let owner = &workload.owner;
-    let fork = end.history.runs.iter().find(|(run, _)| run == owner).map_or(end, |(_, fork)| fork);
+    let fork = end.runs.iter().find(|(run, _)| run == owner).map_or(end, |(_, fork)| fork);
     let progress = fork.progress(owner).unwrap_or_default();
     let lacking = progress.wanted.saturating_sub(progress.updated);
     let mut diagnosis = match &progress.next {

@@ -139,7 +139,7 @@ impl Outcome {
             }
             outcome.impacts.push(impact);
         }
-        for (owner, run) in &history.runs {
+        for (owner, run) in &end.runs {
             let impact = outcome.judge(ready, &Judge::of(run), owner);
             if impact.fails() {
                 outcome.impacts.retain(|other| other.owner != *owner);

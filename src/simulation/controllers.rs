@@ -5,7 +5,7 @@ mod deployment;
 mod members;
 mod stateful_set;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use smol_str::{ToSmolStr, format_smolstr};
 
@@ -119,6 +119,19 @@ impl Fork {
         };
         if is_moved && let Some(model) = current_model(&self.cluster, &owner) {
             self.start_controller(&owner, model);
+        }
+    }
+
+    /// The next pod that comes or goes wakes them again. Meanwhile they cost nothing.
+    pub(super) fn stop_finished_controllers(&mut self, except: &BTreeSet<Owner>) {
+        let is_finished = |owner: &&Owner| {
+            let progress = self.progress(owner);
+            progress
+                .is_some_and(|progress| progress.is_complete() && progress.waiting == 0 && progress.unready.is_none())
+        };
+        let woken = self.controllers.keys().filter(|owner| !except.contains(owner));
+        for owner in Vec::from_iter(woken.filter(is_finished).cloned()) {
+            self.controllers.remove(&owner);
         }
     }
 

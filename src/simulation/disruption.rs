@@ -5,8 +5,8 @@ use std::{mem, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Departure, Displaced, Fork, Operator, claims, is_counted, new_pods::unique_name, owner_of_placed, template_owner,
-    templates::next_like,
+    Departure, Displaced, Fork, NotReplaced, Operator, claims, is_counted, new_pods::unique_name, owner_of_placed,
+    template_owner, templates::next_like,
 };
 use crate::{
     cluster::{Cluster, Owner, PodInfo, SharedPodInfo},
@@ -29,22 +29,6 @@ pub enum Successor {
     Unknown,
     /// It has no owner, or a Job that has no try left.
     None,
-}
-
-/// Why a pod that went is not made again.
-#[derive(Clone, Debug, PartialEq)]
-pub enum NotReplaced {
-    NoOwner,
-    JobFails,
-    /// Its controller waits until it has gone, which no kubelet confirms.
-    NeverGoes,
-    /// It tolerates a silent node for ever.
-    Tolerates,
-    /// So many of its zone's nodes are down that the node controller evicts nothing.
-    EvictionsHalted {
-        down: usize,
-        nodes: usize,
-    },
 }
 
 pub fn successor_of(cluster: &Cluster, pod: &SharedPodInfo) -> Successor {

@@ -2,18 +2,11 @@
 
 use std::{mem, sync::Arc};
 
-use super::{Departure, EvictionBlocked, Fork, Operator, belongs_to_node, budgets_over};
+use super::{BlockedEviction, Departure, EvictionBlocked, Fork, Operator, belongs_to_node, budgets_over};
 use crate::{
     cluster::{Owner, PodInfo},
     k8s::{Key, Kind, Str},
 };
-
-/// A pod on which a drain hangs.
-#[derive(Clone, Debug, PartialEq)]
-pub struct BlockedEviction {
-    pub pod: Arc<PodInfo>,
-    pub why: EvictionBlocked,
-}
 
 impl Fork {
     /// Starts the drain. It goes on whenever the fork settles.
@@ -53,7 +46,7 @@ impl Fork {
     /// Also those of an upgrade's earlier drains, each with the fork as it was then.
     pub fn blocked_evictions(&self) -> Vec<(BlockedEviction, &Self)> {
         let mut all = Vec::from_iter(self.still_draining().into_iter().map(|blocked| (blocked, self)));
-        for hang in &self.history.hangs {
+        for hang in &self.hangs {
             all.extend(hang.evictions.iter().map(|blocked| (blocked.clone(), &*hang.fork)));
         }
         all

@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use imbl::OrdMap;
+use imbl::{OrdMap, Vector};
 
 use super::{
-    Autoscaler, Course, budgets::Budgets, claims, history::History, queue::Queue, startup::NotStarted, templates,
+    Autoscaler, BlockedEviction, Course, NotStarted, budgets::Budgets, claims, history::History, queue::Queue,
+    templates,
 };
 use crate::{
     cluster::{Cluster, Owner, PodInfo, Refusal},
@@ -19,6 +20,10 @@ pub struct Fork {
     /// Consistent between calls, so it can be analysed like any other.
     pub cluster: Cluster,
     pub history: History,
+    /// Where the drains of an upgrade hung.
+    pub hangs: Vector<Hang>,
+    /// The hooks and CronJobs, each with the fork on which it ran alone.
+    pub runs: Vector<(Owner, Arc<Fork>)>,
     pub course: Course,
     /// Without one, no node comes by itself.
     pub autoscaler: Option<Autoscaler>,
@@ -42,6 +47,12 @@ pub struct Controller {
     pub last_made: Option<Arc<Pod>>,
     /// The pod that admission last refused.
     pub refused: Option<(Arc<Pod>, Refusal)>,
+}
+
+#[derive(Clone)]
+pub struct Hang {
+    pub evictions: Vec<BlockedEviction>,
+    pub fork: Arc<Fork>,
 }
 
 /// What has begun. What is still here once the fork has settled never ends.
@@ -72,6 +83,8 @@ impl Fork {
         Self {
             cluster: base.clone(),
             history: History::default(),
+            hangs: Vector::new(),
+            runs: Vector::new(),
             course: Course::default(),
             autoscaler: None,
             queue: Queue::default(),
@@ -129,8 +142,8 @@ impl Fork {
 
     /// This fork, and the earlier or separate ones in which pods may have waited: a hook's, a CronJob's, a hung drain's.
     pub fn and_side_forks(&self) -> impl Iterator<Item = &Self> {
-        let runs = self.history.runs.iter().map(|(_, fork)| &**fork);
-        std::iter::once(self).chain(runs).chain(self.history.hangs.iter().map(|hang| &*hang.fork))
+        let runs = self.runs.iter().map(|(_, fork)| &**fork);
+        std::iter::once(self).chain(runs).chain(self.hangs.iter().map(|hang| &*hang.fork))
     }
 
     /// Passes a pod through admission into the scheduler's queue, with the claims that controllers make for it.

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use foldhash::HashMap;
 use imbl::{OrdMap, OrdSet, Vector};
 
-use super::{BlockedEviction, Fork, NodeOffer, NotReplaced, Operator, owner_of};
+use super::{NodeOffer, NotReplaced, Operator, owner_of};
 use crate::{
     cluster::{Cluster, Owner, PodInfo, WorkloadId, platforms},
     k8s::{DEFAULT_SCHEDULER, Key, Pod, Str},
@@ -28,10 +28,6 @@ pub struct History {
     /// Those that a drain waited for an operator to lift, and those that only an unknown owner could lift.
     pub lifted_budgets: OrdMap<Key, Operator>,
     pub owned_budgets: OrdMap<Key, Owner>,
-    /// Where the drains of an upgrade hung.
-    pub hangs: Vector<Hang>,
-    /// The hooks and CronJobs, each with the fork on which it ran alone.
-    pub runs: Vector<(Owner, Arc<Fork>)>,
     /// What the autoscaler added, and how many of each.
     pub scale_ups: Vector<(NodeOffer, usize)>,
     /// The workloads whose new pods go to a scheduler that podfit cannot simulate, with its name.
@@ -64,12 +60,6 @@ pub struct Goal {
     pub is_rolled_out: bool,
     /// The `replicas` of its manifest, if an autoscaler sets another number.
     pub overridden_replicas: Option<u32>,
-}
-
-#[derive(Clone)]
-pub struct Hang {
-    pub evictions: Vec<BlockedEviction>,
-    pub fork: Arc<Fork>,
 }
 
 /// A pod that had a node, and lost it.

@@ -58,7 +58,7 @@ impl Fork {
     /// A job that ends keeps no room, so it runs on a fork of its own.
     pub(super) fn run_alone(&mut self, job: &Released, edits: &[Operation], steps: &Steps) -> Result<(), Impossible> {
         let mut fork = self.clone();
-        (fork.history.runs, fork.history.hangs, fork.under_way.draining) = Default::default();
+        (fork.runs, fork.hangs, fork.under_way.draining) = Default::default();
         fork.history.close_bindings();
         if job.owner.known_kind() == Some(Kind::CronJob) {
             fork.end_runs_of_cron_jobs();
@@ -66,7 +66,7 @@ impl Fork {
         fork.apply_workload(job);
         fork.apply_all(edits.iter().filter(|edit| edit.workload().as_ref() == Some(&job.owner)), steps)?;
         fork.settle(steps);
-        self.history.runs.push_back((job.owner.clone(), Arc::new(fork)));
+        self.runs.push_back((job.owner.clone(), Arc::new(fork)));
         Ok(())
     }
 

@@ -1,31 +1,12 @@
 //! The nodes that a working autoscaler adds for the pods that a change leaves waiting.
 
-use std::sync::Arc;
-
 use foldhash::HashSet;
 
-use super::{Fork, claims_of};
+use super::{Fork, NodeOffer, claims_of};
 use crate::{
-    cluster::{Cluster, NodeInfo},
-    k8s::{Pod, Str},
+    k8s::Pod,
     scheduler::{Filters, Steps},
 };
-
-/// The nodes that it could add for a pod, the best first, given those that it has added.
-pub type Autoscaler = fn(&Cluster, &Pod, &[(NodeOffer, usize)]) -> Vec<NodeOffer>;
-
-#[derive(Clone, Debug)]
-pub struct NodeOffer {
-    pub like: Arc<NodeInfo>,
-    /// The node group or NodePool.
-    pub group: Str,
-    /// How many more its limits allow.
-    pub room: usize,
-    /// Karpenter chooses its own sizes, so its count of nodes means nothing.
-    pub is_karpenter: bool,
-    /// Its group has no node to judge by, so it is taken to hold just this pod.
-    pub is_guessed: bool,
-}
 
 impl Fork {
     /// Returns whether any node was added.

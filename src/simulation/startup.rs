@@ -2,31 +2,14 @@
 
 use std::{mem, sync::Arc};
 
-use super::{Fork, is_counted, owner_of_placed};
+use super::{Fork, NotStarted, is_counted, owner_of_placed};
 use crate::{
     cluster::{Cluster, MEMORY, PodInfo},
-    k8s::{DiskSources, Key, Quantity, Str},
+    k8s::{DiskSources, Key},
 };
 
 /// Under this a container runtime cannot even start the process.
 const LEAST_MEMORY_LIMIT: i64 = 1 << 20;
-
-/// Why a pod that has its node does not get ready.
-#[derive(Clone, Debug, PartialEq)]
-pub enum NotStarted {
-    /// Its ReadWriteOnce volume is attached to the node of `holder`.
-    VolumeHeld {
-        claim: Str,
-        holder: Arc<PodInfo>,
-    },
-    SilentNode,
-    MemoryLimit {
-        container: Str,
-        limit: Quantity,
-    },
-    /// It has the template of a pod that ran and was not ready.
-    FailsAgain,
-}
 
 impl Fork {
     /// Once the fork has settled: the pods that never get ready.

@@ -1,10 +1,10 @@
 //! An upgrade of nodes: one at a time, each drained until it is empty.
 
-use std::{mem, sync::Arc};
+use std::{collections::BTreeSet, mem, sync::Arc};
 
-use super::{BlockedEviction, Departure, EvictionBlocked, Fork, FreshNodes, SIMULATED_NODE, history::Hang};
+use super::{BlockedEviction, Departure, EvictionBlocked, Fork, FreshNodes, SIMULATED_NODE, fork::Hang};
 use crate::{
-    cluster::{NodeInfo, platforms},
+    cluster::{NodeInfo, Owner, platforms},
     k8s::{Kind, Str},
     scheduler::Steps,
 };
@@ -37,6 +37,7 @@ impl Fork {
         nodes.sort_by_key(|node| node.object.metadata.creation_timestamp);
         self.course.shuffle(&mut nodes);
 
+        let moved_before: BTreeSet<Owner> = self.controllers.keys().cloned().collect();
         for node in nodes.iter().take_while(|_| !steps.are_spent()) {
             match strategy {
                 _ if node.is_control_plane() => self.reboot(node, steps),
@@ -53,6 +54,7 @@ impl Fork {
             }
             self.settle(steps);
             self.history.close_bindings();
+            self.stop_finished_controllers(&moved_before);
         }
     }
 
@@ -99,8 +101,8 @@ impl Fork {
     fn note_hang(&mut self, evictions: Vec<BlockedEviction>) {
         if !evictions.is_empty() {
             let mut fork = self.clone();
-            (fork.history.hangs, fork.under_way.draining) = Default::default();
-            self.history.hangs.push_back(Hang { evictions, fork: Arc::new(fork) });
+            (fork.hangs, fork.under_way.draining) = Default::default();
+            self.hangs.push_back(Hang { evictions, fork: Arc::new(fork) });
         }
     }
 }

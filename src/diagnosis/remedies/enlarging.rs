@@ -12,7 +12,7 @@ use crate::{
     k8s::Pod,
     limits::{COMPETITORS_FOR_A_LARGER_NODE, NODES_RESIZED},
     scheduler::{Blocker, Filters, Shortage},
-    simulation::{Machine, Operation, Size, is_sound},
+    simulation::{FreshNodes, Machine, Operation, Size, is_sound},
 };
 
 const GIBIBYTE: i64 = 1 << 30;
@@ -23,6 +23,19 @@ impl Search<'_, '_> {
             .allows(Action::UseLargerNodes)
             .then(|| self.buying(Action::UseLargerNodes, &self.larger_machines()))?;
         new.or_else(|| self.prove(&self.draft(Action::UseLargerNodes, Rank::Spend).after(self.resizes())))
+    }
+
+    /// Where added nodes do only if someone labels them, the node that has the label may grow.
+    pub fn instead_of_labelling(&self, adding_nodes: &Simulated) -> Option<Simulated> {
+        let needs_label = |operation: &Operation| {
+            let Operation::AddNodes { like, .. } = operation else { return false };
+            !FreshNodes::labels_to_set(self.cx.cluster, like, &[&self.subject.pod.spec]).is_empty()
+        };
+        if !adding_nodes.operations.iter().any(needs_label) {
+            return None;
+        }
+        // It restarts the node's pods, which a new node does not.
+        self.prove(&self.draft(Action::UseLargerNodes, Rank::MoveCostly).after(self.resizes()))
     }
 
     /// The closest kinds of node, each with just enough of what it lacks even when empty.

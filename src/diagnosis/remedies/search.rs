@@ -63,7 +63,9 @@ impl<'a, 'c> Search<'a, 'c> {
     pub fn run(self) -> Found {
         let cause = self.cause;
         let mut remedies = Vec::from_iter(self.adding_nodes());
-        let nodes_do = remedies.iter().any(|remedy| remedy.proof.is_whole());
+        let whole_purchase = remedies.first().filter(|remedy| remedy.proof.is_whole());
+        let nodes_do = whole_purchase.is_some();
+        let in_its_place = whole_purchase.and_then(|purchase| self.instead_of_labelling(purchase));
         remedies.extend(self.suggestions.iter().filter_map(|suggestion| self.suggested(suggestion)));
         let mending = |action, wanted: &dyn Fn(&NodeResult) -> bool| {
             self.best_on(&self.draft(action, Rank::GiveUp), self.nodes(wanted))
@@ -77,7 +79,7 @@ impl<'a, 'c> Search<'a, 'c> {
         remedies.extend(
             match cause {
                 Cause::NodesFull | Cause::RequestTooLarge => {
-                    let larger = if nodes_do { None } else { self.using_larger_nodes() };
+                    let larger = if nodes_do { in_its_place } else { self.using_larger_nodes() };
                     vec![larger, self.lowering_requests(nodes_do), outside_selector(), self.raising_priority()]
                 }
                 Cause::NoMatchingNode => vec![mending(Action::RelaxConstraint, &|_| true)],
