@@ -81,7 +81,7 @@ impl Fault {
         for object in nodes.iter().chain(&objects).chain(&workloads) {
             wait_for("admission to see what was made", || plane.try_create(object).ok());
         }
-        let runs = scene.reaches(LAST_CHANCE, |scene| scene.has(SUBJECT) == replicas);
+        let runs = scene.reaches(LAST_CHANCE, |scene| scene.has(SUBJECT) == replicas && scene.has_finished_rollouts());
         assert!(runs, "{} does not start in {}", self.name, scene.name);
         for change in drift {
             match change {
