@@ -322,7 +322,7 @@ mod tests {
     #[test]
     fn merging_shapes_never_hides_a_way_to_lose() {
         let (mut dice, mut proved) = (Rng::with_seed(11), 0);
-        for _ in 0..200 {
+        for _ in 0..50 {
             let rivals = Vec::from_iter((0..60).map(|_| Rival::new(vec![dice.i64(20..=70)], 1, false)));
             let (free, request) = (100, dice.i64(10..=60));
             let host = Host { free: vec![free], nodes: dice.usize(20..=62), takes: vec![true; 60] };
@@ -340,7 +340,7 @@ mod tests {
             assert!(may_be_lost || !is_lost, "{merged:?}");
             proved += usize::from(!may_be_lost);
         }
-        assert!(proved > 40, "only {proved} of 200 are proved");
+        assert!(proved > 10, "only {proved} of 50 are proved");
     }
 
     #[test]

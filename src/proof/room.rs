@@ -18,7 +18,7 @@ use crate::{
     cluster::{Cluster, EquivalenceClass, HostPort, NodeInfo, Resource, Resources, requests_of},
     k8s::{HOSTNAME_LABEL, Key, Kind, OwnerReference, Pod, Str},
     scheduler::{Blocker, Filters, NodeLocal, Steps, TermScope},
-    simulation::{Departure, Fork, SIMULATED_NODE, claims_of},
+    simulation::{Departure, Fork, SIMULATED_NODE, claims_of, pinned_node},
 };
 
 pub struct Room<'a> {
@@ -40,6 +40,8 @@ struct Shape<'a> {
     pod: &'a Arc<Pod>,
     requests: Resources,
     local: NodeLocal,
+    /// Of a DaemonSet's pod.
+    only_node: Option<&'a Str>,
     /// Whether the filters that look at one node alone are all that apply.
     is_plain: bool,
     filters: OnceCell<Filters<'a>>,
@@ -262,7 +264,7 @@ impl<'a> Room<'a> {
     }
 
     fn admits(&self, shape: &Shape<'a>, node: &NodeInfo) -> bool {
-        if !shape.local.may_fit(node) {
+        if shape.only_node.is_some_and(|name| *name != node.name) || !shape.local.may_fit(node) {
             return false;
         }
         let prepare = || {
@@ -281,6 +283,7 @@ impl<'a> Shape<'a> {
         let local = NodeLocal::of(cluster, pod);
         Self {
             is_plain: local.decides_alone(cluster, pod) && !pod.is_daemon(),
+            only_node: pinned_node(pod).filter(|_| pod.is_daemon()),
             requests: requests_of(&pod.spec),
             filters: OnceCell::new(),
             is_wanted: false,

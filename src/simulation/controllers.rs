@@ -292,15 +292,18 @@ pub fn current_model(cluster: &Cluster, owner: &Owner) -> Option<Pod> {
 /// A pod of the workload's current template, which shows what admission adds.
 pub(super) fn current_pod(cluster: &Cluster, owner: &Owner) -> Option<Pod> {
     let workload = cluster.workload(owner);
-    let newest_set = replica_sets(cluster, owner).max_by_key(|set| (revision(set), set.metadata.creation_timestamp));
+    let mut members = members::of(cluster, owner, &Pod::default());
+    // In a rollout that hangs, the pod that waits is the new one. That decides where no revision does.
+    members.sort_by_key(|member| member.waiting().is_none());
+    let waiting_set = members.first().and_then(|member| Some(&member.waiting()?.metadata.controller()?.name));
+    let newness =
+        |set: &&Workload| (revision(set), waiting_set == Some(&set.metadata.name), set.metadata.creation_timestamp);
+    let newest_set = replica_sets(cluster, owner).max_by_key(newness);
     let hash = workload.map(|workload| &workload.status.update_revision).filter(|hash| !hash.is_empty());
     let is_current = |pod: &Pod| {
         let is_of = |name: &Str| pod.metadata.controller().is_some_and(|controller| controller.name == *name);
         newest_set.is_none_or(|set| is_of(&set.metadata.name))
             && hash.is_none_or(|hash| pod.metadata.labels.get("controller-revision-hash") == Some(hash))
     };
-    let mut members = members::of(cluster, owner, &Pod::default());
-    // In a rollout that hangs, the pod that waits is the new one.
-    members.sort_by_key(|member| member.waiting().is_none());
     members.iter().map(Member::to_pod).find(is_current)
 }

@@ -38,6 +38,10 @@ fn every_command_runs_and_every_sample_is_what_podfit_prints() {
                 "yaml" if block.starts_with("resources:") => {
                     check_file(&plane, "overlay/kustomization.yaml", block, "kubectl kustomize overlay");
                 }
+                "yaml" if block.starts_with("- when:") => {
+                    let table = fs::read_to_string(in_project("src/findings/errors/table.yaml")).unwrap();
+                    assert!(table.contains(block.lines().next().unwrap()), "no error is like this:\n{block}");
+                }
                 "yaml" => check_file(&plane, "values.yaml", block, "helm template charts/podfit -f values.yaml"),
                 "rust" => {
                     let source = fs::read_to_string(in_project("src/diagnosis/rules/host_ports.rs")).unwrap();

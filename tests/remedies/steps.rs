@@ -4,7 +4,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
 use testbed::objects::{items, name, text};
 use testbed::random::{Purpose, RandomCluster, Recipe, fixtures};
 use testbed::{ControlPlane, Placement, Rehearsal, Stage, setting};
@@ -41,9 +40,14 @@ fn every_verified_remedy_places_its_pod() {
 fn replay_all(plane: &ControlPlane, cluster: &RandomCluster, replayed: &mut BTreeMap<String, u64>) -> Vec<String> {
     let mut stage = Stage::new(plane);
     stage.add_all(&cluster.objects);
-    let subjects: Vec<Value> = cluster.probes.iter().map(|probe| stage.add(&probe.pod)).collect();
-    let diagnoses = plane.explain(PODFIT, &["-A"]);
-    subjects.iter().for_each(|subject| stage.remove(subject));
+    // Each is replayed alone, so each is diagnosed alone: a remedy may count on another pod that waits being placed.
+    let (mut subjects, mut diagnoses) = (Vec::new(), Vec::new());
+    for probe in &cluster.probes {
+        let subject = stage.add(&probe.pod);
+        diagnoses.extend(plane.explain(PODFIT, &["-A"]));
+        stage.remove(&subject);
+        subjects.push(subject);
+    }
 
     let mut rehearsal = Rehearsal::new(&mut stage);
     let mut failures = Vec::new();

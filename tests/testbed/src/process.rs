@@ -1,7 +1,7 @@
 //! Child processes that cannot outlive this one.
 
 use std::fs::{self, File};
-use std::net::TcpListener;
+use std::net::{TcpListener, UdpSocket};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -12,8 +12,13 @@ pub fn free_port() -> u16 {
     // Below the ephemeral range, so that no outgoing connection takes it before its server starts.
     std::iter::repeat_with(|| fastrand::u16(10_000..32_000))
         .take(1000)
-        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .find(|&port| reserve(port) && TcpListener::bind(("127.0.0.1", port)).is_ok())
         .expect("a free loopback port")
+}
+
+/// A server binds its port only seconds later. Until this process ends, the same UDP port keeps other tests off it.
+fn reserve(port: u16) -> bool {
+    UdpSocket::bind(("127.0.0.1", port)).map(std::mem::forget).is_ok()
 }
 
 /// A scratch folder and a process group, both removed when this process ends, however it ends.
