@@ -57,7 +57,7 @@ impl Bench<'_> {
         }
 
         let upgrade = self.run(&file, &["plan", "--upgrade", "all"]);
-        assert_eq!(upgrade["verdict"], "Passes", "{}", upgrade["summary"]);
+        assert_eq!(upgrade["verdict"], "Clear", "{}", upgrade["summary"]);
 
         let audit = self.run(&file, &["audit", "--all-namespaces"]);
         assert_eq!(audit["items"], json!([]));

@@ -21,7 +21,7 @@ struct Options {
     /// How many small clusters to plan for
     #[arg(long, default_value_t = 300)]
     seeds: u64,
-    /// The large cluster's size, or 0 to leave it out. Each node gets 30 pods
+    /// The large cluster's size, from 2000, or 0 to leave it out. Each node gets 30 pods
     #[arg(long, default_value_t = 5000)]
     nodes: usize,
     /// The podfit to measure on it

@@ -28,7 +28,8 @@ scenarios! {
 
 /// Pods of a new StatefulSet, whose cause is `NodesFull`.
 fn replicas(stage: &Stage, app: &str, count: usize) -> Vec<Value> {
-    let owner = stage.create(&workload("StatefulSet", "default", app, &pod_spec("2", "1Gi")));
+    let set = workload("StatefulSet", "default", app, &pod_spec("2", "1Gi"));
+    let owner = stage.create(&merged(set, &json!({"spec": {"replicas": count}})));
     let replica = |index: usize| {
         let labels = json!({"metadata": {"labels": {"apps.kubernetes.io/pod-index": index.to_string()}}});
         owned_by(&owner, merged(pod("default", &format!("{app}-{index}"), "2", "1Gi"), &labels))
