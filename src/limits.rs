@@ -62,6 +62,8 @@ pub const STEPS_FOR_OTHER_REMEDIES: usize = 2_000_000;
 pub const KINDS_WITH_ALL_STEPS: usize = 8;
 /// How many kinds of waiting pod compete in one simulation. More are a crowd, which is counted by a bound.
 pub const KINDS_THAT_COMPETE: usize = 24;
+/// Each of many like Jobs simulates the pods of all. Past this many in one answer, the rest get no search.
+pub const LIKE_PODS_SEARCHED: usize = 10_000;
 
 // The simulation.
 

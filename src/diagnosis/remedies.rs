@@ -35,6 +35,7 @@ use super::{
 use crate::{
     api::{Action, Cause},
     cluster::{EquivalenceClass, WorkloadId},
+    limits::LIKE_PODS_SEARCHED,
     proof::Proof,
     simulation::Operation,
 };
@@ -61,7 +62,11 @@ pub struct Found {
 /// Searches that the like pods of one workload share, though their claims or nodes differ. It holds for one state of
 /// the cluster.
 #[derive(Default)]
-pub struct Proofs(HashMap<(WorkloadId, EquivalenceClass, Cause), Searched>);
+pub struct Proofs {
+    searches: HashMap<(WorkloadId, EquivalenceClass, Cause), Searched>,
+    /// How many pods of each class those have simulated.
+    like_pods: HashMap<EquivalenceClass, usize>,
+}
 
 /// What a search was given, and what it found.
 type Searched = (Vec<Suggestion>, Arc<Found>);
@@ -73,13 +78,19 @@ pub enum Remedy<'a> {
 }
 
 pub(super) fn find(cx: &AnalysisContext<'_>, cause: Cause, findings: &Findings, proofs: &mut Proofs) -> Arc<Found> {
-    let key = (cx.cluster.workload_id(cx.pod), EquivalenceClass::of(cx.pod), cause);
+    let class = EquivalenceClass::of(cx.pod);
+    let key = (cx.cluster.workload_id(cx.pod), class, cause);
     let suggestions = findings.suggestions.clone();
-    if let Some((_, found)) = proofs.0.get(&key).filter(|(known, _)| *known == suggestions) {
+    if let Some((_, found)) = proofs.searches.get(&key).filter(|(known, _)| *known == suggestions) {
         return Arc::clone(found);
     }
+    let like_pods = proofs.like_pods.entry(class).or_default();
+    if *like_pods >= LIKE_PODS_SEARCHED {
+        return Arc::new(Found { remedies: Vec::new(), is_cut_short: true });
+    }
+    *like_pods += cx.cluster.waiting.alike(class).count();
     let found = Arc::new(Search::new(cx, cause, &suggestions).map(Search::run).unwrap_or_default());
-    proofs.0.insert(key, (suggestions, Arc::clone(&found)));
+    proofs.searches.insert(key, (suggestions, Arc::clone(&found)));
     found
 }
 
