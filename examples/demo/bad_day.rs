@@ -32,7 +32,7 @@ pub fn begin<'a>(plane: &'a ControlPlane, podfit: &Path) -> (Process, Controller
     let evicted = plane.path(&reference("v1", "Pod", "payments", "db-0"));
     plane.request("DELETE", &evicted, Some(&json!({"gracePeriodSeconds": 1})));
 
-    let flags = ["--min-pending", "0s", "--settle", "2s", "--max-per-workload", "1"];
+    let flags = ["--min-pending", "0s", "--settle", "2s", "--max-per-workload", "1", "--audit-interval", "0"];
     let controller = plane.start_controller(podfit, &flags);
     wait_for("a diagnosis of each situation", || {
         let diagnoses = plane.list("podfit.dev/v1alpha1", "SchedulingDiagnosis");
