@@ -10,7 +10,7 @@ use fleet::Kind;
 
 fn analysis(criterion: &mut Criterion) {
     for nodes in [500, 5000] {
-        let fleet = Dump::of_fleet(nodes);
+        let fleet = Dump::of(&fleet::Fleet::new(nodes));
         for kind in Kind::ALL {
             let mut dump = fleet.clone();
             dump.store(kind.pod(0));

@@ -5,6 +5,7 @@
 
 mod admission;
 mod agents;
+mod attachments;
 mod changes;
 mod chunks;
 mod coverage;
@@ -64,8 +65,8 @@ pub use self::{
     waiting::EquivalenceClass,
 };
 use self::{
-    events::Events, failed::FailedPods, gangs::Gangs, pod_index::PodIndex, store::Store, waiting::WaitingPods,
-    workloads::WorkloadStore,
+    attachments::AttachmentStore, events::Events, failed::FailedPods, gangs::Gangs, pod_index::PodIndex, store::Store,
+    waiting::WaitingPods, workloads::WorkloadStore,
 };
 use crate::k8s::*;
 
@@ -95,7 +96,7 @@ pub struct Cluster {
     pub csi_nodes: Store<CsiNode>,
     pub csi_drivers: Store<CsiDriver>,
     pub storage_capacities: Store<StorageCapacity>,
-    pub attachments: Store<VolumeAttachment>,
+    pub attachments: AttachmentStore,
     pub device_classes: Store<DeviceClass>,
     pub resource_claims: Store<ResourceClaim>,
     pub resource_claim_templates: Store<ResourceClaimTemplate>,

@@ -5,6 +5,7 @@
 //! one audience.
 
 mod agents;
+mod analyses;
 mod autoscalers;
 mod cause;
 mod context;
@@ -35,6 +36,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+pub use self::{
+    analyses::Analyses,
+    autoscalers::{groups_at_zero, is_autoscaler_down, limit_on, node_offers},
+    remedies::{Manager, PlanOptions, Printer, Proofs},
+    report::Report,
+    verdict::{State, Verdict},
+    verdicts::{Judged, Verdicts},
+    volume_places::local_volume_of,
+};
 use self::{
     autoscalers::ScaleUpOptions,
     context::AnalysisContext,
@@ -43,14 +53,6 @@ use self::{
     remedies::Found,
     rule::RuleContext,
     sums::Sum,
-};
-pub use self::{
-    autoscalers::{groups_at_zero, is_autoscaler_down, limit_on, node_offers},
-    remedies::{Manager, PlanOptions, Printer, Proofs},
-    report::Report,
-    verdict::{State, Verdict},
-    verdicts::{Judged, Verdicts},
-    volume_places::local_volume_of,
 };
 pub use crate::text::Audience;
 use crate::{

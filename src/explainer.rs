@@ -20,10 +20,12 @@ pub use self::{
 use crate::{
     api::{Cause, SchedulingDiagnosis},
     cluster::{Cluster, EquivalenceClass},
-    diagnosis::{Analysis, Audience, Proofs, Report, Verdicts},
+    diagnosis::{Analyses, Analysis, Audience, Judged, Report, Verdicts},
     k8s::{Key, Pod},
-    scheduler::PodSignature,
 };
+
+/// More would only repeat these, and push the other answers off the screen.
+const LIKE_JOBS_SHOWN: usize = 10;
 
 /// How pods are diagnosed.
 #[derive(Clone, Copy)]
@@ -38,18 +40,33 @@ pub struct Explainer {
 }
 
 impl Explainer {
-    /// A diagnosis of each selected pod that is not scheduled, by namespace and name.
-    pub fn diagnose(&self, cluster: &Cluster, selection: &Selection) -> Vec<SchedulingDiagnosis> {
-        self.diagnose_where(cluster, |pod| selection.has_waiting(cluster, pod))
+    /// A diagnosis of each selected pod that is not scheduled, by namespace and name. With `replicas_once`, a few of many
+    /// like Jobs stand for the others, which the remark names.
+    pub fn diagnose(&self, cluster: &Cluster, selection: &Selection) -> (Vec<SchedulingDiagnosis>, Option<Remark>) {
+        let (mut times_shown, mut left_out) = (HashMap::default(), Vec::new());
+        let is_shown = |judged: &Judged<'_>| {
+            let times = times_shown.entry((Arc::as_ptr(&judged.analysis), judged.verdict.state)).or_insert(0);
+            *times += 1;
+            let is_left_out = self.replicas_once && *times > LIKE_JOBS_SHOWN;
+            left_out.extend(is_left_out.then(|| cluster.workload_of(judged.pod).key));
+            !is_left_out
+        };
+        let diagnoses = self.diagnose_some(cluster, |pod| selection.has_waiting(cluster, pod), is_shown);
+        (diagnoses, (!left_out.is_empty()).then_some(Remark::LikeJobs(left_out)))
     }
 
     pub fn diagnose_where(&self, cluster: &Cluster, is_selected: impl Fn(&Pod) -> bool) -> Vec<SchedulingDiagnosis> {
-        let (mut analyses, mut proofs) = (HashMap::default(), Proofs::default());
-        let mut analyse = |pod: &Pod| {
-            let fresh = || Arc::new(Analysis::sharing(cluster, pod, self.now, self.all_nodes, &mut proofs));
-            let analysis = analyses.entry(PodSignature::of(cluster, pod)).or_insert_with(fresh);
-            Some((Arc::clone(analysis), self.has_settled(pod)))
-        };
+        self.diagnose_some(cluster, is_selected, |_| true)
+    }
+
+    fn diagnose_some(
+        &self,
+        cluster: &Cluster,
+        is_selected: impl Fn(&Pod) -> bool,
+        mut is_shown: impl FnMut(&Judged<'_>) -> bool,
+    ) -> Vec<SchedulingDiagnosis> {
+        let mut analyses = Analyses::new(cluster, self.now, self.all_nodes);
+        let mut analyse = |pod: &Pod| Some((analyses.of(pod), self.has_settled(pod)));
         let workloads = cluster.waiting.values().map(Arc::as_ref).into_group_map_by(|pod| cluster.workload_id(pod));
         let mut diagnoses = Vec::new();
         // A pod's siblings are judged with it, to be counted.
@@ -58,7 +75,8 @@ impl Explainer {
             let (verdicts, mut shown) = (Verdicts::of(cluster, self.now, pods, &mut analyse), HashSet::default());
             for judged in verdicts.pods.iter().filter(|judged| is_selected(judged.pod)) {
                 // What is said of one pod must be true of those that it stands for.
-                if shown.insert((judged.cause(), EquivalenceClass::of(judged.pod))) || !self.replicas_once {
+                let is_first = shown.insert((judged.cause(), EquivalenceClass::of(judged.pod)));
+                if (is_first || !self.replicas_once) && is_shown(judged) {
                     diagnoses.push(verdicts.diagnosis(judged, self.audience));
                 }
             }

@@ -56,7 +56,7 @@ impl Snapshot {
             all_nodes: false,
             replicas_once: false,
         };
-        render::json(&render::list(&explainer.diagnose(&self.0.cluster, &Selection::default())))
+        render::json(&render::list(&explainer.diagnose(&self.0.cluster, &Selection::default()).0))
     }
 
     /// Returns what `podfit plan -o json` prints.

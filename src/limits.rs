@@ -52,6 +52,7 @@ pub const ABSURD_CUT: i64 = 50;
 
 /// How long a workload's pods must stay ready, with no restart, before its deploy has worked.
 pub const STEADY_READINESS: std::time::Duration = std::time::Duration::from_secs(10);
+
 // One workload's remedies.
 
 /// For finding enough nodes, and as many again for proving them: it is the remedy that nearly always exists.
@@ -62,8 +63,8 @@ pub const STEPS_FOR_OTHER_REMEDIES: usize = 2_000_000;
 pub const KINDS_WITH_ALL_STEPS: usize = 8;
 /// How many kinds of waiting pod compete in one simulation. More are a crowd, which is counted by a bound.
 pub const KINDS_THAT_COMPETE: usize = 24;
-/// Each of many like Jobs simulates the pods of all. Past this many in one answer, the rest get no search.
-pub const LIKE_PODS_SEARCHED: usize = 10_000;
+/// The same for the waiting pods of this many controllers, however alike they are.
+pub const WORKLOADS_THAT_COMPETE: usize = 1_000;
 
 // The simulation.
 
@@ -71,6 +72,8 @@ pub const LIKE_PODS_SEARCHED: usize = 10_000;
 pub const MAX_REPLICAS: u32 = 150_000;
 /// The most nodes that one remedy or plan adds.
 pub const MAX_NEW_NODES: usize = 5_000;
+/// How many lost pods are made again at once. The real controllers, too, take minutes over more.
+pub const PODS_IN_A_WAVE: usize = 2_000;
 /// Some minutes' work at most, and enough to move every pod of the largest cluster several times.
 pub const FORECAST_STEPS: usize = 2_000_000_000;
 

@@ -158,7 +158,8 @@ impl<'a> Filters<'a> {
         let (spec, cluster) = (&self.pod.spec, self.cluster);
         let averse = |spec: &PodSpec| spec.affinity.pod_anti_affinity.required.len();
         let own = spec.topology_spread_constraints.len() + spec.affinity.pod_affinity.required.len() + averse(spec);
-        let of_placed: usize = cluster.placed.repelling().map(|(shared, _)| averse(&shared.spec)).sum();
+        let repelling = cluster.placed.repelling(&self.pod.metadata.namespace);
+        let of_placed: usize = repelling.map(|(shared, _)| averse(&shared.spec)).sum();
         100 + own * cluster.nodes.len() / 12 + of_placed
     }
 

@@ -13,9 +13,9 @@ use crate::fleet::{self, Fleet};
 pub struct Dump(Vec<u8>);
 
 impl Dump {
-    pub fn of_fleet(nodes: usize) -> Self {
-        let (mut dump, fleet) = (Self::default(), Fleet::new(nodes));
-        for object in (0..nodes).map(fleet::node).chain(fleet.namespaces()) {
+    pub fn of(fleet: &Fleet) -> Self {
+        let mut dump = Self::default();
+        for object in (0..fleet.nodes).map(fleet::node).chain(fleet.namespaces()) {
             dump.store(object);
         }
         for workload in 0..fleet.workloads() {

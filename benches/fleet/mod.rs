@@ -15,14 +15,15 @@ const REPLICAS: usize = 60;
 const WORKLOADS_PER_NAMESPACE: usize = 50;
 
 pub struct Fleet {
-    nodes: usize,
+    pub nodes: usize,
+    pub workloads_per_namespace: usize,
     /// The node of each pod but the DaemonSets'.
     slots: Vec<usize>,
 }
 
 impl Fleet {
     pub fn new(nodes: usize) -> Self {
-        Self { nodes, slots: shuffled_slots(nodes) }
+        Self { nodes, workloads_per_namespace: WORKLOADS_PER_NAMESPACE, slots: shuffled_slots(nodes) }
     }
 
     pub fn workloads(&self) -> usize {
@@ -30,13 +31,17 @@ impl Fleet {
     }
 
     pub fn namespaces(&self) -> impl Iterator<Item = Value> {
-        (0..self.workloads()).step_by(WORKLOADS_PER_NAMESPACE).map(|workload| new_namespace(&team(workload)))
+        (0..self.workloads()).step_by(self.workloads_per_namespace).map(|workload| new_namespace(&self.team(workload)))
+    }
+
+    fn team(&self, workload: usize) -> String {
+        format!("team-{}", workload / self.workloads_per_namespace)
     }
 
     /// The running pods of one workload, after `store` has been given its owners, claims and volumes. It returns each
     /// with a UID.
     pub fn pods(&self, workload: usize, mut store: impl FnMut(Value) -> Value) -> Vec<Value> {
-        let (team, app) = (team(workload), format!("app-{workload}"));
+        let (team, app) = (self.team(workload), format!("app-{workload}"));
         let Some(nodes) = self.slots.chunks(REPLICAS).nth(workload) else {
             return self.daemons(&team, DAEMONS[self.workloads() - 1 - workload], store);
         };
@@ -148,10 +153,6 @@ pub fn node_name(index: usize) -> String {
 
 fn zone(node: usize) -> String {
     format!("zone-{}", node % 3)
-}
-
-fn team(workload: usize) -> String {
-    format!("team-{}", workload / WORKLOADS_PER_NAMESPACE)
 }
 
 /// Stores a Deployment and its ReplicaSet, and returns the latter.

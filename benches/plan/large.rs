@@ -13,7 +13,7 @@ use testbed::objects::{self, items, merged};
 
 use crate::{
     dump::Dump,
-    fleet::{self, PENDING_NAMESPACE},
+    fleet::{self, Fleet, PENDING_NAMESPACE},
     process::{Finished, Process},
 };
 
@@ -40,27 +40,42 @@ impl Bench<'_> {
             self.unlike_workloads(nodes / 5, workloads);
         }
         self.many_replicas(nodes);
+        for namespaces in [50, 1] {
+            self.loss_in_namespaces(nodes / 8, namespaces);
+        }
     }
 
     fn forecasts(&self, nodes: usize) {
         println!("{nodes} nodes with {} pods", nodes * fleet::PODS_PER_NODE);
-        let file = self.save(&format!("fleet-{nodes}"), &Dump::of_fleet(nodes));
+        let file = self.save(&format!("fleet-{nodes}"), &Dump::of(&Fleet::new(nodes)));
 
         let status = self.run(&file, &["status", "--all-namespaces"]);
         assert_eq!(status["items"], json!([]));
 
-        // The disks of that zone go with it, and nothing else is lost for good.
-        let loss = self.run(&file, &["plan", "--lose", ONE_ZONE]);
-        assert_eq!(loss["verdict"], "Fails");
-        for workload in items(&loss["impact"]).iter().filter(|workload| workload["fails"] == true) {
-            assert_eq!(workload["workloadRef"]["kind"], "StatefulSet", "{workload}");
-        }
+        self.lose_a_zone(&file);
 
         let upgrade = self.run(&file, &["plan", "--upgrade", "all"]);
         assert_eq!(upgrade["verdict"], "Clear", "{}", upgrade["summary"]);
 
         let audit = self.run(&file, &["audit", "--all-namespaces"]);
         assert_eq!(audit["items"], json!([]));
+    }
+
+    fn loss_in_namespaces(&self, nodes: usize, namespaces: usize) {
+        println!("{nodes} nodes, with their pods in {namespaces} namespaces");
+        let mut fleet = Fleet::new(nodes);
+        // The DaemonSets come last, in a namespace of their own. A dump of only one is not taken for a whole cluster.
+        fleet.workloads_per_namespace = (fleet.workloads() - 2).div_ceil(namespaces);
+        self.lose_a_zone(&self.save(&format!("namespaces-{namespaces}"), &Dump::of(&fleet)));
+    }
+
+    /// The disks of that zone go with it, and nothing else is lost for good.
+    fn lose_a_zone(&self, file: &Path) {
+        let loss = self.run(file, &["plan", "--lose", ONE_ZONE]);
+        assert_eq!(loss["verdict"], "Fails");
+        for workload in items(&loss["impact"]).iter().filter(|workload| workload["fails"] == true) {
+            assert_eq!(workload["workloadRef"]["kind"], "StatefulSet", "{workload}");
+        }
     }
 
     fn unlike_workloads(&self, nodes: usize, workloads: usize) {
@@ -70,7 +85,9 @@ impl Bench<'_> {
         let diagnoses = items(&explained["items"]);
         assert_eq!(diagnoses.len(), workloads);
         let verified = diagnoses.iter().filter(|diagnosis| diagnosis["status"]["remedies"][0]["verified"] == true);
-        println!("  {} have a verified remedy", verified.count());
+        let verified = verified.count();
+        println!("  the first remedy of {verified} is verified");
+        assert!(100 * verified >= 95 * workloads);
     }
 
     fn many_replicas(&self, nodes: usize) {
@@ -109,7 +126,7 @@ impl Bench<'_> {
 fn with_waiting(nodes: usize, workloads: usize, replicas: usize) -> Dump {
     let refusal =
         json!({"status": {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}});
-    let mut dump = Dump::of_fleet(nodes);
+    let mut dump = Dump::of(&Fleet::new(nodes));
     dump.store(objects::new_namespace(PENDING_NAMESPACE));
     for workload in 0..workloads {
         let app = format!("waiting-{workload}");

@@ -86,9 +86,10 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
         None => {
             check_namespace(&cluster, selection.namespace.as_ref())?;
             check_subject(&cluster)?;
-            let mut diagnoses = explainer.diagnose(&cluster, &selection);
+            let (mut diagnoses, left_out) = explainer.diagnose(&cluster, &selection);
             let not_created = Workloads::of(&cluster, now, options.settle).not_created(&selection, explainer.audience);
             let mut remarks = selection.remarks(&cluster, now, not_created);
+            remarks.extend(left_out);
             remarks.extend(explainer::adopt_stored(&mut diagnoses, &stored.of_pods, explainer.replicas_once));
             let is_blocked = diagnoses.iter().any(|diagnosis| explainer::fails_gate(&cluster, diagnosis));
             (diagnoses, remarks, is_blocked)

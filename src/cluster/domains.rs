@@ -5,7 +5,7 @@ use imbl::{HashMap, Vector};
 use super::NodeInfo;
 use crate::k8s::Str;
 
-/// The values of the key, numbered in the order of the first node that has each. A clone copies no text.
+/// The values of the key, numbered from 0. A clone copies no text.
 #[derive(Clone, Debug, Default)]
 pub struct Domains {
     pub key: Str,
@@ -39,6 +39,27 @@ impl Domains {
             self.of_node.push(number.map(|number| number as u32));
         }
         self
+    }
+
+    /// Takes out the node at this position, and gives that to the last node.
+    pub(super) fn swap_remove(&mut self, position: usize) {
+        let Some(number) = self.of_node.swap_remove(position) else {
+            self.has_unlabelled_nodes = self.of_node.contains(&None);
+            return;
+        };
+        let domain = number as usize;
+        self.sizes[domain] -= 1;
+        if self.sizes[domain] > 0 {
+            return;
+        }
+        // The last domain takes the number of the one that is gone.
+        let last = self.sizes.len() - 1;
+        self.numbers.insert(self.values[last].clone(), domain);
+        self.numbers.remove(&self.values[domain]);
+        self.sizes.swap_remove(domain);
+        self.values.swap(domain, last);
+        self.values.pop_back();
+        self.of_node.iter_mut().filter(|of| **of == Some(last as u32)).for_each(|of| *of = Some(number));
     }
 
     /// The node's domain. A template node's own value, such as its host name, gets the number `values.len()`.

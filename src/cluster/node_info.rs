@@ -222,9 +222,18 @@ impl NodeInfo {
     }
 
     pub(super) fn remove(&mut self, pod: &Arc<PodInfo>) {
-        Arc::make_mut(&mut self.pods).retain(|other| !Arc::ptr_eq(other, pod));
-        // Totals saturate, so subtracting could drift from a fresh sum.
-        self.recount();
+        let Some(position) = self.pods.iter().position(|other| Arc::ptr_eq(other, pod)) else { return };
+        Arc::make_mut(&mut self.pods).remove(position);
+        let shared = &pod.shared;
+        // Counting afresh reads every pod. Most that leave are plain enough to subtract.
+        let is_plain = !shared.is_daemon && Resource::CPU_AND_MEMORY.iter().all(|each| shared.requests.get(each) > 0);
+        let keeps_lowest = self.pods.iter().any(|other| other.shared.spec.priority() == self.lowest_priority);
+        if !(is_plain && keeps_lowest && self.used.try_subtract(&shared.requests)) {
+            return self.recount();
+        }
+        self.host_ports -= shared.host_ports.len();
+        self.volumes -= shared.spec.volumes.len();
+        self.terminating -= usize::from(pod.deletion_timestamp.is_some());
     }
 
     fn recount(&mut self) {
@@ -243,8 +252,8 @@ impl NodeInfo {
         self.host_ports += shared.host_ports.len();
         self.volumes += shared.spec.volumes.len();
         self.terminating += usize::from(pod.deletion_timestamp.is_some());
-        for (count, name) in self.without_request.iter_mut().zip([CPU, MEMORY]) {
-            *count = count.saturating_add((shared.requests.get(&Resource::named(name)) == 0).into());
+        for (count, resource) in self.without_request.iter_mut().zip(&Resource::CPU_AND_MEMORY) {
+            *count = count.saturating_add((shared.requests.get(resource) == 0).into());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! All nodes, in name order, with an index of their labels.
+//! All nodes, with an index of their labels. They are in name order, until a simulation removes one.
 
 mod kinds;
 
@@ -88,12 +88,36 @@ impl Nodes {
         (self.indexed_with_appended, self.summary) = Default::default();
     }
 
+    /// For a simulation, which removes empty nodes again and again: the last node takes the position, which is returned,
+    /// and the indexes are kept.
+    pub fn swap_remove(&mut self, name: &str) -> Option<usize> {
+        let position = self.position_of(name)?;
+        let mut indexed = HashMap::default();
+        for key in self.indexed.keys() {
+            let mut domains = Domains::clone(&self.domains(&key));
+            domains.swap_remove(position);
+            indexed.insert(key, Arc::new(domains));
+        }
+        self.indexed = DomainsByKey(Arc::new(Mutex::new(indexed)));
+        (self.indexed_with_appended, self.summary) = Default::default();
+
+        let positions = Arc::make_mut(&mut self.positions);
+        positions.extend(std::mem::take(&mut self.appended));
+        positions.remove(name);
+        let last = self.sorted.split_off(self.sorted.len() - 1).pop()?;
+        if let Some(freed) = self.sorted.get_mut(position) {
+            positions.insert(last.name.clone(), position);
+            *freed = NodeInfo { origin: Origin::Stored(position), ..last };
+        }
+        Some(position)
+    }
+
     /// Returns whether anything changed.
     pub(super) fn put(&mut self, node: Node) -> bool {
         if self.named(&node.metadata.name).is_some_and(|known| *known.object == node) {
             return false;
         }
-        let position = self.first_from(&node.metadata.name);
+        let position = self.position_of(&node.metadata.name).unwrap_or_else(|| self.first_from(&node.metadata.name));
         match self.sorted.get_mut(position).filter(|known| known.name == node.metadata.name) {
             Some(known) => {
                 if *known.labels() != node.metadata.labels {
@@ -165,6 +189,10 @@ impl Nodes {
 }
 
 impl DomainsByKey {
+    fn keys(&self) -> Vec<Str> {
+        self.0.lock().keys().cloned().collect()
+    }
+
     fn get(&self, key: &Str, build: impl FnOnce() -> Domains) -> Arc<Domains> {
         let mut known = self.0.lock();
         if known.len() >= MAX_INDEXED_KEYS && !known.contains_key(key) {

@@ -86,7 +86,7 @@ impl Outages {
         self.outages.push(Outage {
             kind,
             name: name.clone(),
-            nodes: nodes.iter().map(|node| node.name.clone()).collect(),
+            nodes: nodes.iter().map(|node| node.name.clone()).sorted().collect(),
             total,
             is_silent: nodes.iter().all(|node| node.is_silent()),
             since: nodes.iter().filter_map(|node| node.unreadiness()?.last_transition_time).min(),

@@ -1,15 +1,12 @@
 //! Placed pods by namespace, with replicas grouped so that a selector is tried once per workload and not once per pod.
 
-use std::{
-    hash::{Hash, Hasher},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use imbl::{OrdMap, OrdSet};
 
 use super::pod_info::{ByName, PodInfo, SharedPodInfo};
-use crate::k8s::{Key, Str};
+use crate::k8s::{Key, PodAffinityTerm, Str};
 
 /// Pods that are alike but for their names and nodes.
 pub type Replicas<'a> = (&'a SharedPodInfo, &'a [Arc<PodInfo>]);
@@ -17,8 +14,8 @@ pub type Replicas<'a> = (&'a SharedPodInfo, &'a [Arc<PodInfo>]);
 #[derive(Clone, Debug, Default)]
 pub struct PodIndex {
     namespaces: OrdMap<Str, NamespacePods>,
-    /// The pods with required anti-affinity, which every incoming pod must be tried against.
-    repelling: Groups,
+    /// The pods whose required anti-affinity reaches beyond their namespace.
+    repelling_widely: Groups,
     /// The pods that run an autoscaler.
     autoscalers: Groups,
     unreadable: Groups,
@@ -30,15 +27,18 @@ pub struct PodIndex {
 struct NamespacePods {
     by_name: OrdSet<ByName>,
     groups: Groups,
+    /// The pods whose affinity or preferences count in the scores of other pods.
+    preferring: Groups,
+    /// Those whose required anti-affinity is about this namespace alone.
+    repelling: Groups,
     interned: Arc<HashSet<Arc<SharedPodInfo>>>,
 }
 
-/// Copied when a fork first changes it, and each list of members likewise.
-type Groups = Arc<HashMap<ByAddress, Arc<Vec<Arc<PodInfo>>>>>;
+/// Each list has at least one pod, and is copied when a fork first changes it.
+type Groups = OrdMap<GroupKey, Arc<Vec<Arc<PodInfo>>>>;
 
-/// Equal parts are interned, so their address tells them apart without reading them.
-#[derive(Clone, Debug)]
-struct ByAddress(Arc<SharedPodInfo>);
+/// The name of the pods' controller, and the address of what they share. That is interned, so its address tells it apart.
+type GroupKey = (Str, usize);
 
 impl PodIndex {
     pub fn get(&self, key: &Key) -> Option<&Arc<PodInfo>> {
@@ -59,8 +59,31 @@ impl PodIndex {
         self.namespaces.get(namespace).into_iter().flat_map(|pods| each(&pods.groups))
     }
 
-    pub fn repelling(&self) -> impl Iterator<Item = Replicas<'_>> {
-        each(&self.repelling)
+    /// How many groups of replicas there are in all namespaces.
+    pub fn groups(&self) -> usize {
+        self.namespaces.values().map(|pods| pods.groups.len()).sum()
+    }
+
+    /// The pods whose controller has this name, whatever its kind.
+    pub fn controlled_by(&self, namespace: &str, name: &Str) -> impl Iterator<Item = Replicas<'_>> + use<'_> {
+        let (groups, name) = (self.starting_at(namespace, name), name.clone());
+        groups.take_while(move |(shared, _)| controller_name(shared) == name)
+    }
+
+    /// Also those of the controllers that are named after it, as a Deployment's ReplicaSets and a CronJob's Jobs are.
+    pub fn named_after(&self, namespace: &str, name: &Str) -> impl Iterator<Item = Replicas<'_>> + use<'_> {
+        let (groups, name) = (self.starting_at(namespace, name), name.clone());
+        groups.take_while(move |(shared, _)| controller_name(shared).starts_with(name.as_str()))
+    }
+
+    pub fn preferring_in(&self, namespace: &str) -> impl Iterator<Item = Replicas<'_>> + use<'_> {
+        self.namespaces.get(namespace).into_iter().flat_map(|pods| each(&pods.preferring))
+    }
+
+    /// The pods whose required anti-affinity may select a pod of this namespace.
+    pub fn repelling(&self, namespace: &str) -> impl Iterator<Item = Replicas<'_>> + use<'_> {
+        let at_home = self.namespaces.get(namespace).into_iter().flat_map(|pods| each(&pods.repelling));
+        at_home.chain(each(&self.repelling_widely))
     }
 
     pub fn autoscalers(&self) -> impl Iterator<Item = Replicas<'_>> {
@@ -69,7 +92,9 @@ impl PodIndex {
 
     /// A pod on this node that could not be decoded, so that the node's free room is unknown.
     pub fn unreadable_on(&self, node: &str) -> Option<&Arc<PodInfo>> {
-        each(&self.unreadable).flat_map(|(_, pods)| pods).filter(|pod| pod.node == node).min_by_key(|pod| pod.key())
+        // This is asked of every node, and there is hardly ever one.
+        let unreadable = Some(&self.unreadable).filter(|groups| !groups.is_empty())?;
+        each(unreadable).flat_map(|(_, pods)| pods).filter(|pod| pod.node == node).min_by_key(|pod| pod.key())
     }
 
     /// The pods that do not run, or are terminating, by namespace and name.
@@ -92,23 +117,23 @@ impl PodIndex {
         if is_unsettled(pod) {
             self.unsettled.insert(pod.key());
         }
-        let (pods, key) = (self.namespaces.entry(pod.shared.namespace.clone()).or_default(), ByAddress::of(pod));
+        let (pods, key) = (self.namespaces.entry(pod.shared.namespace.clone()).or_default(), key_of(pod));
         pods.by_name.insert(ByName(Arc::clone(pod)));
         if !pods.groups.contains_key(&key) {
             Arc::make_mut(&mut pods.interned).insert(Arc::clone(&pod.shared));
         }
         for groups in self.groups_of(&pod.shared) {
-            Arc::make_mut(Arc::make_mut(groups).entry(key.clone()).or_default()).push(Arc::clone(pod));
+            Arc::make_mut(groups.entry(key.clone()).or_default()).push(Arc::clone(pod));
         }
     }
 
     pub(super) fn remove(&mut self, key: &Key) -> Option<Arc<PodInfo>> {
         let pod = Arc::clone(self.get(key)?);
-        let group = ByAddress::of(&pod);
+        let group = key_of(&pod);
         if is_unsettled(&pod) {
             self.unsettled.remove(key);
         }
-        for groups in self.groups_of(&pod.shared).map(Arc::make_mut) {
+        for groups in self.groups_of(&pod.shared) {
             let Some(members) = groups.get_mut(&group).map(Arc::make_mut) else { continue };
             members.retain(|member| !Arc::ptr_eq(member, &pod));
             if members.is_empty() {
@@ -126,23 +151,35 @@ impl PodIndex {
         Some(pod)
     }
 
+    fn starting_at<'a>(&'a self, namespace: &str, controller: &Str) -> impl Iterator<Item = Replicas<'a>> + use<'a> {
+        let groups = self.namespaces.get(namespace).map(|pods| pods.groups.range((controller.clone(), 0)..));
+        groups.into_iter().flatten().filter_map(|(_, members)| replicas(members))
+    }
+
     fn groups_of(&mut self, shared: &SharedPodInfo) -> impl Iterator<Item = &mut Groups> {
-        let repels = !shared.spec.affinity.pod_anti_affinity.required.is_empty();
+        let (attraction, aversion) = (&shared.spec.affinity.pod_affinity, &shared.spec.affinity.pod_anti_affinity);
+        let is_wide = |term: &PodAffinityTerm| term.namespace_selector.is_some() || !term.namespaces.is_empty();
+        let repels_widely = aversion.required.iter().any(is_wide);
+        let repels_at_home = !aversion.required.is_empty() && !repels_widely;
+        let prefers = *attraction != Default::default() || !aversion.preferred.is_empty();
         let scales = shared.spec.autoscaler_flags().is_some() || shared.spec.runs_karpenter();
-        let own = self.namespaces.get_mut(&shared.namespace).map(|pods| &mut pods.groups);
-        let unreadable = shared.is_unreadable.then_some(&mut self.unreadable);
-        [own, unreadable, repels.then_some(&mut self.repelling), scales.then_some(&mut self.autoscalers)]
-            .into_iter()
-            .flatten()
+        let home = self.namespaces.get_mut(&shared.namespace).into_iter().flat_map(move |pods| {
+            [(true, &mut pods.groups), (prefers, &mut pods.preferring), (repels_at_home, &mut pods.repelling)]
+        });
+        let everywhere = [
+            (shared.is_unreadable, &mut self.unreadable),
+            (repels_widely, &mut self.repelling_widely),
+            (scales, &mut self.autoscalers),
+        ];
+        home.chain(everywhere).filter_map(|(belongs, groups)| belongs.then_some(groups))
     }
 }
 
 impl NamespacePods {
-    /// A burst of pods leaves large tables behind.
+    /// A burst of pods leaves a large table behind.
     fn give_back_room(&mut self) {
-        let size = self.groups.len();
-        if self.groups.capacity() > 8 * size {
-            Arc::make_mut(&mut self.groups).shrink_to(2 * size);
+        let size = self.interned.len();
+        if self.interned.capacity() > 8 * size {
             Arc::make_mut(&mut self.interned).shrink_to(2 * size);
         }
     }
@@ -153,25 +190,18 @@ fn is_unsettled(pod: &PodInfo) -> bool {
 }
 
 fn each(groups: &Groups) -> impl Iterator<Item = Replicas<'_>> {
-    groups.iter().map(|(shared, members)| (&*shared.0, members.as_slice()))
+    groups.values().filter_map(|members| replicas(members))
 }
 
-impl ByAddress {
-    fn of(pod: &PodInfo) -> Self {
-        Self(Arc::clone(&pod.shared))
-    }
+fn replicas(members: &[Arc<PodInfo>]) -> Option<Replicas<'_>> {
+    Some((&members.first()?.shared, members))
 }
 
-impl Hash for ByAddress {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        Arc::as_ptr(&self.0).hash(state);
-    }
+fn controller_name(shared: &SharedPodInfo) -> &str {
+    shared.owner.as_ref().map_or("", |owner| &owner.name)
 }
 
-impl PartialEq for ByAddress {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
+fn key_of(pod: &PodInfo) -> GroupKey {
+    let controller = pod.shared.owner.as_ref().map(|owner| owner.name.clone());
+    (controller.unwrap_or_default(), Arc::as_ptr(&pod.shared).addr())
 }
-
-impl Eq for ByAddress {}

@@ -20,6 +20,8 @@ pub enum Resource {
 }
 
 impl Resource {
+    pub const CPU_AND_MEMORY: [Self; 2] = [Self::Common(0), Self::Common(1)];
+
     pub fn named(name: &str) -> Self {
         COMMON.iter().position(|common| *common == name).map_or_else(|| Self::Other(name.into()), Self::Common)
     }
@@ -118,6 +120,16 @@ impl Resources {
             let total = self.other.entry(name.clone()).or_default();
             *total = total.saturating_add(*amount);
         }
+    }
+
+    /// Undoes [`Self::add`] for a part of common resources alone. It does nothing, and says so, for any other part or if
+    /// a total has saturated.
+    pub fn try_subtract(&mut self, part: &Self) -> bool {
+        let is_exact = part.other.is_empty() && !self.common.contains(&i64::MAX);
+        for (total, amount) in self.common.iter_mut().zip(part.common).filter(|_| is_exact) {
+            *total -= amount.max(0);
+        }
+        is_exact
     }
 
     /// The amounts above zero.

@@ -28,12 +28,18 @@ fn object() -> impl Strategy<Value = (Kind, Value)> {
         let metadata = json!({"name": format!("s{name}"), "namespace": "ns0"});
         (Kind::ReplicaSet, json!({"metadata": metadata, "spec": {"replicas": wanted}, "status": {"replicas": present}}))
     });
-    prop_oneof![3 => node, 8 => pod().prop_map(|pod| (Kind::Pod, pod)), 1 => event, 1 => claim, 1 => set]
+    let attachment = (0..2, 0..2).prop_map(|(name, node)| {
+        let spec = json!({"nodeName": format!("n{node}")});
+        (Kind::VolumeAttachment, json!({"metadata": {"name": format!("a{name}")}, "spec": spec}))
+    });
+    let pod = pod().prop_map(|pod| (Kind::Pod, pod));
+    prop_oneof![3 => node, 8 => pod, 1 => event, 1 => claim, 1 => set, 1 => attachment]
 }
 
 fn pod() -> impl Strategy<Value = Value> {
-    (0..2, 0..5, prop::option::weighted(0.7, 0..5_u8), 0..3_u8, 0..11).prop_map(|(namespace, name, node, size, oddity)| {
-        let container = json!({"name": "app", "resources": {"requests": {"cpu": size, "a.io/gpu": size / 2}}});
+    (0..2, 0..5, prop::option::weighted(0.7, 0..5_u8), 0..3_u8, 0..13).prop_map(|(namespace, name, node, size, oddity)| {
+        let extra = if size == 2 { "a.io/gpu" } else { "ephemeral-storage" };
+        let container = json!({"name": "app", "resources": {"requests": {"cpu": size, "memory": size, extra: size}}});
         let mut pod = json!({
             "metadata": {"name": format!("p{name}"), "namespace": format!("ns{namespace}"), "labels": {"size": size.to_string()}},
             "spec": {"nodeName": node.map_or(String::new(), |node| format!("n{node}")), "priority": size, "containers": [container]},
@@ -48,6 +54,8 @@ fn pod() -> impl Strategy<Value = Value> {
             5 => pod["status"] = json!({"nominatedNodeName": "n0"}),
             6 => pod["status"] = json!({"phase": "Failed", "reason": "OutOfcpu"}),
             7 => pod["status"] = json!({"phase": "Pending"}),
+            8 => pod["metadata"]["ownerReferences"] = json!([{"kind": "Job", "name": "agent-1", "controller": true}]),
+            9 => pod["spec"]["affinity"] = json!({"podAffinity": apart}),
             _ => {}
         }
         pod
@@ -62,7 +70,10 @@ fn contents(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug {
         cluster.nodes.iter().map(|node| (cluster.nodes.named(&node.name), zones.of(node))).collect_vec(),
         placed.iter().sorted_by_key(|pod| pod.key()).collect_vec(),
         placed.namespaces().map(|each| placed.replicas_in(each).map(names).sorted().collect_vec()).collect_vec(),
-        placed.repelling().map(names).sorted().collect_vec(),
+        placed.repelling("ns0").map(names).sorted().collect_vec(),
+        placed.preferring_in("ns0").map(names).sorted().collect_vec(),
+        placed.named_after("ns0", &"agent".into()).map(names).sorted().collect_vec(),
+        ["n0", "n1"].map(|node| cluster.attachments.on(node).iter().sorted().collect_vec()),
         placed.unsettled().collect_vec(),
         (zones.sizes.clone(), cluster.workloads.values().flat_map(|store| store.unsettled()).collect_vec()),
         (&cluster.waiting, &cluster.failed, &cluster.events, &cluster.volume_claims),
@@ -97,6 +108,35 @@ proptest! {
         stored.into_values().rev().for_each(|object| drop(fresh.apply(object)));
         let [watched, fresh] = [&watched, &fresh].map(contents);
         prop_assert_eq!(watched, fresh);
+    }
+
+    #[test]
+    fn nodes_that_a_simulation_replaces_keep_the_indexes_true(
+        moves in prop::collection::vec((prop::option::of(0..3_u8), prop::option::of(any::<prop::sample::Index>())), 0..80),
+    ) {
+        let (mut nodes, keys) = (Nodes::default(), [ZONE_LABEL, HOSTNAME_LABEL].map(Str::from));
+        for (number, (zone, removed)) in moves.into_iter().enumerate() {
+            let mut node = Node::default();
+            node.metadata.name = format!("n{number:02}").into();
+            node.metadata.labels.insert(HOSTNAME_LABEL.into(), node.metadata.name.clone());
+            node.metadata.labels.extend(zone.map(|zone| (ZONE_LABEL.into(), zone.to_string().into())));
+            nodes.append(node);
+            if let Some(removed) = removed {
+                let name = nodes[removed.index(nodes.len())].name.clone();
+                prop_assert_eq!(nodes.swap_remove(&name), Some(removed.index(nodes.len() + 1)));
+                prop_assert!(nodes.named(&name).is_none());
+            }
+            for key in &keys {
+                let (domains, values) = (nodes.domains(key), nodes.iter().map(|node| node.labels().get(key)).collect_vec());
+                let sizes = domains.values.iter().zip(&domains.sizes).map(|(value, size)| (value, *size as usize));
+                prop_assert_eq!(sizes.collect::<std::collections::HashMap<_, _>>(), values.iter().copied().flatten().counts());
+                prop_assert_eq!(domains.has_unlabelled_nodes, values.contains(&None));
+                prop_assert_eq!(nodes.iter().map(|node| domains.value_on(node)).collect_vec(), values);
+            }
+            for (position, node) in nodes.iter().enumerate() {
+                prop_assert_eq!(nodes.named(&node.name).map(NodeInfo::position), Some(position));
+            }
+        }
     }
 }
 

@@ -8,13 +8,16 @@ use std::{
 
 use fnv::FnvHasher;
 use imbl::{OrdMap, OrdSet};
+use itertools::Itertools;
 
-use crate::k8s::{Key, Pod};
+use crate::k8s::{Key, Pod, Str};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WaitingPods {
     pods: OrdMap<Key, Arc<Pod>>,
     alike: OrdMap<EquivalenceClass, OrdSet<Key>>,
+    /// The key of each pod's controller, with the pod's name.
+    controlled: OrdSet<(Key, Str)>,
     nominated: OrdSet<Key>,
 }
 
@@ -56,6 +59,20 @@ impl WaitingPods {
         from_first.take_while(move |(key, _)| key.namespace == namespace).map(|(_, pod)| pod)
     }
 
+    /// The pods whose controller has this name, or is named after it. Those of the first sort come first.
+    pub fn named_after<'a>(&'a self, controller: &'a Key) -> impl Iterator<Item = &'a Arc<Pod>> {
+        let is_named_after =
+            |other: &Key| other.namespace == controller.namespace && other.name.starts_with(controller.name.as_str());
+        let from_first = self.controlled.range((controller.clone(), Str::default())..);
+        let entries = from_first.take_while(move |(other, _)| is_named_after(other));
+        entries.filter_map(|(_, name)| self.pods.get(&Key::new(&controller.namespace, name)))
+    }
+
+    /// The keys of the pods' controllers, each once.
+    pub fn controllers(&self) -> impl Iterator<Item = &Key> {
+        self.controlled.iter().map(|(controller, _)| controller).dedup()
+    }
+
     /// The pods that a preemption has promised a node.
     pub fn nominated(&self) -> impl Iterator<Item = &Key> {
         self.nominated.iter()
@@ -91,6 +108,7 @@ impl WaitingPods {
             self.nominated.insert(key.clone());
         }
         self.alike.entry(EquivalenceClass::of(&pod)).or_default().insert(key.clone());
+        self.controlled.extend(with_controller(&pod));
         self.pods.insert(key, pod);
         is_nominated
     }
@@ -98,8 +116,12 @@ impl WaitingPods {
     /// Returns whether it had been promised a node, or `None` if it was not waiting.
     pub(super) fn remove(&mut self, key: &Key) -> Option<bool> {
         // Removing a key that is absent would still copy its branch of a shared tree.
-        let class = EquivalenceClass::of(self.pods.get(key)?);
+        let pod = Arc::clone(self.pods.get(key)?);
+        let class = EquivalenceClass::of(&pod);
         self.pods.remove(key);
+        if let Some(entry) = with_controller(&pod) {
+            self.controlled.remove(&entry);
+        }
         let alike = self.alike.get_mut(&class)?;
         alike.remove(key);
         if alike.is_empty() {
@@ -107,4 +129,9 @@ impl WaitingPods {
         }
         Some(self.nominated.remove(key).is_some())
     }
+}
+
+fn with_controller(pod: &Pod) -> Option<(Key, Str)> {
+    let meta = &pod.metadata;
+    Some((Key::new(&meta.namespace, &meta.controller()?.name), meta.name.clone()))
 }

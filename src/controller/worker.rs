@@ -14,6 +14,7 @@ use std::{collections::BTreeMap, time::Duration};
 use tokio::time::Instant;
 
 use self::{
+    cache::LikeJobs,
     caps::Caps,
     survey::{Step, Survey},
     workload_pods::WorkloadPods,
@@ -26,6 +27,7 @@ pub struct Worker {
     term: u64,
     /// A tree, unlike a hash table, gives its memory back as a backlog clears.
     workloads: BTreeMap<WorkloadId, Box<WorkloadPods>>,
+    like_jobs: LikeJobs,
     caps: Caps,
     survey: Survey,
 }
@@ -42,7 +44,7 @@ impl Worker {
     /// Says what the diagnoses and events of a workload's unscheduled pods should be. Returns when to ask again.
     pub fn reconcile(&mut self, view: &View, id: &WorkloadId) -> Option<Instant> {
         let workload = self.workloads.entry(id.clone()).or_default();
-        let pass = workload.reconcile(view, id, &mut self.caps);
+        let pass = workload.reconcile(view, id, &mut self.caps, &mut self.like_jobs);
         self.survey.follow(id, pass.has_news);
         view.with_state(|state| {
             state.news_for_workloads.notify_one();
@@ -66,6 +68,7 @@ impl Worker {
     /// Forgets the workloads that are gone, and moves the pods whose top owner has changed, as when a Job was read
     /// after its pod. Returns the workloads that remain.
     pub fn regroup(&mut self, view: &View) -> Vec<WorkloadId> {
+        self.like_jobs = LikeJobs::default();
         self.workloads.retain(|id, _| view.unscheduled.contains_key(id));
         self.caps.unmet = self.workloads.values().map(|workload| workload.unmet).sum();
         for (id, keys) in &view.unscheduled {
@@ -85,7 +88,10 @@ impl Worker {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use futures::channel::mpsc::unbounded;
+    use itertools::Itertools;
     use parking_lot::Mutex;
     use serde_json::json;
 
@@ -129,5 +135,28 @@ mod tests {
         let written: Vec<_> = writes.map(|write| (write.target.output, write.target.key.name)).collect();
         assert_eq!(written, [(Output::SchedulingDiagnosis, "sound".into()), (Output::Event, "sound".into())]);
         assert_eq!(metrics.panics().get(), 1);
+    }
+
+    #[test]
+    fn like_jobs_share_an_analysis_that_has_counted_them() {
+        let (options, metrics) = (Options::with(&[]), Metrics::new());
+        let mut state = State::new(&options, Outbox::new(&options, unbounded().0), Unscheduled::new().0);
+        Source::all().for_each(|source| state.conclude_list(source, Access::Whole));
+        let (state, mut worker) = (Mutex::new(state), Worker::default());
+        let mut analyses_after = |jobs: &[&str]| {
+            for name in jobs {
+                let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "controller": true});
+                let metadata = json!({
+                    "namespace": "ci", "name": name, "creationTimestamp": "2026-03-09T08:00:00Z", "ownerReferences": [owner],
+                });
+                state.lock().apply(Object::decode(Kind::Pod, json!({"metadata": metadata})).unwrap());
+            }
+            let view = View::of(&state, &options, &metrics).unwrap();
+            view.unscheduled.keys().for_each(|id| _ = worker.reconcile(&view, id));
+            let pods = worker.workloads.values().flat_map(|workload| workload.pods.values());
+            pods.map(|pending| Arc::as_ptr(pending.analysis.as_ref().unwrap())).unique().count()
+        };
+        assert_eq!(analyses_after(&["a", "b", "c"]), 1);
+        assert_eq!(analyses_after(&["d", "e"]), 2);
     }
 }

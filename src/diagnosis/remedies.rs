@@ -34,10 +34,10 @@ use super::{
 };
 use crate::{
     api::{Action, Cause},
-    cluster::{EquivalenceClass, WorkloadId},
-    limits::LIKE_PODS_SEARCHED,
-    proof::Proof,
-    simulation::Operation,
+    cluster::{Cluster, EquivalenceClass, WorkloadId},
+    k8s::{Kind, Pod},
+    proof::{Doubt, Proof},
+    simulation::{Operation, template_owner},
 };
 
 /// More than this is a list to study, and nobody studies at night.
@@ -62,11 +62,7 @@ pub struct Found {
 /// Searches that the like pods of one workload share, though their claims or nodes differ. It holds for one state of
 /// the cluster.
 #[derive(Default)]
-pub struct Proofs {
-    searches: HashMap<(WorkloadId, EquivalenceClass, Cause), Searched>,
-    /// How many pods of each class those have simulated.
-    like_pods: HashMap<EquivalenceClass, usize>,
-}
+pub struct Proofs(HashMap<(WorkloadId, EquivalenceClass, Cause), Searched>);
 
 /// What a search was given, and what it found.
 type Searched = (Vec<Suggestion>, Arc<Found>);
@@ -78,19 +74,13 @@ pub enum Remedy<'a> {
 }
 
 pub(super) fn find(cx: &AnalysisContext<'_>, cause: Cause, findings: &Findings, proofs: &mut Proofs) -> Arc<Found> {
-    let class = EquivalenceClass::of(cx.pod);
-    let key = (cx.cluster.workload_id(cx.pod), class, cause);
+    let key = (cx.cluster.workload_id(cx.pod), EquivalenceClass::of(cx.pod), cause);
     let suggestions = findings.suggestions.clone();
-    if let Some((_, found)) = proofs.searches.get(&key).filter(|(known, _)| *known == suggestions) {
+    if let Some((_, found)) = proofs.0.get(&key).filter(|(known, _)| *known == suggestions) {
         return Arc::clone(found);
     }
-    let like_pods = proofs.like_pods.entry(class).or_default();
-    if *like_pods >= LIKE_PODS_SEARCHED {
-        return Arc::new(Found { remedies: Vec::new(), is_cut_short: true });
-    }
-    *like_pods += cx.cluster.waiting.alike(class).count();
     let found = Arc::new(Search::new(cx, cause, &suggestions).map(Search::run).unwrap_or_default());
-    proofs.searches.insert(key, (suggestions, Arc::clone(&found)));
+    proofs.0.insert(key, (suggestions, Arc::clone(&found)));
     found
 }
 
@@ -123,6 +113,21 @@ impl Remedy<'_> {
 }
 
 impl Simulated {
+    /// Like Jobs share a search, whose edits are then made to the pod's own Job.
+    pub fn for_pod(&self, cluster: &Cluster, pod: &Pod) -> Self {
+        let mut remedy = self.clone();
+        for operation in &mut remedy.operations {
+            if let Operation::EditTemplate { owner, example, .. } = operation
+                && owner.known_kind() == Some(Kind::Job)
+                && example.spec.node_name.is_empty()
+                && let Some(own) = template_owner(cluster, pod)
+            {
+                *owner = own;
+            }
+        }
+        remedy
+    }
+
     /// How many nodes it adds.
     pub fn new_nodes(&self) -> usize {
         self.operations
@@ -135,6 +140,8 @@ impl Simulated {
         let rank = if self.proof.does_harm() { self.rank.max(Rank::DisturbOthers) } else { self.rank };
         let left = (self.proof.waiting - self.proof.places.unwrap_or(0)) as i64;
         let burden = self.operations.iter().map(costs::burden).sum::<i64>();
-        (self.proof.is_partial(), rank, !self.proof.is_sound(), (left << 32).saturating_add(burden))
+        // The room that it frees would most likely go to one of the many other pods that wait.
+        let is_contested = self.proof.doubts.contains(&Doubt::OthersLeftOut) && self.new_nodes() == 0;
+        (self.proof.is_partial() || is_contested, rank, !self.proof.is_sound(), (left << 32).saturating_add(burden))
     }
 }

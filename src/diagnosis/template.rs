@@ -1,12 +1,24 @@
 //! The template that a pod was made from, to tell what admission did to it.
 
-use crate::{cluster::Owner, diagnosis::context::AnalysisContext, k8s::PodSpec};
+use crate::{
+    cluster::Owner,
+    diagnosis::context::AnalysisContext,
+    k8s::{Kind, PodSpec},
+    text::{Formatter, Text},
+};
 
 pub struct Origin<'a> {
-    pub owner: Owner,
+    owner: Owner,
     pub spec: &'a PodSpec,
     /// The template has changed since, so a difference need not be admission's doing.
     pub may_be_newer: bool,
+}
+
+impl Origin<'_> {
+    /// Like Jobs share an analysis, so it names none of them.
+    pub fn owner(&self, f: &Formatter<'_>) -> Text {
+        if self.owner.known_kind() == Some(Kind::Job) { "its Job".into() } else { f.owner(&self.owner) }
+    }
 }
 
 pub fn origin<'a>(cx: &AnalysisContext<'a>) -> Option<Origin<'a>> {

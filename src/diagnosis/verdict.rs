@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// What a reader is told about at once, and what an event announces.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct State {
     pub cause: Cause,
     pub outlook: Outlook,

@@ -36,6 +36,8 @@ pub enum Remark {
         workload: Owner,
         why: Idleness,
     },
+    /// The Jobs that got no diagnosis of their own, since it would repeat one that is shown.
+    LikeJobs(Vec<Key>),
     FromController,
     NoPodsInInput,
     NothingToPlace,

@@ -28,7 +28,7 @@ fn explained(cluster: &Cluster) -> String {
         all_nodes: false,
         replicas_once: false,
     };
-    serde_json::to_string(&explainer.diagnose(cluster, &Selection::default())).unwrap()
+    serde_json::to_string(&explainer.diagnose(cluster, &Selection::default()).0).unwrap()
 }
 
 fn meta(name: &str) -> Value {

@@ -18,7 +18,7 @@ use crate::{
     cluster::{Cluster, EquivalenceClass, HostPort, NodeInfo, Resource, Resources, requests_of},
     k8s::{HOSTNAME_LABEL, Key, Kind, OwnerReference, Pod, Str},
     scheduler::{Blocker, Filters, NodeLocal, Steps, TermScope},
-    simulation::{Departure, Fork, SIMULATED_NODE, claims_of, pinned_node},
+    simulation::{Bound, Departure, Fork, SIMULATED_NODE, claims_of, pinned_node},
 };
 
 pub struct Room<'a> {
@@ -65,21 +65,21 @@ type Domain = Vec<(Str, Option<Str>)>;
 impl<'a> Room<'a> {
     pub fn of(fork: &'a Fork, is_wanted: &dyn Fn(&Fork, &Pod) -> bool, steps: &'a Steps) -> Self {
         let cluster = &fork.cluster;
-        let is_still_there = |(pod, node): &&(Arc<Pod>, Str)| {
-            let placed = cluster.placed.get(&pod.metadata.key());
-            placed.is_some_and(|placed| placed.node == *node && placed.deletion_timestamp.is_none())
+        let is_still_there = |Bound { placed, .. }: &&Bound| {
+            let now = cluster.placed.get(&placed.key());
+            now.is_some_and(|now| now.node == placed.node && now.deletion_timestamp.is_none())
         };
-        let bound = fork.history.bound.iter().rev().filter(is_still_there).unique_by(|(pod, _)| pod.metadata.key());
-        let bound = bound.collect_vec();
+        let bound =
+            fork.history.bound.iter().rev().filter(is_still_there).unique_by(|it| it.placed.key()).collect_vec();
         let waiting = cluster.waiting.values().filter(|pod| !bound.is_empty() && fork.is_tried(pod)).collect_vec();
         let displaced: HashSet<_> = fork.history.displaced.iter().map(|gone| &gone.workload).collect();
 
         let repels = |pod: &Pod| !pod.spec.affinity.pod_anti_affinity.required.is_empty();
-        let has_repelling_pods = bound.iter().map(|(pod, _)| pod).chain(waiting.iter().copied()).any(|pod| repels(pod));
+        let has_repelling_pods = bound.iter().map(|it| &it.like).chain(waiting.iter().copied()).any(|pod| repels(pod));
 
         let mut shapes = BTreeMap::new();
         for (pod, node) in
-            bound.iter().map(|(pod, node)| (pod, Some(node))).chain(waiting.into_iter().map(|pod| (pod, None)))
+            bound.iter().map(|it| (&it.like, Some(&it.placed.node))).chain(waiting.into_iter().map(|pod| (pod, None)))
         {
             steps.spend(8);
             let own_node = pod.is_daemon().then_some(&pod.metadata.name);
@@ -106,9 +106,9 @@ impl<'a> Room<'a> {
             fork,
             resources: resources.collect::<BTreeSet<_>>().into_iter().collect(),
             shapes,
-            moved: bound.iter().map(|(pod, _)| pod.metadata.key()).collect(),
+            moved: bound.iter().map(|it| it.placed.key()).collect(),
             contested: Vec::new(),
-            contested_names: bound.iter().map(|(_, node)| node).collect(),
+            contested_names: bound.iter().map(|it| &it.placed.node).collect(),
             takers: RefCell::default(),
             steps,
         };

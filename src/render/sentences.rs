@@ -10,7 +10,7 @@ use crate::{
     explainer::{Idleness, NodeState, NotFound, Remark, Selection},
     k8s::{Key, Str},
     sources::{live::Failure, snapshot::Kinds},
-    text::shell::quoted_name,
+    text::{counted, listed, own, shell::quoted_name},
 };
 
 const OWNERS_OF_REPLICAS: [&str; 5] = ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "CronJob"];
@@ -152,6 +152,13 @@ pub fn remark(remark: &Remark) -> (String, String) {
             let detail = [idleness(*why).to_owned()].into_iter().chain(pointer).join(" ");
             (format!("{} {} has no pod.", workload.kind, workload.key), detail)
         }
+        Remark::LikeJobs(jobs) => (
+            format!("The same holds for {}.", counted(jobs.len(), "more Job")),
+            format!(
+                "Not shown: {}. Name one to see it, or use -o json for all.",
+                listed(jobs.iter().map(|job| own(&job.to_string())))
+            ),
+        ),
         Remark::FromController => plain(
             "This is the diagnosis of podfit's controller.",
             "You may not read all that the answer depends on, and the controller may.",

@@ -1,9 +1,11 @@
 //! Which pods can share an analysis.
 
+use std::sync::Arc;
+
 use super::plugins::dynamic_resources::left_over_claim;
 use crate::{
-    cluster::{Access, Cluster, GangRef, SharedPodInfo, WorkloadId},
-    k8s::{Kind, LabelSelector, Pod, PodAffinityTerm, Str},
+    cluster::{Access, Cluster, GangRef, Owner, SharedPodInfo, WorkloadId},
+    k8s::{JOB_LABELS, Key, Kind, LabelSelector, Pod, PodAffinityTerm, PodSpec, Str, Workload},
 };
 
 /// These tell apart the pods of a StatefulSet or an indexed Job, which may be thousands.
@@ -11,17 +13,28 @@ const REPLICA_LABELS: [&str; 3] =
     ["statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index"];
 
 /// All that an analysis reads of a pod. Pods of one shape get one answer.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PodSignature {
     shared: SharedPodInfo,
     is_hypothetical: bool,
     gang: Option<GangRef>,
     /// Stands for the owner, where like pods have one each.
-    workload: WorkloadId,
+    origin: Origin,
     /// Set where the pod has claims of its own or a promised node.
     name: Option<Str>,
     /// Set where the scheduler's message can stand in for objects that a file lacks.
     message: Option<Str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Origin {
+    Workload(WorkloadId),
+    /// A Job that has this pod alone. Thousands may wait that differ only in their names, so those are left out.
+    Job {
+        template: Option<Box<PodSpec>>,
+        wanted_pods: u32,
+        cron_job: Option<Owner>,
+    },
 }
 
 impl PodSignature {
@@ -32,9 +45,9 @@ impl PodSignature {
             || left_over_claim(cluster, pod).is_some();
         let lacks_kinds = Kind::ALL.iter().any(|kind| *cluster.coverage.of(*kind) == Access::NotInFile);
         let mut shared = SharedPodInfo::of(pod, cluster.version);
-        let workload = cluster.workload_id(pod);
-        shared.owner.take_if(|_| matches!(workload, WorkloadId::Alike { .. }));
-        for key in REPLICA_LABELS {
+        let origin = Origin::of(cluster, pod);
+        shared.owner.take_if(|_| !matches!(origin, Origin::Workload(WorkloadId::Owned(_))));
+        for key in REPLICA_LABELS.into_iter().chain(JOB_LABELS) {
             if shared.labels.contains_key(key) && !is_selected_on(cluster, pod, key) {
                 shared.labels.remove(key);
             }
@@ -43,11 +56,37 @@ impl PodSignature {
             shared,
             is_hypothetical: pod.is_hypothetical(),
             gang: GangRef::of(pod),
-            workload,
+            origin,
             name: is_individual.then(|| pod.metadata.name.clone()),
             message: pod.refusal().filter(|_| lacks_kinds).map(|refusal| refusal.message.clone()),
         }
     }
+
+    /// Whether the pods of other workloads may have it too.
+    pub fn is_of_like_jobs(&self) -> bool {
+        matches!(self.origin, Origin::Job { .. })
+    }
+}
+
+impl Origin {
+    fn of(cluster: &Cluster, pod: &Pod) -> Self {
+        let mut owners = cluster.owners_of(pod).into_iter();
+        let is_lone_job = |owner: &Owner| owner.known_kind() == Some(Kind::Job) && has_one_pod(cluster, &owner.key);
+        let Some(job) = owners.next().filter(is_lone_job) else { return Self::Workload(cluster.workload_id(pod)) };
+        let job = cluster.workload(&job);
+        Self::Job {
+            template: job.and_then(Workload::template).map(|template| Box::new(template.spec.clone())),
+            wanted_pods: job.map_or(1, Workload::wanted_pods),
+            cron_job: owners.last(),
+        }
+    }
+}
+
+/// Of a controller that has a waiting pod.
+fn has_one_pod(cluster: &Cluster, controller: &Key) -> bool {
+    let is_its = |pod: &Arc<Pod>| pod.metadata.controller().is_some_and(|own| own.name == controller.name);
+    !cluster.waiting.named_after(controller).nth(1).is_some_and(is_its)
+        && cluster.placed.controlled_by(&controller.namespace, &controller.name).next().is_none()
 }
 
 /// Whether any rule that is tried on the pod's labels looks at this one.
@@ -59,7 +98,7 @@ fn is_selected_on(cluster: &Cluster, pod: &Pod, key: &str) -> bool {
     let term_reads = |term: &PodAffinityTerm| {
         reads(&term.label_selector, &term.match_label_keys) || reads(&None, &term.mismatch_label_keys)
     };
-    let placed = cluster.placed.repelling().map(|(shared, _)| &shared.spec);
+    let placed = cluster.placed.repelling(&pod.metadata.namespace).map(|(shared, _)| &shared.spec);
     let nominated = cluster.waiting.nominated().filter_map(|key| Some(&cluster.waiting.get(key)?.spec));
     let repelling =
         placed.chain(nominated).chain([&pod.spec]).flat_map(|spec| &spec.affinity.pod_anti_affinity.required);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smol_str::format_smolstr;
 
-use super::Fork;
+use super::{Fork, history::Bound, new_pods::is_individual};
 use crate::{
     cluster::{Cluster, NodeInfo, PodInfo, SharedPodInfo, WorkloadId},
     k8s::*,
@@ -69,9 +69,18 @@ impl Fork {
         }
         // The room that a preemption made is the preemptor's alone.
         if waiting.status.nominated_node_name != pod.node {
-            self.history.bound.push_back((Arc::clone(waiting), pod.node.clone()));
+            let like = self.example_of(waiting, &pod.shared);
+            self.history.bound.push_back(Bound { placed: Arc::clone(&pod), like });
         }
         self.start(pod);
+    }
+
+    fn example_of(&mut self, pod: &Arc<Pod>, shared: &Arc<SharedPodInfo>) -> Arc<Pod> {
+        if is_individual(pod) || shared.owner.is_none() || !self.made.contains_key(&pod.metadata.key()) {
+            return Arc::clone(pod);
+        }
+        let first = || (Arc::clone(shared), Arc::clone(pod));
+        Arc::clone(&self.history.examples.entry(Arc::as_ptr(shared).addr()).or_insert_with(first).1)
     }
 }
 

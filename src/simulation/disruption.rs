@@ -11,6 +11,7 @@ use super::{
 use crate::{
     cluster::{Cluster, Owner, PodInfo, SharedPodInfo},
     k8s::{Key, Kind, OnDisruption, Pod, Quantity, Str, Workload},
+    limits::PODS_IN_A_WAVE,
 };
 
 /// A kubelet may take this long past a grace period to report that the pod has gone.
@@ -148,7 +149,9 @@ impl Fork {
 
     /// Returns whether any pod was created.
     pub(super) fn create_successors(&mut self) -> bool {
-        let mut has_created = false;
+        let next_wave = self.under_way.later.split_off(self.under_way.later.len().saturating_sub(PODS_IN_A_WAVE));
+        next_wave.iter().for_each(|pod| self.follow(&pod.to_pod()));
+        let mut has_created = !next_wave.is_empty();
         for (pod, refusal) in mem::take(&mut self.under_way.successors) {
             // A pod that was refused is tried in every round, or the last one might not know why it waits.
             if refusal.is_none() && self.course.delays() {
@@ -219,12 +222,14 @@ impl Fork {
         fails_after(job, *failures)
     }
 
-    fn order_successor(&mut self, pod: &PodInfo) {
+    fn order_successor(&mut self, pod: &Arc<PodInfo>) {
         let is_made_again = match job_of(&self.cluster, &pod.shared) {
             Some(job) => !fails_after(job, self.history.job_failures.get(&job.metadata.key()).copied().unwrap_or(0)),
             None => successor_of(&self.cluster, &pod.shared) != Successor::None,
         };
-        if is_made_again {
+        if is_made_again && self.under_way.successors.len() >= PODS_IN_A_WAVE {
+            self.under_way.later.push(Arc::clone(pod));
+        } else if is_made_again {
             self.follow(&pod.to_pod());
         }
     }

@@ -65,6 +65,8 @@ pub struct UnderWay {
     pub leaving: Vec<Arc<PodInfo>>,
     /// Pods that are due, each with admission's last refusal.
     pub successors: Vec<(Arc<Pod>, Option<Refusal>)>,
+    /// Pods that have gone, and whose successors come in a later wave.
+    pub later: Vec<Arc<PodInfo>>,
     /// Claims of a release that admission has refused so far.
     pub claims: Vec<PersistentVolumeClaim>,
     pub not_started: Vec<(Arc<PodInfo>, NotStarted)>,

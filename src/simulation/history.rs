@@ -7,7 +7,7 @@ use imbl::{OrdMap, OrdSet, Vector};
 
 use super::{NodeOffer, NotReplaced, Operator, owner_of};
 use crate::{
-    cluster::{Cluster, Owner, PodInfo, WorkloadId, platforms},
+    cluster::{Cluster, Owner, PodInfo, SharedPodInfo, WorkloadId, platforms},
     k8s::{DEFAULT_SCHEDULER, Key, Pod, Str},
 };
 
@@ -16,7 +16,7 @@ pub struct History {
     /// How many pods of each workload were placed.
     pub placed: OrdMap<WorkloadId, usize>,
     /// The pods that were free to choose a node, and the node, since a node was last closed and opened again.
-    pub bound: Vector<(Arc<Pod>, Str)>,
+    pub bound: Vector<Bound>,
     pub displaced: Vector<Displaced>,
     pub ready: OrdMap<Owner, ReadyPods>,
     /// Of the workloads that were rolled out or scaled.
@@ -38,10 +38,19 @@ pub struct History {
     pub has_earlier_bindings: bool,
     /// The pods that are placed, and not yet counted as ready.
     pub(super) starting: HashMap<Key, Owner>,
+    /// By the address of what replicas share: the first that was made here and placed.
+    pub(super) examples: OrdMap<usize, (Arc<SharedPodInfo>, Arc<Pod>)>,
     /// By Job, how many of its pods were stopped.
     pub(super) job_failures: OrdMap<Key, usize>,
     /// By workload, how many pods went that ran and were not ready.
     pub(super) unready_gone: OrdMap<Owner, usize>,
+}
+
+#[derive(Clone)]
+pub struct Bound {
+    pub placed: Arc<PodInfo>,
+    /// As it waited, or a replica that differs only in its name. Whole pods take too much memory to keep them all.
+    pub like: Arc<Pod>,
 }
 
 /// How a workload's number of ready pods has changed.
@@ -128,6 +137,7 @@ impl History {
     pub(super) fn close_bindings(&mut self) {
         self.has_earlier_bindings |= !self.bound.is_empty();
         self.bound.clear();
+        self.examples.clear();
     }
 
     pub(super) fn count_down(&mut self, owner: Owner, gone: &Displaced) {

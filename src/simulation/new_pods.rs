@@ -117,3 +117,11 @@ pub fn pinned_node(pod: &Pod) -> Option<&Str> {
     let term = pod.spec.affinity.node_affinity.required.as_ref()?.node_selector_terms.first()?;
     term.match_fields.first()?.values.first()
 }
+
+/// Its filters depend on its own claims, node or nomination.
+pub fn is_individual(pod: &Pod) -> bool {
+    pod.is_daemon()
+        || pod.spec.volumes.iter().any(|volume| volume.affects_scheduling())
+        || !pod.spec.resource_claims.is_empty()
+        || !pod.status.nominated_node_name.is_empty()
+}

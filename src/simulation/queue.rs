@@ -52,6 +52,12 @@ impl Queue {
         self.opened = (0..cluster.nodes.len()).collect();
     }
 
+    /// The last node has taken this position. A class that no node may take need look at that one only.
+    pub fn note_moved_node(&mut self, position: usize) {
+        self.candidates.retain(|_, known| known.nodes.is_empty());
+        self.opened.push(position);
+    }
+
     pub fn note_new_pod(&mut self, pod: &Pod) {
         let class = EquivalenceClass::of(pod);
         if self.unseen.insert(class).is_none() {
@@ -131,13 +137,15 @@ impl Candidates {
 
     fn take_in(&mut self, cluster: &Cluster, opened: &[usize], steps: &Steps) {
         let news = opened.get(std::mem::replace(&mut self.seen, opened.len())..).unwrap_or_default();
-        steps.spend(1 + news.len());
+        steps.spend(1);
         // With all of the nodes yet to be checked, none can be news.
         if news.is_empty() || self.nodes.len() == cluster.nodes.len() {
             return;
         }
+        steps.spend(news.len());
         let (next, mut all) = (self.nodes.front().copied(), Vec::from(std::mem::take(&mut self.nodes)));
-        let open = news.iter().filter(|position| self.local.may_fit(&cluster.nodes[**position]));
+        let is_open = |position: usize| position < cluster.nodes.len() && self.local.may_fit(&cluster.nodes[position]);
+        let open = news.iter().filter(|position| is_open(**position));
         all.extend(open.map(|position| *position as u32));
         all.sort();
         all.dedup();

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{
     Course, Departure, Fork,
     binding::Binding,
-    new_pods::revision_serial,
+    new_pods::{is_individual, revision_serial},
     queue::{Candidates, ENOUGH_NODES},
     scores::Scores,
 };
@@ -135,14 +135,6 @@ fn replica_key(class: EquivalenceClass, pod: &Pod) -> (EquivalenceClass, Option<
 /// Kept filters must hear of every placement in the queue, which pays only for a fair share of it.
 fn is_worth_keeping(replicas: usize, queue: usize) -> bool {
     queue <= (replicas - 1) * PLACEMENTS_TO_PREPARE
-}
-
-/// Its filters depend on its own claims, node or nomination.
-fn is_individual(pod: &Pod) -> bool {
-    pod.is_daemon()
-        || pod.spec.volumes.iter().any(|volume| volume.affects_scheduling())
-        || !pod.spec.resource_claims.is_empty()
-        || !pod.status.nominated_node_name.is_empty()
 }
 
 /// Of two pods with one class and owner.

@@ -1,19 +1,17 @@
-//! The scheduler's scores and their default weights. The default spread goes by a pod's labels, and not by its Services.
+//! The scheduler's scores and their default weights. The default spread goes by a pod's controller, and not by its Services.
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Deserialize;
 
 use super::Course;
 use crate::{
-    cluster::{
-        CPU, Cluster, Domains, Field, MEMORY, NodeInfo, PodInfo, Resource, Resources, ScoringStrategy, SharedPodInfo,
-    },
+    cluster::{Cluster, Domains, Field, NodeInfo, PodInfo, Resource, Resources, ScoringStrategy, SharedPodInfo},
     k8s::{
-        DEFAULT_SCHEDULER, HOSTNAME_LABEL, LabelSelector, NodeSelector, NodeSelectorTerm, Pod, PodAffinityTerm, Str,
-        ZONE_LABEL,
+        DEFAULT_SCHEDULER, HOSTNAME_LABEL, LabelSelector, NodeSelector, NodeSelectorTerm, OwnerReference, Pod,
+        PodAffinityTerm, Str, ZONE_LABEL,
     },
     scheduler::TermScope,
 };
@@ -28,12 +26,12 @@ const MAX_PREFERENCES: usize = 8;
 /// Scores this close may differ only by how a release of Kubernetes rounds them, or by a pod that is about to go.
 const TIE: f64 = 2.0;
 /// What NodeResourcesFit counts for a pod that requests no CPU, or no memory.
-const DEFAULT_REQUESTS: [(&str, f64); 2] = [(CPU, 100.0), (MEMORY, 200.0 * MEBIBYTE)];
+const DEFAULT_REQUESTS: [f64; 2] = [100.0, 200.0 * MEBIBYTE];
 /// ImageLocality scores from 0 to 100 between these sizes, the second for each container.
 const IMAGE_SIZES: (f64, f64) = (23.0 * MEBIBYTE, 1000.0 * MEBIBYTE);
 const MEBIBYTE: f64 = 1_048_576.0;
 /// How many nodes are looked at to tell how common an image is.
-const NODES_SAMPLED: usize = 200;
+const NODES_SAMPLED: usize = 64;
 
 pub struct Scores<'a> {
     cluster: &'a Cluster,
@@ -102,12 +100,15 @@ impl<'a> Scores<'a> {
             }
         }
         if placed.shared.namespace == self.pod.metadata.namespace {
+            if spread_by_default(self.pod).is_some_and(|own| Some(own) == placed.shared.owner.as_ref()) {
+                self.spread.iter_mut().for_each(|(_, tally)| tally.add(node));
+            }
             self.add_preferences_of(&placed.shared, std::iter::once(node));
         }
     }
 
     /// The course decides among nodes that score alike, and among all where podfit cannot know a score. In a rush, the
-    /// scores that take longest to prepare are left out.
+    /// images on the nodes are left out.
     pub fn best<'n>(
         &mut self,
         nodes: &[&'n NodeInfo],
@@ -150,9 +151,15 @@ impl<'a> Scores<'a> {
                 *total += weight * (100.0 * scaled(value, least, most)).floor();
             }
         };
-        add(TAINT_WEIGHT, &|node| self.unwelcome_taints(node), |raw, _, most| 1.0 - raw / most);
-        add(AFFINITY_WEIGHT, &|node| self.node_preference(node), |raw, _, most| raw / most);
-        add(AFFINITY_WEIGHT, &|node| self.pod_preference(node), |raw, least, most| (raw - least) / (most - least));
+        if nodes.iter().any(|node| node.has_soft_taints) {
+            add(TAINT_WEIGHT, &|node| self.unwelcome_taints(node), |raw, _, most| 1.0 - raw / most);
+        }
+        if !self.node_preferences.is_empty() {
+            add(AFFINITY_WEIGHT, &|node| self.node_preference(node), |raw, _, most| raw / most);
+        }
+        if !(self.pod_preferences.is_empty() && self.wanted_near.is_empty()) {
+            add(AFFINITY_WEIGHT, &|node| self.pod_preference(node), |raw, least, most| (raw - least) / (most - least));
+        }
         let weights = self.spread.iter().map(|(_, tally)| tally.weight_among(nodes)).collect_vec();
         add(SPREAD_WEIGHT, &|node| self.crowding(node, &weights), |raw, least, most| (most + least - raw) / most);
         totals
@@ -164,20 +171,29 @@ impl<'a> Scores<'a> {
             return;
         }
         let (cluster, pod) = (self.cluster, self.pod);
-        for (shared, pods) in cluster.placed.replicas_in(&pod.metadata.namespace) {
-            let nodes = |counts_terminating: bool| {
-                let counted = pods.iter().filter(move |other| counts_terminating || other.deletion_timestamp.is_none());
-                counted.filter_map(|other| cluster.nodes.named(&other.node))
-            };
-            for (_, tally) in self.spread.iter_mut().filter(|(_, tally)| tally.selects(cluster, pod, shared)) {
-                nodes(false).for_each(|node| tally.add(node));
+        let (placed, namespace) = (&cluster.placed, &pod.metadata.namespace);
+        let nodes_of = |pods: &'a [Arc<PodInfo>], counts_terminating: bool| {
+            let counted = pods.iter().filter(move |other| counts_terminating || other.deletion_timestamp.is_none());
+            counted.filter_map(|other| cluster.nodes.named(&other.node))
+        };
+        if let Some(controller) = spread_by_default(pod) {
+            for node in placed.controlled_by(namespace, &controller.name).flat_map(|(_, pods)| nodes_of(pods, false)) {
+                self.spread.iter_mut().for_each(|(_, tally)| tally.add(node));
             }
-            for (_, tally) in self.pod_preferences.iter_mut().filter(|(_, tally)| tally.selects(cluster, pod, shared)) {
-                nodes(true).for_each(|node| tally.add(node));
+        }
+        let own_spread = self.spread.iter_mut().filter(|(_, tally)| tally.term.label_selector.is_some());
+        let tallies = own_spread.map(|(_, tally)| (tally, false));
+        for (tally, counts_terminating) in
+            tallies.chain(self.pod_preferences.iter_mut().map(|(_, tally)| (tally, true)))
+        {
+            for (shared, pods) in placed.replicas_in(namespace) {
+                if tally.selects(cluster, pod, shared) {
+                    nodes_of(pods, counts_terminating).for_each(|node| tally.add(node));
+                }
             }
-            if !is_rush {
-                self.add_preferences_of(shared, nodes(true));
-            }
+        }
+        for (shared, pods) in placed.preferring_in(namespace) {
+            self.add_preferences_of(shared, nodes_of(pods, true));
         }
         if !is_rush {
             self.images = pod.spec.all_containers().filter_map(|each| share_with_image(cluster, &each.image)).collect();
@@ -212,6 +228,9 @@ impl<'a> Scores<'a> {
 
     /// ImageLocality. An image counts for more the more nodes have it.
     fn by_images(&self, node: &NodeInfo) -> f64 {
+        if self.images.is_empty() {
+            return 0.0;
+        }
         let (listed, (least, most)) = (&node.object.status.images, IMAGE_SIZES);
         let size: f64 =
             self.images.iter().filter_map(|(image, share)| Some(listed.size_of(image)? as f64 * share)).sum();
@@ -220,9 +239,6 @@ impl<'a> Scores<'a> {
     }
 
     fn unwelcome_taints(&self, node: &NodeInfo) -> f64 {
-        if !node.has_soft_taints {
-            return 0.0;
-        }
         let taints = node.object.spec.taints.iter().filter(|taint| taint.effect == "PreferNoSchedule");
         taints.filter(|taint| !self.pod.spec.tolerates(taint)).count() as f64
     }
@@ -264,25 +280,27 @@ impl Tally {
 
     /// A pod counts for more where there are more domains to choose from.
     fn weight_among(&self, nodes: &[&NodeInfo]) -> f64 {
-        let domains = nodes.iter().filter_map(|node| self.domains.of(node)).sorted_unstable().dedup().count();
+        let is_by_node = self.term.topology_key == HOSTNAME_LABEL;
+        let distinct = || nodes.iter().filter_map(|node| self.domains.of(node)).collect::<HashSet<_>>().len();
+        let domains = if is_by_node { nodes.len() } else { distinct() };
         (domains as f64 + 2.0).ln()
     }
 }
 
-/// Each constraint's key, `maxSkew` and selector.
-fn soft_spread(pod: &Pod) -> Vec<(Str, i32, Option<LabelSelector>)> {
-    let own = &pod.spec.topology_spread_constraints;
-    let is_replicated = pod.metadata.controller().is_some_and(|owner| {
+/// The controller whose pods the pod is spread among, if it has no constraint of its own.
+fn spread_by_default(pod: &Pod) -> Option<&OwnerReference> {
+    let is_replicated = |owner: &&OwnerReference| {
         matches!(owner.kind.as_str(), "Deployment" | "ReplicaSet" | "StatefulSet" | "ReplicationController")
-    });
-    if own.is_empty() && is_replicated {
-        let mut match_labels = pod.metadata.labels.clone();
-        match_labels.retain(|key, _| {
-            !key.ends_with("/pod-name") && !key.ends_with("/pod-index") && key != "controller-revision-hash"
-        });
-        let selector = LabelSelector { match_labels, ..LabelSelector::default() };
-        return DEFAULT_SPREAD.map(|(key, max_skew)| (key.into(), max_skew, Some(selector.clone()))).into();
+    };
+    pod.metadata.controller().filter(is_replicated).filter(|_| pod.spec.topology_spread_constraints.is_empty())
+}
+
+/// Each constraint's key, `maxSkew` and selector. The default ones have no selector.
+fn soft_spread(pod: &Pod) -> Vec<(Str, i32, Option<LabelSelector>)> {
+    if spread_by_default(pod).is_some() {
+        return DEFAULT_SPREAD.map(|(key, max_skew)| (key.into(), max_skew, None)).into();
     }
+    let own = &pod.spec.topology_spread_constraints;
     let soft = own.iter().filter(|rule| !rule.is_required()).take(MAX_PREFERENCES);
     soft.map(|rule| (rule.topology_key.clone(), rule.max_skew, rule.label_selector.clone())).collect()
 }
@@ -307,8 +325,8 @@ fn by_fit(strategy: &ScoringStrategy, node: &NodeInfo, requests: &Resources) -> 
             continue;
         }
         let mut requested = node.used.get(resource) as f64 + own as f64;
-        if let Some(index) = DEFAULT_REQUESTS.iter().position(|(name, _)| resource.is(name)) {
-            requested += DEFAULT_REQUESTS[index].1 * (f64::from(node.without_request[index]) + f64::from(own == 0));
+        if let Some(index) = Resource::CPU_AND_MEMORY.iter().position(|each| each == resource) {
+            requested += DEFAULT_REQUESTS[index] * (f64::from(node.without_request[index]) + f64::from(own == 0));
         }
         total += weight * strategy.score_at((100.0 * requested / allocatable as f64).min(100.0)).floor();
         weights += weight;
@@ -318,7 +336,7 @@ fn by_fit(strategy: &ScoringStrategy, node: &NodeInfo, requests: &Resources) -> 
 
 /// NodeResourcesBalancedAllocation.
 fn by_balance(node: &NodeInfo, requests: &Resources) -> f64 {
-    let [cpu, memory] = [CPU, MEMORY].map(Resource::named).map(|resource| {
+    let [cpu, memory] = Resource::CPU_AND_MEMORY.map(|resource| {
         let requested = node.used.get(&resource) as f64 + requests.get(&resource) as f64;
         (requested / node.allocatable.get(&resource).max(1) as f64).min(1.0)
     });

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, mem, sync::Arc};
 use super::{BlockedEviction, Departure, EvictionBlocked, Fork, FreshNodes, SIMULATED_NODE, fork::Hang};
 use crate::{
     cluster::{NodeInfo, Owner, platforms},
-    k8s::{Kind, Str},
+    k8s::Str,
     scheduler::Steps,
 };
 
@@ -77,8 +77,9 @@ impl Fork {
 
         let staying = self.cluster.nodes.named(&node.name).map(|node| Arc::clone(&node.pods)).unwrap_or_default();
         staying.iter().for_each(|pod| self.remove_at_once(&pod.key()));
-        self.cluster.remove(Kind::Node, &node.object.metadata.key());
-        self.queue.forget_positions(&self.cluster);
+        if let Some(position) = self.cluster.nodes.swap_remove(&node.name) {
+            self.queue.note_moved_node(position);
+        }
         self.settle(steps);
     }
 

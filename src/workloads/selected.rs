@@ -2,16 +2,13 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use foldhash::HashMap;
-
 use super::{Context, Members, Request, Workloads, counts::Counts, creation, pressure::Pressure, queue, report};
 use crate::{
     api::WorkloadDiagnosis,
     cluster::{Owner, WorkloadId},
-    diagnosis::{Analysis, Proofs},
+    diagnosis::{Analyses, Analysis},
     explainer::{Selection, Subject},
     k8s::{Key, Kind, Pod},
-    scheduler::PodSignature,
     text::{Audience, Formatter, Text},
 };
 
@@ -34,11 +31,8 @@ pub struct StillStarting {
 
 impl Workloads<'_> {
     pub fn overview(&self, selection: &Selection, audience: Audience) -> Overview {
-        let (cluster, mut analyses, mut proofs) = (self.cluster, HashMap::default(), Proofs::default());
-        let mut analyse = |pod: &Pod| {
-            let fresh = || Arc::new(Analysis::sharing(cluster, pod, self.now, false, &mut proofs));
-            Arc::clone(analyses.entry(PodSignature::of(cluster, pod)).or_insert_with(fresh))
-        };
+        let (cluster, mut analyses) = (self.cluster, Analyses::new(self.cluster, self.now, false));
+        let mut analyse = |pod: &Pod| analyses.of(pod);
         let (mut diagnoses, mut starting, mut incidents) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (id, members) in self.members.iter().filter(|(_, members)| self.is_selected(selection, members)) {
             let outcome = self.diagnose(id, audience, &mut analyse);

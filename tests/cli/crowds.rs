@@ -83,6 +83,59 @@ fn a_job_is_its_own_workload_and_like_pods_of_unread_owners_are_one_however_many
     ]);
 }
 
+/// A node with room for two of them, and Jobs whose one pod waits.
+fn like_jobs(jobs: usize, selector: &Value) -> Vec<Value> {
+    let labelled = merged(node("n", "16", "64Gi"), &json!({"metadata": {"labels": {"disk": "nvme"}}}));
+    let mut objects = vec![stored(labelled), stored(running_on("n", pod("ops", "filler", "8", "1Gi")))];
+    for index in 0..jobs {
+        let own =
+            json!({"metadata": {"labels": {"job-name": format!("j{index:04}")}}, "spec": {"nodeSelector": selector}});
+        let pod = merged(pod("ci", &format!("j{index:04}-x"), "4", "1Gi"), &own);
+        let spec = json!({"spec": {"template": {"metadata": own["metadata"], "spec": pod["spec"]}}});
+        let job = stored(merged(reference("batch/v1", "Job", "ci", &format!("j{index:04}")), &spec));
+        objects.extend([stored(owned_by(&job, pod)), job]);
+    }
+    objects
+}
+
+#[test]
+fn like_jobs_share_an_analysis_and_each_gets_the_answer_that_it_would_get_alone() {
+    let objects = like_jobs(2, &json!({"disk": "nvmee"}));
+    let together = explain(&objects, &["-o", "json"]).diagnoses();
+    for (diagnosis, job) in together.iter().zip(["j0000", "j0001"]) {
+        let alone = explain(&objects, &[&format!("job/{job}"), "-n", "ci", "-o", "json"]).diagnoses();
+        assert_eq!(diagnosis["status"]["remedies"], alone[0]["status"]["remedies"]);
+        let remedy = &diagnosis["status"]["remedies"][0];
+        assert_eq!(json!([remedy["action"], remedy["verified"]]), json!(["FixSelector", true]));
+        assert!(remedy["command"].as_str().unwrap().contains(job), "{remedy}");
+    }
+    assert!(!together[1].to_string().contains("j0000"), "{}", together[1]);
+}
+
+#[test]
+fn a_job_that_a_tool_manages_gets_no_command_from_its_like() {
+    let mut objects = like_jobs(2, &json!({"disk": "nvmee"}));
+    objects.last_mut().unwrap()["metadata"]["annotations"] = json!({"meta.helm.sh/release-name": "ci"});
+    let diagnoses = explain(&objects, &["-o", "json"]).diagnoses();
+    let have_commands = diagnoses.iter().map(|each| each["status"]["remedies"][0]["command"].is_string());
+    assert_eq!(Vec::from_iter(have_commands), [true, false]);
+}
+
+#[test]
+fn each_of_a_flood_of_like_jobs_has_a_verified_remedy_and_the_text_shows_a_few() {
+    let mut objects = like_jobs(1201, &json!({}));
+    objects.push(stored(running_on("n", pod("ops", "rest", "8", "1Gi"))));
+    let diagnoses = explain(&objects, &["-o", "json"]).diagnoses();
+    assert_eq!(diagnoses.len(), 1201);
+    for remedy in diagnoses.iter().map(|diagnosis| &diagnosis["status"]["remedies"][0]) {
+        assert_eq!(
+            json!([remedy["action"], remedy["verified"], remedy["steps"][0]["count"]]),
+            json!(["AddNode", true, 301])
+        );
+    }
+    explain(&objects, &[]).says(&["of Job j0009", "The same holds for 1191 more Jobs. Not shown: ci/j0010, ci/j0011"]);
+}
+
 #[test]
 fn a_larger_node_has_enough_of_everything_for_a_pod_that_may_reach_it_first() {
     let full = [node("n", "1", "3Gi"), running_on("n", pod("ops", "filler", "1", "1Gi"))];

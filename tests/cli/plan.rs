@@ -368,3 +368,17 @@ fn a_gate_follows_the_release_as_it_would_go() {
         }
     }
 }
+
+#[test]
+fn an_outage_of_more_pods_than_one_wave_replaces_every_pod_that_has_room() {
+    let large = |name, cpu| {
+        let room = json!({"pods": "3000"});
+        stored(merged(node(name, cpu, "16Gi"), &json!({"status": {"allocatable": room, "capacity": room}})))
+    };
+    for (room, after, fails) in [("2500m", 2499, false), ("2200m", 2199, true)] {
+        let cluster = Saved::default().with(large("b", room)).with(large("a", "4"));
+        let plan = cluster.web("web", "1m", &["a"; 2499]).web("till", "1m", &["b"]).plan(&["--lose", "a"]);
+        let web = &plan["impact"][0];
+        assert_eq!(json!([web["after"], web["cause"] == "NodesFull"]), json!([after, fails]), "{web}");
+    }
+}

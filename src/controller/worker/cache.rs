@@ -3,12 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use foldhash::HashMap;
+use imbl::OrdMap;
 use tokio::time::Instant;
 
 use crate::{
     controller::{state::Revision, view::View},
     diagnosis::{Analysis, Proofs},
-    k8s::Pod,
+    k8s::{Key, Pod},
     scheduler::PodSignature,
 };
 
@@ -32,6 +33,36 @@ pub struct Cache {
     pub expires_at: Option<Instant>,
     /// The last pass ran out of time.
     pub is_unfinished: bool,
+}
+
+/// The analyses that like Jobs share, though each is a workload of its own. They are dropped when a sweep begins.
+#[derive(Default)]
+pub struct LikeJobs(HashMap<PodSignature, SharedAnalysis>);
+
+#[derive(Clone)]
+struct SharedAnalysis {
+    analysis: Option<Arc<Analysis>>,
+    made: (Revision, Instant),
+    /// The pods that its remedies were proved among. It serves no other.
+    counted: OrdMap<Key, Arc<Pod>>,
+}
+
+impl LikeJobs {
+    fn get_or_make(
+        &mut self,
+        signature: &PodSignature,
+        pod: &Pod,
+        make: impl FnOnce() -> SharedAnalysis,
+    ) -> SharedAnalysis {
+        if let Some(known) = self.0.get(signature).filter(|known| known.counted.contains_key(&pod.metadata.key())) {
+            return known.clone();
+        }
+        let made = make();
+        if signature.is_of_like_jobs() {
+            self.0.insert(signature.clone(), made.clone());
+        }
+        made
+    }
 }
 
 impl Cache {
@@ -59,7 +90,7 @@ impl Cache {
     }
 
     /// `None` if it has panicked, or there has been no time for it yet.
-    pub fn analysis_of(&mut self, view: &View, pod: &Pod) -> Option<Arc<Analysis>> {
+    pub fn analysis_of(&mut self, view: &View, pod: &Pod, like_jobs: &mut LikeJobs) -> Option<Arc<Analysis>> {
         let (signature, began) = (PodSignature::of(&view.cluster, pod), Instant::now());
         if let Some(fresh) = self.fresh.get(&signature) {
             return fresh.clone();
@@ -68,8 +99,13 @@ impl Cache {
             self.is_unfinished = true;
             return self.expired.get(&signature).cloned().flatten();
         }
-        let analysis = view.guarded(|| view.analyse(pod, &mut self.proofs));
-        self.made.get_or_insert((view.revision, began));
+        let analyse = || SharedAnalysis {
+            analysis: view.guarded(|| view.analyse(pod, &mut self.proofs)),
+            made: (view.revision, began),
+            counted: OrdMap::clone(&view.cluster.waiting),
+        };
+        let SharedAnalysis { analysis, made, .. } = like_jobs.get_or_make(&signature, pod, analyse);
+        self.made.get_or_insert(made);
         self.took += began.elapsed();
         self.expired.remove(&signature);
         self.fresh.insert(signature, analysis.clone());

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use tokio::time::Instant;
 
 use super::{
-    cache::Cache,
+    cache::{Cache, LikeJobs},
     caps::{Caps, Demand},
     pending_pod::{PendingPod, want},
 };
@@ -53,7 +53,7 @@ struct Chosen {
 }
 
 impl WorkloadPods {
-    pub fn reconcile(&mut self, view: &View, id: &WorkloadId, caps: &mut Caps) -> Pass {
+    pub fn reconcile(&mut self, view: &View, id: &WorkloadId, caps: &mut Caps, like_jobs: &mut LikeJobs) -> Pass {
         if self.rested_at.is_some_and(|time| time > view.now) {
             return Pass { has_news: false, due_again_at: self.rested_at };
         }
@@ -64,7 +64,7 @@ impl WorkloadPods {
         // Most pods are placed before they are due, and cost nothing. Once one is due, its siblings count as affected.
         let is_due = self.pods.values().any(|pending| pending.due_at <= view.now);
         self.cache.begin_pass(view);
-        let verdicts = self.judge(view, if is_due { &pods } else { &[] });
+        let verdicts = self.judge(view, if is_due { &pods } else { &[] }, like_jobs);
         for judged in &verdicts.pods {
             let (pending, state) = (self.pods.get_mut(&judged.pod.metadata.key()), judged.verdict.state);
             has_news |= pending.is_some_and(|pending| pending.state.replace(state) != Some(state));
@@ -118,9 +118,10 @@ impl WorkloadPods {
         }
     }
 
-    fn judge<'a>(&mut self, view: &'a View, pods: &[&'a Pod]) -> Verdicts<'a> {
-        let mut analyse =
-            |pod: &Pod| self.pods.get_mut(&pod.metadata.key())?.note_analysis(view, self.cache.analysis_of(view, pod));
+    fn judge<'a>(&mut self, view: &'a View, pods: &[&'a Pod], like_jobs: &mut LikeJobs) -> Verdicts<'a> {
+        let mut analyse = |pod: &Pod| {
+            self.pods.get_mut(&pod.metadata.key())?.note_analysis(view, self.cache.analysis_of(view, pod, like_jobs))
+        };
         let mut judge = |pods: &[&'a Pod]| Verdicts::of(&view.cluster, view.cluster.now, pods, &mut analyse);
         view.guarded(|| judge(pods)).unwrap_or_else(|| judge(&[]))
     }

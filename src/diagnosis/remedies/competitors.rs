@@ -6,7 +6,10 @@ use super::subject::Subject;
 use crate::{
     diagnosis::AnalysisContext,
     k8s::Pod,
-    limits::{KINDS_THAT_COMPETE, KINDS_WITH_ALL_STEPS, NODES_EXAMINED, STEPS_FOR_NODES, STEPS_FOR_OTHER_REMEDIES},
+    limits::{
+        KINDS_THAT_COMPETE, KINDS_WITH_ALL_STEPS, NODES_EXAMINED, STEPS_FOR_NODES, STEPS_FOR_OTHER_REMEDIES,
+        WORKLOADS_THAT_COMPETE,
+    },
     proof::{Crowd, is_meant_for},
     scheduler::Steps,
 };
@@ -23,7 +26,8 @@ impl Competitors {
     /// Where many kinds wait, takes those out of the subject's cluster that want other nodes, and if need be the rest.
     pub fn choose(cx: &AnalysisContext<'_>, subject: &mut Subject) -> Self {
         let (waiting, kinds) = (&cx.cluster.waiting, cx.cluster.waiting.kinds());
-        if kinds <= KINDS_WITH_ALL_STEPS {
+        let has_many_workloads = waiting.controllers().nth(WORKLOADS_THAT_COMPETE).is_some();
+        if kinds <= KINDS_WITH_ALL_STEPS && !has_many_workloads {
             return Self { left_out: Crowd::default(), are_all_left_out: false, kinds };
         }
         let nodes = cx.results.distinct(|row| row.hardest.leaves_node_eligible()).take(NODES_EXAMINED).collect_vec();
@@ -31,7 +35,10 @@ impl Competitors {
         let sharing =
             waiting.groups().filter(|(class, _)| waiting.alike(*class).next().is_some_and(|pod| shares_a_node(pod)));
         let mut simulated = sharing.take(KINDS_THAT_COMPETE + 1).map(|(_, pods)| pods).collect_vec();
-        let are_all_left_out = simulated.len() > KINDS_THAT_COMPETE;
+        let rivals = simulated.iter().flat_map(|keys| keys.iter()).filter_map(|key| waiting.get(key));
+        let mut controllers = rivals.filter_map(|pod| Some(&pod.metadata.controller()?.name)).unique();
+        let are_all_left_out = simulated.len() > KINDS_THAT_COMPETE
+            || (has_many_workloads && controllers.nth(WORKLOADS_THAT_COMPETE).is_some());
         simulated.retain(|_| !are_all_left_out);
 
         let gang =

@@ -61,47 +61,44 @@ impl<'a, 'c> Search<'a, 'c> {
     }
 
     pub fn run(self) -> Found {
-        let cause = self.cause;
-        let mut remedies = Vec::from_iter(self.adding_nodes());
-        let whole_purchase = remedies.first().filter(|remedy| remedy.proof.is_whole());
-        let nodes_do = whole_purchase.is_some();
-        let in_its_place = whole_purchase.and_then(|purchase| self.instead_of_labelling(purchase));
+        let purchase = self.adding_nodes();
+        let mut remedies = Vec::from_iter(purchase.clone());
         remedies.extend(self.suggestions.iter().filter_map(|suggestion| self.suggested(suggestion)));
-        let mending = |action, wanted: &dyn Fn(&NodeResult) -> bool| {
-            self.best_on(&self.draft(action, Rank::GiveUp), self.nodes(wanted))
-        };
-        let is_cause = |row: &NodeResult| row.hardest == cause;
-        let outside_selector = || {
-            self.on_nodes_as_they_are(&self.draft(Action::RelaxConstraint, Rank::GiveUp), |row| {
-                row.reasons.are_only(&[Reason::SelectorMismatch])
-            })
-        };
-        remedies.extend(
-            match cause {
-                Cause::NodesFull | Cause::RequestTooLarge => {
-                    let larger = if nodes_do { in_its_place } else { self.using_larger_nodes() };
-                    vec![larger, self.lowering_requests(nodes_do), outside_selector(), self.raising_priority()]
-                }
-                Cause::NoMatchingNode => vec![mending(Action::RelaxConstraint, &|_| true)],
-                Cause::VolumeTopologyConflict | Cause::ResourceNotOffered => vec![outside_selector()],
-                Cause::UntoleratedTaint => vec![mending(Action::AddToleration, &is_cause)],
-                Cause::NodesCordoned => vec![self.uncordoning(self.cx.results.nodes_where(is_cause))],
-                Cause::HostPortConflict
-                | Cause::PodAntiAffinityConflict
-                | Cause::TopologySpreadUnmet
-                | Cause::PodAffinityUnmet => {
-                    vec![self.best_on(
-                        &self.draft(Action::RelaxConstraint, Rank::GiveUp),
-                        self.nodes(is_cause).chain(self.repellers_node()),
-                    )]
-                }
-                _ => Vec::new(),
-            }
-            .into_iter()
-            .flatten(),
-        );
-        remedies.extend(cause.blocks_suitable_nodes().then(|| self.freeing_capacity()).flatten());
+        remedies.extend(self.against_cause(purchase.filter(|it| it.proof.is_whole())).into_iter().flatten());
+        if self.cause.blocks_suitable_nodes() {
+            remedies.extend(self.freeing_capacity());
+        }
         Found { remedies, is_cut_short: self.steps.are_spent() }
+    }
+
+    /// `purchase` is of nodes that place all the pods.
+    fn against_cause(&self, purchase: Option<Simulated>) -> Vec<Option<Simulated>> {
+        let is_cause = |row: &NodeResult| row.hardest == self.cause;
+        let relaxing = self.draft(Action::RelaxConstraint, Rank::GiveUp);
+        let outside_selector =
+            || self.on_nodes_as_they_are(&relaxing, |row| row.reasons.are_only(&[Reason::SelectorMismatch]));
+        match self.cause {
+            Cause::NodesFull | Cause::RequestTooLarge => {
+                let larger = match &purchase {
+                    Some(purchase) => self.instead_of_labelling(purchase),
+                    None => self.using_larger_nodes(),
+                };
+                vec![larger, self.lowering_requests(purchase.is_some()), outside_selector(), self.raising_priority()]
+            }
+            Cause::NoMatchingNode => vec![self.best_on(&relaxing, self.nodes(|_| true))],
+            Cause::VolumeTopologyConflict | Cause::ResourceNotOffered => vec![outside_selector()],
+            Cause::UntoleratedTaint => {
+                vec![self.best_on(&self.draft(Action::AddToleration, Rank::GiveUp), self.nodes(is_cause))]
+            }
+            Cause::NodesCordoned => vec![self.uncordoning(self.cx.results.nodes_where(is_cause))],
+            Cause::HostPortConflict
+            | Cause::PodAntiAffinityConflict
+            | Cause::TopologySpreadUnmet
+            | Cause::PodAffinityUnmet => {
+                vec![self.best_on(&relaxing, self.nodes(is_cause).chain(self.repellers_node()))]
+            }
+            _ => Vec::new(),
+        }
     }
 
     pub fn scenario(&self) -> &Scenario {
@@ -182,17 +179,7 @@ impl<'a, 'c> Search<'a, 'c> {
                 None => proof.doubt(Doubt::OthersLeftOut),
             }
         }
-        let is_recreated = operations.iter().any(|operation| matches!(operation, Operation::DeleteWaiting(_)));
-        let was_repelled = draft.repelling.is_some()
-            || self.cx.blockers.iter().any(|blocker| matches!(blocker, Blocker::Repelled { .. }));
-        let has_own_rule = draft.edits.is_empty()
-            && self.cx.blockers.iter().any(|blocker| matches!(blocker, Blocker::AntiAffinity { .. }));
-        if was_repelled
-            && !has_own_rule
-            && !is_recreated
-            && !proof.displaced.is_empty()
-            && !operations.iter().any(Operation::changes_machines)
-        {
+        if !proof.displaced.is_empty() && self.sleeps_through_departures(draft, &operations) {
             proof.doubt(Doubt::SlowRetry);
         }
         let buys_accelerators = operations.iter().any(|operation| match operation {
@@ -203,6 +190,17 @@ impl<'a, 'c> Search<'a, 'c> {
         });
         let rank = if buys_accelerators && draft.rank == Rank::Spend { Rank::SpendOnAccelerators } else { draft.rank };
         Some(Simulated { action: draft.action, rank, operations, proof })
+    }
+
+    /// The scheduler's queue wakes a pod when it is new, when a node changes, or when a pod leaves that its own rule
+    /// selects. It does not when one leaves whose rule kept it out.
+    fn sleeps_through_departures(&self, draft: &Draft, operations: &[Operation]) -> bool {
+        let has = |is_it: fn(&Blocker) -> bool| self.cx.blockers.iter().any(is_it);
+        let was_repelled = draft.repelling.is_some() || has(|blocker| matches!(blocker, Blocker::Repelled { .. }));
+        let keeps_own_rule = draft.edits.is_empty() && has(|blocker| matches!(blocker, Blocker::AntiAffinity { .. }));
+        let wakes_it =
+            |operation: &Operation| operation.changes_machines() || matches!(operation, Operation::DeleteWaiting(_));
+        was_repelled && !keeps_own_rule && !operations.iter().any(wakes_it)
     }
 
     fn suggested(&self, suggestion: &Suggestion) -> Option<Simulated> {

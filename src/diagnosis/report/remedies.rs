@@ -30,14 +30,19 @@ impl Report<'_> {
 
     pub(super) fn description(&self, f: &Formatter<'_>, remedy: Remedy<'_>) -> Text {
         match remedy {
-            Remedy::Simulated(remedy) => self.printer(f).description(&remedy.operations, &remedy.proof),
+            Remedy::Simulated(remedy) => {
+                let Simulated { operations, proof, .. } = remedy.for_pod(self.cluster, self.pod);
+                self.printer(f).description(&operations, &proof)
+            }
             Remedy::Advice(advice) => advice.description.to(f).clone(),
         }
     }
 
     pub(super) fn remedy(&self, f: &Formatter<'_>, remedy: Remedy<'_>) -> api::Remedy {
         match remedy {
-            Remedy::Simulated(remedy) => self.printer(f).simulated(remedy, self.scheduler_will_follow(remedy)),
+            Remedy::Simulated(remedy) => {
+                self.printer(f).simulated(&remedy.for_pod(self.cluster, self.pod), self.scheduler_will_follow(remedy))
+            }
             Remedy::Advice(advice) => advice.to(f),
         }
     }

@@ -51,7 +51,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             f,
             "The selector {} is not in the template of {}: a default node selector or a webhook added it at admission.",
             f.requirement(&wanted),
-            f.owner(&origin.owner)
+            origin.owner(f)
         )
     })
     .brief(|f| text!(f, "The selector {} was added at admission.", f.requirement(&wanted)));

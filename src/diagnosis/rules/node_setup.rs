@@ -78,7 +78,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         }
     }
     let faulty = siblings.iter().filter(|other| fault_of(cx, other).is_some());
-    out.veto(Veto::Copy(faulty.map(|other| other.name.clone()).collect()));
+    out.veto(Veto::Copy(faulty.map(|other| other.name.clone()).sorted().collect()));
     if sound.is_some() || !matches!(cx.cause, Cause::NodesUnhealthy | Cause::UntoleratedTaint) {
         return;
     }

@@ -189,7 +189,7 @@ fn differs(
             name,
             actual,
             noun(resource),
-            f.owner(&origin.owner),
+            origin.owner(f),
             says,
             why
         )
@@ -200,11 +200,7 @@ fn differs(
     }
     if origin.may_be_newer {
         out.advise(Action::LowerRequests, Rank::CorrectMistake, |f| {
-            text!(
-                f,
-                "Delete the waiting pod, so that {} makes it again from its present template.",
-                f.owner(&origin.owner)
-            )
+            text!(f, "Delete the waiting pod, so that {} makes it again from its present template.", origin.owner(f))
         });
     } else {
         out.advise(Action::FixConfiguration, rank, |f| {

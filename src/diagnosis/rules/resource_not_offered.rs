@@ -218,7 +218,7 @@ fn from_admission(cx: &RuleContext<'_>, out: &mut Recorder<'_>, resource: &Resou
         |origin: &Origin<'_>| cx.pod.spec.all_containers().any(has_it) && !origin.spec.all_containers().any(has_it);
     let Some(origin) = origin(cx).filter(|origin| !origin.may_be_newer && is_added(origin)) else { return false };
     out.add(RESOURCE_FROM_ADMISSION, |f| {
-        text!(f, "The request is not in the template of {}: a webhook added it at admission.", f.owner(&origin.owner))
+        text!(f, "The request is not in the template of {}: a webhook added it at admission.", origin.owner(f))
     })
     .weight(Some(Weight::ShowsWayOut));
     true

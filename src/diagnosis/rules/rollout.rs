@@ -49,14 +49,13 @@ fn old_pod_in_the_way<'a>(cx: &RuleContext<'a>) -> Option<(Str, &'a Arc<PodInfo>
     let revision =
         |set: &Owner| cluster.workload(set)?.metadata.annotations.get(annotation::REVISION)?.parse::<u64>().ok();
     let is_old = |shared: &SharedPodInfo| {
-        shared.owner.as_ref().is_some_and(|set| set.name.starts_with(top.key.name.as_str()))
-            && matches!(
-                cluster.owners(&shared.namespace, &shared.labels, shared.owner.as_ref()).as_slice(),
-                [set, above] if above == top && set != current && revision(set) <= revision(current)
-            )
+        matches!(
+            cluster.owners(&shared.namespace, &shared.labels, shared.owner.as_ref()).as_slice(),
+            [set, above] if above == top && set != current && revision(set) <= revision(current)
+        )
     };
-    let old =
-        cluster.placed.replicas_in(&top.key.namespace).filter(|(shared, _)| is_old(shared)).flat_map(|(_, pods)| pods);
+    let replicas = cluster.placed.named_after(&top.key.namespace, &top.key.name);
+    let old = replicas.filter(|(shared, _)| is_old(shared)).flat_map(|(_, pods)| pods);
     let frees_room = |old: &&Arc<PodInfo>| {
         let node = cluster.nodes.named(&old.node);
         node.is_some_and(|node| cx.filters.fits(&node.without(|other| other == &***old)))

@@ -139,7 +139,8 @@ impl Occupancy {
 
 pub fn applies_to(cluster: &Cluster, pod: &Pod) -> bool {
     let (meta, affinity) = (&pod.metadata, &pod.spec.affinity);
-    let mut placed_terms = cluster.placed.repelling().flat_map(|(shared, _)| TermScope::of_placed(cluster, shared));
+    let mut placed_terms =
+        cluster.placed.repelling(&meta.namespace).flat_map(|(shared, _)| TermScope::of_placed(cluster, shared));
     !(affinity.pod_affinity.required.is_empty() && affinity.pod_anti_affinity.required.is_empty())
         || placed_terms.any(|scope| scope.may_select(meta))
 }
@@ -152,8 +153,7 @@ fn is_afforded(cluster: &Cluster, pod: &Pod, budget: &Budget) -> bool {
     };
     let affinity = &pod.spec.affinity;
     let size: usize = affinity.pod_affinity.required.iter().chain(&affinity.pod_anti_affinity.required).map(size).sum();
-    let groups = || cluster.placed.namespaces().map(|each| cluster.placed.replicas_in(each).count()).sum::<usize>();
-    size == 0 || budget.affords(PodRule::PodAffinity, size, || cluster.nodes.len() + groups())
+    size == 0 || budget.affords(PodRule::PodAffinity, size, || cluster.nodes.len() + cluster.placed.groups())
 }
 
 impl<'a> InterPodAffinity<'a> {
@@ -172,7 +172,7 @@ impl<'a> InterPodAffinity<'a> {
         let mut needs_labels = attracted.iter().chain(&averse).any(TermScope::needs_namespace_labels);
 
         let mut repelling: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (shared, pods) in cluster.placed.repelling() {
+        for (shared, pods) in cluster.placed.repelling(&meta.namespace) {
             let mut matching = TermScope::of_placed(cluster, shared).filter(|scope| scope.may_select(meta)).peekable();
             if matching.peek().is_none() {
                 continue;

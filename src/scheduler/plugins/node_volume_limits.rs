@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::scheduler::{Blocker, Claims, Plugin, Uncertainty, in_tree::Migration};
@@ -16,8 +15,6 @@ pub struct NodeVolumeLimits<'a> {
     wanted: Vec<Attachable<'a>>,
     /// The drivers that must be on the node first, each with whether it stands in for an in-tree plugin.
     required: Vec<(&'a str, bool)>,
-    /// By node: the volumes that VolumeAttachments hold there.
-    attachments: HashMap<&'a str, Vec<Identity<'a>>>,
     uncertainty: Option<Uncertainty>,
 }
 
@@ -43,24 +40,12 @@ impl<'a> NodeVolumeLimits<'a> {
             .map(|each| (each.identity.0, each.migration.is_some()))
             .unique()
             .collect();
-        let mut attachments: HashMap<_, Vec<_>> = HashMap::default();
-        let mut uncertainty = None;
-        if !wanted.is_empty() {
-            uncertainty = match required.is_empty() {
-                true => Uncertainty::of_incidental(cluster, Kind::CSINode),
-                false => Uncertainty::of_needed(cluster, pod, Kind::CSINode, "CSI driver is not installed"),
-            };
-            for spec in cluster.attachments.iter().map(|each| &each.spec) {
-                if cluster.version.counts_volume_attachments()
-                    && let Some(volume) = cluster.volumes.named(&spec.source.persistent_volume_name)
-                    && let Some(csi) = &volume.spec.csi
-                {
-                    let identity = (spec.attacher.as_str(), "", csi.volume_handle.as_str());
-                    attachments.entry(spec.node_name.as_str()).or_default().push(identity);
-                }
-            }
-        }
-        Self { cluster, wanted, required, attachments, uncertainty }
+        let uncertainty = match (wanted.is_empty(), required.is_empty()) {
+            (true, _) => None,
+            (false, true) => Uncertainty::of_incidental(cluster, Kind::CSINode),
+            (false, false) => Uncertainty::of_needed(cluster, pod, Kind::CSINode, "CSI driver is not installed"),
+        };
+        Self { cluster, wanted, required, uncertainty }
     }
 
     pub fn is_skipped(&self) -> bool {
@@ -79,7 +64,7 @@ impl<'a> NodeVolumeLimits<'a> {
             return blockers.push(Blocker::DriverMissing { driver: Str::new(driver) });
         }
         let Some(csi_node) = csi_node else { return };
-        let attachments = self.attachments.get(node.name.as_str()).map_or(&[][..], Vec::as_slice);
+        let attachments = self.cluster.attachments.on(&node.name);
         let limit_of = |driver: &str| csi_node.driver(driver)?.allocatable.count;
         // Most nodes are under their limits even if every volume counts, which spares looking the volumes up.
         let most = node.volumes + attachments.len() + self.wanted.len();
@@ -94,13 +79,22 @@ impl<'a> NodeVolumeLimits<'a> {
         let in_use: BTreeSet<_> = volumes.filter_map(|each| each.counted_on(csi_node, self.cluster.version)).collect();
         let wanted: BTreeSet<_> =
             self.wanted.iter().filter_map(|each| each.counted_on(csi_node, self.cluster.version)).collect();
-        let lingering: BTreeSet<_> = attachments.iter().filter(|each| !in_use.contains(*each)).collect();
+        let held = attachments.iter().filter_map(|name| self.held_by(name));
+        let lingering: BTreeSet<_> = held.filter(|each| !in_use.contains(each)).collect();
         for (wanted, driver) in wanted.difference(&in_use).map(|(driver, ..)| *driver).dedup_with_count() {
-            let attached = in_use.iter().chain(lingering.iter().copied()).filter(|each| each.0 == driver).count();
+            let attached = in_use.iter().chain(&lingering).filter(|each| each.0 == driver).count();
             if let Some(limit) = limit_of(driver).filter(|limit| attached + wanted > *limit) {
                 blockers.push(Blocker::VolumeLimit { driver: driver.into(), limit, attached, wanted });
             }
         }
+    }
+
+    /// The volume of a VolumeAttachment, where the scheduler counts those.
+    fn held_by(&self, attachment: &Str) -> Option<Identity<'a>> {
+        let cluster = self.cluster;
+        let spec = &cluster.attachments.named(attachment).filter(|_| cluster.version.counts_volume_attachments())?.spec;
+        let csi = cluster.volumes.named(&spec.source.persistent_volume_name)?.spec.csi.as_ref()?;
+        Some((&spec.attacher, "", &csi.volume_handle))
     }
 }
 

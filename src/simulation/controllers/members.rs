@@ -22,32 +22,34 @@ enum State {
 }
 
 /// By name. `model` is a pod of the current template.
-pub fn of(cluster: &Cluster, owner: &Owner, model: &Pod) -> Vec<Member> {
+pub fn of<'a>(cluster: &'a Cluster, owner: &'a Owner, model: &Pod) -> Vec<Member> {
     let namespace = &owner.key.namespace;
-    let is_member = |labels: &Labels, controller: Option<&OwnerReference>| {
-        // Controllers name what they own after themselves, which spares looking up every other workload.
-        controller.is_some_and(|controller| controller.name.starts_with(owner.key.name.as_str()))
-            && cluster
-                .owners(namespace, labels, controller)
-                .iter()
-                .any(|each| each.key == owner.key && each.kind == owner.kind)
+    // A StatefulSet's pods each come in a group of their own, and all get one answer.
+    let mut last: Option<(&OwnerReference, bool)> = None;
+    let mut is_member = |labels: &Labels, controller: Option<&'a OwnerReference>| {
+        let Some(controller) = controller else { return false };
+        if last.is_none_or(|(known, _)| known != controller) {
+            let owners = cluster.owners(namespace, labels, Some(controller));
+            last = Some((controller, owners.iter().any(|each| each.key == owner.key && each.kind == owner.kind)));
+        }
+        last.is_some_and(|(_, is_member)| is_member)
     };
     let is_current = |labels: &Labels, controller: Option<&OwnerReference>| {
         controller.map(|own| &own.name) == model.metadata.controller().map(|current| &current.name)
             && REVISION_LABELS.iter().all(|label| labels.get(*label) == model.metadata.labels.get(*label))
     };
     let mut members = Vec::new();
-    for (shared, pods) in
-        cluster.placed.replicas_in(namespace).filter(|(shared, _)| is_member(&shared.labels, shared.owner.as_ref()))
-    {
-        let is_current = is_current(&shared.labels, shared.owner.as_ref());
-        members.extend(pods.iter().map(|pod| Member { pod: State::Placed(Arc::clone(pod)), is_current }));
+    for (shared, pods) in cluster.placed.named_after(namespace, &owner.key.name) {
+        if is_member(&shared.labels, shared.owner.as_ref()) {
+            let is_current = is_current(&shared.labels, shared.owner.as_ref());
+            members.extend(pods.iter().map(|pod| Member { pod: State::Placed(Arc::clone(pod)), is_current }));
+        }
     }
-    for pod in
-        cluster.waiting.within(namespace).filter(|pod| is_member(&pod.metadata.labels, pod.metadata.controller()))
-    {
-        let is_current = is_current(&pod.metadata.labels, pod.metadata.controller());
-        members.push(Member { pod: State::Waiting(Arc::clone(pod)), is_current });
+    for pod in cluster.waiting.named_after(&owner.key) {
+        if is_member(&pod.metadata.labels, pod.metadata.controller()) {
+            let is_current = is_current(&pod.metadata.labels, pod.metadata.controller());
+            members.push(Member { pod: State::Waiting(Arc::clone(pod)), is_current });
+        }
     }
     members.sort_by(|a, b| a.name().cmp(b.name()));
     members

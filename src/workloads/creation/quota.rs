@@ -10,6 +10,7 @@ use super::{Refused, Rule, all_refused, quota_users::Demand};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
     cluster::{Field, PodInfo, QuotaExcess, quota_usage},
+    diagnosis::Manager,
     findings::{Advice, Code},
     k8s::{Key, Kind, Quantity, ResourceQuota, Str},
     text::{Text, counted, listed, own, text, when},
@@ -243,10 +244,12 @@ fn raising(cx: &Refused<'_>, short: &[&QuotaExcess]) -> Advice {
     for (name, sums) in &short.iter().sorted_by_key(|sum| &sum.quota).chunk_by(|sum| &sum.quota) {
         let needed = sums.map(|sum| (&sum.entry, total_for_all(cx, sum))).collect_vec();
         let amounts = needed.iter().map(|(entry, amount)| text!(f, "{} {}", amount, own(entry)));
-        parts.push(text!(f, "quota {} to at least {}", own(name), listed(amounts)));
+        let quota = cx.cluster.quotas.get(&Key::new(cx.namespace, name));
+        let manager = quota.and_then(|quota| Manager::of(&quota.metadata));
+        let source = manager.map(|manager| text!(f, ", in {}", manager.source(f)));
+        parts.push(text!(f, "quota {} to at least {}{}", own(name), listed(amounts), source));
         let hard: Map<_, _> =
             needed.iter().map(|(entry, amount)| (entry.to_string(), amount.to_string().into())).collect();
-        let quota = cx.cluster.quotas.get(&Key::new(cx.namespace, name));
         commands.push(
             quota.and_then(|quota| {
                 merge_patch("patch resourcequota", &quota.metadata, &json!({"spec": {"hard": hard}}))
