@@ -37,6 +37,7 @@ impl Cluster {
         let mut flags = vec![
             "--enable-priority-and-fairness=false",
             "--disable-admission-plugins=LimitRanger,ResourceQuota,PodSecurity",
+            "--disable-admission-plugins=TaintNodesByCondition,ServiceAccount,StorageObjectInUseProtection",
             "--delete-collection-workers=16",
             "--request-timeout=10m",
         ];

@@ -32,6 +32,7 @@ pub fn report_start(report: &mut Report, podfit: &Podfit, baseline: &Baseline) {
     let (cpu, peak) = (podfit.process.cpu_time(), podfit.process.peak_mib());
     progress(&format!("starting took {cpu:.1?} of CPU time and {peak:.1} MiB"));
     report.compare("Start to first answer", "s", podfit.start_seconds, SCHEDULER, baseline.start_seconds);
+    report.figure("Verdict to diagnosis during an audit", &format!("at most {:.0?}", podfit.delay_during_audit));
 }
 
 pub fn measure(podfit: &Podfit) -> Costs {

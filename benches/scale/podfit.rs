@@ -25,6 +25,8 @@ pub struct Podfit<'a> {
     pub cluster: &'a Cluster,
     pub process: Process,
     pub start_seconds: f64,
+    /// The longest that a diagnosis took while the first audit ran.
+    pub delay_during_audit: Duration,
     baseline: &'a Baseline,
     endpoint: Client,
 }
@@ -50,15 +52,28 @@ impl<'a> Podfit<'a> {
         let process = cluster.spawn(program.binary, user, &arguments);
         progress(&format!("podfit is process {}, with metrics at {address}", process.pid()));
         let endpoint = Client::new(&format!("http://{address}"), "");
-        let mut podfit = Self { cluster, process, start_seconds: 0.0, baseline, endpoint };
+        let mut podfit =
+            Self { cluster, process, start_seconds: 0.0, delay_during_audit: Duration::ZERO, baseline, endpoint };
         podfit.process.wait_for("first diagnosis", || !podfit.diagnoses().is_empty());
         podfit.start_seconds = started.elapsed().as_secs_f64();
         if audits_once {
-            podfit.process.wait_for("first audit", || podfit.metric("podfit_audit_duration_seconds_count", &[]) > 0.0);
+            podfit.delay_during_audit = podfit.longest_delay_until_audited();
             progress(&format!("the audit took {:.1} s", podfit.metric("podfit_audit_duration_seconds_sum", &[])));
         }
         podfit.clear();
         podfit
+    }
+
+    fn longest_delay_until_audited(&self) -> Duration {
+        let (mut longest, mut shapes) = (Duration::ZERO, 1000..);
+        while self.metric("podfit_audit_duration_seconds_count", &[]) == 0.0 {
+            let pod = Kind::Short.pod(shapes.next().expect("an endless range"));
+            let (delay, _) = self.time_diagnosis(&pod, Kind::Short, &mut self.cluster.api.watch(pending::DIAGNOSES));
+            longest = longest.max(delay);
+            pending::delete_pods(self.cluster, "");
+            sleep(Duration::from_secs(2));
+        }
+        longest
     }
 
     pub fn metric(&self, name: &str, labels: &[&str]) -> f64 {

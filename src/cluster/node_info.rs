@@ -26,6 +26,8 @@ pub struct NodeInfo {
     pub machine_type: u64,
     pub origin: Origin,
     pub is_cordoned: bool,
+    /// It is not ready, or some other condition holds. A pass over all nodes reads the conditions of no other.
+    pub reports_trouble: bool,
     /// The taints that block scheduling.
     pub taints: Vec<(Taint, TaintPurpose)>,
     /// Whether it has others, which only lower its score.
@@ -80,6 +82,7 @@ impl NodeInfo {
             pool,
             origin,
             is_cordoned: node.spec.unschedulable,
+            reports_trouble: node.status.conditions.iter().any(|each| each.is_true() != (each.r#type == "Ready")),
             taints: blocking.map(|taint| (taint.clone(), taint.purpose())).collect(),
             has_soft_taints: node.spec.taints.iter().any(|taint| !taint.blocks()),
             allocatable,
@@ -108,6 +111,9 @@ impl NodeInfo {
 
     /// Its `Ready` condition, unless that is true.
     pub fn unreadiness(&self) -> Option<&Condition> {
+        if !self.reports_trouble {
+            return None;
+        }
         Condition::find(&self.object.status.conditions, "Ready").filter(|ready| !ready.is_true())
     }
 

@@ -42,11 +42,12 @@ impl<T> Store<T> {
     /// Returns whether anything changed.
     pub(super) fn put(&mut self, key: Key, object: Box<T>) -> bool
     where
-        T: PartialEq,
+        T: Clone + PartialEq,
     {
         let changed = self.get(&key) != Some(&object);
         if changed {
-            self.0.insert(key, object.into());
+            // A decoded list has room to grow, and its copy has none.
+            self.0.insert(key, Arc::new(T::clone(&object)));
         }
         changed
     }

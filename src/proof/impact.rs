@@ -208,7 +208,7 @@ impl<'a> Judge<'a> {
     fn why_short(&self, Impact { owner, progress, .. }: &Impact) -> Result<Option<Failure>, Box<Unknown>> {
         let cluster = &self.fork.cluster;
         if let Some(unplaced) = self.unplaced.get_or_init(|| unplaced_by_owner(self.fork)).get(owner) {
-            let failure = first_of(unplaced, progress.as_ref().and_then(|progress| progress.next.as_ref()));
+            let failure = first_of(unplaced, progress.as_ref().and_then(|progress| progress.next.as_deref()));
             return match failure.unplaced() {
                 Some((pod, ..)) if cluster.waits_on_purpose(pod) => Ok(None),
                 Some((pod, _, None)) if is_undetermined(cluster, pod) => Err(Unknown::Placement(owner.clone()).into()),

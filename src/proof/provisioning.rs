@@ -233,7 +233,7 @@ impl Provisioning<'_> {
             let is_wanted = |pod: &Pod| (self.trial.is_wanted)(fork, pod);
             left += fork.cluster.waiting.values().filter(|pod| is_wanted(pod)).count();
             for progress in fork.moved_workloads().filter_map(|owner| fork.progress(owner)) {
-                if progress.next.as_ref().is_some_and(is_wanted) {
+                if progress.next.as_deref().is_some_and(is_wanted) {
                     left += progress.wanted.saturating_sub(progress.updated);
                 }
             }

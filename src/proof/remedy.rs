@@ -84,7 +84,7 @@ impl Proof {
         let Some(cluster) = trial.scenarios.first().map(|scenario| &scenario.start.cluster) else { return Ok(None) };
         let anyway = unaided.map_or_else(HarmAnyway::default, |fork| HarmAnyway {
             victims: fork.victims(),
-            displaced: fork.history.displaced.iter().map(|gone| &gone.workload).collect(),
+            displaced: fork.history.displaced.iter().map(|gone| &*gone.workload).collect(),
             broken_budgets: fork.history.broken_budgets.iter().collect(),
             unfinished: unfinished_rollouts(fork).collect(),
         });
@@ -126,7 +126,7 @@ impl Proof {
         if self.victims.is_empty() {
             self.victims = fork.victims().into_iter().filter(is_worse).collect();
         }
-        let displaced = || history.displaced.iter().filter(|gone| !anyway.displaced.contains(&gone.workload));
+        let displaced = || history.displaced.iter().filter(|gone| !anyway.displaced.contains(&*gone.workload));
         if self.displaced.is_empty() {
             self.displaced = displaced().take(DISPLACED_KEPT).cloned().collect();
         }
@@ -192,7 +192,7 @@ fn unfinished_rollouts(fork: &Fork) -> impl Iterator<Item = &Owner> {
 
 fn doubt_about(cluster: &Cluster, gone: &Displaced) -> Option<Doubt> {
     let shared = &gone.pod.shared;
-    match (gone.departure, successor_of(cluster, shared), &gone.workload) {
+    match (gone.departure, successor_of(cluster, shared), &*gone.workload) {
         _ if shared.spec.is_placeholder() => None,
         (Departure::Lost, ..) => None,
         (_, Successor::Retry | Successor::Unknown, _) => Some(Doubt::NotReplaced(Arc::clone(&gone.pod))),

@@ -72,7 +72,7 @@ impl<'a> Room<'a> {
         let bound =
             fork.history.bound.iter().rev().filter(is_still_there).unique_by(|it| it.placed.key()).collect_vec();
         let waiting = cluster.waiting.values().filter(|pod| !bound.is_empty() && fork.is_tried(pod)).collect_vec();
-        let displaced: HashSet<_> = fork.history.displaced.iter().map(|gone| &gone.workload).collect();
+        let displaced: HashSet<_> = fork.history.displaced.iter().map(|gone| &*gone.workload).collect();
 
         let repels = |pod: &Pod| !pod.spec.affinity.pod_anti_affinity.required.is_empty();
         let has_repelling_pods = bound.iter().map(|it| &it.like).chain(waiting.iter().copied()).any(|pod| repels(pod));

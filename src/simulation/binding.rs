@@ -72,6 +72,7 @@ impl Fork {
             let like = self.example_of(waiting, &pod.shared);
             self.history.bound.push_back(Bound { placed: Arc::clone(&pod), like });
         }
+        self.made.remove(&pod.key());
         self.start(pod);
     }
 

@@ -41,9 +41,9 @@ pub struct Progress {
     pub waiting: usize,
     /// A placed pod that is not ready, which a StatefulSet's or DaemonSet's next step may wait for.
     pub unready: Option<Arc<PodInfo>>,
-    pub last_made: Option<Pod>,
+    pub last_made: Option<Arc<Pod>>,
     /// The next pod, which waits for a node or is refused at admission.
-    pub next: Option<Pod>,
+    pub next: Option<Arc<Pod>>,
 }
 
 impl Progress {
@@ -147,15 +147,15 @@ impl Fork {
         let outdated = placed().filter(is_due).filter(|member| !member.is_current).count();
         let waiting = members.iter().filter_map(|member| Some((!member.is_current, member.waiting()?)));
         let waiting = waiting.min_by_key(|(is_old, pod)| (*is_old, self.made.get(&pod.metadata.key())));
-        let refused = refused.as_ref().map(|(pod, _)| &**pod).filter(|_| waiting.is_none());
+        let refused = refused.as_ref().map(|(pod, _)| pod).filter(|_| waiting.is_none());
         Some(Progress {
             wanted: wanted_pods(&self.cluster, owner, workload, model),
             updated: placed().count() - outdated,
             outdated,
             waiting: members.iter().filter(|member| member.waiting().is_some()).count(),
             unready: placed().find(|member| !member.is_ready()).and_then(Member::placed).cloned(),
-            last_made: last_made.as_deref().cloned(),
-            next: waiting.map(|(_, pod)| Pod::clone(pod)).or_else(|| refused.cloned()),
+            last_made: last_made.clone(),
+            next: waiting.map(|(_, pod)| pod).or(refused).cloned(),
         })
     }
 
@@ -168,8 +168,8 @@ impl Fork {
         Some(Progress {
             wanted: 1,
             updated: placed.is_some().into(),
-            last_made: placed.map(|pod| super::new_pods::recreated(&pod.to_pod())),
-            next: next.map(|pod| Pod::clone(pod)),
+            last_made: placed.map(|pod| Arc::new(super::new_pods::recreated(&pod.to_pod()))),
+            next: next.cloned(),
             ..Progress::default()
         })
     }

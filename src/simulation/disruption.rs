@@ -189,7 +189,7 @@ impl Fork {
             self.history.broken_budgets.extend(broken);
         }
         let (workload, owner) = (self.cluster.workload_id_of_placed(&pod.shared), owner_of_placed(&self.cluster, &pod));
-        let gone = Displaced { pod: Arc::clone(&pod), workload, departure };
+        let gone = Displaced { pod: Arc::clone(&pod), workload: self.history.intern(workload), departure };
         if pod.is_ready && is_counted(&self.cluster, &pod) {
             self.history.count_down(owner, &gone);
         } else if departure.is_disruption() && self.is_failing_by_itself(&pod) {

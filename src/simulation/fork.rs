@@ -32,7 +32,7 @@ pub struct Fork {
     pub(super) under_way: UnderWay,
     /// Of the workloads that a change has set in motion. The rest are taken to be at rest.
     pub(super) controllers: BTreeMap<Owner, Controller>,
-    /// The pods made here, numbered in the order of their making.
+    /// The pods made here that still wait, numbered in the order of their making.
     pub(super) made: OrdMap<Key, usize>,
     /// By RuntimeClass: a selector that it no longer gives, and that a copy of a stored pod would still have.
     pub(super) retired_selectors: Vec<(Str, Requirement)>,

@@ -40,6 +40,8 @@ pub struct History {
     pub(super) starting: HashMap<Key, Owner>,
     /// By the address of what replicas share: the first that was made here and placed.
     pub(super) examples: OrdMap<usize, (Arc<SharedPodInfo>, Arc<Pod>)>,
+    /// One copy of each, for all that are displaced.
+    workloads: OrdSet<Arc<WorkloadId>>,
     /// By Job, how many of its pods were stopped.
     pub(super) job_failures: OrdMap<Key, usize>,
     /// By workload, how many pods went that ran and were not ready.
@@ -75,7 +77,7 @@ pub struct Goal {
 #[derive(Clone, Debug)]
 pub struct Displaced {
     pub pod: Arc<PodInfo>,
-    pub workload: WorkloadId,
+    pub workload: Arc<WorkloadId>,
     pub departure: Departure,
 }
 
@@ -112,12 +114,21 @@ impl History {
         self.placed.get(workload).copied().unwrap_or(0)
     }
 
+    pub(super) fn intern(&mut self, workload: WorkloadId) -> Arc<WorkloadId> {
+        if let Some(known) = self.workloads.get(&workload) {
+            return Arc::clone(known);
+        }
+        let workload = Arc::new(workload);
+        self.workloads.insert(Arc::clone(&workload));
+        workload
+    }
+
     /// Placeholders are there to be displaced.
     pub(super) fn losses(&self) -> Vec<Victim> {
         let mut victims = BTreeMap::new();
         for Displaced { pod, workload, departure } in &self.displaced {
             if *departure != Departure::ScaledDown && !pod.shared.spec.is_placeholder() {
-                let first = || Victim { workload: workload.clone(), pod: Arc::clone(pod), short_by: 0 };
+                let first = || Victim { workload: WorkloadId::clone(workload), pod: Arc::clone(pod), short_by: 0 };
                 victims.entry(workload).or_insert_with(first).short_by += 1;
             }
         }
@@ -129,7 +140,7 @@ impl History {
 
     /// How many more placed pods the workload has.
     pub fn gain_of(&self, workload: &WorkloadId) -> isize {
-        let lost = self.displaced.iter().filter(|gone| gone.workload == *workload).count();
+        let lost = self.displaced.iter().filter(|gone| *gone.workload == *workload).count();
         self.placed_of(workload) as isize - lost as isize
     }
 

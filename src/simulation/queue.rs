@@ -17,6 +17,8 @@ use crate::{
 
 /// The scheduler stops looking once it has this many nodes, or in a large cluster a few more.
 pub const ENOUGH_NODES: usize = 100;
+/// Each class holds a list of nodes, which is worth keeping for its next pod only while such lists are few.
+const IDLE_CLASSES_KEPT: usize = 64;
 
 #[derive(Clone, Default)]
 pub struct Queue {
@@ -72,6 +74,9 @@ impl Queue {
 
     /// The pods that may have a place, in groups of like ones.
     pub fn groups(&mut self, cluster: &Cluster, steps: &Steps) -> Vec<WaitingGroup> {
+        if self.candidates.len() > cluster.waiting.kinds() + IDLE_CLASSES_KEPT {
+            self.candidates.retain(|class, _| cluster.waiting.alike(*class).next().is_some());
+        }
         let mut groups = Vec::new();
         for (class, _) in cluster.waiting.groups().take_while(|_| !steps.are_spent()) {
             let Some(example) = cluster.waiting.alike(class).next() else { continue };

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use indicatif::ProgressBar;
 use schemars::SchemaGenerator;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::to_raw_value};
 
 use self::schema::{drop_unknown_fields, schema_of};
 use super::{Entry, files};
@@ -122,7 +122,9 @@ fn as_deployment(document: &Value, namespace: &str) -> Option<Workload> {
         },
     });
     drop_nulls(&mut deployment);
-    let Ok(Object::Deployment(mut workload)) = Object::decode(Kind::Deployment, &deployment) else { return None };
+    // As text, since each source of objects that is decoded from costs half a megabyte of code.
+    let deployment = to_raw_value(&deployment).ok()?;
+    let Ok(Object::Deployment(mut workload)) = Object::decode(Kind::Deployment, &*deployment) else { return None };
     if workload.metadata.namespace.is_empty() {
         workload.metadata.namespace = namespace.into();
     }

@@ -18,7 +18,7 @@ use super::client::{Backoff, Failure, Link, Listing, Raw};
 /// The server does not cache events, so each new watch on them has etcd go through its history.
 pub const EVENT_WATCH_TIMEOUT: Duration = Duration::from_secs(290);
 /// `watcher` holds a page several times over, which calls for small ones. But etcd's cost is mostly per page.
-const PAGE_SIZE: u32 = 2000;
+const PAGE_SIZE: u32 = 1000;
 
 /// Takes what a watch delivers, and decides what its failures mean.
 pub trait Observer {

@@ -45,7 +45,7 @@ impl Pressure {
     pub fn all(cluster: &Cluster) -> Vec<Self> {
         let mut all = BTreeMap::<(usize, &Str), Self>::new();
         // The conditions of a silent node are `Unknown`.
-        for node in cluster.nodes.iter() {
+        for node in cluster.nodes.iter().filter(|node| node.reports_trouble) {
             for reported in node.object.status.conditions.iter().filter(|condition| condition.is_true()) {
                 let Some(condition) = CONDITIONS.iter().position(|(known, ..)| reported.r#type == *known) else {
                     continue;

@@ -35,6 +35,14 @@ fn the_second_version_still_opens() {
 }
 
 #[test]
+fn a_forecast_from_the_second_version_says_what_admission_it_cannot_see() {
+    let snapshot = in_project("tests/cli/snapshot-v2.json");
+    Desk::new().run(&["audit", "-A", "-f", &snapshot.to_string_lossy()]).says(&[
+        "Not read, and so taken to refuse no pod: namespaces, mutatingwebhookconfigurations, validatingwebhookconfigurations.",
+    ]);
+}
+
+#[test]
 fn the_library_reads_it_too() {
     let printed = podfit::Snapshot::read(first_version().as_bytes()).unwrap().diagnose();
     assert_eq!(printed, read(&first_version()).answer());

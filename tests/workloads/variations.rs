@@ -75,6 +75,13 @@ fn a_quota_is_told_from_the_message_or_from_the_objects_alone() {
 }
 
 #[test]
+fn a_quota_that_a_tool_manages_is_raised_in_its_source() {
+    let tracked = json!({"metadata": {"labels": {"argocd.argoproj.io/instance": "tenants"}}});
+    let saved = Saved::load("quota-cpu-exceeded").patched("ResourceQuota", "", tracked);
+    saved.gives("ResourceQuotaExceeded", &["in the source of Argo CD application tenants."]);
+}
+
+#[test]
 fn an_old_pod_is_to_stop_first_only_if_a_new_one_then_fits() {
     let saved = || Saved::load("quota-blocks-surge");
     let larger = saved().replacing("requested: requests.memory=512Mi", "requested: requests.memory=768Mi");

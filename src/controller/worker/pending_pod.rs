@@ -67,6 +67,11 @@ impl PendingPod {
         Some((self.analysis.clone()?, fits && !self.is_settling(view)))
     }
 
+    /// It is as old as `--min-pending`, and the scheduler has a moment left for its first verdict.
+    pub fn is_about_to_be_due(&self, view: &View) -> bool {
+        self.old_enough_at <= view.now && view.now < self.due_at && self.due_at <= view.now + VERDICT_GRACE
+    }
+
     pub fn is_settling(&self, view: &View) -> bool {
         self.settles_at.is_some_and(|time| time > view.now)
     }

@@ -75,7 +75,7 @@ fn places(subject: &Subject, fork: &Fork, left: usize) -> usize {
     let by_name = subject.keys.iter().filter(|key| fork.cluster.placed.get(key).is_some()).count();
     let gain = fork.history.gain_of(&subject.workload).max(0) as usize;
     // A pod that only takes a sibling's place is no gain.
-    let has_lost_own = fork.history.displaced.iter().any(|gone| gone.workload == subject.workload);
+    let has_lost_own = fork.history.displaced.iter().any(|gone| *gone.workload == subject.workload);
     (if has_lost_own { gain } else { by_name.max(gain) }).min(peers)
 }
 
@@ -88,7 +88,7 @@ fn others_placed(subject: &Subject, fork: &Fork, places: usize) -> usize {
 
 /// Steps replay one pod and no controller. If that pod has no room as things stand, these must be deleted for it.
 fn stopped_first(subject: &Subject, fork: &Fork, operations: &[Operation]) -> Vec<Arc<PodInfo>> {
-    let is_own = |gone: &&Displaced| gone.workload == subject.workload && gone.departure == Departure::Replaced;
+    let is_own = |gone: &&Displaced| *gone.workload == subject.workload && gone.departure == Departure::Replaced;
     let by_node = fork.history.displaced.iter().filter(is_own).take(STOPPED_PODS_TRIED).map(|gone| &gone.pod);
     let by_node =
         by_node.filter(|pod| subject.cluster.placed.get(&pod.key()).is_some()).into_group_map_by(|pod| &pod.node);

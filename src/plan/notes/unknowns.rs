@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Context, Recorder, Rule};
 use crate::{
-    cluster::{Cluster, Owner},
+    cluster::{Cluster, Field, Owner},
     findings::Code,
     k8s::{Kind, PodSpec},
     plan::Situation,
@@ -39,8 +39,14 @@ const OWNER_UNKNOWN: Code = Code {
     meaning: "Only a custom resource knows whether a pod is made again or a budget lifted",
 };
 const TOO_MUCH_WORK: Code = Code { name: "TooMuchWork", meaning: "A limit of work stopped even the likeliest course" };
-const KINDS_UNREAD: Code =
-    Code { name: "KindsUnread", meaning: "Quotas, autoscalers, service accounts, webhooks or classes were not read" };
+const KINDS_UNREAD: Code = Code {
+    name: "KindsUnread",
+    meaning: "Namespaces, quotas, autoscalers, service accounts, webhooks or classes were not read",
+};
+
+/// Without [`Field::Admission`], it is not known which pods these refuse.
+const IN_PART_IN_OLD_SNAPSHOTS: [Kind; 3] =
+    [Kind::Namespace, Kind::MutatingWebhookConfiguration, Kind::ValidatingWebhookConfiguration];
 
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let (f, situation) = (&cx.f, cx.situation);
@@ -75,6 +81,8 @@ fn unread_kinds(situation: &Situation<'_>) -> BTreeSet<Kind> {
 /// The kinds that could refuse such a pod, and were not read.
 pub fn unread_for_admission(cluster: &Cluster, namespace: &str, spec: &PodSpec) -> Vec<Kind> {
     let kinds = [
+        // Their labels set Pod Security.
+        (Kind::Namespace, true),
         (Kind::ResourceQuota, true),
         (Kind::LimitRange, true),
         (Kind::MutatingWebhookConfiguration, true),
@@ -83,8 +91,9 @@ pub fn unread_for_admission(cluster: &Cluster, namespace: &str, spec: &PodSpec) 
         (Kind::PriorityClass, !spec.priority_class_name.is_empty()),
         (Kind::RuntimeClass, !spec.runtime_class_name.is_empty()),
     ];
-    let relevant = kinds.into_iter().filter(|(_, is_relevant)| *is_relevant).map(|(kind, _)| kind);
-    relevant.filter(|kind| cluster.coverage.is_unread(*kind, namespace)).collect()
+    let is_cut_short = |kind| IN_PART_IN_OLD_SNAPSHOTS.contains(&kind) && !cluster.coverage.knows(Field::Admission);
+    let is_unread = |kind| cluster.coverage.is_unread(kind, namespace) || is_cut_short(kind);
+    kinds.into_iter().filter(|(kind, is_relevant)| *is_relevant && is_unread(*kind)).map(|(kind, _)| kind).collect()
 }
 
 /// One sentence for each sort.

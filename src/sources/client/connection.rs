@@ -55,7 +55,7 @@ pub struct Connection {
     /// How long to wait for each answer of the server, such as 5s. 0 leaves it to podfit
     #[arg(long, global = true, value_name = "DURATION", default_value = "0", value_parser = parse_timeout)]
     request_timeout: Duration,
-    /// How many objects to list at a time. 0 lists each kind at once [default: 10000, and 2000 in the controller]
+    /// How many objects to list at a time. 0 lists each kind at once [default: 10000, and 1000 in the controller]
     #[arg(long, global = true, value_name = "COUNT")]
     pub chunk_size: Option<u32>,
     /// kube-scheduler's KubeSchedulerConfiguration, if it is not the default
