@@ -1,6 +1,7 @@
 # From source:                 docker build -t localhost/podfit:0.2.0 .
 # From a static dist/podfit:   docker build -t localhost/podfit:0.2.0 --build-arg BINARY=prebuilt .
 #
+# Podman 4.3 overlooks the default below, and needs --build-arg BINARY=source.
 # It builds for the platform that it runs on, amd64 or arm64. Some builders run every stage, used or not, so no stage
 # may need a file that only the other way has.
 ARG BINARY=source

@@ -39,6 +39,8 @@ pub const LABELS_OF_A_NODE_KIND: usize = 16;
 pub const EDITS_IN_A_REMEDY: usize = 6;
 /// How many nodes one remedy enlarges. Each is a step of its own, and a diagnosis has room for few.
 pub const NODES_RESIZED: usize = 12;
+/// For how many of a workload's pods one node is enlarged. It is the kubelet's default for all pods of a node.
+pub const PODS_FOR_A_RESIZE: usize = 110;
 /// How many other waiting pods a larger node gets room for. More than that need nodes of their own.
 pub const COMPETITORS_FOR_A_LARGER_NODE: usize = 16;
 /// A request that is divided by at most this is trimmed before larger nodes are bought for it.

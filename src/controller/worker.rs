@@ -92,6 +92,7 @@ mod tests {
 
     use futures::channel::mpsc::unbounded;
     use itertools::Itertools;
+    use jiff::Timestamp;
     use parking_lot::Mutex;
     use serde_json::json;
 
@@ -99,11 +100,11 @@ mod tests {
     use crate::{
         cluster::Access,
         controller::{
-            metrics::Metrics, options::Options, outbox::Outbox, output::Output, state::State, unscheduled::Unscheduled,
-            watch_status::Source,
+            metrics::Metrics, options::Options, outbox::Outbox, output::Output, state::State, stored::Stored,
+            unscheduled::Unscheduled, watch_status::Source,
         },
         diagnosis::Analysis,
-        k8s::{Kind, Object},
+        k8s::{Key, Kind, Object},
     };
 
     #[test]
@@ -158,5 +159,22 @@ mod tests {
         };
         assert_eq!(analyses_after(&["a", "b", "c"]), 1);
         assert_eq!(analyses_after(&["d", "e"]), 2);
+    }
+
+    #[test]
+    fn a_stored_diagnosis_outlasts_a_restart_while_its_pod_awaits_the_first_verdict() {
+        let (options, metrics) = (Options::with(&["--min-pending=0s"]), Metrics::new());
+        let mut state = State::new(&options, Outbox::new(&options, unbounded().0), Unscheduled::new().0);
+        Source::all().for_each(|source| state.conclude_list(source, Access::Whole));
+        let stored = Output::WorkloadDiagnosis.at(&Key::new(&"shop".into(), &"pod-web".into()));
+        state.put_stored(&stored, Stored::read(stored.output, r#"{"metadata": {"uid": "1", "resourceVersion": "1"}}"#));
+        let pod = json!({"metadata": {"namespace": "shop", "name": "web", "creationTimestamp": Timestamp::now()}});
+        state.apply(Object::decode(Kind::Pod, pod).unwrap());
+
+        let (state, mut worker) = (Mutex::new(state), Worker::default());
+        let view = View::of(&state, &options, &metrics).unwrap();
+        view.unscheduled.keys().for_each(|id| _ = worker.reconcile(&view, id));
+        worker.survey(&view);
+        assert!(state.lock().outbox.inherited(&stored).is_some());
     }
 }

@@ -130,10 +130,7 @@ impl Simulated {
 
     /// How many nodes it adds.
     pub fn new_nodes(&self) -> usize {
-        self.operations
-            .iter()
-            .map(|operation| if let Operation::AddNodes { count, .. } = operation { *count } else { 0 })
-            .sum()
+        self.operations.iter().map(Operation::new_nodes).sum()
     }
 
     fn standing(&self) -> (bool, Rank, bool, i64) {

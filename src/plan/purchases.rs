@@ -9,6 +9,7 @@ use crate::{
     cluster::{Cluster, NodeInfo, WorkloadId},
     diagnosis::{PlanOptions, Printer},
     k8s::{Pod, Str},
+    limits::MAX_NEW_NODES,
     proof::{Effort, Provisioning, ReadyNow, Trial},
     scheduler::Steps,
     simulation::{Change, Fork, Machine, Operation, SIMULATED_NODE, Scenario, machines},
@@ -71,7 +72,8 @@ impl Goal<'_> {
         let trial = Trial { scenarios, is_wanted, effort: self.effort() };
         let (steps, machines) = (&Steps::new(self.steps), &self.machines(options, after));
         let nodes = Provisioning { trial, machines, before, after, steps, steps_to_save: steps }.cheapest();
-        (nodes, steps.are_spent())
+        let is_cut_short = steps.are_spent() || nodes.iter().map(Operation::new_nodes).sum::<usize>() >= MAX_NEW_NODES;
+        (nodes, is_cut_short)
     }
 
     /// A copy of each kind of node that the pods can tell apart, and larger ones for those that no copy could take.

@@ -78,9 +78,9 @@ impl Contest {
     }
 
     fn by_size(&self, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
-        let size = |group: &Vec<usize>| self.hosts.iter().map(|host| self.share(group[0], host)).sum::<f64>();
-        let mut sized =
-            Vec::from_iter(groups.into_iter().map(|group| (self.rivals[group[0]].excludes, size(&group), group)));
+        let size = |rival: usize| self.hosts.iter().map(|host| self.share(rival, host)).sum::<f64>();
+        let sort = |rival: usize| (self.rivals[rival].excludes, self.fills_a_node_alone(rival));
+        let mut sized = Vec::from_iter(groups.into_iter().map(|group| (sort(group[0]), size(group[0]), group)));
         sized.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let each = sized.len().div_ceil(limits::SHAPES_AFTER_MERGING);
         let chunks = sized.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.chunks(each));
@@ -101,7 +101,7 @@ impl Contest {
     pub fn may_be_lost(&self, steps: &Steps) -> bool {
         let (pods, nodes) =
             (self.rivals.iter().map(|it| it.pods).sum::<usize>(), self.hosts.iter().map(|it| it.nodes).sum());
-        if pods < nodes || self.is_ruled_out_by_bound(steps) {
+        if pods < nodes || self.is_ruled_out_by_bound(steps) || self.lacks_large_rivals(steps) {
             return false;
         }
         if nodes > limits::NODES_IN_A_WHOLE_SEARCH {
@@ -138,6 +138,19 @@ impl Contest {
             }
         }
         false
+    }
+
+    /// Whether there are more nodes that the small rivals cannot fill by themselves than there are large rivals. The
+    /// bound misses that where the small ones run out of another resource first.
+    fn lacks_large_rivals(&self, steps: &Steps) -> bool {
+        let weights = Vec::from_iter((0..self.rivals.len()).map(|rival| f64::from(self.fills_a_node_alone(rival))));
+        let needed = |host: &Host| host.nodes as f64 * self.lightest_fill(host, &weights, steps).unwrap_or(0.0);
+        total(&weights, &self.all_rivals()) < self.hosts.iter().map(needed).sum()
+    }
+
+    /// A node of which there are several. A lone one is often nearly full, and would make every rival a large one.
+    fn fills_a_node_alone(&self, rival: usize) -> bool {
+        self.hosts.iter().any(|host| host.nodes > 1 && self.share(rival, host) >= 1.0)
     }
 
     /// For each rival: the most that one of its pods takes of any of these hosts' worth.
@@ -351,6 +364,19 @@ mod tests {
             hosts: vec![Host { free: vec![3000], nodes, takes: vec![true] }],
         };
         let may_be_lost = [499, 500].map(|nodes| contest(nodes).may_be_lost(&Steps::new(usize::MAX)));
+        assert_eq!(may_be_lost, [true, false]);
+    }
+
+    #[test]
+    fn pods_that_only_ever_fit_beside_it_cost_no_node() {
+        let like_it = (0..50).map(|size| Rival::new(vec![9000 + size, 1], 2, false));
+        let beside_it = (0..50).map(|size| Rival::new(vec![2000 + size, 45], 2, false));
+        let rivals = Vec::from_iter(like_it.chain(beside_it));
+        let may_be_lost = [100, 101].map(|nodes| {
+            let hosts = vec![Host { free: vec![15_800, 64], nodes, takes: vec![true; 100] }];
+            let contest = Contest { requests: vec![9000, 1], rivals: rivals.clone(), hosts };
+            contest.with_few_shapes().may_be_lost(&Steps::new(usize::MAX))
+        });
         assert_eq!(may_be_lost, [true, false]);
     }
 }

@@ -123,7 +123,10 @@ impl Provisioning<'_> {
                 return None;
             };
             let room = MAX_NEW_NODES.saturating_sub(purchase.iter().sum());
-            let Some(offer) = next.filter(|_| room > 0) else { return Some(left) };
+            let Some(offer) = next else { return Some(left) };
+            if room == 0 {
+                return None;
+            }
             if let Some((machine, before)) = last.replace((offer.machine, progress)) {
                 let is_fruitless = progress.is_some() && progress == before;
                 records[machine].fruitless = if is_fruitless { records[machine].fruitless + 1 } else { 0 };

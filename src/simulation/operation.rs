@@ -90,6 +90,10 @@ impl Operation {
         matches!(self, Self::AddNodes { .. } | Self::ResizeNode { .. })
     }
 
+    pub fn new_nodes(&self) -> usize {
+        if let Self::AddNodes { count, .. } = self { *count } else { 0 }
+    }
+
     /// Whether the pods and nodes that it names exist, and are not only those of a simulation.
     pub fn is_possible_in(&self, cluster: &Cluster) -> bool {
         match self {

@@ -137,6 +137,21 @@ fn each_of_a_flood_of_like_jobs_has_a_verified_remedy_and_the_text_shows_a_few()
 }
 
 #[test]
+fn one_node_is_not_enlarged_for_more_pods_than_a_node_runs() {
+    let by_hand = json!({"metadata": {"labels": {"nodepool": "general", "disk": "nvme"}}});
+    let in_pool = |name| merged(node(name, "4", "64Gi"), &json!({"metadata": {"labels": {"nodepool": "general"}}}));
+    let nodes = [merged(in_pool("a"), &by_hand), in_pool("b"), in_pool("c")];
+    for (pods, is_offered) in [(3, true), (111, false)] {
+        let selecting = json!({"spec": {"nodeSelector": {"disk": "nvme"}}});
+        let waiting = (0..pods).map(|index| merged(pod("shop", &format!("web-{index}"), "1", "1Mi"), &selecting));
+        let filler = running_on("a", pod("ops", "filler", "4", "1Gi"));
+        let objects: Vec<_> = waiting.chain(nodes.clone()).chain([filler]).map(stored).collect();
+        let answer = explain(&objects, &["web-0", "-n", "shop"]).answer();
+        assert_eq!(answer.contains("Enlarge node a"), is_offered, "{answer}");
+    }
+}
+
+#[test]
 fn a_larger_node_has_enough_of_everything_for_a_pod_that_may_reach_it_first() {
     let full = [node("n", "1", "3Gi"), running_on("n", pod("ops", "filler", "1", "1Gi"))];
     let waiting = [pod("shop", "web", "8", "2Gi"), pod("shop", "other", "500m", "2Gi")];

@@ -53,6 +53,8 @@ impl Candidate {
         let may_inherit = std::mem::take(&mut self.may_inherit);
         // Most pods are placed before they are due, and cost nothing.
         if waiting.is_some() && pods().all(|pending| pending.due_at > view.now) && self.history.is_none() {
+            // An earlier leader may have had the verdict, and told of this wait.
+            self.may_inherit = may_inherit && pods().any(|pending| pending.is_about_to_be_due(view));
             return;
         }
         let _span = info_span!("workload", namespace = %id.namespace()).entered();

@@ -10,7 +10,7 @@ use crate::{
     cluster::{NodeInfo, Resource, Resources},
     diagnosis::{suggestion::Rank, volume_places::holds_local_volume},
     k8s::Pod,
-    limits::{COMPETITORS_FOR_A_LARGER_NODE, NODES_RESIZED},
+    limits::{COMPETITORS_FOR_A_LARGER_NODE, NODES_RESIZED, PODS_FOR_A_RESIZE},
     scheduler::{Blocker, Filters, Shortage},
     simulation::{FreshNodes, Machine, Operation, Size, is_sound},
 };
@@ -94,6 +94,7 @@ impl Search<'_, '_> {
         let (placed_apart, pods_each) = if is_tied { (NODES_RESIZED, 1) } else { (1, peers.len()) };
         let nodes = peers.iter().take(placed_apart).filter_map(|peer| self.node_to_resize(peer));
         let counted = nodes.sorted_by_key(|node| node.position()).dedup_by_with_count(|a, b| a.name == b.name);
+        let counted = counted.filter(|_| pods_each <= PODS_FOR_A_RESIZE);
         counted.filter_map(|(times, node)| self.resize(node, (times * pods_each) as i64)).collect()
     }
 
