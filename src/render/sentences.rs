@@ -156,7 +156,7 @@ pub fn remark(remark: &Remark) -> (String, String) {
             format!("The same holds for {}.", counted(jobs.len(), "more Job")),
             format!(
                 "Not shown: {}. Name one to see it, or use -o json for all.",
-                listed(jobs.iter().map(|job| own(&job.to_string())))
+                listed(jobs.iter().map(|job| own(job.to_string())))
             ),
         ),
         Remark::FromController => plain(
