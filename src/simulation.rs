@@ -45,7 +45,7 @@ pub use self::{
     edit::{Cut, Edit},
     fork::{Fork, Unplaced},
     fresh_nodes::FreshNodes,
-    history::{Bound, Departure, Displaced, Victim},
+    history::{Departure, Displaced, Victim},
     machines::{Machine, is_sound, machines},
     manifests::{Release, Released, Role, TooManyReplicas},
     new_pods::{SIMULATED_NODE, SIMULATED_POD, pinned_node},

@@ -148,7 +148,7 @@ impl Contest {
         total(&weights, &self.all_rivals()) < self.hosts.iter().map(needed).sum()
     }
 
-    /// A node of which there are several. A lone one is often nearly full, and would make every rival a large one.
+    /// Only hosts of several like nodes count. A lone node is often nearly full, and would make every rival a large one.
     fn fills_a_node_alone(&self, rival: usize) -> bool {
         self.hosts.iter().any(|host| host.nodes > 1 && self.share(rival, host) >= 1.0)
     }

@@ -18,7 +18,7 @@ use crate::{
     cluster::{Cluster, EquivalenceClass, HostPort, NodeInfo, Resource, Resources, requests_of},
     k8s::{HOSTNAME_LABEL, Key, Kind, OwnerReference, Pod, Str},
     scheduler::{Blocker, Filters, NodeLocal, Steps, TermScope},
-    simulation::{Bound, Departure, Fork, SIMULATED_NODE, claims_of, pinned_node},
+    simulation::{Departure, Fork, SIMULATED_NODE, claims_of, pinned_node},
 };
 
 pub struct Room<'a> {
@@ -65,12 +65,8 @@ type Domain = Vec<(Str, Option<Str>)>;
 impl<'a> Room<'a> {
     pub fn of(fork: &'a Fork, is_wanted: &dyn Fn(&Fork, &Pod) -> bool, steps: &'a Steps) -> Self {
         let cluster = &fork.cluster;
-        let is_still_there = |Bound { placed, .. }: &&Bound| {
-            let now = cluster.placed.get(&placed.key());
-            now.is_some_and(|now| now.node == placed.node && now.deletion_timestamp.is_none())
-        };
-        let bound =
-            fork.history.bound.iter().rev().filter(is_still_there).unique_by(|it| it.placed.key()).collect_vec();
+        let staying = fork.history.bound.iter().rev().filter(|it| fork.is_still_there(&it.placed));
+        let bound = staying.unique_by(|it| it.placed.key()).collect_vec();
         let waiting = cluster.waiting.values().filter(|pod| !bound.is_empty() && fork.is_tried(pod)).collect_vec();
         let displaced: HashSet<_> = fork.history.displaced.iter().map(|gone| &*gone.workload).collect();
 

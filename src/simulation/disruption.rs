@@ -173,7 +173,7 @@ impl Fork {
         }
     }
 
-    pub(super) fn is_still_there(&self, pod: &PodInfo) -> bool {
+    pub fn is_still_there(&self, pod: &PodInfo) -> bool {
         self.cluster.placed.get(&pod.key()).is_some_and(|now| now.node == pod.node && now.deletion_timestamp.is_none())
     }
 
