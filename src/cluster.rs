@@ -53,6 +53,7 @@ pub use self::{
     nodes::Nodes,
     outages::{Outage, OutageKind, Outages},
     owners::{Owner, WorkloadId},
+    pod_index::PodIndex,
     pod_info::{HostPort, PodInfo, SharedPodInfo},
     pools::POOL_LABELS,
     profiles::{Plugin, Profile, Profiles, ScoringStrategy},
@@ -65,8 +66,8 @@ pub use self::{
     waiting::EquivalenceClass,
 };
 use self::{
-    attachments::AttachmentStore, events::Events, failed::FailedPods, gangs::Gangs, pod_index::PodIndex, store::Store,
-    waiting::WaitingPods, workloads::WorkloadStore,
+    attachments::AttachmentStore, events::Events, failed::FailedPods, gangs::Gangs, store::Store, waiting::WaitingPods,
+    workloads::WorkloadStore,
 };
 use crate::k8s::*;
 

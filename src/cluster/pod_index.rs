@@ -34,8 +34,15 @@ struct NamespacePods {
     interned: Arc<HashSet<Arc<SharedPodInfo>>>,
 }
 
-/// Each list has at least one pod, and is copied when a fork first changes it.
-type Groups = OrdMap<GroupKey, Arc<Vec<Arc<PodInfo>>>>;
+type Groups = OrdMap<GroupKey, Group>;
+
+#[derive(Clone, Debug)]
+struct Group {
+    /// Each pod has it too. A selector that is tried on every group then need not visit the pods.
+    shared: Arc<SharedPodInfo>,
+    /// At least one. The list is copied when a fork first changes it.
+    pods: Arc<Vec<Arc<PodInfo>>>,
+}
 
 /// The name of the pods' controller, and the address of what they share. That is interned, so its address tells it apart.
 type GroupKey = (Str, usize);
@@ -67,13 +74,14 @@ impl PodIndex {
     /// The pods whose controller has this name, whatever its kind.
     pub fn controlled_by(&self, namespace: &str, name: &Str) -> impl Iterator<Item = Replicas<'_>> + use<'_> {
         let (groups, name) = (self.starting_at(namespace, name), name.clone());
-        groups.take_while(move |(shared, _)| controller_name(shared) == name)
+        groups.take_while(move |((controller, _), _)| *controller == name).map(|(_, group)| group.replicas())
     }
 
     /// Also those of the controllers that are named after it, as a Deployment's ReplicaSets and a CronJob's Jobs are.
     pub fn named_after(&self, namespace: &str, name: &Str) -> impl Iterator<Item = Replicas<'_>> + use<'_> {
         let (groups, name) = (self.starting_at(namespace, name), name.clone());
-        groups.take_while(move |(shared, _)| controller_name(shared).starts_with(name.as_str()))
+        let named = groups.take_while(move |((controller, _), _)| controller.starts_with(name.as_str()));
+        named.map(|(_, group)| group.replicas())
     }
 
     pub fn preferring_in(&self, namespace: &str) -> impl Iterator<Item = Replicas<'_>> + use<'_> {
@@ -107,10 +115,13 @@ impl PodIndex {
         from_first.take_while(move |key| key.namespace == *namespace).filter_map(|key| self.get(key))
     }
 
-    /// The copy that placed replicas already share, if there is one.
+    /// The copy that placed replicas already share, or else a new one.
     pub fn intern(&self, shared: SharedPodInfo) -> Arc<SharedPodInfo> {
-        let known = self.namespaces.get(&shared.namespace).and_then(|pods| pods.interned.get(&shared));
-        known.cloned().unwrap_or_else(|| Arc::new(shared))
+        self.copy_of(&shared).unwrap_or_else(|| Arc::new(shared))
+    }
+
+    pub fn copy_of(&self, shared: &SharedPodInfo) -> Option<Arc<SharedPodInfo>> {
+        self.namespaces.get(&shared.namespace)?.interned.get(shared).cloned()
     }
 
     pub(super) fn insert(&mut self, pod: &Arc<PodInfo>) {
@@ -123,7 +134,8 @@ impl PodIndex {
             Arc::make_mut(&mut pods.interned).insert(Arc::clone(&pod.shared));
         }
         for groups in self.groups_of(&pod.shared) {
-            Arc::make_mut(groups.entry(key.clone()).or_default()).push(Arc::clone(pod));
+            let empty = || Group { shared: Arc::clone(&pod.shared), pods: Arc::default() };
+            Arc::make_mut(&mut groups.entry(key.clone()).or_insert_with(empty).pods).push(Arc::clone(pod));
         }
     }
 
@@ -134,7 +146,7 @@ impl PodIndex {
             self.unsettled.remove(key);
         }
         for groups in self.groups_of(&pod.shared) {
-            let Some(members) = groups.get_mut(&group).map(Arc::make_mut) else { continue };
+            let Some(members) = groups.get_mut(&group).map(|group| Arc::make_mut(&mut group.pods)) else { continue };
             members.retain(|member| !Arc::ptr_eq(member, &pod));
             if members.is_empty() {
                 groups.remove(&group);
@@ -151,9 +163,9 @@ impl PodIndex {
         Some(pod)
     }
 
-    fn starting_at<'a>(&'a self, namespace: &str, controller: &Str) -> impl Iterator<Item = Replicas<'a>> + use<'a> {
+    fn starting_at(&self, namespace: &str, controller: &Str) -> impl Iterator<Item = (&GroupKey, &Group)> + use<'_> {
         let groups = self.namespaces.get(namespace).map(|pods| pods.groups.range((controller.clone(), 0)..));
-        groups.into_iter().flatten().filter_map(|(_, members)| replicas(members))
+        groups.into_iter().flatten()
     }
 
     fn groups_of(&mut self, shared: &SharedPodInfo) -> impl Iterator<Item = &mut Groups> {
@@ -175,6 +187,12 @@ impl PodIndex {
     }
 }
 
+impl Group {
+    fn replicas(&self) -> Replicas<'_> {
+        (&self.shared, &self.pods)
+    }
+}
+
 impl NamespacePods {
     /// A burst of pods leaves a large table behind.
     fn give_back_room(&mut self) {
@@ -190,15 +208,7 @@ fn is_unsettled(pod: &PodInfo) -> bool {
 }
 
 fn each(groups: &Groups) -> impl Iterator<Item = Replicas<'_>> {
-    groups.values().filter_map(|members| replicas(members))
-}
-
-fn replicas(members: &[Arc<PodInfo>]) -> Option<Replicas<'_>> {
-    Some((&members.first()?.shared, members))
-}
-
-fn controller_name(shared: &SharedPodInfo) -> &str {
-    shared.owner.as_ref().map_or("", |owner| &owner.name)
+    groups.values().map(Group::replicas)
 }
 
 fn key_of(pod: &PodInfo) -> GroupKey {

@@ -30,9 +30,14 @@ impl<T> Store<T> {
     }
 
     pub fn within<'a>(&'a self, namespace: &Str) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        let first = Key::new(namespace, &Str::default());
-        let namespace = namespace.clone();
-        self.0.range(first..).take_while(move |(key, _)| key.namespace == namespace).map(|(_, object)| &**object)
+        self.named_after(&Key::new(namespace, &Str::default()))
+    }
+
+    /// The objects in the key's namespace whose names start with its name.
+    pub fn named_after<'a>(&'a self, first: &Key) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        let (from_first, first) = (self.0.range(first.clone()..), first.clone());
+        let is_named_after = move |key: &Key| key.namespace == first.namespace && key.name.starts_with(&*first.name);
+        from_first.take_while(move |(key, _)| is_named_after(key)).map(|(_, object)| &**object)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -97,7 +97,7 @@ fn is_label_value(value: &str) -> bool {
         || (value.len() <= 63
             && value.starts_with(plain)
             && value.ends_with(plain)
-            && value.chars().all(|c| plain(c) || "-_.".contains(c)))
+            && value.chars().all(|c| plain(c) || matches!(c, '-' | '_' | '.')))
 }
 
 impl LabelSelector {

@@ -264,10 +264,7 @@ fn is_held_back(workload: &Workload, member: &Member) -> bool {
 
 /// A Deployment's ReplicaSets.
 fn replica_sets<'a>(cluster: &'a Cluster, deployment: &'a Owner) -> impl Iterator<Item = &'a Workload> {
-    let all =
-        cluster.workloads.get(&Kind::ReplicaSet).into_iter().flat_map(|sets| sets.within(&deployment.key.namespace));
-    let named = all.skip_while(|set| set.metadata.name < deployment.key.name);
-    let named = named.take_while(|set| set.metadata.name.starts_with(deployment.key.name.as_str()));
+    let named = cluster.workloads.get(&Kind::ReplicaSet).into_iter().flat_map(|sets| sets.named_after(&deployment.key));
     named.filter(|set| set.metadata.controller().is_some_and(|owner| owner.name == deployment.key.name))
 }
 

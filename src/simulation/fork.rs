@@ -9,7 +9,7 @@ use super::{
     templates,
 };
 use crate::{
-    cluster::{Cluster, Owner, PodInfo, Refusal},
+    cluster::{Cluster, Owner, PodIndex, PodInfo, Refusal},
     k8s::{Key, Kind, Object, PersistentVolumeClaim, Pod, Quantity, Requirement, Str, Workload},
     scheduler::Steps,
 };
@@ -27,6 +27,8 @@ pub struct Fork {
     pub course: Course,
     /// Without one, no node comes by itself.
     pub autoscaler: Option<Autoscaler>,
+    /// The pods that were placed before the simulation.
+    pub(super) original_pods: PodIndex,
     pub(super) queue: Queue,
     pub(super) budgets: Budgets,
     pub(super) under_way: UnderWay,
@@ -89,6 +91,7 @@ impl Fork {
             runs: Vector::new(),
             course: Course::default(),
             autoscaler: None,
+            original_pods: base.placed.clone(),
             queue: Queue::default(),
             budgets: Budgets::default(),
             under_way: UnderWay::default(),

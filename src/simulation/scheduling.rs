@@ -1,6 +1,6 @@
 //! The scheduler's cycle for each waiting pod in turn: filter, score and bind, or else preempt.
 
-use std::{collections::hash_map::Entry, sync::Arc};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -13,7 +13,7 @@ use super::{
     scores::Scores,
 };
 use crate::{
-    cluster::{Access, Cluster, EquivalenceClass, NodeInfo, PodInfo, SharedPodInfo, WorkloadId},
+    cluster::{Access, Cluster, EquivalenceClass, NodeInfo, PodIndex, PodInfo, SharedPodInfo, WorkloadId},
     k8s::{Kind, Pod, Str},
     scheduler::{Filters, Preemption, Steps},
 };
@@ -65,12 +65,13 @@ impl Fork {
         };
         let queue = self.course.queue(groups, made_as);
         let enough = if queue.len() > RUSH { ENOUGH_NODES_IN_A_RUSH } else { ENOUGH_NODES };
-        // Prepared filters read the cluster as it is now, and are told of each later placement.
-        let start = self.cluster.clone();
+        let mut replicas = queue.iter().map(|(class, pod)| replica_key(*class, pod)).counts();
+        replicas.retain(|_, replicas| is_worth_keeping(*replicas, queue.len()));
+        // Kept filters read the cluster as it is now, and are told of each later placement. While a copy is held, each
+        // change to the cluster costs more.
+        let start = (!replicas.is_empty()).then(|| self.cluster.clone());
         let mut placed: Vec<(Arc<PodInfo>, usize)> = Vec::new();
-        let mut is_start_outdated = false;
         let mut prepared: HashMap<_, Prepared<'_>> = HashMap::default();
-        let replicas = queue.iter().map(|(class, pod)| replica_key(*class, pod)).counts();
 
         for (class, pod) in queue.iter().take_while(|_| steps.spend(1)) {
             let Some(candidates) = self.queue.candidates(*class) else { continue };
@@ -78,22 +79,22 @@ impl Fork {
                 continue;
             }
             let mut search = Search { cluster: &self.cluster, enough, course: &mut self.course, steps };
-            let known = match prepared.entry(replica_key(*class, pod)) {
-                _ if is_start_outdated
-                    || is_individual(pod)
-                    || !is_worth_keeping(replicas[&replica_key(*class, pod)], queue.len()) =>
-                {
-                    None
+            let shared = || shared_part(&self.cluster, &self.original_pods, pod);
+            let key = replica_key(*class, pod);
+            let mut kept = None;
+            if let Some(start) = &start
+                && replicas.contains_key(&key)
+                && !is_individual(pod)
+            {
+                let known = prepared.entry(key).or_insert_with(|| Prepared::new(start, pod, shared(), steps));
+                if is_replica(known.filters.pod, pod) {
+                    known.catch_up(start, &placed, steps);
+                    kept = Some(known);
                 }
-                Entry::Occupied(known) => Some(known.into_mut()).filter(|known| is_replica(known.filters.pod, pod)),
-                Entry::Vacant(free) => Some(free.insert(Prepared::new(&start, &self.cluster, pod, steps))),
-            };
-            let attempt = match known {
-                Some(known) => {
-                    known.catch_up(&start, &placed, steps);
-                    search.attempt(known, pod, candidates)
-                }
-                None => search.attempt(&mut Prepared::new(&self.cluster, &self.cluster, pod, steps), pod, candidates),
+            }
+            let attempt = match kept {
+                Some(kept) => search.attempt(kept, pod, candidates),
+                None => search.attempt(&mut Prepared::new(&self.cluster, pod, shared(), steps), pod, candidates),
             };
             match attempt {
                 Attempt::Waits => {}
@@ -102,8 +103,7 @@ impl Fork {
                     placed.push((Arc::clone(&binding.pod), binding.position));
                     // Prepared filters do not follow devices, which even a pod with no claim can take.
                     if binding.takes_devices {
-                        prepared.clear();
-                        is_start_outdated = true;
+                        replicas.clear();
                     }
                     self.bind(pod, binding);
                 }
@@ -142,22 +142,21 @@ fn is_replica(first: &Pod, other: &Pod) -> bool {
     first.metadata.labels == other.metadata.labels
 }
 
+/// A pod that is made again is mostly like the one before it, so an upgrade need not hold two copies of each.
+fn shared_part(cluster: &Cluster, original_pods: &PodIndex, pod: &Pod) -> Arc<SharedPodInfo> {
+    let mut shared = SharedPodInfo::of(pod, cluster.version);
+    if pod.is_daemon() {
+        shared.spec.affinity.node_affinity = Default::default();
+    }
+    cluster.placed.copy_of(&shared).unwrap_or_else(|| original_pods.intern(shared))
+}
+
 impl<'a> Prepared<'a> {
-    fn new(cluster: &'a Cluster, now: &Cluster, pod: &'a Pod, steps: &Steps) -> Self {
+    fn new(cluster: &'a Cluster, pod: &'a Pod, shared: Arc<SharedPodInfo>, steps: &Steps) -> Self {
         let filters = Filters::pre_filter(cluster, pod);
         steps.spend(filters.cost_to_prepare());
-        let mut shared = SharedPodInfo::of(pod, cluster.version);
-        if pod.is_daemon() {
-            shared.spec.affinity.node_affinity = Default::default();
-        }
-        Self {
-            filters,
-            scores: Scores::new(cluster, pod),
-            shared: now.placed.intern(shared),
-            workload: cluster.workload_id(pod),
-            seen: 0,
-            has_failed: false,
-        }
+        let scores = Scores::new(cluster, pod);
+        Self { filters, scores, shared, workload: cluster.workload_id(pod), seen: 0, has_failed: false }
     }
 
     fn catch_up(&mut self, start: &Cluster, placed: &[(Arc<PodInfo>, usize)], steps: &Steps) {

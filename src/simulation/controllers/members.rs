@@ -34,9 +34,10 @@ pub fn of<'a>(cluster: &'a Cluster, owner: &'a Owner, model: &Pod) -> Vec<Member
         }
         last.is_some_and(|(_, is_member)| is_member)
     };
+    let current_controller = model.metadata.controller().map(|current| &current.name);
+    let current_revision = revision_in(&model.metadata.labels);
     let is_current = |labels: &Labels, controller: Option<&OwnerReference>| {
-        controller.map(|own| &own.name) == model.metadata.controller().map(|current| &current.name)
-            && REVISION_LABELS.iter().all(|label| labels.get(*label) == model.metadata.labels.get(*label))
+        controller.map(|own| &own.name) == current_controller && revision_in(labels) == current_revision
     };
     let mut members = Vec::new();
     for (shared, pods) in cluster.placed.named_after(namespace, &owner.key.name) {
@@ -53,6 +54,10 @@ pub fn of<'a>(cluster: &'a Cluster, owner: &'a Owner, model: &Pod) -> Vec<Member
     }
     members.sort_by(|a, b| a.name().cmp(b.name()));
     members
+}
+
+fn revision_in(labels: &Labels) -> [Option<&Str>; 2] {
+    REVISION_LABELS.map(|label| labels.iter().find(|(key, _)| *key == label).map(|(_, value)| value))
 }
 
 impl Member {
