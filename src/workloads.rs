@@ -42,7 +42,7 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::report::resource_name;
 use self::{
     blocked::{BlockedPods, Conclusion, Recorder},
-    context::{Context, Neighbours, REPORTED, Request, WorkloadRule, rules_about},
+    context::{Context, Dependencies, REPORTED, Request, WorkloadRule, rules_about},
     creation::QuotaUsers,
     incident::{Incident, IncidentKind},
     members::Members,
@@ -54,7 +54,7 @@ use self::{
 };
 pub use self::{
     progress::successors,
-    revision::NEW_REVISION,
+    revision::{NEW_REVISION, revision_number},
     selected::{Overview, StillStarting},
 };
 use crate::{
@@ -82,7 +82,7 @@ pub struct Workloads<'a> {
 #[derive(Default)]
 struct Shared {
     placed: PlacedPods,
-    neighbours: Neighbours,
+    dependencies: Dependencies,
     quota_users: QuotaUsers,
     pressures: OnceCell<Vec<Pressure>>,
     cases: OnceCell<Cases>,

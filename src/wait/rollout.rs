@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use crate::{
     cluster::{Cluster, Owner, PodInfo},
     explainer::Selection,
-    k8s::{Kind, Labels, OwnerReference, Str, Workload, annotation},
+    k8s::{Kind, Labels, OwnerReference, Str, Workload},
+    workloads::revision_number,
 };
 
 /// A container that waits for any other reason has failed.
@@ -59,7 +60,8 @@ struct Member<'a> {
 impl Rollout {
     /// Of the selected workloads of these kinds.
     pub fn all(cluster: &Cluster, selection: &Selection, kinds: &[Kind]) -> Vec<(Owner, Self)> {
-        let (members, mut rollouts) = (members_by_owner(cluster, selection), Vec::new());
+        let members = members_by_owner(cluster, selection);
+        let mut rollouts = Vec::new();
         for &kind in kinds {
             for workload in cluster.workloads_of_kind(kind).filter(|workload| is_selected(selection, workload)) {
                 let owner = Owner::of_kind(kind, workload.metadata.key());
@@ -156,9 +158,8 @@ fn is_of_old_replica_set(cluster: &Cluster, deployment: &Workload, member: &Memb
     if (deployment.spec.paused && status.updated_replicas == 0) || deployment.replica_set_failure().is_some() {
         return true;
     }
-    let revision = |workload: &Workload| workload.metadata.annotations.get(annotation::REVISION)?.parse::<u64>().ok();
     let set = member.controller.map(|reference| Owner::of_reference(&deployment.metadata.namespace, reference));
-    set.and_then(|owner| cluster.workload(&owner)).is_some_and(|set| revision(set) < revision(deployment))
+    set.and_then(|owner| cluster.workload(&owner)).is_some_and(|set| revision_number(set) < revision_number(deployment))
 }
 
 fn template_generation(member: &Member<'_>) -> Option<u64> {

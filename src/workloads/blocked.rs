@@ -34,8 +34,8 @@ pub struct Conclusion {
     pub incident: Option<Incident>,
     /// It follows from what blocks other pods of the workload, or says less than any other cause would.
     pub is_secondary: bool,
-    /// The error does not say whose fault it is, so a new revision or the place of the pods may explain it.
-    pub is_open: bool,
+    /// The error does not say whose fault it is, so the place of the pods may explain it.
+    pub is_blame_unclear: bool,
 }
 
 impl BlockedPods {
@@ -63,7 +63,7 @@ impl<'a> Recorder<'a> {
             outlook: Outlook::NeedsChange,
             incident: None,
             is_secondary: false,
-            is_open: false,
+            is_blame_unclear: false,
         };
         Self { readers: Readers::of_namespace(namespace), found: Findings::with(facts) }
     }
@@ -139,8 +139,8 @@ impl<'a> Recorder<'a> {
         self
     }
 
-    pub fn open_if(&mut self, is_open: bool) -> &mut Self {
-        self.found.facts.is_open = is_open;
+    pub fn blame_unclear_if(&mut self, is_blame_unclear: bool) -> &mut Self {
+        self.found.facts.is_blame_unclear = is_blame_unclear;
         self
     }
 

@@ -22,7 +22,7 @@ use crate::{
     cluster::{Cluster, Outages, Owner, PodInfo, WorkloadId},
     diagnosis::{Analysis, Manager},
     findings::{self, Advice, Code, Subject},
-    k8s::{Key, Kind, Meta, PersistentVolumeClaim, Pod, Str, Template, Workload, annotation},
+    k8s::{Event, Key, Kind, Meta, PersistentVolumeClaim, Pod, Str, Template, Workload, annotation},
     text::{Audience, Formatter, Text, public, text},
 };
 
@@ -78,7 +78,7 @@ impl<'a> Request<'a> {
 
 /// The answers for workloads that others wait for, by hops and by whether they are redacted.
 #[derive(Default)]
-pub struct Neighbours(RefCell<HashMap<Question, Option<Rc<BlockedPods>>>>);
+pub struct Dependencies(RefCell<HashMap<Question, Option<Rc<BlockedPods>>>>);
 
 type Question = (WorkloadId, usize, bool);
 
@@ -182,6 +182,15 @@ impl<'a> Context<'a> {
         self.cluster.volume_claims.get(&Key::new(self.namespace, name))
     }
 
+    pub fn newest_event(&self, pod: &PodInfo, wanted: impl Fn(&Event) -> bool) -> Option<&'a Event> {
+        self.cluster.events.newest_of(Kind::Pod, &pod.key(), &pod.detail.as_ref()?.uid, wanted)
+    }
+
+    /// Whether the template sends each pod to one node, past the scheduler.
+    pub fn sets_node_name(&self) -> bool {
+        self.workload().and_then(Workload::template).is_some_and(|template| !template.spec.node_name.is_empty())
+    }
+
     /// The pod that the API server would make of a template.
     pub fn pod_of(&self, template: &Template) -> Pod {
         let metadata = Meta { namespace: self.namespace.clone(), ..template.metadata.clone() };
@@ -217,9 +226,8 @@ impl<'a> Context<'a> {
 
     /// What a kubelet or a controller said, as a finding.
     pub fn reported(&self, who: &'static str, message: &str) -> Option<Text> {
-        self.f
-            .reported(self.namespace, &without_ids(message))
-            .map(|message| text!(self.f, "{} says: \"{}\"", who, message))
+        let message = self.f.reported(self.namespace, &without_ids(message))?;
+        Some(text!(self.f, "{} says: \"{}\"", who, message))
     }
 
     /// What blocks another workload, which this one waits for.
@@ -228,7 +236,8 @@ impl<'a> Context<'a> {
         if self.hops == MAX_HOPS || id == self.id {
             return None;
         }
-        let (known, key) = (&self.shared().neighbours.0, (id.clone(), self.hops, self.f.is_redacted()));
+        let known = &self.shared().dependencies.0;
+        let key = (id.clone(), self.hops, self.f.is_redacted());
         if let Some(blocked) = known.borrow().get(&key) {
             return blocked.clone();
         }
@@ -244,7 +253,7 @@ impl<'a> Context<'a> {
         let (ours, theirs) = (out.found.incident.clone(), blocked.incident.clone());
         if !f.may_see_into(&owner.key.namespace) {
             let summary = ours.as_ref().map(Incident::summary).cloned().unwrap_or_default();
-            out.incident(theirs.map(|incident| incident.veiled(summary)).or(ours))
+            out.incident(theirs.map(|incident| incident.redacted(summary)).or(ours))
                 .finding(DEPENDENCY_BLOCKED, text!(f, "{} is {}, which lacks its pods.", role, name));
             return;
         }

@@ -1,6 +1,6 @@
 //! What a workload's controller says of it: that what it makes is refused, or that it has given up.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     cluster::Cluster,
@@ -8,13 +8,18 @@ use crate::{
     limits::GRACE,
 };
 
+/// A controller retries at least every 1,000 s, so an older refusal may no longer hold.
+pub const RETRY_PERIOD: SignedDuration = SignedDuration::from_mins(20);
+
 /// Why a Deployment's ReplicaSet or a CronJob's Job is refused, and since when.
 pub fn refusal<'a>(cluster: &'a Cluster, kind: Kind, workload: &'a Workload) -> Option<(&'a str, Option<Timestamp>)> {
     if let Some(condition) = workload.replica_set_failure() {
         return Some((&condition.message, condition.last_transition_time));
     }
-    let meta = Some(&workload.metadata).filter(|_| kind == Kind::CronJob && !workload.spec.suspend)?;
-    let event = cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate")?;
+    if kind != Kind::CronJob || workload.spec.suspend {
+        return None;
+    }
+    let event = cluster.events.newest(kind, &workload.metadata, |event| event.reason == "FailedCreate")?;
     // Nothing takes the event back but a later run.
     (!has_later_job(cluster, workload, event.time())).then_some((&event.message, event.metadata.creation_timestamp))
 }

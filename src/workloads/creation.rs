@@ -14,17 +14,15 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::{quota_users::QuotaUsers, webhook::WEBHOOK_INCIDENT};
-use super::{BlockedPods, REPORTED, Recorder, context::Context, rules_about};
+use super::{BlockedPods, REPORTED, Recorder, context::Context, controller_reports::RETRY_PERIOD, rules_about};
 use crate::{
     api::{Cause, Stage, WorkloadCause},
     cluster::Refusal,
     findings::errors::Reading,
-    k8s::{IntOrPercent, Kind, OwnerReference, Pod, Workload},
+    k8s::{Event, Kind, OwnerReference, Pod, Workload},
     text::{Text, counted, text},
 };
 
-/// A controller retries at least every 1,000 s, so an older complaint may have been settled.
-const RETRY_PERIOD: SignedDuration = SignedDuration::from_mins(20);
 /// A pod that was made with the refused ones starts a little after them.
 const START_DELAY: SignedDuration = SignedDuration::from_secs(10);
 
@@ -83,33 +81,22 @@ fn all_refused<'a>(cx: &'a Context<'a>) -> Option<Refused<'a>> {
 }
 
 fn refused<'a>(cx: &'a Context<'a>, kind: Kind, controller: &'a Workload) -> Option<Refused<'a>> {
-    let (meta, placed) = (&controller.metadata, cx.placed());
-    let is_own =
-        |owner: Option<&OwnerReference>| kind == Kind::Deployment || owner.is_some_and(|owner| owner.uid == meta.uid);
-    let own = placed.iter().filter(|pod| is_own(pod.shared.owner.as_ref()));
-    // A StatefulSet makes no second pod of a name.
-    let own = own.filter(|pod| kind == Kind::StatefulSet || pod.deletion_timestamp.is_none());
-    let waiting = cx.members.waiting.iter().filter(|pod| is_own(pod.metadata.controller()));
-    let births = own
-        .map(|pod| pod.started.or(pod.detail.as_ref()?.since))
-        .chain(waiting.map(|pod| pod.metadata.creation_timestamp));
-    let births: Vec<_> = births.collect();
-    let last_birth = births.iter().flatten().max().copied();
-    let existing = births.len().max(controller.status.replicas as usize);
+    let start_times = start_times(cx, kind, controller);
+    let last_start = start_times.iter().flatten().max().copied();
+    let existing = start_times.len().max(controller.status.replicas as usize);
     let short = controller.wanted_now(kind).map(|wanted| wanted.saturating_sub(existing));
 
     let report = match controller.replica_failure() {
         Some(failure) => Some((failure.message.as_str(), failure.last_transition_time)),
-        None => complaint(cx, kind, controller, last_birth),
+        None => failed_create_event(cx, kind, controller, last_start),
     };
-    let surges = |strategy: &IntOrPercent| strategy.rounded_up(1) > 0;
+    let max_surge = controller.spec.update_strategy.rolling_update.max_surge.as_ref();
+    let surges = max_surge.is_some_and(|surge| surge.rounded_up(1) > 0);
+    // The status does not show a pod that a rollout would add.
+    let may_want_more = kind == Kind::Deployment || short.is_none() || surges;
     let missing = match short {
         Some(short @ 1..) => short,
-        // The status of these does not show a pod that a rollout would add.
-        _ if kind == Kind::Deployment || short.is_none() => usize::from(report.is_some()),
-        _ => usize::from(
-            report.is_some() && controller.spec.update_strategy.rolling_update.max_surge.as_ref().is_some_and(surges),
-        ),
+        _ => usize::from(may_want_more && report.is_some()),
     };
     if missing == 0 || (kind == Kind::StatefulSet && predecessor::awaits_turn(cx, controller)) {
         return None;
@@ -118,40 +105,46 @@ fn refused<'a>(cx: &'a Context<'a>, kind: Kind, controller: &'a Workload) -> Opt
     if let Some((message, since)) = report {
         return Some(Refused { cx, controller, missing, pod, message, refusal: None, since });
     }
-    let since = last_birth.or(meta.creation_timestamp);
-    let refusal = cx.cluster.admit_new(&mut pod.clone().filter(|_| cx.has_read(Kind::Pod))?).err()?;
-    cx.has_settled(since).then_some(Refused {
-        cx,
-        controller,
-        missing,
-        pod,
-        message: "",
-        refusal: Some(refusal),
-        since,
-    })
+    if !cx.has_read(Kind::Pod) {
+        return None;
+    }
+    let since = last_start.or(controller.metadata.creation_timestamp);
+    let refusal = Some(cx.cluster.admit_new(&mut pod.clone()?).err()?);
+    cx.has_settled(since).then_some(Refused { cx, controller, missing, pod, message: "", refusal, since })
+}
+
+/// One for each pod that the controller has. That of a pod with no node is when it was made.
+fn start_times(cx: &Context<'_>, kind: Kind, controller: &Workload) -> Vec<Option<Timestamp>> {
+    let is_own = |owner: Option<&OwnerReference>| {
+        kind == Kind::Deployment || owner.is_some_and(|owner| owner.uid == controller.metadata.uid)
+    };
+    let placed = cx.placed();
+    let own = placed.iter().filter(|pod| is_own(pod.shared.owner.as_ref()));
+    // A StatefulSet makes no second pod of a name.
+    let own = own.filter(|pod| kind == Kind::StatefulSet || pod.deletion_timestamp.is_none());
+    let started = own.map(|pod| pod.started.or(pod.detail.as_ref()?.since));
+    let waiting = cx.members.waiting.iter().filter(|pod| is_own(pod.metadata.controller()));
+    started.chain(waiting.map(|pod| pod.metadata.creation_timestamp)).collect()
 }
 
 /// A StatefulSet, a DaemonSet and a Job have only an event, which nothing takes back.
-fn complaint<'a>(
+fn failed_create_event<'a>(
     cx: &Context<'a>,
     kind: Kind,
     controller: &Workload,
-    last_birth: Option<Timestamp>,
+    last_start: Option<Timestamp>,
 ) -> Option<(&'a str, Option<Timestamp>)> {
     let meta = &controller.metadata;
     let event = cx.cluster.events.newest(kind, meta, |event| event.reason == "FailedCreate")?;
     let has_succeeded_since =
-        last_birth.zip(event.time()).is_some_and(|(birth, time)| birth.duration_since(time) > START_DELAY);
+        last_start.zip(event.time()).is_some_and(|(start, time)| start.duration_since(time) > START_DELAY);
     // Under a quota, pods come and go while others are still refused.
     let stands = !has_succeeded_since
         || (event.message.contains("exceeded quota") && !cx.has_lasted(event.time(), RETRY_PERIOD));
-    let all = cx
-        .cluster
-        .events
-        .named(&meta.key())
-        .filter(|other| other.reason == event.reason && other.involved_object == event.involved_object);
+    let is_repeat = |other: &&Event| other.reason == event.reason && other.involved_object == event.involved_object;
+    let all = cx.cluster.events.named(&meta.key()).filter(is_repeat);
     let since = all.filter_map(|each| each.metadata.creation_timestamp.or(each.time())).min();
-    stands.then_some((&event.message, since.max(last_birth)))
+    stands.then_some((&event.message, since.max(last_start)))
 }
 
 impl Refused<'_> {

@@ -76,6 +76,6 @@ impl Recorder<'_> {
         }
         self.found.remedies.extend(reading.advice.iter().cloned());
         self.outlook(if reading.may_pass { Outlook::Unknown } else { Outlook::NeedsChange })
-            .open_if(!matches!(reading.blames, Blame::Workload | Blame::Login))
+            .blame_unclear_if(!matches!(reading.blames, Blame::Workload | Blame::Login))
     }
 }

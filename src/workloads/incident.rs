@@ -2,7 +2,8 @@
 
 use crate::{
     api,
-    text::{Text, clipped},
+    k8s::Key,
+    text::{Formatter, Text, clipped, own, text},
 };
 
 const MAX_ID_BYTES: usize = 320;
@@ -48,12 +49,17 @@ impl Incident {
         Self { kind, name: name.to_string(), is_name_hidden: false, summary: summary.sentence() }
     }
 
+    pub fn of_quota(f: &Formatter<'_>, quota: &Key) -> Self {
+        let summary = text!(f, "Quota {} of namespace {} has too little left.", own(&quota.name), f.home());
+        Self::new(IncidentKind::Quota, quota, summary)
+    }
+
     pub fn hidden_if(self, is_name_hidden: bool) -> Self {
         Self { is_name_hidden, ..self }
     }
 
     /// The same incident, for a reader who may not see into the namespace that it was found in.
-    pub fn veiled(self, summary: Text) -> Self {
+    pub fn redacted(self, summary: Text) -> Self {
         Self { is_name_hidden: true, summary, ..self }
     }
 

@@ -53,6 +53,7 @@ pub fn by_workload(cluster: &Cluster, now: Timestamp) -> BTreeMap<WorkloadId, Me
     filing.file_placed();
     filing.file_controllers();
     filing.file_queued();
+    filing.file_pod_groups();
     filing.file_failed();
     filing.count_waiting_on_purpose();
     with_one_entry_for_each_subject(filing.members)
@@ -74,12 +75,11 @@ impl<'a> Filing<'a> {
     fn file_waiting(&mut self) {
         let cluster = self.cluster;
         for pod in cluster.waiting.values().filter(|pod| !cluster.waits_on_purpose(pod)) {
-            let group = GangRef::of(pod).filter(|gang| gang.system == GangSystem::Volcano);
-            let group =
-                group.and_then(|gang| cluster.gangs.volcano.get(&Key::new(&pod.metadata.namespace, &gang.name)));
             let members = self.of_waiting(pod);
             members.waiting.push(pod);
-            if let Some(group) = group.filter(|group| awaits_enqueueing(group)) {
+            if let Some(group) = volcano_group(cluster, pod)
+                && awaits_enqueueing(group)
+            {
                 push_once(&mut members.pod_groups, group);
             }
         }
@@ -104,8 +104,12 @@ impl<'a> Filing<'a> {
                 let uid = pod.detail.as_ref().map(|detail| detail.uid.clone()).unwrap_or_default();
                 let since = pod.started.or(pod.detail.as_ref().and_then(|detail| detail.since));
                 let members = self.of_placed(&pod.shared, pod_reference(&pod.name, &uid), since);
-                members.unsettled.extend(is_unsettled.then_some(&**pod));
-                members.unwell.extend(is_unwell.then_some(&**pod));
+                if is_unsettled {
+                    members.unsettled.push(pod);
+                }
+                if is_unwell {
+                    members.unwell.push(pod);
+                }
             }
         }
     }
@@ -138,18 +142,24 @@ impl<'a> Filing<'a> {
                 let is_short = may_be_short(cluster, *kind, workload);
                 if is_short || workload.lacks_ready_pods(*kind) || refusal(cluster, *kind, workload).is_some() {
                     let members = self.of_owner(&workload.metadata.namespace, &reference(*kind, &workload.metadata));
-                    members.short.extend(is_short.then_some((*kind, workload)));
+                    if is_short {
+                        members.short.push((*kind, workload));
+                    }
                 }
             }
         }
     }
 
     fn file_queued(&mut self) {
-        let (cluster, mut managed) = (self.cluster, HashSet::default());
+        let cluster = self.cluster;
+        let mut managed = HashSet::default();
         for queued in cluster.kueue.workloads.iter() {
             let (meta, namespace) = (&queued.metadata, &queued.metadata.namespace);
             managed.extend(meta.owner_references.iter().map(|owner| &owner.uid));
-            for owner in meta.owner_references.iter().filter(|_| !queued.is_admitted() && !meta.is_terminating()) {
+            if queued.is_admitted() || meta.is_terminating() {
+                continue;
+            }
+            for owner in &meta.owner_references {
                 let members = match cluster.waiting.get(&Key::new(namespace, &owner.name)) {
                     _ if owner.kind != "Pod" => self.of_owner(namespace, owner),
                     Some(pod) if !cluster.waits_on_purpose(pod) => self.of_waiting(pod),
@@ -167,12 +177,18 @@ impl<'a> Filing<'a> {
                 self.of_owner(&meta.namespace, &reference(Kind::Job, meta)).unqueued.push(job);
             }
         }
-        // Volcano's own Jobs, and operators' too, make no pods until their group is enqueued.
+    }
+
+    /// Volcano's own Jobs, and operators' too, make no pods until their group is enqueued.
+    fn file_pod_groups(&mut self) {
+        let cluster = self.cluster;
         let with_pods = self.members.values().flat_map(|members| &members.pod_groups);
         let with_pods: HashSet<Key> = with_pods.map(|group| group.metadata.key()).collect();
         for group in cluster.gangs.volcano.iter().filter(|group| awaits_enqueueing(group)) {
-            let owner = group.metadata.controller().filter(|owner| Kind::of(&owner.api_version, &owner.kind).is_none());
-            if let Some(owner) = owner.filter(|_| !with_pods.contains(&group.metadata.key())) {
+            if let Some(owner) = group.metadata.controller()
+                && Kind::of(&owner.api_version, &owner.kind).is_none()
+                && !with_pods.contains(&group.metadata.key())
+            {
                 self.of_owner(&group.metadata.namespace, owner).pod_groups.push(group);
             }
         }
@@ -186,13 +202,9 @@ impl<'a> Filing<'a> {
     }
 
     fn of_placed(&mut self, shared: &SharedPodInfo, pod: OwnerReference, since: Option<Timestamp>) -> &mut Members<'a> {
-        let (id, age) = (self.cluster.workload_id_of_placed(shared), (since, pod.name.clone()));
-        self.entry(
-            id,
-            &shared.namespace,
-            shared.owner.as_ref().filter(|owner| owner.kind != "Node").unwrap_or(&pod),
-            age,
-        )
+        let first = shared.owner.as_ref().filter(|owner| owner.kind != "Node").unwrap_or(&pod);
+        let age = (since, pod.name.clone());
+        self.entry(self.cluster.workload_id_of_placed(shared), &shared.namespace, first, age)
     }
 
     fn of_owner(&mut self, namespace: &Str, first: &OwnerReference) -> &mut Members<'a> {
@@ -207,17 +219,17 @@ impl<'a> Filing<'a> {
         first: &OwnerReference,
         age: (Option<Timestamp>, Str),
     ) -> &mut Members<'a> {
-        let owned = if let WorkloadId::Owned(owner) = &id { Some(owner.clone()) } else { None };
-        let (is_alike, owner) = (owned.is_none(), || self.cluster.highest_reference(namespace, first).clone());
-        let members = self.members.entry(id).or_insert_with(|| {
-            let subject = owned.unwrap_or_else(|| Owner::of_reference(namespace, &owner()));
-            Members { oldest: age.clone(), ..Members::new(subject, owner()) }
-        });
-        if is_alike {
-            members.owners.insert(Owner::of_reference(namespace, &owner()));
+        let highest = || self.cluster.highest_reference(namespace, first).clone();
+        if let WorkloadId::Owned(subject) = id.clone() {
+            return self.members.entry(id).or_insert_with(|| Members::new(subject, highest()));
         }
-        if is_alike && age < members.oldest {
-            (members.subject, members.owner, members.oldest) = (Owner::of_reference(namespace, &owner()), owner(), age);
+        let owner = highest();
+        let subject = Owner::of_reference(namespace, &owner);
+        let new = || Members { oldest: age.clone(), ..Members::new(subject.clone(), owner.clone()) };
+        let members = self.members.entry(id).or_insert_with(new);
+        members.owners.insert(subject.clone());
+        if age < members.oldest {
+            (members.subject, members.owner, members.oldest) = (subject, owner, age);
         }
         members
     }
@@ -269,13 +281,15 @@ impl<'a> Members<'a> {
         self.unsettled.iter().copied().filter(|pod| pod.is_starting())
     }
 
+    pub fn unwell_or_starting(&self) -> impl Iterator<Item = &'a PodInfo> {
+        self.unwell.iter().copied().chain(self.starting())
+    }
+
     /// Those of the workload, its template, and its pods that are amiss.
     pub fn labels(&self, cluster: &'a Cluster) -> impl Iterator<Item = &'a Labels> {
         let workload = cluster.workload(&self.subject);
-        let own = workload
-            .map(|it| &it.metadata)
-            .into_iter()
-            .chain(workload.and_then(Workload::template).map(|it| &it.metadata));
+        let template = workload.and_then(Workload::template).map(|it| &it.metadata);
+        let own = workload.map(|it| &it.metadata).into_iter().chain(template);
         let whole = own.chain(self.waiting.iter().map(|pod| &pod.metadata)).map(|meta| &meta.labels);
         whole.chain(self.unsettled.iter().chain(&self.unwell).map(|pod| &pod.shared.labels))
     }
@@ -336,6 +350,11 @@ fn may_hold_successors(cluster: &Cluster, pod: &PodInfo) -> bool {
         }
         _ => false,
     }
+}
+
+pub fn volcano_group<'a>(cluster: &'a Cluster, pod: &Pod) -> Option<&'a PodGroup> {
+    let gang = GangRef::of(pod).filter(|gang| gang.system == GangSystem::Volcano)?;
+    cluster.gangs.volcano.get(&Key::new(&pod.metadata.namespace, &gang.name))
 }
 
 fn awaits_enqueueing(group: &PodGroup) -> bool {

@@ -24,7 +24,10 @@ const MAX_JOBS_IN_COMMAND: usize = 30;
 
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let is_of_pods = out.found.stage >= Stage::Scheduling || out.found.cause == WorkloadCause::PredecessorStuck;
-    match cx.workload().filter(|_| is_of_pods) {
+    if !is_of_pods {
+        return;
+    }
+    match cx.workload() {
         Some(cron_job) if cx.is(Kind::CronJob) => jobs_pile_up(cx, cron_job, out),
         Some(set) if cx.is(Kind::StatefulSet) => pod_is_outdated(cx, set, out),
         _ => {}
@@ -108,11 +111,9 @@ fn pod_is_outdated(cx: &Context<'_>, set: &Workload, out: &mut Recorder<'_>) {
     let now = when(!changes.is_empty(), text!(f, " The template now has {}.", listed(changes)));
     let finding = text!(f, "Pod {} is of an older revision, and is not replaced while it is stuck.{}", own(name), now);
     out.first_finding(POD_OUTDATED, finding);
-    let advice = Advice::new(
-        Action::DeleteStuck,
-        text!(f, "Delete pod {}, so that it is made from today's template.", own(name)),
-    );
+    let delete = text!(f, "Delete pod {}, so that it is made from today's template.", own(name));
     let has_started = cx.members.unsettled.iter().any(|pod| pod.name == *name && !pod.is_starting());
-    let advice = advice.cost(when(has_started, "Its containers stop, and the data in any emptyDir is lost."));
+    let cost = when(has_started, "Its containers stop, and the data in any emptyDir is lost.");
+    let advice = Advice::new(Action::DeleteStuck, delete).cost(cost);
     out.remedy_after(0, advice.command(kubectl(cx.namespace, "delete pod", &[name], &[])));
 }

@@ -29,11 +29,11 @@ const ONE_PLACE: Code =
 const MAX_NODES_IN_COMMAND: usize = 5;
 
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
-    if !out.found.is_open || out.found.incident.is_some() {
+    if !out.found.is_blame_unclear || out.found.incident.is_some() {
         return;
     }
-    let placed = cx.members.unwell.iter().copied().chain(cx.members.starting());
-    let pods: Vec<&PodInfo> = placed.filter(|pod| out.found.pod_names.binary_search(&pod.name).is_ok()).collect();
+    let pods: Vec<&PodInfo> =
+        cx.members.unwell_or_starting().filter(|pod| out.found.pod_names.binary_search(&pod.name).is_ok()).collect();
     let Some(symptom) = pods.first().and_then(|pod| Symptom::of(cx, pod)) else { return };
     // One fault of a stage can hide several errors.
     if pods.iter().any(|pod| Symptom::of(cx, pod).is_some_and(|other| other != symptom)) {
@@ -43,9 +43,10 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let Some((place, runs_elsewhere)) = cases.place_of(cx, &symptom) else { return };
 
     let (f, within) = (&cx.f, within(&cx.f, &place));
-    let evidence = match runs_elsewhere {
-        true => "Pods of the same revision run elsewhere.".into(),
-        false => text!(f, "Other workloads fail in the same way {}, and run elsewhere.", within),
+    let evidence = if runs_elsewhere {
+        "Pods of the same revision run elsewhere.".into()
+    } else {
+        text!(f, "Other workloads fail in the same way {}, and run elsewhere.", within)
     };
     let kind = match place.scope {
         Scope::Node => IncidentKind::NodeFault,
@@ -68,20 +69,20 @@ fn within(f: &Formatter<'_>, place: &Place) -> Text {
         Scope::Zone => ("in", "zone"),
         Scope::Pool => ("in", "pool"),
     };
-    match () {
-        () if !f.may_name(&place.name) => text!(f, "{} one {}", preposition, noun),
-        () if place.scope != Scope::Node && place.name.starts_with(noun) => text!(f, "{} {}", preposition, place.name),
-        () => text!(f, "{} {} {}", preposition, noun, place.name),
+    if !f.may_name(&place.name) {
+        text!(f, "{} one {}", preposition, noun)
+    } else if place.scope != Scope::Node && place.name.starts_with(noun) {
+        text!(f, "{} {}", preposition, place.name)
+    } else {
+        text!(f, "{} {} {}", preposition, noun, place.name)
     }
 }
 
 fn advice(cx: &Context<'_>, place: &Place, pods: &[&PodInfo]) -> Advice {
     let (f, within) = (&cx.f, within(&cx.f, place));
     if f.is_redacted() {
-        return Advice::new(
-            Action::RepairNode,
-            text!(f, "Tell the cluster's operator that the pods fail only {}.", within),
-        );
+        let tell = text!(f, "Tell the cluster's operator that the pods fail only {}.", within);
+        return Advice::new(Action::RepairNode, tell);
     }
     let nodes = pods.iter().map(|pod| &pod.node).sorted().dedup().collect_vec();
     let look = match place.scope {

@@ -21,19 +21,40 @@ pub const RULE: WorkloadRule = WorkloadRule { codes: &[EVICTED], detect };
 
 const EVICTED: Code = Code { name: "Evicted", meaning: "A kubelet has evicted pods of the workload, and what it said" };
 
-/// Each node condition, with its incident and what it takes to end it.
-const CONDITIONS: [(&str, IncidentKind, &str, &str); 3] = [
-    ("DiskPressure", IncidentKind::DiskPressure, "disk", "Free or enlarge the disk"),
-    ("MemoryPressure", IncidentKind::MemoryPressure, "memory", "Find the pods that use more memory than they request"),
-    ("PIDPressure", IncidentKind::PidPressure, "process id", "Find the pod that leaks processes"),
+struct PressureKind {
+    /// The type of the node's condition.
+    condition: &'static str,
+    incident: IncidentKind,
+    resource: &'static str,
+    remedy: &'static str,
+}
+
+static KINDS: [PressureKind; 3] = [
+    PressureKind {
+        condition: "DiskPressure",
+        incident: IncidentKind::DiskPressure,
+        resource: "disk",
+        remedy: "Free or enlarge the disk",
+    },
+    PressureKind {
+        condition: "MemoryPressure",
+        incident: IncidentKind::MemoryPressure,
+        resource: "memory",
+        remedy: "Find the pods that use more memory than they request",
+    },
+    PressureKind {
+        condition: "PIDPressure",
+        incident: IncidentKind::PidPressure,
+        resource: "process id",
+        remedy: "Find the pod that leaks processes",
+    },
 ];
 /// The kubelet may evict a pod before its condition has been written.
 const REPORT_DELAY: SignedDuration = SignedDuration::from_mins(1);
 
 /// The nodes of one pool, or one node of none, that have one condition.
 pub struct Pressure {
-    /// A position in [`CONDITIONS`].
-    condition: usize,
+    kind: &'static PressureKind,
     name: Str,
     /// By name.
     nodes: Vec<Str>,
@@ -43,23 +64,24 @@ pub struct Pressure {
 
 impl Pressure {
     pub fn all(cluster: &Cluster) -> Vec<Self> {
-        let mut all = BTreeMap::<(usize, &Str), Self>::new();
+        let mut all = BTreeMap::<(&str, &Str), Self>::new();
         // The conditions of a silent node are `Unknown`.
         for node in cluster.nodes.iter().filter(|node| node.reports_trouble) {
             for reported in node.object.status.conditions.iter().filter(|condition| condition.is_true()) {
-                let Some(condition) = CONDITIONS.iter().position(|(known, ..)| reported.r#type == *known) else {
-                    continue;
-                };
-                let (name, since) =
-                    (if node.pool.is_empty() { &node.name } else { &node.pool }, reported.last_transition_time);
-                let new = || Self { condition, name: name.clone(), nodes: Vec::new(), since, evictions: 0 };
-                let pressure = all.entry((condition, name)).or_insert_with(new);
+                let Some(kind) = KINDS.iter().find(|kind| reported.r#type == kind.condition) else { continue };
+                let name = if node.pool.is_empty() { &node.name } else { &node.pool };
+                let since = reported.last_transition_time;
+                let new = || Self { kind, name: name.clone(), nodes: Vec::new(), since, evictions: 0 };
+                let pressure = all.entry((kind.condition, name)).or_insert_with(new);
                 pressure.nodes.push(node.name.clone());
                 pressure.since = pressure.since.min(since);
             }
         }
+        if all.is_empty() {
+            return Vec::new();
+        }
         let mut evicted = HashMap::<&Str, Vec<&FailedPod>>::default();
-        for (_, pod) in cluster.failed.iter().take_while(|_| !all.is_empty()) {
+        for (_, pod) in cluster.failed.iter() {
             evicted.entry(&pod.node).or_default().push(pod);
         }
         for pressure in all.values_mut() {
@@ -74,13 +96,14 @@ impl Pressure {
     /// `Node n1 has been under disk pressure since 05:10 UTC.`
     pub fn state(&self, f: &Formatter<'_>) -> Text {
         let since = self.since.map(|since| text!(f, " since {}", clock(since)));
-        let (has, resource) = (if self.nodes.len() == 1 { "has" } else { "have" }, CONDITIONS[self.condition].2);
+        let has = if self.nodes.len() == 1 { "has" } else { "have" };
         let evictions = when(self.evictions > 0, text!(f, ", and {} evicted {}", has, counted(self.evictions, "pod")));
-        text!(f, "{} {} been under {} pressure{}{}.", self.named(f), has, resource, since, evictions).sentence()
+        text!(f, "{} {} been under {} pressure{}{}.", self.named(f), has, self.kind.resource, since, evictions)
+            .sentence()
     }
 
     pub fn incident(&self, f: &Formatter<'_>) -> Incident {
-        Incident::new(CONDITIONS[self.condition].1, &self.name, self.state(f)).hidden_if(!f.may_name(&self.name))
+        Incident::new(self.kind.incident, &self.name, self.state(f)).hidden_if(!f.may_name(&self.name))
     }
 
     fn named(&self, f: &Formatter<'_>) -> Text {
@@ -91,12 +114,10 @@ impl Pressure {
     }
 
     fn advice(&self, f: &Formatter<'_>) -> Advice {
-        let (_, _, resource, remedy) = CONDITIONS[self.condition];
+        let PressureKind { resource, remedy, .. } = *self.kind;
         if f.is_redacted() {
-            return Advice::new(
-                Action::RepairNode,
-                text!(f, "Ask the cluster's operator about the {} pressure.", resource),
-            );
+            let ask = text!(f, "Ask the cluster's operator about the {} pressure.", resource);
+            return Advice::new(Action::RepairNode, ask);
         }
         let description =
             text!(f, "{} on {}. A node takes pods again five minutes after its pressure ends.", remedy, self.named(f));
@@ -128,12 +149,11 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let may_follow = lacks_node || is_unexplained || found.cause == WorkloadCause::RejectedByKubelet;
     let is_of_outage = found.incident.as_ref().is_some_and(Incident::is_of_nodes);
     let is_behind = |pressure: &&Pressure| {
-        let waiting = cx.members.waiting.first().filter(|_| lacks_node);
-        waiting.is_some_and(|pod| pressure.keeps_off(cx.cluster, pod))
+        (lacks_node && cx.members.waiting.first().is_some_and(|pod| pressure.keeps_off(cx.cluster, pod)))
             || cx.members.failed.iter().any(|(_, pod)| pressure.has_evicted(pod))
     };
     let pressures = || cx.shared().pressures.get_or_init(|| Pressure::all(cx.cluster));
-    let pressure = (may_follow && !is_of_outage).then(|| pressures().iter().find(is_behind)).flatten();
+    let pressure = if may_follow && !is_of_outage { pressures().iter().find(is_behind) } else { None };
 
     let is_news = |pod: &&FailedPod| pressure.is_some_and(|it| it.has_evicted(pod)) || !cx.has_lasted(pod.ended, GRACE);
     let evicted = cx.members.failed(PodFailure::Evicted).map(|(_, pod)| pod).filter(is_news).collect_vec();
@@ -143,7 +163,7 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
         out.finding(EVICTED, count.then(&f.say(cx.reported("The kubelet", &last.message))));
     }
     if let Some(pressure) = pressure {
-        let headline = text!(f, "{} pressure on {}", CONDITIONS[pressure.condition].2, pressure.named(f));
+        let headline = text!(f, "{} pressure on {}", pressure.kind.resource, pressure.named(f));
         out.found.remedies.retain(|remedy| remedy.action != Action::RepairNode);
         out.better_headline(headline).incident(pressure.incident(f)).remedy_after(0, pressure.advice(f));
     }

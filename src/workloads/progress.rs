@@ -34,9 +34,10 @@ pub fn successors(cluster: &Cluster, waiting: &[&Pod], now: Timestamp, settle: S
         nodes.any(|node| filters.fits(&node.without(is_leaving)))
     };
     // The pods of one revision have one answer.
-    let (mut fits_by_revision, mut successors) = (BTreeMap::new(), BTreeSet::new());
+    let mut fits_by_revision = BTreeMap::new();
+    let mut successors = BTreeSet::new();
     for pod in waiting {
-        let is_young = pod.metadata.creation_timestamp.is_some_and(|birth| now.duration_since(birth) < settle);
+        let is_young = pod.metadata.creation_timestamp.is_some_and(|created| now.duration_since(created) < settle);
         if (is_young || waiting.len() <= leaving.len())
             && *fits_by_revision.entry(revision_of(&pod.metadata.labels)).or_insert_with(|| would_fit(pod))
         {
@@ -72,9 +73,9 @@ pub fn last_activity(cx: &Context<'_>) -> Option<Timestamp> {
     times.extend(members.failed.iter().map(|(_, pod)| pod.ended));
     times.extend(members.short.iter().map(|(_, controller)| controller.metadata.creation_timestamp));
     times.extend(placed.iter().flat_map(|pod| [pod.started, pod.deletion_timestamp]));
-    for pod in members.unwell.iter().copied().chain(members.starting()) {
+    for pod in members.unwell_or_starting() {
         let Some(detail) = &pod.detail else { continue };
-        let pull = cx.cluster.events.newest_of(Kind::Pod, &pod.key(), &detail.uid, |event| event.reason == "Pulling");
+        let pull = cx.newest_event(pod, |event| event.reason == "Pulling");
         times.extend([detail.since, pull.and_then(|event| event.time())]);
         times.extend(detail.containers.iter().map(|container| container.running_since()));
     }
@@ -92,8 +93,8 @@ fn last_progress(cx: &Context<'_>) -> Option<Timestamp> {
 
 /// How many of its pods are stopping, and have time left.
 pub fn leaving_pods(cx: &Context<'_>) -> usize {
-    let ends = cx.placed().iter().filter_map(|pod| pod.deletion_timestamp).collect::<Vec<_>>();
-    ends.into_iter().filter(|end| !cx.has_lasted(Some(*end), TIME_TO_VANISH)).count()
+    let is_in_time = |end: &Timestamp| !cx.has_lasted(Some(*end), TIME_TO_VANISH);
+    cx.placed().iter().filter_map(|pod| pod.deletion_timestamp).filter(is_in_time).count()
 }
 
 /// Whether it has pods of several revisions.

@@ -11,12 +11,8 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 pub use self::{kueue::Queues, suspended::RULE as SUSPENDED, volcano::VolcanoUsage};
-use super::{BlockedPods, context::Context};
-use crate::{
-    api::Stage,
-    cluster::{GangRef, GangSystem},
-    k8s::{Key, Pod, Str},
-};
+use super::{BlockedPods, context::Context, members::volcano_group};
+use crate::{api::Stage, k8s::Str};
 
 #[cfg(test)]
 pub fn codes() -> Vec<crate::findings::Code> {
@@ -29,14 +25,10 @@ pub fn blocked_pods(cx: &Context<'_>) -> (Vec<BlockedPods>, HashSet<Str>) {
     let mut pods: HashSet<Str> = unqueued::gated_pods(cx).map(|pod| pod.metadata.name.clone()).collect();
     let by_kueue = kueue::blocked_pods(cx, pods.len()).or_else(|| cx.decide(Stage::Queue, &[unqueued::RULE]));
     let mut all = Vec::from_iter(by_kueue);
-    let group_of = |pod: &Pod| {
-        let gang = GangRef::of(pod).filter(|gang| gang.system == GangSystem::Volcano)?;
-        cx.cluster.gangs.volcano.get(&Key::new(cx.namespace, &gang.name))
-    };
     let mut groups: BTreeMap<_, _> =
         cx.members.pod_groups.iter().map(|it| (&it.metadata.name, (*it, vec![]))).collect();
     for pod in &cx.members.waiting {
-        if let Some(group) = group_of(pod) {
+        if let Some(group) = volcano_group(cx.cluster, pod) {
             groups.entry(&group.metadata.name).or_insert((group, Vec::new())).1.push(*pod);
         }
     }

@@ -105,9 +105,13 @@ fn status(cx: &Context<'_>, blocked: Vec<BlockedPods>) -> Option<WorkloadStatus>
 
     let headline = summary::headline(f, &why.lead()?.headlines);
     let headline = headline.unwrap_or_else(|| text!(f, "pods are held at {}", public(why.stage.to_string())));
-    let (summary, whole) = (summary::compose(f, &headline, why.lead(), &[], &[]), why.summary(f));
+    let summary = summary::compose(f, &headline, why.lead(), &[], &[]);
+    let whole = why.summary(f);
     let rest = whole.strip_prefix(&*summary).unwrap_or(&whole).trim();
-    let mut findings = Vec::from_iter((!rest.is_empty()).then(|| Finding::new(DETAIL, own(rest)).to(f)));
+    let mut findings = Vec::new();
+    if !rest.is_empty() {
+        findings.push(Finding::new(DETAIL, own(rest)).to(f));
+    }
     findings.extend(why.all.iter().skip(1).map(|finding| finding.to(f)));
     findings.extend(others.iter().map(|other| also_held(f, other)));
     if unexplained > 0 {
@@ -115,8 +119,8 @@ fn status(cx: &Context<'_>, blocked: Vec<BlockedPods>) -> Option<WorkloadStatus>
             text!(f, "The causes for {} were not worked out: too many differ.", counted(unexplained, "more pod"));
         findings.push(Finding::new(MORE_PODS_HELD, message).to(f));
     }
-    let advice =
-        f.say(why.remedies.first().map(|best| best.description.to(f)).filter(|best| !summary.ends_with(&***best)));
+    let best = why.remedies.first().map_or("", |best| best.description.to(f));
+    let advice = if summary.ends_with(best) { "" } else { best };
     let mut status = WorkloadStatus {
         answer: clipped(&format!("{}: {summary} {advice}", why.cause), MAX_ANSWER_BYTES),
         stage: why.stage.to_string(),

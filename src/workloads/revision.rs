@@ -14,7 +14,7 @@ use crate::{
     cluster::{PodInfo, SharedPodInfo},
     diagnosis::Manager,
     findings::{Advice, Code},
-    k8s::{Container, Kind, Labels, PodSpec, Str, Workload, annotation},
+    k8s::{Kind, Labels, PodSpec, Str, Workload, annotation},
     limits::GRACE,
     text::{Text, clock, counted, listed, public, text},
 };
@@ -62,7 +62,7 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     }
     let Some(change) = change(cx, out) else { return };
     out.first_finding(NEW_REVISION, describe(cx, &change));
-    if !is_mended(cx, &change.new) {
+    if !has_later_template(cx, &change.new) {
         let for_the_cause = out.found.remedies.iter().take_while(|remedy| remedy.action != Action::ReadLogs).count();
         out.remedy_after(for_the_cause.min(MAX_BETTER_REMEDIES), rolling_back(cx, &change));
     }
@@ -101,12 +101,12 @@ fn failing_revision(cx: &Context<'_>, out: &Recorder<'_>) -> Option<Revision> {
         Stage::Creation => return refused_revision(cx, out.found.since),
         Stage::Queue | Stage::Scheduling => {
             let oldest = members.waiting.iter().min_by_key(|pod| pod.metadata.creation_timestamp)?;
-            let is_alike = members
-                .waiting
-                .iter()
-                .all(|pod| revision_of(&pod.metadata.labels) == revision_of(&oldest.metadata.labels));
-            let shared = Arc::new(SharedPodInfo::of(oldest, cx.cluster.version));
-            pods.extend(is_alike.then_some((shared, oldest.metadata.creation_timestamp)));
+            let revision = revision_of(&oldest.metadata.labels);
+            if members.waiting.iter().any(|pod| revision_of(&pod.metadata.labels) != revision) {
+                return None;
+            }
+            let shared = SharedPodInfo::of(oldest, cx.cluster.version);
+            return revision_of_pod(cx, &shared, oldest.metadata.creation_timestamp);
         }
         Stage::Startup | Stage::Running => {
             let named = placed.iter().filter(|pod| out.found.pod_names.binary_search(&pod.name).is_ok());
@@ -145,13 +145,13 @@ fn replica_sets<'a>(cx: &Context<'a>) -> impl Iterator<Item = &'a Workload> + us
 fn revision_of_replica_set(set: &Workload) -> Option<Revision> {
     Some(Revision {
         hash: revision_of(&set.metadata.labels)?.clone(),
-        number: number_of(set),
+        number: revision_number(set),
         since: set.metadata.creation_timestamp,
         spec: set.template().map(|template| template.spec.clone()),
     })
 }
 
-fn number_of(workload: &Workload) -> Option<u64> {
+pub fn revision_number(workload: &Workload) -> Option<u64> {
     workload.metadata.annotations.get(annotation::REVISION)?.parse().ok()
 }
 
@@ -161,39 +161,34 @@ fn number_of(workload: &Workload) -> Option<u64> {
 fn replaced_revision(cx: &Context<'_>, new: &Revision, failing_since: Option<Timestamp>) -> Option<Revision> {
     if cx.is(Kind::StatefulSet) {
         let status = &cx.workload()?.status;
-        let is_updating =
-            new.hash == status.update_revision && ![&new.hash, &Str::default()].contains(&&status.current_revision);
-        return is_updating.then(|| Revision {
-            hash: status.current_revision.clone(),
-            number: None,
-            since: None,
-            spec: None,
-        });
+        let hash = status.current_revision.clone();
+        let is_updating = new.hash == status.update_revision && hash != new.hash && !hash.is_empty();
+        return is_updating.then_some(Revision { hash, number: None, since: None, spec: None });
     }
-    let set = replica_sets(cx).filter(|set| number_of(set) < new.number).max_by_key(|set| number_of(set))?;
+    let set =
+        replica_sets(cx).filter(|set| revision_number(set) < new.number).max_by_key(|set| revision_number(set))?;
     let mut last = revision_of_replica_set(set).filter(|_| set.spec.replicas == Some(0))?;
-    let containers: &Vec<Container> = &set.spec.retired_containers;
-    last.spec = new
-        .spec
-        .clone()
-        .filter(|_| !containers.is_empty())
-        .map(|spec| PodSpec { containers: containers.clone(), ..spec });
+    let containers = set.spec.retired_containers.clone();
+    last.spec = match &new.spec {
+        Some(spec) if !containers.is_empty() => Some(PodSpec { containers, ..spec.clone() }),
+        _ => None,
+    };
     let has_stood = new.since?.duration_since(last.since?) >= GRACE;
     (has_stood && failing_since?.duration_since(new.since?) < GRACE).then_some(last)
 }
 
 /// Whether the workload has a later template than that of the pods that fail.
-fn is_mended(cx: &Context<'_>, new: &Revision) -> bool {
+fn has_later_template(cx: &Context<'_>, new: &Revision) -> bool {
     let Some(workload) = cx.workload() else { return false };
     let has_other_image = |spec: &PodSpec| {
         let mut wanted = workload.template().into_iter().flat_map(|template| template.spec.all_containers());
         wanted.any(|wanted| spec.all_containers().any(|own| own.name == wanted.name && own.image != wanted.image))
     };
-    match () {
-        () if !workload.status.update_revision.is_empty() => workload.status.update_revision != new.hash,
-        () if new.number.is_some() && number_of(workload) > new.number => true,
-        () => new.spec.as_ref().is_some_and(has_other_image),
+    if !workload.status.update_revision.is_empty() {
+        return workload.status.update_revision != new.hash;
     }
+    let has_later_number = new.number.is_some() && revision_number(workload) > new.number;
+    has_later_number || new.spec.as_ref().is_some_and(has_other_image)
 }
 
 fn describe(cx: &Context<'_>, Change { new, last, serving }: &Change) -> Text {
@@ -225,29 +220,24 @@ fn describe(cx: &Context<'_>, Change { new, last, serving }: &Change) -> Text {
 fn rolling_back(cx: &Context<'_>, change: &Change) -> Advice {
     let (f, subject) = (&cx.f, cx.subject());
     let target = change.last.number.map_or("its last revision".into(), |number| text!(f, "revision {}", number));
-    let advice =
-        match cx.workload().and_then(|workload| Manager::of(&workload.metadata)) {
-            Some(manager @ Manager::Helm { .. }) => Advice::new(
-                Action::RollBack,
-                text!(f, "Roll back with helm rollback, or take back the last change to {}.", manager.source(f)),
-            ),
-            Some(manager) => {
-                Advice::new(Action::RollBack, text!(f, "Take back the last change to {}.", manager.source(f)))
-            }
-            None => {
-                let flag = change.last.number.map(|number| format!("--to-revision={number}"));
-                let names = [&subject.kind.to_lowercase(), subject.key.name.as_str()];
-                Advice::new(Action::RollBack, text!(f, "Roll {} back to {}.", f.owner(subject), target))
-                    .command(kubectl(cx.namespace, "rollout undo", &names, &Vec::from_iter(flag.as_deref())))
-            }
-        };
-    advice.cost(match () {
-        () if cx.is(Kind::StatefulSet) => {
-            "The release is undone. Then delete the pod that fails: a StatefulSet leaves it."
+    let (description, command) = match cx.workload().and_then(|workload| Manager::of(&workload.metadata)) {
+        Some(manager @ Manager::Helm { .. }) => {
+            (text!(f, "Roll back with helm rollback, or take back the last change to {}.", manager.source(f)), None)
         }
-        () if change.serving == 0 => {
-            "The release is undone. No old pod is left to show that the last revision still works."
+        Some(manager) => (text!(f, "Take back the last change to {}.", manager.source(f)), None),
+        None => {
+            let flag = change.last.number.map(|number| format!("--to-revision={number}"));
+            let names = [&subject.kind.to_lowercase(), subject.key.name.as_str()];
+            let command = kubectl(cx.namespace, "rollout undo", &names, flag.as_deref().as_slice());
+            (text!(f, "Roll {} back to {}.", f.owner(subject), target), command)
         }
-        () => "The release is undone.",
-    })
+    };
+    let cost = if cx.is(Kind::StatefulSet) {
+        "The release is undone. Then delete the pod that fails: a StatefulSet leaves it."
+    } else if change.serving == 0 {
+        "The release is undone. No old pod is left to show that the last revision still works."
+    } else {
+        "The release is undone."
+    };
+    Advice::new(Action::RollBack, description).cost(cost).command(command)
 }

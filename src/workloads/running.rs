@@ -14,12 +14,7 @@ use itertools::Itertools;
 
 pub use self::crash::{crashing_since, looping_container};
 use super::{BlockedPods, Context, Recorder, rules_about};
-use crate::{
-    api::Stage,
-    cluster::PodInfo,
-    k8s::{Event, Kind, Str},
-    limits,
-};
+use crate::{api::Stage, cluster::PodInfo, k8s::Str, limits};
 
 const RULES: &[Rule] = &[node::RULE, crash::RULE, not_ready::RULE];
 
@@ -52,8 +47,10 @@ pub fn codes() -> Vec<crate::findings::Code> {
 pub fn blocked_pods(cx: &Context<'_>, earlier: &[BlockedPods]) -> Vec<BlockedPods> {
     let is_told = |pod: &PodInfo| pod.is_starting() && earlier.iter().any(|it| it.pod_names.contains(&pod.name));
     let mut groups = BTreeMap::<Fault, Vec<&PodInfo>>::new();
-    for pod in cx.members.unwell.iter().copied().chain(cx.members.starting()) {
-        if let Some(fault) = fault_of(cx, pod).filter(|_| !is_told(pod)) {
+    for pod in cx.members.unwell_or_starting() {
+        if let Some(fault) = fault_of(cx, pod)
+            && !is_told(pod)
+        {
             groups.entry(fault).or_default().push(pod);
         }
     }
@@ -90,8 +87,4 @@ pub fn fault_of(cx: &Context<'_>, pod: &PodInfo) -> Option<Fault> {
         Some(container) => Some(Fault::Crashing(container.name.clone())),
         None => not_ready::is_overdue(cx, pod).then_some(Fault::NotReady),
     }
-}
-
-fn newest_event<'a>(cx: &Context<'a>, pod: &PodInfo, wanted: impl Fn(&Event) -> bool) -> Option<&'a Event> {
-    cx.cluster.events.newest_of(Kind::Pod, &pod.key(), &pod.detail.as_ref()?.uid, wanted)
 }

@@ -58,7 +58,7 @@ pub fn blocked_pods(cx: &Context<'_>, queued: &HashSet<Str>) -> Vec<BlockedPods>
     });
     let with_cause = verdicts.pods.iter().filter(|judged| judged.cause() != Cause::None);
     let oldest = with_cause.unique_by(|judged| judged.cause()).sorted_by_key(|judged| judged.cause());
-    let mut blocked: Vec<_> = oldest.map(|judged| like(cx, judged, verdicts.affected_by(judged.cause()))).collect();
+    let mut blocked: Vec<_> = oldest.map(|judged| explain(cx, judged, verdicts.affected_by(judged.cause()))).collect();
     if let Some(last) = blocked.last_mut() {
         last.facts.other_pods = pods.len() - verdicts.pods.len();
     }
@@ -66,7 +66,7 @@ pub fn blocked_pods(cx: &Context<'_>, queued: &HashSet<Str>) -> Vec<BlockedPods>
 }
 
 /// The pods with one cause, by the evidence for the oldest.
-fn like(cx: &Context<'_>, oldest: &Judged, pods: usize) -> BlockedPods {
+fn explain(cx: &Context<'_>, oldest: &Judged, pods: usize) -> BlockedPods {
     let (state, report) = (oldest.verdict.state, oldest.report(cx.cluster, cx.request.audience));
     let (headline, summary, found) = report.conclusion();
     let is_proved = found.advice().any(|advice| advice.action == Action::AddNode && advice.details.verified);
@@ -77,7 +77,11 @@ fn like(cx: &Context<'_>, oldest: &Judged, pods: usize) -> BlockedPods {
         .headline(headline)
         .outlook(state.outlook)
         .secondary_if(state.cause == Cause::Undetermined);
-    if let Some(nodes) = report.new_nodes().filter(|_| is_proved && pods > 1 && state.cause == Cause::NodesFull) {
+    if is_proved
+        && pods > 1
+        && state.cause == Cause::NodesFull
+        && let Some(nodes) = report.new_nodes()
+    {
         out.better_headline(text!(cx.f, "{} pods need {}", pods, counted(nodes, "more node")));
     }
     let node_sets = oldest.report(cx.cluster, Audience::Operator).node_sets();

@@ -31,7 +31,8 @@ pub struct StillStarting {
 
 impl Workloads<'_> {
     pub fn overview(&self, selection: &Selection, audience: Audience) -> Overview {
-        let (cluster, mut analyses) = (self.cluster, Analyses::new(self.cluster, self.now, false));
+        let cluster = self.cluster;
+        let mut analyses = Analyses::new(cluster, self.now, false);
         let mut analyse = |pod: &Pod| analyses.of(pod);
         let (mut diagnoses, mut starting, mut incidents) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (id, members) in self.members.iter().filter(|(_, members)| self.is_selected(selection, members)) {
@@ -42,27 +43,24 @@ impl Workloads<'_> {
                 None => starting.extend(self.still_starting(id, members)),
             }
         }
-        if let Some(subject) = selection.subject.as_ref().filter(|_| diagnoses.is_empty()) {
-            let of_kind =
-                |kind| cluster.workloads_of_kind(kind).map(move |each| Owner::of_kind(kind, each.metadata.key()));
-            let named = of_kind(Kind::Job)
-                .chain(of_kind(Kind::CronJob))
-                .filter(|each| subject.is(each) && selection.covers(&each.key.namespace));
-            diagnoses.extend(named.filter_map(|owner| self.suspended(&owner, audience)));
+        if diagnoses.is_empty()
+            && let Some(subject) = &selection.subject
+        {
+            for kind in [Kind::Job, Kind::CronJob] {
+                let all = cluster.workloads_of_kind(kind).map(|each| Owner::of_kind(kind, each.metadata.key()));
+                let named = all.filter(|each| subject.is(each) && selection.covers(&each.key.namespace));
+                diagnoses.extend(named.filter_map(|owner| self.suspended(&owner, audience)));
+            }
         }
         diagnoses.sort_by_cached_key(|each| (each.metadata.namespace.clone(), each.metadata.name.clone()));
 
         let f = Formatter::new("", Audience::Operator);
-        let is_of_cluster =
-            selection.namespace.is_none() && selection.subject.is_none() && audience == Audience::Operator;
-        let pressures =
-            Pressure::all(cluster).into_iter().filter(|it| is_of_cluster && !incidents.contains(&it.incident(&f).id()));
-        Overview {
-            diagnoses,
-            starting,
-            serving: self.serving(selection),
-            pressures: pressures.map(|it| it.state(&f)).collect(),
+        let mut pressures = Vec::new();
+        if selection.namespace.is_none() && selection.subject.is_none() && audience == Audience::Operator {
+            let untold = Pressure::all(cluster).into_iter().filter(|it| !incidents.contains(&it.incident(&f).id()));
+            pressures.extend(untold.map(|it| it.state(&f)));
         }
+        Overview { diagnoses, starting, serving: self.serving(selection), pressures }
     }
 
     /// The diagnoses of the stages before scheduling, for `explain`.
@@ -100,12 +98,16 @@ impl Workloads<'_> {
     }
 
     fn serving(&self, selection: &Selection) -> (usize, usize) {
-        let (cluster, mut workloads, mut ready) = (self.cluster, BTreeSet::new(), 0);
+        let cluster = self.cluster;
+        let mut workloads = BTreeSet::new();
+        let mut ready = 0;
         let namespaces = cluster.placed.namespaces().filter(|namespace| selection.covers(namespace));
         for (shared, pods) in namespaces.flat_map(|namespace| cluster.placed.replicas_in(namespace)) {
             let serving = pods.iter().filter(|pod| pod.is_ready && pod.deletion_timestamp.is_none());
             let count = serving.filter(|pod| selection.has_placed(cluster, &pod.name, shared)).count();
-            workloads.extend((count > 0).then(|| cluster.workload_id_of_placed(shared)));
+            if count > 0 {
+                workloads.insert(cluster.workload_id_of_placed(shared));
+            }
             ready += count;
         }
         (workloads.len(), ready)

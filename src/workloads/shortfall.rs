@@ -19,11 +19,14 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     if counts.lacking == 0 || !cx.has_lasted(since, GRACE) {
         return;
     }
-    let (stage, state) = match () {
-        () if counts.unmade > 0 => (Stage::Creation, "not been created"),
-        () if !cx.members.waiting.is_empty() => (Stage::Scheduling, "not been placed"),
-        () if cx.members.starting().next().is_some() => (Stage::Startup, "not started"),
-        () => (Stage::Running, "not turned ready"),
+    let (stage, state) = if counts.unmade > 0 {
+        (Stage::Creation, "not been created")
+    } else if !cx.members.waiting.is_empty() {
+        (Stage::Scheduling, "not been placed")
+    } else if cx.members.starting().next().is_some() {
+        (Stage::Startup, "not started")
+    } else {
+        (Stage::Running, "not turned ready")
     };
     out.found.facts.stage = stage;
     let pods = if counts.unmade > 0 { counts.unmade } else { counts.lacking };
@@ -33,13 +36,13 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
         None => "Nothing that podfit reads says why.".into(),
     };
     let summary = text!(f, "{} {} {}.", counted(pods, "pod"), if pods == 1 { "has" } else { "have" }, state);
-    let idleness = cx.workload().and_then(|workload| match () {
-        () if workload.spec.paused => Some("Its rollout is paused."),
-        () if workload.status.observed_generation < workload.metadata.generation => {
+    let idleness = match cx.workload() {
+        Some(workload) if workload.spec.paused => Some("Its rollout is paused."),
+        Some(workload) if workload.status.observed_generation < workload.metadata.generation => {
             Some("Its controller has not seen its last change. Check that kube-controller-manager runs.")
         }
-        () => None,
-    });
+        _ => None,
+    };
     let subject = cx.subject();
     let command = kubectl(cx.namespace, "describe", &[&subject.kind.to_lowercase(), &subject.key.name], &[]);
     let look = Advice::new(Action::ReadLogs, text!(f, "Read the conditions and events of {}.", f.owner(subject)));

@@ -34,12 +34,12 @@ use crate::{
     api::Stage,
     cluster::{NodeInfo, PodInfo, StatusDetail},
     findings::{Code, errors::Known},
-    k8s::{Container, ContainerStatus, Event, Kind, Str, Waiting, Workload},
+    k8s::{Container, ContainerStatus, Event, Str, Waiting},
     text::{Text, counted, listed, own, text, when},
 };
 
 /// How long an init container or a pull may go on without failing.
-const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
+const SLOW_START: SignedDuration = SignedDuration::from_mins(10);
 /// Each pod of a StatefulSet can have a fault of its own.
 const MAX_EXPLAINED: usize = 6;
 
@@ -115,7 +115,8 @@ impl<'a> Unstarted<'a> {
         fault_of: fn(&Context<'_>, &Starting<'_>) -> Option<F>,
         explain: fn(&F, &Context<'_>, &Affected<'_>, &mut Recorder<'_>),
     ) {
-        let (mut untaken, mut groups) = (self.pods.borrow_mut(), BTreeMap::<F, Affected<'a>>::new());
+        let mut untaken = self.pods.borrow_mut();
+        let mut groups = BTreeMap::<F, Affected<'a>>::new();
         untaken.retain(|pod| {
             let Some(fault) = fault_of(self, pod) else { return true };
             groups.entry(fault).or_insert(Affected { first: *pod, all: Vec::new() }).all.push(*pod);
@@ -136,11 +137,6 @@ impl<'a> Unstarted<'a> {
     }
 }
 
-/// Whether the template sends each pod to one node, past the scheduler.
-fn sets_node_name(cx: &Context<'_>) -> bool {
-    cx.workload().and_then(Workload::template).is_some_and(|template| !template.spec.node_name.is_empty())
-}
-
 impl<'a> Starting<'a> {
     /// The containers that wait, in the order in which they start.
     fn waiting(&self) -> impl Iterator<Item = (&'a ContainerStatus, &'a Waiting)> + use<'a> {
@@ -151,24 +147,24 @@ impl<'a> Starting<'a> {
         self.info.shared.spec.all_containers().find(|container| container.name == name)
     }
 
-    fn newest(&self, cx: &Context<'a>, wanted: impl Fn(&Event) -> bool) -> Option<&'a Event> {
-        cx.cluster.events.newest_of(Kind::Pod, &self.info.key(), &self.detail.uid, wanted)
-    }
-
     /// Whether the kubelet has got past the volumes and the sandbox, to the containers.
     fn has_sandbox(&self) -> bool {
         let is_untouched = |status: &ContainerStatus| {
             let reason = status.state.waiting.as_ref().map(|waiting| waiting.reason.as_str());
             matches!(reason, Some("ContainerCreating" | "PodInitializing")) && status.restart_count == 0
         };
-        let (statuses, all) = (&self.detail.containers, self.info.shared.spec.all_containers().count());
+        let statuses = &self.detail.containers;
+        let all = self.info.shared.spec.all_containers().count();
         self.detail.is_acknowledged && !(statuses.len() == all && statuses.iter().all(is_untouched))
     }
 
     /// The newest such failure, unless one of the `later` steps has been reached since.
     fn failure(&self, cx: &Context<'a>, later: &[&str], is_it: impl Fn(&Event) -> bool) -> Option<&'a Event> {
-        let failure = self.newest(cx, is_it).filter(|_| !self.has_sandbox())?;
-        let progress = self.newest(cx, |event| later.contains(&event.reason.as_str()));
+        if self.has_sandbox() {
+            return None;
+        }
+        let failure = cx.newest_event(self.info, is_it)?;
+        let progress = cx.newest_event(self.info, |event| later.contains(&event.reason.as_str()));
         progress.is_none_or(|progress| progress.time() < failure.time()).then_some(failure)
     }
 }

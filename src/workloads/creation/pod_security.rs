@@ -36,15 +36,16 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     let (f, rules) = (&cx.f, broken_rules(list));
     let fault = text!(f, "the pod breaks {} of Pod Security level {}", counted(rules.len(), "rule"), public(level));
     let setting = |rule: &&str| SETTINGS.iter().find(|(name, _)| name == rule).map(|(_, setting)| *setting);
-    let (settings, others): (Vec<_>, Vec<_>) =
-        (rules.iter().filter_map(setting).collect(), rules.iter().filter(|rule| setting(rule).is_none()).collect());
+    let settings: Vec<_> = rules.iter().filter_map(setting).collect();
+    let others: Vec<_> = rules.iter().filter(|rule| setting(rule).is_none()).collect();
     let needs_host = !others.is_empty();
-    let changes = [
-        (!settings.is_empty()).then(|| text!(f, "set {} in each container's securityContext", listed(settings))),
-        (!others.is_empty()).then(|| text!(f, "do without {}", listed(others.into_iter().map(own)))),
-    ];
-    let comply =
-        Advice::new(Action::FixManifest, text!(f, "In {}, {}.", cx.template(), listed(changes.into_iter().flatten())));
+    let mut changes = Vec::new();
+    if !settings.is_empty() {
+        changes.push(text!(f, "set {} in each container's securityContext", listed(settings)));
+    }
+    if needs_host {
+        changes.push(text!(f, "do without {}", listed(others.into_iter().map(own))));
+    }
     let injected = cx.injected(containers_in(list));
     let is_agent = cx.is(Kind::DaemonSet) && (needs_host || is_node_plugin(cx.controller));
     let condition =
@@ -55,19 +56,14 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     )
     .cost("Any pod in that namespace may then be privileged.")
     .command(kubectl("", "label namespace", &[cx.namespace], &[PRIVILEGED, "--overwrite"]));
-    let is_default = cx
-        .cluster
-        .namespaces
-        .named(cx.namespace)
-        .is_some_and(|namespace| !namespace.metadata.labels.contains_key(ENFORCE_LABEL));
-    cx.because(out, &fault)
-        .also(text!(f, "It is refused for {}.", listed(rules.iter().map(own))))
-        .headline(text!(f, "Pod Security level {} refuses the pods", public(level)))
-        .finding(
-            CLUSTER_DEFAULT,
-            is_default
-                .then(|| text!(f, "The namespace has no label that says so: that level is the cluster's default.")),
-        );
+    let headline = text!(f, "Pod Security level {} refuses the pods", public(level));
+    cx.because(out, &fault).also(text!(f, "It is refused for {}.", listed(rules.iter().map(own)))).headline(headline);
+    if let Some(namespace) = cx.cluster.namespaces.named(cx.namespace)
+        && !namespace.metadata.labels.contains_key(ENFORCE_LABEL)
+    {
+        let finding = text!(f, "The namespace has no label that says so: that level is the cluster's default.");
+        out.finding(CLUSTER_DEFAULT, finding);
+    }
     if !injected.is_empty() {
         let names = listed(injected.iter().map(own));
         let advice = text!(
@@ -78,8 +74,12 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         out.also(text!(f, "A webhook injects container {}.", names)).recommend(Action::FixAdmission, advice);
     }
     let is_template_sound = !injected.is_empty() && containers_in(list).all(|name| injected.contains(&name));
-    out.remedy((!is_agent && !is_template_sound).then_some(comply))
-        .remedy((is_agent || needs_host || !injected.is_empty()).then_some(allow));
+    if !is_agent && !is_template_sound {
+        out.recommend(Action::FixManifest, text!(f, "In {}, {}.", cx.template(), listed(changes)));
+    }
+    if is_agent || needs_host || !injected.is_empty() {
+        out.remedy(allow);
+    }
 }
 
 /// From `container "a" must` and `containers "a", "b" must`.

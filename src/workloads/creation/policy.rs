@@ -11,6 +11,6 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
             .because(out, &cx.f.refusal(refusal))
             .headline("the API server would refuse the pods")
             .recommend(refusal.action(), cx.f.refusal_remedy(refusal)),
-        None => cx.failed(out, &Layer::Policy.read(cx.reason(), &cx.known()), cx.reason()).open_if(false),
+        None => cx.failed(out, &Layer::Policy.read(cx.reason(), &cx.known()), cx.reason()).blame_unclear_if(false),
     };
 }

@@ -34,15 +34,13 @@ pub fn awaits_turn(cx: &Context<'_>, set: &Workload) -> bool {
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let mut started: Vec<_> = cx.members.unsettled.iter().copied().filter(|pod| !pod.is_starting()).collect();
     started.sort_by_key(|pod| ordinal(&pod.name));
-    let is_on_silent_node = |pod: &PodInfo| cx.cluster.nodes.named(&pod.node).is_some_and(|node| node.is_silent());
     let is_stuck = |pod: &&PodInfo| match pod.deletion_timestamp {
-        Some(end) if is_on_silent_node(pod) => cx.has_lasted(Some(end), SignedDuration::ZERO),
+        Some(end) if is_on_silent_node(cx, pod) => cx.has_lasted(Some(end), SignedDuration::ZERO),
         Some(end) => cx.has_settled(Some(end)),
         None => false,
     };
-    let is_wanted = |pod: &&PodInfo| {
-        cx.workload().filter(|_| cx.is(Kind::StatefulSet)).is_none_or(|set| has_ordinal(set, &pod.name))
-    };
+    let stateful_set = if cx.is(Kind::StatefulSet) { cx.workload() } else { None };
+    let is_wanted = |pod: &&PodInfo| stateful_set.is_none_or(|set| has_ordinal(set, &pod.name));
     let stuck: Vec<_> = started.iter().copied().filter(is_wanted).filter(is_stuck).collect();
     let Some(first) = started.first() else { return };
     let unmade = unmade(cx, first);
@@ -53,7 +51,7 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
         }
         return;
     }
-    let Some(set) = cx.workload().filter(|set| cx.is(Kind::StatefulSet) && is_ordered(set)) else { return };
+    let Some(set) = stateful_set.filter(|set| is_ordered(set)) else { return };
     let Some(detail) = first.detail.as_ref().filter(|_| first.deletion_timestamp.is_none()) else { return };
     let awaits_update =
         set.spec.update_strategy.r#type != "OnDelete" && is_outdated(set, &first.name, &first.shared.labels);
@@ -66,13 +64,18 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     }
 }
 
+fn is_on_silent_node(cx: &Context<'_>, pod: &PodInfo) -> bool {
+    cx.cluster.nodes.named(&pod.node).is_some_and(|node| node.is_silent())
+}
+
 fn has_ordinal(set: &Workload, pod: &str) -> bool {
     ordinal(pod).and_then(|own| own.checked_sub(set.spec.ordinals.start)).is_some_and(|index| index < set.wanted_pods())
 }
 
 /// How many pods the controller has not made because of this one.
 fn unmade(cx: &Context<'_>, stuck: &PodInfo) -> usize {
-    let (Some(workload), placed) = (cx.workload(), cx.placed()) else { return 0 };
+    let Some(workload) = cx.workload() else { return 0 };
+    let placed = cx.placed();
     let wanted = workload.wanted_pods() as usize;
     if !cx.is(Kind::StatefulSet) {
         let has_successor = !cx.members.waiting.is_empty() || placed.iter().any(|pod| pod.deletion_timestamp.is_none());
@@ -89,7 +92,7 @@ fn unmade(cx: &Context<'_>, stuck: &PodInfo) -> usize {
 
 fn terminating(cx: &Context<'_>, pod: &PodInfo, lacking: usize, out: &mut Recorder<'_>) {
     let (f, name, node) = (&cx.f, own(&pod.name), cx.f.node(&pod.node));
-    let is_silent = cx.cluster.nodes.named(&pod.node).is_some_and(|node| node.is_silent());
+    let is_silent = is_on_silent_node(cx, pod);
     let consequence = if lacking == 1 && cx.is(Kind::StatefulSet) {
         "It cannot be made again".into()
     } else {
@@ -128,9 +131,7 @@ fn unready(cx: &Context<'_>, pod: &PodInfo, unmade: usize, out: &mut Recorder<'_
     let (f, name) = (&cx.f, own(&pod.name));
     let waits_for = if unmade == 0 { "its update".into() } else { counted(unmade, "more pod") };
     let outage = cx.outages().of_node(&pod.node);
-    let probe = pod.detail.as_ref().and_then(|detail| {
-        cx.cluster.events.newest_of(Kind::Pod, &pod.key(), &detail.uid, |event| event.reason == "Unhealthy")
-    });
+    let probe = cx.newest_event(pod, |event| event.reason == "Unhealthy");
     let state = if outage.is_some() {
         text!(f, "It is on {}, which is down.", f.node(&pod.node))
     } else {

@@ -6,7 +6,10 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::{Map, json};
 
-use super::{Refused, Rule, all_refused, quota_users::Demand};
+use super::{
+    Refused, Rule, all_refused,
+    quota_users::{Demand, User},
+};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
     cluster::{Field, PodInfo, QuotaExcess, quota_usage},
@@ -14,7 +17,7 @@ use crate::{
     findings::{Advice, Code},
     k8s::{Key, Kind, Quantity, ResourceQuota, Str},
     text::{Text, counted, listed, own, text, when},
-    workloads::{Context, Incident, IncidentKind, Recorder, commands::merge_patch, messages::between},
+    workloads::{Context, Incident, Recorder, commands::merge_patch, messages::between},
 };
 
 pub const RULE: Rule = Rule { codes: &[QUOTA_USERS, ALSO_SHORT, OLD_PODS_SERVE, ROLLOUT_NEEDS_MORE], detect };
@@ -37,78 +40,85 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         }
         return;
     };
+    let f = &cx.f;
+    let (name, entry) = (own(&sum.quota), own(&sum.entry));
     let short = sums.iter().filter(|each| total_for_all(cx, each) > each.hard).collect_vec();
-    let (needed, refused_too) = (total_for_all(cx, sum), demand(cx, sum).workloads.saturating_sub(1));
-    let (f, name, entry) = (&cx.f, own(&sum.quota), own(&sum.entry));
-    let quota = quota_of(cx, sum);
+    let needed = total_for_all(cx, sum);
     let old = old_pods(cx);
-    let surge = Some(old.len()).filter(|ready| *ready > 0);
-    let (pods, each) =
-        (counted(cx.missing, if surge.is_some() { "new pod" } else { "pod" }), when(cx.missing > 1, " each"));
-    let size = when(!matches!(&*sum.entry, "pods" | "count/pods"), text!(f, " of {}{}", sum.requested, each));
-    let summary = text!(
-        f,
-        "{}Quota {} allows {} {} and {} is in use, so {}{} cannot be created. That takes a quota of {}{}.",
-        when(surge.is_some(), "The rollout is stuck. "),
-        name,
-        sum.hard,
-        entry,
-        sum.used,
-        pods,
-        size,
-        needed,
-        when(refused_too > 0, text!(f, ", with the pods of {}", counted(refused_too, "other workload"))),
-    );
-    let users = quota.map(|quota| cx.shared().quota_users.of(cx, quota, &sum.entry)).unwrap_or_default();
-    let named = users.iter().take(USERS_NAMED).map(|user| text!(f, "{} ({})", f.owner(&user.owner), user.amount));
-    let rest = (users.len() > USERS_NAMED).then(|| counted(users.len() - USERS_NAMED, "other"));
-    let others = short.iter().filter(|other| ***other != *sum).map(|other| {
-        text!(f, "{} of quota {} ({} of {} in use)", own(&other.entry), own(&other.quota), other.used, other.hard)
-    });
-    let others = others.collect_vec();
+    let is_rollout = !old.is_empty();
+    let users = quota_of(cx, sum).map(|quota| cx.shared().quota_users.of(cx, quota, &sum.entry)).unwrap_or_default();
     let passing = users.iter().fold(Quantity::default(), |sum, user| sum.plus(user.passing));
     let frees_itself = total(sum, 1).minus(passing) <= sum.hard;
     let has_stuck_pods = !cx.members.waiting.is_empty() || cx.members.starting().next().is_some();
-    let largest_other = users.iter().find(|user| user.owner != *cx.subject() && sum.requested <= sum.hard);
-    out.cause(WorkloadCause::Pod(Cause::ResourceQuotaExceeded), summary)
+    out.cause(WorkloadCause::Pod(Cause::ResourceQuotaExceeded), summary(cx, sum, is_rollout))
         .headline(text!(f, "quota {} needs {} {}, has {}", name, needed, entry, sum.hard))
         .headline(text!(f, "quota {} has too little left", name))
         .headline("a quota has too little left")
         .outlook(if frees_itself { Outlook::Unknown } else { Outlook::NeedsChange })
         // Then its own stuck pods take the quota, and mending them ends this too.
-        .secondary_if(has_stuck_pods && (surge.is_some() || cx.is(Kind::CronJob)))
-        .finding(
-            QUOTA_USERS,
-            (!users.is_empty()).then(|| text!(f, "The quota is used by {}.", listed(named.chain(rest)))),
-        )
-        .finding(
-            ALSO_SHORT,
-            (!others.is_empty()).then(|| text!(f, "Also too small for all the pods: {}.", listed(others))),
-        )
-        .finding(
-            OLD_PODS_SERVE,
-            surge.map(|ready| text!(f, "The old version still serves, with {}.", counted(ready, "ready pod"))),
-        )
-        .finding(ROLLOUT_NEEDS_MORE, next_rollout(cx, sum).filter(|_| surge.is_none()))
-        .remedy(raising(cx, &short))
-        .remedy(letting_one_go(cx).filter(|_| surge.is_some() && old_pods_make_room(cx, &old, &sums)))
-        .remedy(largest_other.map(|user| {
-            let lacking = needed.minus(sum.hard);
-            let description = text!(
-                f,
-                "Free {} {} in this namespace. The largest other user is {}, with {}.",
-                lacking,
-                entry,
-                f.owner(&user.owner),
-                user.amount
-            );
-            Advice::new(Action::FreeCapacity, description).cost("Another workload gets less.")
-        }))
-        .incident(Incident::new(
-            IncidentKind::Quota,
-            Key::new(cx.namespace, &sum.quota),
-            text!(f, "Quota {} of namespace {} has too little left.", name, f.home()),
-        ));
+        .secondary_if(has_stuck_pods && (is_rollout || cx.is(Kind::CronJob)))
+        .incident(Incident::of_quota(f, &Key::new(cx.namespace, &sum.quota)))
+        .finding(QUOTA_USERS, used_by(cx, &users))
+        .finding(ALSO_SHORT, also_short(cx, sum, &short))
+        .remedy(raising(cx, &short));
+    if is_rollout {
+        let ready = counted(old.len(), "ready pod");
+        out.finding(OLD_PODS_SERVE, text!(f, "The old version still serves, with {}.", ready));
+        if old_pods_make_room(cx, &old, &sums) {
+            out.remedy(allowing_one_unavailable(cx));
+        }
+    } else {
+        out.finding(ROLLOUT_NEEDS_MORE, next_rollout(cx, sum));
+    }
+    if sum.requested <= sum.hard
+        && let Some(other) = users.iter().find(|user| user.owner != *cx.subject())
+    {
+        let description = text!(
+            f,
+            "Free {} {} in this namespace. The largest other user is {}, with {}.",
+            needed.minus(sum.hard),
+            entry,
+            f.owner(&other.owner),
+            other.amount
+        );
+        out.remedy(Advice::new(Action::FreeCapacity, description).cost("Another workload gets less."));
+    }
+}
+
+fn summary(cx: &Refused<'_>, sum: &QuotaExcess, is_rollout: bool) -> Text {
+    let f = &cx.f;
+    let pods = counted(cx.missing, if is_rollout { "new pod" } else { "pod" });
+    let each = when(cx.missing > 1, " each");
+    let size = when(!matches!(&*sum.entry, "pods" | "count/pods"), text!(f, " of {}{}", sum.requested, each));
+    let refused_too = demand(cx, sum).workloads.saturating_sub(1);
+    text!(
+        f,
+        "{}Quota {} allows {} {} and {} is in use, so {}{} cannot be created. That takes a quota of {}{}.",
+        when(is_rollout, "The rollout is stuck. "),
+        own(&sum.quota),
+        sum.hard,
+        own(&sum.entry),
+        sum.used,
+        pods,
+        size,
+        total_for_all(cx, sum),
+        when(refused_too > 0, text!(f, ", with the pods of {}", counted(refused_too, "other workload"))),
+    )
+}
+
+fn used_by(cx: &Context<'_>, users: &[User]) -> Option<Text> {
+    let f = &cx.f;
+    let named = users.iter().take(USERS_NAMED).map(|user| text!(f, "{} ({})", f.owner(&user.owner), user.amount));
+    let rest = (users.len() > USERS_NAMED).then(|| counted(users.len() - USERS_NAMED, "other"));
+    (!users.is_empty()).then(|| text!(f, "The quota is used by {}.", listed(named.chain(rest))))
+}
+
+fn also_short(cx: &Context<'_>, told: &QuotaExcess, short: &[&QuotaExcess]) -> Option<Text> {
+    let describe = |sum: &QuotaExcess| {
+        text!(cx.f, "{} of quota {} ({} of {} in use)", own(&sum.entry), own(&sum.quota), sum.used, sum.hard)
+    };
+    let others = short.iter().copied().filter(|sum| *sum != told).map(describe).collect_vec();
+    (!others.is_empty()).then(|| text!(cx.f, "Also too small for all the pods: {}.", listed(others)))
 }
 
 /// What the quota would hold with this many more such pods.
@@ -227,8 +237,10 @@ fn old_pods_make_room(cx: &Context<'_>, old: &[Arc<PodInfo>], sums: &[QuotaExces
 
 fn next_rollout(cx: &Refused<'_>, sum: &QuotaExcess) -> Option<Text> {
     let deployment = cx.workload().filter(|it| cx.is(Kind::Deployment) && !it.recreates())?;
-    let surge =
-        Some(deployment.surge()).filter(|surge| *surge > 0 && cx.cluster.coverage.knows(Field::WorkloadSpec))?;
+    let surge = deployment.surge();
+    if surge == 0 || !cx.cluster.coverage.knows(Field::WorkloadSpec) {
+        return None;
+    }
     let needed = total_for_all(cx, sum).plus(sum.requested.times(surge));
     Some(text!(
         cx.f,
@@ -240,7 +252,8 @@ fn next_rollout(cx: &Refused<'_>, sum: &QuotaExcess) -> Option<Text> {
 }
 
 fn raising(cx: &Refused<'_>, short: &[&QuotaExcess]) -> Advice {
-    let (f, mut parts, mut commands) = (&cx.f, Vec::new(), Vec::new());
+    let f = &cx.f;
+    let (mut parts, mut commands) = (Vec::new(), Vec::new());
     for (name, sums) in &short.iter().sorted_by_key(|sum| &sum.quota).chunk_by(|sum| &sum.quota) {
         let needed = sums.map(|sum| (&sum.entry, total_for_all(cx, sum))).collect_vec();
         let amounts = needed.iter().map(|(entry, amount)| text!(f, "{} {}", amount, own(entry)));
@@ -250,11 +263,8 @@ fn raising(cx: &Refused<'_>, short: &[&QuotaExcess]) -> Advice {
         parts.push(text!(f, "quota {} to at least {}{}", own(name), listed(amounts), source));
         let hard: Map<_, _> =
             needed.iter().map(|(entry, amount)| (entry.to_string(), amount.to_string().into())).collect();
-        commands.push(
-            quota.and_then(|quota| {
-                merge_patch("patch resourcequota", &quota.metadata, &json!({"spec": {"hard": hard}}))
-            }),
-        );
+        let patch = json!({"spec": {"hard": hard}});
+        commands.push(quota.and_then(|quota| merge_patch("patch resourcequota", &quota.metadata, &patch)));
     }
     let command = commands.into_iter().collect::<Option<Vec<_>>>().map(|all| all.join(" && "));
     Advice::new(Action::RaiseQuota, text!(f, "Raise {}.", listed(parts)))
@@ -262,7 +272,7 @@ fn raising(cx: &Refused<'_>, short: &[&QuotaExcess]) -> Advice {
         .command(command)
 }
 
-fn letting_one_go(cx: &Context<'_>) -> Option<Advice> {
+fn allowing_one_unavailable(cx: &Context<'_>) -> Option<Advice> {
     let deployment =
         cx.workload().filter(|it| it.pods_allowed_to_leave() == 0 && cx.cluster.coverage.knows(Field::WorkloadSpec))?;
     let patch = json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}});

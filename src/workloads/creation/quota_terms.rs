@@ -21,7 +21,8 @@ fn unstated(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     let Some((quota, list)) = between(cx.message, "failed quota: ", ":").zip(after(cx.message, "must specify ")) else {
         return;
     };
-    let (f, entries) = (&cx.f, listed(list.split("; ").filter_map(|part| part.split(' ').next()).map(own)));
+    let f = &cx.f;
+    let entries = listed(list.split("; ").filter_map(|part| part.split(' ').next()).map(own));
     let containers = list.split("; ").filter_map(|part| after(part, "for: ")).flat_map(|names| names.split(','));
     let containers = containers.unique().collect_vec();
     let injected = cx.injected(containers.iter().copied());
@@ -30,9 +31,10 @@ fn unstated(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         .headline(text!(f, "the quota wants {}", entries))
         .headline("the quota wants requests or limits stated");
     if injected.len() < containers.len() || containers.is_empty() {
-        let which = match containers.is_empty() {
-            true => "every container, init containers included,".into(),
-            false => text!(f, "container {}", listed(containers.iter().map(own))),
+        let which = if containers.is_empty() {
+            "every container, init containers included,".into()
+        } else {
+            text!(f, "container {}", listed(containers.iter().map(own)))
         };
         out.recommend(Action::FixManifest, text!(f, "Set {} for {} in {}.", entries, which, cx.template()));
     }
@@ -50,26 +52,25 @@ fn out_of_scope(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     let Some(scopes) = after(cx.message, "insufficient quota to match these scopes: ") else { return };
     let f = &cx.f;
     let class = cx.pod.as_ref().map(|pod| &pod.spec.priority_class_name).filter(|class| !class.is_empty());
-    let classes = between(scopes, "PriorityClass In [", "]")
-        .map(|all| class.map_or_else(|| joined(all.split(' ').map(public), "or"), public));
-    let scope = classes
-        .as_ref()
-        .map_or_else(|| text!(f, "the scope {}", own(scopes)), |class| text!(f, "PriorityClass {}", class));
+    let classes = between(scopes, "PriorityClass In [", "]");
+    let scope = match (classes, class) {
+        (Some(_), Some(class)) => text!(f, "PriorityClass {}", public(class)),
+        (Some(all), None) => text!(f, "PriorityClass {}", joined(all.split(' ').map(public), "or")),
+        (None, _) => text!(f, "the scope {}", own(scopes)),
+    };
     let fault = text!(
         f,
         "this cluster admits {} only in a namespace that has a quota for it, and {} has none. No quota is used up",
         scope,
         f.home()
     );
+    let create = text!(f, "Create a ResourceQuota in namespace {} whose scopeSelector names {}.", f.home(), scope);
     cx.because(out, &fault)
         .headline(text!(f, "no quota covers {}", scope))
         .headline("no quota covers the pod's scope")
-        .recommend(
-            Action::FixAdmission,
-            text!(f, "Create a ResourceQuota in namespace {} whose scopeSelector names {}.", f.home(), scope),
-        )
-        .remedy(classes.map(|_| {
-            Advice::new(Action::FixManifest, text!(f, "Use another priorityClassName in {}.", cx.template()))
-                .cost("The pods are preempted and evicted sooner.")
-        }));
+        .recommend(Action::FixAdmission, create);
+    if classes.is_some() {
+        let other_class = text!(f, "Use another priorityClassName in {}.", cx.template());
+        out.remedy(Advice::new(Action::FixManifest, other_class).cost("The pods are preempted and evicted sooner."));
+    }
 }

@@ -56,8 +56,8 @@ fn users(cx: &Context<'_>, quota: &ResourceQuota, entry: &str) -> Rc<[User]> {
         };
         let ends = matches!(owner.known_kind(), Some(Kind::Job | Kind::CronJob));
         let (amount, passing) = users.entry(owner.clone()).or_default();
-        (*amount, *passing) =
-            (amount.plus(each.times(pods)), passing.plus(each.times(if ends { pods } else { terminating })));
+        *amount = amount.plus(each.times(pods));
+        *passing = passing.plus(each.times(if ends { pods } else { terminating }));
     };
     for (owner, pods) in cx.shared().placed.within(cx.cluster, cx.namespace).iter() {
         for replicas in pods.chunk_by(|a, b| Arc::ptr_eq(&a.shared, &b.shared)) {

@@ -58,8 +58,7 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         return;
     }
     out.remedy(ignore);
-    let mut blocked = servers.iter().filter(|_| !is_served).filter_map(|it| Some((it, cx.why_blocked(it)?)));
-    if let Some((server, blocked)) = blocked.next() {
+    if !is_served && let Some((server, blocked)) = servers.iter().find_map(|it| Some((it, cx.why_blocked(it)?))) {
         return cx.blame(out.outlook(blocked.outlook), server, "The webhook's server", &blocked);
     }
     let may_serve = servers.is_empty() && service.is_some_and(|service| service.namespace == *cx.namespace);
@@ -106,11 +105,8 @@ fn incident(cx: &Context<'_>, webhook: &str, service: Option<&Key>) -> Incident 
         Some(service) => (service.to_string(), text!(cx.f, "The webhook behind Service {}", own(service.to_string()))),
         None => (webhook.to_owned(), text!(cx.f, "Webhook {}", public(webhook))),
     };
-    Incident::new(
-        IncidentKind::Webhook,
-        name,
-        text!(cx.f, "{} cannot be called, so the pods that it covers are refused.", what),
-    )
+    let summary = text!(cx.f, "{} cannot be called, so the pods that it covers are refused.", what);
+    Incident::new(IncidentKind::Webhook, name, summary)
 }
 
 fn blocks_itself(cx: &Context<'_>, configuration: &Text, out: &mut Recorder<'_>) {

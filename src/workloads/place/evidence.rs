@@ -8,10 +8,10 @@ use jiff::Timestamp;
 
 use super::symptom::Symptom;
 use crate::{
-    cluster::{Cluster, NodeInfo, PodInfo, WorkloadId},
+    cluster::{Cluster, NodeInfo, PodInfo, SharedPodInfo, WorkloadId},
     k8s::{Kind, Str},
     limits::{GRACE, WORKLOADS_COMPARED},
-    workloads::{Context, counts::serves, revision::revision_of},
+    workloads::{Context, counts::serves, revision::revision_of, running},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl Cases {
         let mut cases = HashMap::<Symptom, Vec<Case>>::default();
         cx.for_each_workload(|cx| {
             let mut by_symptom = BTreeMap::<Symptom, Vec<&PodInfo>>::new();
-            for pod in cx.members.unwell.iter().copied().chain(cx.members.starting()) {
+            for pod in cx.members.unwell_or_starting() {
                 if let Some(symptom) = Symptom::of(cx, pod) {
                     by_symptom.entry(symptom).or_default().push(pod);
                 }
@@ -110,24 +110,14 @@ impl Cases {
 
 impl Case {
     fn of(cx: &Context<'_>, symptom: &Symptom, failing: &[&PodInfo]) -> Self {
-        let (placed, first) = (cx.live_pods(), &failing[0].shared);
-        let is_same = |pod: &PodInfo| {
-            let images = |pod: &crate::cluster::SharedPodInfo| {
-                pod.spec.all_containers().map(|it| it.image.clone()).collect_vec()
-            };
-            match revision_of(&first.labels) {
-                Some(revision) => revision_of(&pod.shared.labels) == Some(revision),
-                None => {
-                    pod.shared.owner == first.owner
-                        && pod.shared.requests == first.requests
-                        && images(&pod.shared) == images(first)
-                }
-            }
-        };
+        let placed = cx.live_pods();
+        let first = &failing[0].shared;
         // A program with data or a role of its own can fail alone anywhere, and so can a volume of its own.
         let has_claim = first.spec.volumes.iter().any(|volume| volume.persistent_volume_claim.is_some());
         let is_individual = cx.is(Kind::StatefulSet) && (has_claim || !symptom.is_specific());
-        let runs = |pod: &&Arc<PodInfo>| !is_individual && serves(cx, pod) && pod.is_well(cx.now) && is_same(pod);
+        let runs = |pod: &&Arc<PodInfo>| {
+            !is_individual && serves(cx, pod) && pod.is_well(cx.now) && is_same_revision(first, &pod.shared)
+        };
         let names: HashSet<&Str> = failing.iter().map(|pod| &pod.name).collect();
         Self {
             workload: cx.id.clone(),
@@ -149,9 +139,18 @@ impl Case {
     }
 }
 
+/// Pods with no label for their revision are compared by owner, requests and images.
+fn is_same_revision(first: &SharedPodInfo, other: &SharedPodInfo) -> bool {
+    if let Some(revision) = revision_of(&first.labels) {
+        return revision_of(&other.labels) == Some(revision);
+    }
+    let images = |pod: &SharedPodInfo| pod.spec.all_containers().map(|it| it.image.clone()).collect_vec();
+    other.owner == first.owner && other.requests == first.requests && images(other) == images(first)
+}
+
 fn began(cx: &Context<'_>, pod: &PodInfo) -> Option<Timestamp> {
-    match crate::workloads::running::looping_container(cx, pod) {
-        Some(container) => crate::workloads::running::crashing_since(pod, container),
+    match running::looping_container(cx, pod) {
+        Some(container) => running::crashing_since(pod, container),
         None => pod.detail.as_ref()?.since,
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     cluster::PodInfo,
-    k8s::{ContainerStatus, Kind},
+    k8s::ContainerStatus,
     limits::GRACE,
     workloads::{
         Context,
@@ -25,7 +25,10 @@ pub enum Symptom {
 impl Symptom {
     /// `None` for a pod that does not fail, or only with its node.
     pub fn of(cx: &Context<'_>, pod: &PodInfo) -> Option<Self> {
-        let detail = pod.detail.as_ref().filter(|_| cx.outages().of_node(&pod.node).is_none())?;
+        if cx.outages().of_node(&pod.node).is_some() {
+            return None;
+        }
+        let detail = pod.detail.as_ref()?;
         match running::fault_of(cx, pod) {
             Some(Fault::Crashing(_)) => return Self::of_exit(pod, running::looping_container(cx, pod)?),
             Some(Fault::NotReady) => return Some(Self::NotReady),
@@ -37,8 +40,7 @@ impl Symptom {
         }
         let mut waits = detail.containers.iter().filter_map(|container| container.state.waiting.as_ref());
         let status = waits.find(|waiting| !waiting.message.is_empty() && !waiting.reason.ends_with("BackOff"));
-        let event =
-            cx.cluster.events.newest_of(Kind::Pod, &pod.key(), &detail.uid, |event| event.reason.starts_with("Failed"));
+        let event = cx.newest_event(pod, |event| event.reason.starts_with("Failed"));
         match status.map(|waiting| &waiting.message).or(event.map(|event| &event.message)) {
             Some(message) => Some(Self::Error(last_words(pod, message))),
             None => cx.has_lasted(detail.since, GRACE).then_some(Self::NotStarted),

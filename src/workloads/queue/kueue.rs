@@ -18,7 +18,10 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use self::{assignment::Assignment, ledger::Ledger};
+use self::{
+    assignment::{Assignment, Demand},
+    ledger::Ledger,
+};
 use crate::{
     api::{Action, Outlook, Stage, WorkloadCause},
     cluster::{Access, Cluster, Owner},
@@ -75,18 +78,19 @@ rules_about!(Queued);
 
 impl Queues {
     fn of(cluster: &Cluster) -> Self {
-        let (kueue, mut heads) = (&cluster.kueue, HashMap::<Str, &QueuedWorkload>::default());
+        let kueue = &cluster.kueue;
+        let mut heads = HashMap::<Str, &QueuedWorkload>::default();
         let is_in_line = |each: &&QueuedWorkload| {
             each.status.admission.is_none()
                 && each.spec.active != Some(false)
                 && each.condition("Requeued").is_none_or(Condition::is_true)
         };
         for workload in kueue.workloads.iter().filter(is_in_line) {
-            if let Some(local) =
-                local_queue(cluster, workload).filter(|local| !setup::holds_back(&local.spec.stop_policy))
+            if let Some(local) = local_queue(cluster, workload)
+                && !setup::holds_back(&local.spec.stop_policy)
             {
                 let head = heads.entry(local.spec.cluster_queue.clone()).or_insert(workload);
-                *head = std::cmp::min_by_key(*head, workload, |each| turn(each));
+                *head = std::cmp::min_by_key(*head, workload, |each| queue_order(each));
             }
         }
         let keys = |wanted: fn(&QueuedWorkload) -> bool| {
@@ -105,7 +109,7 @@ impl Queues {
 }
 
 /// Lower goes first.
-fn turn(workload: &QueuedWorkload) -> (Reverse<i32>, Option<Timestamp>) {
+fn queue_order(workload: &QueuedWorkload) -> (Reverse<i32>, Option<Timestamp>) {
     let is_sent_back =
         |evicted: &&Condition| evicted.is_true() && matches!(&*evicted.reason, "PodsReadyTimeout" | "AdmissionCheck");
     let sent_back = workload.condition("Evicted").filter(is_sent_back).and_then(|evicted| evicted.last_transition_time);
@@ -118,7 +122,7 @@ fn local_queue<'a>(cluster: &'a Cluster, workload: &QueuedWorkload) -> Option<&'
 
 /// `gated` is how many of the workload's pods exist and wait. Of several Workloads, the first in line speaks for all.
 pub fn blocked_pods(cx: &Context<'_>, gated: usize) -> Option<BlockedPods> {
-    let workload = *cx.members.queued.iter().min_by_key(|each| turn(each))?;
+    let workload = *cx.members.queued.iter().min_by_key(|each| queue_order(each))?;
     let queued = Queued::of(cx, workload);
     let evicted = queued.eviction();
     let since = evicted.and_then(|evicted| evicted.last_transition_time).or(workload.metadata.creation_timestamp);
@@ -153,18 +157,27 @@ pub(super) fn check_kueue() -> Advice {
 
 impl<'a> Queued<'a> {
     fn of(cx: &'a Context<'a>, workload: &'a QueuedWorkload) -> Self {
-        let (local, queues) =
-            (local_queue(cx.cluster, workload), cx.shared().queues.get_or_init(|| Queues::of(cx.cluster)));
+        let queues = cx.shared().queues.get_or_init(|| Queues::of(cx.cluster));
+        let local = local_queue(cx.cluster, workload);
         let queue = local.and_then(|local| cx.cluster.kueue.cluster_queues.named(&local.spec.cluster_queue));
         let mut queued = Self { cx, queued: workload, local, queue, assignment: None, queues };
-        let assignment = queue
-            .filter(|_| workload.status.admission.is_none())
-            .and_then(|queue| Assignment::of(cx, workload, queue, &queues.ledger));
+        let assignment = match queue {
+            Some(queue) if workload.status.admission.is_none() => Assignment::of(cx, workload, queue, &queues.ledger),
+            _ => None,
+        };
         // Cohorts that were not read may add quota or limits, so then only a sum that Kueue bears out is given.
         let knows_cohorts = matches!(cx.cluster.coverage.of(Kind::Cohort), Access::Whole | Access::NotServed);
         let is_sure = knows_cohorts || queue.is_some_and(|queue| queue.spec.cohort_name.is_empty());
         queued.assignment = assignment.filter(|assignment| is_sure || reported::bears_out(&queued, assignment));
         queued
+    }
+
+    /// Those that can be held against the nodes. There are none if the nodes were not read.
+    fn demands_on_nodes(&self) -> &[Demand<'a>] {
+        match &self.assignment {
+            Some(assignment) if self.has_read(Kind::Node) => &assignment.demands,
+            _ => &[],
+        }
     }
 
     /// The condition in which Kueue says why it reserves no quota.
@@ -188,11 +201,8 @@ impl<'a> Queued<'a> {
     }
 
     fn incident(&self, state: &'static str) -> Option<Incident> {
-        Some(Incident::new(
-            IncidentKind::Queue,
-            &self.local?.spec.cluster_queue,
-            text!(self.f, "{} {}.", self.queue_name(), state),
-        ))
+        let summary = text!(self.f, "{} {}.", self.queue_name(), state);
+        Some(Incident::new(IncidentKind::Queue, &self.local?.spec.cluster_queue, summary))
     }
 }
 
@@ -202,11 +212,8 @@ fn job_of(cluster: &Cluster, workload: &QueuedWorkload) -> Owner {
     match meta.controller() {
         Some(owner) if owner.kind == "Pod" => {
             let pod = Key::new(&meta.namespace, &owner.name);
-            cluster
-                .placed
-                .get(&pod)
-                .and_then(|pod| cluster.top_owner(&pod.shared))
-                .unwrap_or_else(|| Owner::of_kind(Kind::Pod, pod))
+            let top = cluster.placed.get(&pod).and_then(|pod| cluster.top_owner(&pod.shared));
+            top.unwrap_or_else(|| Owner::of_kind(Kind::Pod, pod))
         }
         Some(owner) => Owner::of_reference(&meta.namespace, owner),
         None => Owner::of_kind(Kind::Workload, meta.key()),

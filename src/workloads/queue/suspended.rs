@@ -21,20 +21,10 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
         return;
     }
     let queues: Vec<_> = kueue.local_queues.within(cx.namespace).map(|queue| own(&queue.metadata.name)).collect();
-    let enqueue = (cx.is(Kind::Job) && !queues.is_empty()).then(|| {
-        Advice::new(
-            Action::FixQueue,
-            text!(
-                f,
-                "Give it the label {} with the LocalQueue {}, and Kueue resumes it.",
-                QUEUE_NAME_LABEL,
-                joined(queues, "or")
-            ),
-        )
-    });
+    let can_be_queued = cx.is(Kind::Job) && !queues.is_empty();
     let verb = if cx.is(Kind::Job) { "patch job" } else { "patch cronjob" };
     let resume = Advice::new(Action::Resume, text!(f, "Set suspend to false in {}.", cx.source()))
-        .cost(if enqueue.is_some() { "It runs outside every queue's quota." } else { "" })
+        .cost(if can_be_queued { "It runs outside every queue's quota." } else { "" })
         .command(merge_patch(verb, meta, &json!({"spec": {"suspend": false}})));
     let summary = text!(
         f,
@@ -43,7 +33,12 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     );
     out.cause(WorkloadCause::Suspended, summary)
         .headline("suspended, and in no queue")
-        .remedy(enqueue)
-        .remedy(resume)
         .pods(workload.wanted_pods() as usize, meta.creation_timestamp);
+    if can_be_queued {
+        let queues = joined(queues, "or");
+        let label =
+            text!(f, "Give it the label {} with the LocalQueue {}, and Kueue resumes it.", QUEUE_NAME_LABEL, queues);
+        out.recommend(Action::FixQueue, label);
+    }
+    out.remedy(resume);
 }

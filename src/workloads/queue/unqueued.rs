@@ -20,10 +20,12 @@ pub fn gated_pods<'a>(cx: &Context<'a>) -> impl Iterator<Item = &'a Pod> + use<'
 }
 
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
+    if !cx.members.queued.is_empty() {
+        return;
+    }
     let jobs = cx.members.unqueued.iter().map(|job| (Kind::Job, &job.metadata));
     let all = jobs.chain(gated_pods(cx).map(|pod| (Kind::Pod, &pod.metadata)));
-    let oldest = all.min_by_key(|(_, meta)| meta.creation_timestamp);
-    let Some((kind, meta)) = oldest.filter(|_| cx.members.queued.is_empty()) else { return };
+    let Some((kind, meta)) = all.min_by_key(|(_, meta)| meta.creation_timestamp) else { return };
     let of_jobs: usize = cx.members.unqueued.iter().map(|job| job.wanted_pods() as usize).sum();
     out.pods(gated_pods(cx).count() + of_jobs, meta.creation_timestamp);
     if let Some(class) = missing_priority_class(cx, kind, meta) {
@@ -93,24 +95,22 @@ fn explain_incomplete_group(cx: &Context<'_>, (group, members, size): (&Str, usi
 }
 
 fn no_workload(cx: &Context<'_>, out: &mut Recorder<'_>) {
-    let is_absent = *cx.cluster.coverage.of(Kind::Workload) == Access::NotServed;
-    match () {
-        () if is_absent => out
-            .cause(WorkloadCause::QueueMisconfigured, "It waits for Kueue, which is not installed.")
+    if *cx.cluster.coverage.of(Kind::Workload) == Access::NotServed {
+        out.cause(WorkloadCause::QueueMisconfigured, "It waits for Kueue, which is not installed.")
             .headline("Kueue is not installed")
-            .recommend(Action::FixQueue, "Install Kueue, or submit it again without a queue."),
-        () if cx.has_read(Kind::Workload) => out
-            .cause(WorkloadCause::QueueNotResponding, "It waits for Kueue, which has made no Workload for it.")
+            .recommend(Action::FixQueue, "Install Kueue, or submit it again without a queue.");
+    } else if cx.has_read(Kind::Workload) {
+        out.cause(WorkloadCause::QueueNotResponding, "It waits for Kueue, which has made no Workload for it.")
             .headline("Kueue has not taken it up")
             .outlook(Outlook::Unknown)
-            .remedy(check_kueue()),
-        () => out
-            .cause(WorkloadCause::Pod(Cause::Undetermined), "It waits for Kueue, whose Workloads were not read.")
+            .remedy(check_kueue());
+    } else {
+        out.cause(WorkloadCause::Pod(Cause::Undetermined), "It waits for Kueue, whose Workloads were not read.")
             .headline("waits in a queue that was not read")
             .outlook(Outlook::Unknown)
             .recommend(
                 Action::SupplyInput,
                 "Let podfit read Kueue's Workloads, LocalQueues, ClusterQueues, Cohorts and ResourceFlavors.",
-            ),
-    };
+            );
+    }
 }

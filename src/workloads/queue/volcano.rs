@@ -112,11 +112,8 @@ fn queue_of(group: &PodGroup) -> Str {
 }
 
 fn incident(cx: &Context<'_>, queue: &str, state: &'static str) -> Incident {
-    Incident::new(
-        IncidentKind::Queue,
-        format!("volcano/{queue}"),
-        text!(cx.f, "Volcano's queue {} is {}.", public(queue), state),
-    )
+    let summary = text!(cx.f, "Volcano's queue {} is {}.", public(queue), state);
+    Incident::new(IncidentKind::Queue, format!("volcano/{queue}"), summary)
 }
 
 fn closed(cx: &Gang<'_>, out: &mut Recorder<'_>) {
@@ -180,8 +177,7 @@ fn over_capability(cx: &Gang<'_>, out: &mut Recorder<'_>) {
         let lacking = needed.saturating_add(used) - most;
         holders(&resource).unwrap_or(&Holders::default()).explain(f, &resource, name, lacking, out);
     }
-    let raise = Advice::new(Action::RaiseQuota, text!(f, "Raise the capability of queue {} to {}.", queue, total));
-    out.remedy(raise);
+    out.recommend(Action::RaiseQuota, text!(f, "Raise the capability of queue {} to {}.", queue, total));
 }
 
 /// The plugin `overcommit` enqueues no more than the nodes have, with a fifth on top by default.
@@ -191,7 +187,8 @@ fn cluster_too_small(cx: &Gang<'_>, out: &mut Recorder<'_>) {
     if !cx.has_read(Kind::Node) || (cx.pods > 0 && event.is_none()) {
         return;
     }
-    let (f, mut all, mut used) = (&cx.f, Resources::default(), Resources::default());
+    let f = &cx.f;
+    let (mut all, mut used) = (Resources::default(), Resources::default());
     for node in cx.cluster.nodes.iter() {
         all.add(&node.allocatable);
         used.add(&node.used);
@@ -223,10 +220,13 @@ fn cluster_too_small(cx: &Gang<'_>, out: &mut Recorder<'_>) {
 
 /// For a reader who may not see the queue.
 fn reported(cx: &Gang<'_>, out: &mut Recorder<'_>) {
+    if cx.queue.is_some() {
+        return;
+    }
     let (f, name) = (&cx.f, queue_of(cx.group));
     let event =
         cx.cluster.events.newest(Kind::VolcanoPodGroup, &cx.group.metadata, |event| event.message.starts_with("queue"));
-    let Some(event) = event.filter(|_| cx.queue.is_none()) else { return };
+    let Some(event) = event else { return };
     let summary =
         text!(f, "Volcano's queue {} has too little left for the gang. The queue itself was not read.", public(&name));
     out.cause(WorkloadCause::QuotaInUse, summary)

@@ -4,7 +4,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Failing, Fault, Rule, exit::Exit, newest_event};
+use super::{Failing, Fault, Rule, exit::Exit};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::PodInfo,
@@ -41,7 +41,8 @@ pub fn looping_container<'a>(cx: &Context<'_>, pod: &'a PodInfo) -> Option<&'a C
 }
 
 fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
-    let (Fault::Crashing(container), f, pod) = (&cx.fault, &cx.f, cx.first) else { return };
+    let Fault::Crashing(container) = &cx.fault else { return };
+    let (f, pod) = (&cx.f, cx.first);
     let Some(end) = looping_container(cx, pod).and_then(ContainerStatus::last_exit) else { return };
     let loops = || cx.pods.iter().filter_map(|pod| Some((*pod, looping_container(cx, pod)?)));
     let needs_change = loops().any(|(_, container)| container.restart_count >= CRASHES_THAT_NEED_A_CHANGE);
@@ -51,16 +52,18 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
     let exit = Exit { pod: &pod.name, spec: &pod.shared.spec, container, end, is_restarted: true };
     let about_it = |event: &Event| event.container().is_none_or(|name| name == container);
     let is_kill = |event: &Event| matches!(&*event.reason, "Killing" | "FailedPostStartHook") && about_it(event);
-    let Some(kill) = newest_event(cx, pod, is_kill).filter(|kill| may_have_ended(kill, end)) else {
+    let Some(kill) = cx.newest_event(pod, is_kill).filter(|kill| may_have_ended(kill, end)) else {
         return exit.explain(cx, out);
     };
-    let (what, report) = match () {
-        () if kill.reason == "FailedPostStartHook" => ("postStart hook", None),
-        () if kill.message.contains("startup probe") => ("startup probe", Some("Startup")),
-        () => ("liveness probe", Some("Liveness")),
+    let (what, report) = if kill.reason == "FailedPostStartHook" {
+        ("postStart hook", None)
+    } else if kill.message.contains("startup probe") {
+        ("startup probe", Some("Startup"))
+    } else {
+        ("liveness probe", Some("Liveness"))
     };
     let failure = match report {
-        Some(probe) => newest_event(cx, pod, |event| event.message.starts_with(probe) && about_it(event)),
+        Some(probe) => cx.newest_event(pod, |event| event.message.starts_with(probe) && about_it(event)),
         None => Some(kill),
     };
     let (name, template) = (own(container), cx.template());
@@ -68,7 +71,7 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
     out.cause(WorkloadCause::Crashing, text!(f, "Container {} keeps being killed, because its {} fails.", name, what))
         .headline(text!(f, "container {} fails its {}", name, what))
         .headline(text!(f, "a container fails its {}", what))
-        .open_if(true)
+        .blame_unclear_if(true)
         .finding(REPORTED, failure.and_then(|event| cx.reported("The kubelet", &event.message)))
         .remedy(failure.filter(|_| report.is_some()).and_then(|event| more_time(cx, event)))
         .remedy(exit.logs(cx))
@@ -100,15 +103,16 @@ fn more_time(cx: &Context<'_>, probe: &Event) -> Option<Advice> {
 fn may_have_ended(kill: &Event, end: &Terminated) -> bool {
     let is_as_asked = matches!(end.exit_code, 0 | 137 | 143);
     let lag = end.started_at.zip(kill.time()).map_or(SignedDuration::ZERO, |(start, kill)| start.duration_since(kill));
-    !end.is_out_of_memory() && !end.never_started() && lag <= if is_as_asked { EVENT_LAG } else { SignedDuration::ZERO }
+    let max_lag = if is_as_asked { EVENT_LAG } else { SignedDuration::ZERO };
+    !end.is_out_of_memory() && !end.never_started() && lag <= max_lag
 }
 
 /// The pod's start, if its restarts can have filled its whole life. Otherwise only the last run is known.
 pub fn crashing_since(pod: &PodInfo, container: &ContainerStatus) -> Option<Timestamp> {
     let end = container.last_exit()?;
-    let (Some(finish), Some(birth)) = (end.finished_at, pod.started) else { return pod.started };
+    let (Some(finish), Some(pod_start)) = (end.finished_at, pod.started) else { return pod.started };
     let start = end.started_at.filter(|_| !end.never_started()).unwrap_or(finish);
     let turn = finish.duration_since(start).as_secs() + MAX_BACK_OFF.as_secs();
     let turns = i64::from(container.restart_count) + 1;
-    Some(if finish.duration_since(birth).as_secs() <= turn.saturating_mul(turns) { birth } else { start })
+    Some(if finish.duration_since(pod_start).as_secs() <= turn.saturating_mul(turns) { pod_start } else { start })
 }

@@ -54,7 +54,7 @@ impl Exit<'_> {
         out.cause(WorkloadCause::Crashing, text!(f, "Container {} keeps exiting with code {}{}.", name, code, signal))
             .headline(text!(f, "container {} exits with code {}", name, code))
             .headline(text!(f, "a container exits with code {}", code))
-            .open_if(code != 0)
+            .blame_unclear_if(code != 0)
             .remedy(self.logs(cx));
         if code == 0 {
             out.also("It is restarted even after a success, so its program must keep running in the foreground.");
@@ -63,26 +63,23 @@ impl Exit<'_> {
 
     fn out_of_memory(&self, cx: &Context<'_>, out: &mut Recorder<'_>) {
         let (f, name, template) = (&cx.f, own(self.container), cx.template());
-        let (detail, advice) = match self.memory_limit() {
-            Some((whose, limit)) => (
-                text!(f, " at {} memory limit of {}.", whose, limit),
-                text!(
-                    f,
-                    "Raise the memory limit for container {} above {} in {}, or make it use less.",
-                    name,
-                    limit,
-                    template
-                ),
-            ),
-            None => (
-                ". It has no memory limit, so its node ran out.".into(),
-                text!(
-                    f,
-                    "Request the memory that container {} really uses in {}, and give it a limit.",
-                    name,
-                    template
-                ),
-            ),
+        let (detail, advice) = if let Some((whose, limit)) = self.memory_limit() {
+            let raise = text!(
+                f,
+                "Raise the memory limit for container {} above {} in {}, or make it use less.",
+                name,
+                limit,
+                template
+            );
+            (text!(f, " at {} memory limit of {}.", whose, limit), raise)
+        } else {
+            let request = text!(
+                f,
+                "Request the memory that container {} really uses in {}, and give it a limit.",
+                name,
+                template
+            );
+            (". It has no memory limit, so its node ran out.".into(), request)
         };
         out.cause(WorkloadCause::Crashing, text!(f, "Container {} keeps being OOM-killed{}", name, detail))
             .headline(text!(f, "container {} runs out of memory", name))
@@ -99,10 +96,12 @@ impl Exit<'_> {
 
     /// Its log is empty, so the runtime's message is all there is.
     fn never_started(&self, cx: &Context<'_>, out: &mut Recorder<'_>) {
-        let (message, known) = (&self.end.message, cx.known_of(self.spec, Some(self.container)));
+        let message = &self.end.message;
+        let known = cx.known_of(self.spec, Some(self.container));
         let reading = Layer::Container.read(message, &known.with("nodes", Text::from("its node")));
+        let opening = text!(cx.f, "Container {} cannot start", own(self.container));
         // The count of its failures says whether it may pass.
-        let (opening, outlook) = (text!(cx.f, "Container {} cannot start", own(self.container)), out.found.outlook);
+        let outlook = out.found.outlook;
         out.failure(cx, WorkloadCause::Crashing, &opening, &reading, message)
             .better_headline(text!(cx.f, "container {} cannot start", own(self.container)))
             .outlook(outlook)

@@ -83,14 +83,14 @@ fn in_a_row<'f, 'a>(
             first = next;
         }
     }
-    let next_birth = live.iter().filter_map(|pod| pod.started).max().or(gave_up_at(job)).unwrap_or(cx.now);
-    if follows(&failures[first..], Some(next_birth)) { &failures[first..] } else { &[] }
+    let next_start = live.iter().filter_map(|pod| pod.started).max().or(gave_up_at(job)).unwrap_or(cx.now);
+    if follows(&failures[first..], Some(next_start)) { &failures[first..] } else { &[] }
 }
 
 /// Whether a pod that was made then is the very next after these failures.
-fn follows(failures: &[Failure<'_>], birth: Option<Timestamp>) -> bool {
+fn follows(failures: &[Failure<'_>], created: Option<Timestamp>) -> bool {
     let doublings = failures.len().saturating_sub(1).min(8);
     let back_off = (FIRST_BACK_OFF * (1 << doublings)).min(MAX_BACK_OFF);
     let last_end = failures.iter().filter_map(|(_, pod)| pod.ended).max();
-    birth.zip(last_end).is_some_and(|(birth, end)| birth.duration_since(end) <= back_off + SLACK)
+    created.zip(last_end).is_some_and(|(created, end)| created.duration_since(end) <= back_off + SLACK)
 }

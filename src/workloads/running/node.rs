@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Failing, Fault, Rule, newest_event};
+use super::{Failing, Fault, Rule};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::{NodeInfo, PodInfo},
@@ -21,7 +21,8 @@ const VOLUME_STAYS: Code =
 const REPORT_DELAY: SignedDuration = SignedDuration::from_secs(5);
 
 fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
-    let (Fault::NodeDown(_), f) = (&cx.fault, &cx.f) else { return };
+    let Fault::NodeDown(_) = cx.fault else { return };
+    let f = &cx.f;
     let pods = match cx.pods.len() {
         1 => text!(f, "Pod {} is", own(&cx.first.name)),
         count => text!(f, "{} pods are", count),
@@ -68,14 +69,18 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
 
 /// What a user who may not list nodes can see of an outage.
 pub(super) fn report_of_outage<'a>(cx: &Context<'a>, pod: &PodInfo) -> Option<&'a Event> {
-    let unready_since = pod.detail.as_ref().filter(|_| !pod.is_ready && !cx.has_read(Kind::Node))?.since?;
-    let event = newest_event(cx, pod, |event| event.reason == "NodeNotReady")?;
+    if pod.is_ready || cx.has_read(Kind::Node) {
+        return None;
+    }
+    let unready_since = pod.detail.as_ref()?.since?;
+    let event = cx.newest_event(pod, |event| event.reason == "NodeNotReady")?;
     (unready_since.duration_since(event.time()?) <= REPORT_DELAY).then_some(event)
 }
 
 /// When Kubernetes makes the pods again by itself.
 fn replacement(cx: &Failing<'_>, node: &NodeInfo, since: Option<Timestamp>) -> Text {
-    let (f, pod, them) = (&cx.f, cx.first, if cx.pods.len() == 1 { "it" } else { "them" });
+    let (f, pod) = (&cx.f, cx.first);
+    let them = if cx.pods.len() == 1 { "it" } else { "them" };
     if pod.shared.is_daemon {
         return "A DaemonSet's pod comes back only with its node.".into();
     }
@@ -115,10 +120,9 @@ fn has_exclusive_claim(cx: &Context<'_>, pod: &PodInfo) -> bool {
 
 fn has_node_that_is_up(cx: &Failing<'_>) -> bool {
     let spec = &cx.first.shared.spec;
-    let is_pinned = cx.workload().and_then(|it| it.template()).is_some_and(|it| !it.spec.node_name.is_empty());
     let would_take = |node: &NodeInfo| {
         let is_open = node.unreadiness().is_none() && node.taints.iter().all(|(taint, _)| spec.tolerates(taint));
         is_open && spec.selects(node.labels(), &node.name)
     };
-    !is_pinned && cx.cluster.nodes.iter().any(would_take)
+    !cx.sets_node_name() && cx.cluster.nodes.iter().any(would_take)
 }

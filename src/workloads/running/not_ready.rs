@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Failing, Fault, Rule, newest_event};
+use super::{Failing, Fault, Rule};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::PodInfo,
@@ -66,35 +66,47 @@ fn failing_probe<'a>(cx: &Context<'a>, pod: &PodInfo, container: &ContainerStatu
         event.reason == "Unhealthy" && !event.message.starts_with("Liveness") && is_about_it && !is_passed
     };
     let earliest = pod_unready_since(pod).and_then(|since| since.checked_sub(FAILURES_BEFORE).ok()).max(run.started_at);
-    newest_event(cx, pod, is_its_probe).filter(|event| event.time() >= earliest)
+    cx.newest_event(pod, is_its_probe).filter(|event| event.time() >= earliest)
 }
 
 fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
-    let (Fault::NotReady, f, pod) = (&cx.fault, &cx.f, cx.first) else { return };
+    let Fault::NotReady = cx.fault else { return };
+    let (f, pod) = (&cx.f, cx.first);
     let pods = match cx.pods.len() {
         1 => text!(f, "Pod {} is not ready", own(&pod.name)),
         count => text!(f, "{} are not ready", counted(count, "pod")),
     };
     let since = cx.pods.iter().filter_map(|pod| pod_unready_since(pod)).min();
-    out.pods(cx.pods.len(), since).outlook(Outlook::Unknown).open_if(true);
-    let describe = |advice: Text| {
-        Advice::new(Action::ReadLogs, advice).command(kubectl(cx.namespace, "describe pod", &[&pod.name], &[]))
-    };
+    out.pods(cx.pods.len(), since).outlook(Outlook::Unknown).blame_unclear_if(true);
     let probed = unready_containers(pod).find(|container| failing_probe(cx, pod, container).is_some());
-    let Some(container) = probed.or(unready_containers(pod).next()) else {
-        let gates = pod.detail.as_ref().map_or("", |detail| &detail.gates);
-        let (reason, advice) = match gates {
-            "" => (", though no container reports a fault".into(), "Read the pod's conditions and events."),
-            _ => (
-                text!(f, ", held by a readiness gate{}", f.quote_reported(cx.namespace, gates)),
-                "Look at the controller that sets the gate, such as that of a load balancer.",
-            ),
-        };
-        out.cause(WorkloadCause::NotReady, text!(f, "{}{}.", pods, reason))
-            .headline(if gates.is_empty() { "runs, and is not ready" } else { "a readiness gate holds it" })
-            .remedy(describe(advice.into()));
-        return;
-    };
+    match probed.or(unready_containers(pod).next()) {
+        Some(container) => explain_container(cx, &pods, container, out),
+        None => explain_gates(cx, &pods, out),
+    }
+}
+
+fn describing_pod(cx: &Failing<'_>, advice: &'static str) -> Advice {
+    Advice::new(Action::ReadLogs, advice).command(kubectl(cx.namespace, "describe pod", &[&cx.first.name], &[]))
+}
+
+/// Every container is ready, and the pod is not.
+fn explain_gates(cx: &Failing<'_>, pods: &Text, out: &mut Recorder<'_>) {
+    let f = &cx.f;
+    let gates = cx.first.detail.as_ref().map_or("", |detail| &detail.gates);
+    if gates.is_empty() {
+        out.cause(WorkloadCause::NotReady, text!(f, "{}, though no container reports a fault.", pods))
+            .headline("runs, and is not ready")
+            .remedy(describing_pod(cx, "Read the pod's conditions and events."));
+    } else {
+        let quote = f.quote_reported(cx.namespace, gates);
+        out.cause(WorkloadCause::NotReady, text!(f, "{}, held by a readiness gate{}.", pods, quote))
+            .headline("a readiness gate holds it")
+            .remedy(describing_pod(cx, "Look at the controller that sets the gate, such as that of a load balancer."));
+    }
+}
+
+fn explain_container(cx: &Failing<'_>, pods: &Text, container: &ContainerStatus, out: &mut Recorder<'_>) {
+    let (f, pod) = (&cx.f, cx.first);
     let name =
         text!(f, "{} {}", if is_sidecar(pod, container) { "sidecar" } else { "container" }, own(&container.name));
     let logs = Advice::new(Action::ReadLogs, text!(f, "Read the log of {} in pod {}.", name, own(&pod.name)))
@@ -113,9 +125,9 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
         out.cause(WorkloadCause::NotReady, text!(f, "{}: {} waits with {}.", pods, name, public(&waiting.reason)))
             .headline(text!(f, "{} does not start again", name))
             .headline("a container does not start again")
-            .open_if(false)
+            .blame_unclear_if(false)
             .finding(REPORTED, cx.reported("The kubelet", &waiting.message))
-            .remedy(describe("Read the pod's events.".into()));
+            .remedy(describing_pod(cx, "Read the pod's events."));
     } else {
         let summary = text!(f, "{}: {} has not passed its probes, and no event says what they found.", pods, name);
         out.cause(WorkloadCause::NotReady, summary)

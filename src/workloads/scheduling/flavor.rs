@@ -15,8 +15,10 @@ const SELECTOR_FROM_FLAVOR: Code =
     Code { name: "SelectorFromFlavor", meaning: "The selector that no node matches comes from Kueue's flavor" };
 
 fn detect(cx: &Unscheduled<'_>, out: &mut Recorder<'_>) {
-    let is_about_selector = out.found.cause == WorkloadCause::Pod(Cause::NoMatchingNode);
-    let Some(flavor) = is_about_selector.then(|| flavor_without_nodes(cx, cx.pod)).flatten() else { return };
+    if out.found.cause != WorkloadCause::Pod(Cause::NoMatchingNode) {
+        return;
+    }
+    let Some(flavor) = flavor_without_nodes(cx, cx.pod) else { return };
     let (f, name) = (&cx.f, public(&flavor.metadata.name));
     let labels = listed(flavor.spec.node_labels.iter().map(|(key, value)| pod_label(&Requirement::equals(key, value))));
     let advice = Advice::new(

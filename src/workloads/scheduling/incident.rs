@@ -19,9 +19,13 @@ const NODES_DRAINED: Code = Code { name: "NodesDrained", meaning: "The pods woul
 
 fn detect(cx: &Unscheduled<'_>, out: &mut Recorder<'_>) {
     let WorkloadCause::Pod(cause) = out.found.cause else { return };
-    let is_about_nodes = cause.is_about_nodes() || cause == Cause::GangDoesNotFit;
-    let Some(outage) = is_about_nodes.then(|| outage_that_would_hold(cx, cx.pod)).flatten() else {
-        out.incident(full_pool(cx, &cx.node_sets).filter(|_| cause == Cause::NodesFull));
+    if !cause.is_about_nodes() {
+        return;
+    }
+    let Some(outage) = outage_that_would_hold(cx, cx.pod) else {
+        if cause == Cause::NodesFull {
+            out.incident(full_pool(cx, &cx.node_sets));
+        }
         return;
     };
     let incident = outage.incident(&cx.f);

@@ -18,10 +18,8 @@ pub const AUTOSCALER_SAYS: Code =
 fn detect(cx: &Unscheduled<'_>, out: &mut Recorder<'_>) {
     let WorkloadCause::Pod(cause) = out.found.cause else { return };
     if matches!(cause, Cause::Undetermined | Cause::SchedulerDisagrees | Cause::ExternalConstraint) {
-        out.finding(
-            SCHEDULER_SAYS,
-            cx.report.scheduler_message().map(|it| text!(cx.f, "The scheduler says: \"{}\"", it)),
-        );
+        let says = cx.report.scheduler_message().map(|message| text!(cx.f, "The scheduler says: \"{}\"", message));
+        out.finding(SCHEDULER_SAYS, says);
     }
     if cause.is_about_nodes() || cause == Cause::Undetermined {
         out.finding(AUTOSCALER_SAYS, cx.report.autoscaler_position());

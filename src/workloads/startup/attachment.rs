@@ -9,10 +9,10 @@ use serde_json::json;
 use super::{Affected, Rule, Starting, fencing};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
-    cluster::{Cluster, PodInfo},
+    cluster::{Cluster, NodeInfo, PodInfo},
     findings::Advice,
-    k8s::{Event, Key, Kind, PersistentVolumeClaim, Str},
-    text::{own, text},
+    k8s::{Event, Kind, PersistentVolumeClaim, Str},
+    text::{Text, own, text},
     workloads::{Context, REPORTED, Recorder, commands::merge_patch, messages::word_after},
 };
 
@@ -45,11 +45,7 @@ fn claims(pod: &PodInfo) -> impl Iterator<Item = Str> {
 
 /// The pod's claim that is bound to this PersistentVolume.
 pub(super) fn claim_of<'a>(cx: &Context<'a>, pod: &PodInfo, volume: &str) -> Option<&'a PersistentVolumeClaim> {
-    claims(pod).filter_map(|name| claim(cx, &name)).find(|claim| claim.spec.volume_name == volume)
-}
-
-fn claim<'a>(cx: &Context<'a>, name: &Str) -> Option<&'a PersistentVolumeClaim> {
-    cx.cluster.volume_claims.get(&Key::new(cx.namespace, name))
+    claims(pod).filter_map(|name| cx.claim(&name)).find(|claim| claim.spec.volume_name == volume)
 }
 
 fn event<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<&'a Event> {
@@ -72,14 +68,16 @@ impl HeldElsewhere {
     fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let here = &pod.info.node;
         let attached_elsewhere = |name: Str| {
-            let claim = claim(cx, &name).filter(|claim| claim.is_for_one_node())?;
+            let claim = cx.claim(&name).filter(|claim| claim.is_for_one_node())?;
             let attachments = cx.shared().attachments.get_or_init(|| Attachments::of(cx.cluster));
             let nodes = attachments.0.get(&claim.spec.volume_name)?;
             (!nodes.contains(here)).then(|| Self { claim: name, node: nodes.first().cloned() })
         };
         let event = event(cx, pod);
         // The event is given once and expires, so the attachments come first.
-        if let Some(fault) = claims(pod.info).filter(|_| !pod.has_sandbox()).find_map(attached_elsewhere) {
+        if !pod.has_sandbox()
+            && let Some(fault) = claims(pod.info).find_map(attached_elsewhere)
+        {
             return (event.is_some() || cx.has_settled(pod.detail.since)).then_some(fault);
         }
         let volume = word_after(&event?.message, "for volume ")?;
@@ -93,9 +91,13 @@ impl HeldElsewhere {
         Some(Self { node: holder(cx, &claim, elsewhere).map(|holder| holder.node.clone()), claim })
     }
 
+    fn node_name(&self, cx: &Context<'_>) -> Text {
+        self.node.as_ref().map_or("another node".into(), |node| cx.f.node(node))
+    }
+
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let (f, claim) = (&cx.f, own(&self.claim));
-        let there = self.node.as_ref().map_or("another node".into(), |node| f.node(node));
+        let there = self.node_name(cx);
         let node = self.node.as_ref().and_then(|node| cx.cluster.nodes.named(node));
         let holder = match node {
             Some(node) => holder(cx, &self.claim, node.pods.iter()),
@@ -108,16 +110,25 @@ impl HeldElsewhere {
             Some(holder) => text!(f, "{} holds it on {}", f.other_pod(holder), there),
             None => text!(f, "it is still attached to {}", there),
         };
-        out.cause(
-            WorkloadCause::VolumeMountFailed,
-            text!(f, "Claim {} can be attached to one node only, and {}.", claim, held),
-        )
-        .headline(text!(f, "claim {} is attached to another node", claim))
-        .headline("its volume is attached to another node")
-        .finding(
-            REPORTED,
-            event(cx, &pods.first).and_then(|event| cx.reported("The attach controller", &event.message)),
-        );
+        let summary = text!(f, "Claim {} can be attached to one node only, and {}.", claim, held);
+        let reported = event(cx, &pods.first).and_then(|event| cx.reported("The attach controller", &event.message));
+        out.cause(WorkloadCause::VolumeMountFailed, summary)
+            .headline(text!(f, "claim {} is attached to another node", claim))
+            .headline("its volume is attached to another node")
+            .finding(REPORTED, reported);
+        self.advise(cx, pods.first.info, holder, node, out);
+    }
+
+    /// What to do depends on the pod that holds the volume, and on its node.
+    fn advise(
+        &self,
+        cx: &Context<'_>,
+        waiting: &PodInfo,
+        holder: Option<&Arc<PodInfo>>,
+        node: Option<&NodeInfo>,
+        out: &mut Recorder<'_>,
+    ) {
+        let (f, there) = (&cx.f, self.node_name(cx));
         let is_sibling = |holder: &PodInfo| cx.cluster.top_owner(&holder.shared).as_ref() == Some(cx.subject());
         match (holder, node) {
             (_, Some(node)) if node.is_silent() => {
@@ -134,9 +145,7 @@ impl HeldElsewhere {
                     .recommend(Action::Wait, text!(f, "Wait for {} to stop.", f.other_pod(holder)));
             }
             (Some(holder), _)
-                if is_sibling(holder)
-                    && cx.is(Kind::Deployment)
-                    && holder.shared.owner != pods.first.info.shared.owner =>
+                if is_sibling(holder) && cx.is(Kind::Deployment) && holder.shared.owner != waiting.shared.owner =>
             {
                 rollout_waits_for_itself(cx, out);
             }

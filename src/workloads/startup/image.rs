@@ -13,7 +13,10 @@ use crate::{
     k8s::{PodSpec, Str},
     limits::NODES_EXAMINED,
     text::{Text, joined, own, public, text, when},
-    workloads::{Context, Incident, IncidentKind, REPORTED, Recorder, messages::between},
+    workloads::{
+        Context, Incident, IncidentKind, REPORTED, Recorder,
+        messages::{after, between},
+    },
 };
 
 pub const RULE: Rule = Rule {
@@ -36,14 +39,16 @@ struct Unavailable {
 impl Unavailable {
     fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         pod.waiting().find_map(|(status, _)| {
-            let kind = Layer::Pull.kind_of(telling_attempt(&report(cx, pod, &status.name)?));
+            let kind = Layer::Pull.kind_of(most_useful_attempt(&report(cx, pod, &status.name)?));
             Some(Self { container: status.name.clone(), image: pod.container(&status.name)?.image.clone(), kind })
         })
     }
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
-        let (f, report) = (&cx.f, report(cx, &pods.first, &self.container).unwrap_or_default());
-        let (error, known) = (telling_attempt(&report), self.known(cx, pods));
+        let f = &cx.f;
+        let report = report(cx, &pods.first, &self.container).unwrap_or_default();
+        let error = most_useful_attempt(&report);
+        let known = self.known(cx, pods);
         let reading = Layer::Pull.read(error, &known);
         let opening = text!(f, "Container {} cannot get image {}", own(&self.container), own(&self.image));
         let registry = own(registry_of(&self.image));
@@ -65,7 +70,7 @@ impl Unavailable {
         let (pod, registry) = (&pods.first, registry_of(&self.image));
         let host = registry.split(':').next().unwrap_or_default();
         let secrets = &pod.info.shared.spec.image_pull_secrets;
-        let absent = pod.newest(cx, |event| event.reason == "FailedToRetrieveImagePullSecret");
+        let absent = cx.newest_event(pod.info, |event| event.reason == "FailedToRetrieveImagePullSecret");
         let is_on_node = pod.node.is_some_and(|node| self.is_listed_by(node));
         let other_node = cx.cluster.nodes.iter().take(NODES_EXAMINED).find(|node| self.is_listed_by(node));
         let platform = pod.node.map(|node| PLATFORM_LABELS.iter().filter_map(|key| node.labels().get(*key)).join(" "));
@@ -127,17 +132,20 @@ fn report(cx: &Context<'_>, pod: &Starting<'_>, container: &str) -> Option<Strin
     // Before 1.32 the back-off's status leaves out why the pull failed, and only the event tells.
     let is_bare =
         status.is_empty() || (status.starts_with("Back-off") && status.ends_with('"') && !status.contains("\": "));
-    let event =
-        || pod.newest(cx, |event| event.reason == "Failed" && event.container().is_none_or(|name| name == container));
+    let event = || {
+        cx.newest_event(pod.info, |event| {
+            event.reason == "Failed" && event.container().is_none_or(|name| name == container)
+        })
+    };
     let message = if is_bare { event().map_or("", |event| &event.message) } else { status };
     // The pod alternates between two states, which wrap the same failure in different words.
     let is_wrapped = message.starts_with("Back-off pulling") || message.starts_with("Failed to pull");
-    let failure = message.split_once("\": ").filter(|_| is_wrapped).map_or(message, |(_, failure)| failure);
+    let failure = if is_wrapped { after(message, "\": ").unwrap_or(message) } else { message };
     Some(failure.trim_start_matches("ErrImagePull: ").to_owned())
 }
 
 /// The kubelet reports `[a, b]`, one error for each login that it tried. One that was not refused shows what is wrong.
-fn telling_attempt(report: &str) -> &str {
+fn most_useful_attempt(report: &str) -> &str {
     let Some(list) = report.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else { return report };
     let attempts = list.split(", rpc error").flat_map(|part| part.split(", failed to pull"));
     attempts.min_by_key(|attempt| Class::of(attempt) == Some(Class::Unauthorized)).unwrap_or(list)
@@ -160,7 +168,7 @@ mod tests {
 
     #[test]
     fn a_login_that_works_outranks_one_that_does_not() {
-        assert_eq!(telling_attempt("[a: not found, failed to pull b: 401 Unauthorized]"), "a: not found");
-        assert_eq!(telling_attempt("[a: 401 Unauthorized, rpc error: b: not found]"), ": b: not found");
+        assert_eq!(most_useful_attempt("[a: not found, failed to pull b: 401 Unauthorized]"), "a: not found");
+        assert_eq!(most_useful_attempt("[a: 401 Unauthorized, rpc error: b: not found]"), ": b: not found");
     }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{Affected, PATIENCE, Rule, Starting, slow_pull::pull_under_way};
+use super::{Affected, Rule, SLOW_START, Starting, slow_pull::pull_under_way};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::{Cluster, Owner, WorkloadId},
@@ -36,6 +36,20 @@ struct Failure {
 /// The workloads that may lack pods, by namespace and release.
 pub struct Releases(HashMap<Key, Vec<Owner>>);
 
+impl Releases {
+    fn of(cx: &Context<'_>) -> Self {
+        let mut releases = HashMap::<Key, Vec<Owner>>::default();
+        for id in cx.workloads.ids() {
+            if let WorkloadId::Owned(owner) = id
+                && let Some(release) = release_of(cx.cluster, owner)
+            {
+                releases.entry(release).or_default().push(owner.clone());
+            }
+        }
+        Self(releases)
+    }
+}
+
 impl Unfinished {
     fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let is_init = |status: &&ContainerStatus| {
@@ -52,12 +66,12 @@ impl Unfinished {
         if pod.container(&status.name).is_some_and(Container::is_sidecar) && pull_under_way(cx, pod).is_some() {
             return None;
         }
-        cx.has_lasted(running.started_at.or(pod.detail.since), PATIENCE)
+        cx.has_lasted(running.started_at.or(pod.detail.since), SLOW_START)
             .then(|| Self { container: status.name.clone(), failure: None })
     }
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
-        let (f, container, pod) = (&cx.f, own(&self.container), &pods.first.info.name);
+        let (f, container) = (&cx.f, own(&self.container));
         let status = pods.first.detail.containers.iter().find(|status| status.name == self.container);
         if let Some(end) = status.and_then(ContainerStatus::last_exit).filter(|end| end.never_started()) {
             // Its log is empty.
@@ -73,26 +87,24 @@ impl Unfinished {
                 text!(f, "keeps failing{}", exit_code.map(|code| text!(f, " with exit code {}", code))),
                 Outlook::NeedsChange,
             ),
-            None => (text!(f, "has run for over {}", span(PATIENCE)), Outlook::Unknown),
+            None => (text!(f, "has run for over {}", span(SLOW_START)), Outlook::Unknown),
         };
         let unended = when(self.failure.is_none(), ", and has neither ended nor failed");
         let to_see = if self.failure.is_some() { "why it fails" } else { "what it waits for" };
-        let logs =
-            Advice::new(Action::ReadLogs, text!(f, "Read the logs of init container {} to see {}.", container, to_see))
-                .command(kubectl(cx.namespace, "logs", &[pod], &[&format!("--container={}", self.container)]));
-        let more_memory = self.failure.as_ref().filter(|failure| failure.is_out_of_memory).map(|_| {
-            Advice::new(
-                Action::FixConfiguration,
-                text!(f, "Raise the memory limit of init container {} in {}.", container, cx.template()),
-            )
-        });
+        let flag = format!("--container={}", self.container);
+        let logs = text!(f, "Read the logs of init container {} to see {}.", container, to_see);
+        let command = kubectl(cx.namespace, "logs", &[&pods.first.info.name], &[&flag]);
+        let is_out_of_memory = self.failure.as_ref().is_some_and(|failure| failure.is_out_of_memory);
         out.cause(WorkloadCause::InitNotFinished, text!(f, "Init container {} {}{}.", container, state, unended))
             .headline(text!(f, "init container {} {}", container, state))
             .headline(text!(f, "an init container {}", state))
             .outlook(outlook)
-            .open_if(more_memory.is_none())
-            .remedy(more_memory)
-            .remedy(logs);
+            .blame_unclear_if(!is_out_of_memory);
+        if is_out_of_memory {
+            let raise = text!(f, "Raise the memory limit of init container {} in {}.", container, cx.template());
+            out.recommend(Action::FixConfiguration, raise);
+        }
+        out.remedy(Advice::new(Action::ReadLogs, logs).command(command));
         if let Some((sibling, blocked)) = blocked_sibling(cx) {
             let likely =
                 text!(f, "The likely cause is {} of the same release, which lacks its pods.", f.owner(&sibling));
@@ -115,17 +127,7 @@ fn failure(status: &ContainerStatus) -> Option<Failure> {
 
 /// A workload of the same release that is held by something other than waiting in an init container of its own.
 fn blocked_sibling(cx: &Context<'_>) -> Option<(Owner, Rc<BlockedPods>)> {
-    let releases = cx.shared().releases.get_or_init(|| {
-        let mut releases = HashMap::<Key, Vec<Owner>>::default();
-        for id in cx.workloads.ids() {
-            if let WorkloadId::Owned(owner) = id
-                && let Some(release) = release_of(cx.cluster, owner)
-            {
-                releases.entry(release).or_default().push(owner.clone());
-            }
-        }
-        Releases(releases)
-    });
+    let releases = cx.shared().releases.get_or_init(|| Releases::of(cx));
     let siblings = releases.0.get(&release_of(cx.cluster, cx.subject())?)?.iter().take(MAX_SIBLINGS_TRIED);
     let mut held = siblings.filter_map(|sibling| Some((sibling.clone(), cx.why_blocked(sibling)?)));
     held.find(|(_, blocked)| blocked.cause != WorkloadCause::InitNotFinished)

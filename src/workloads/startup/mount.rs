@@ -72,7 +72,7 @@ impl Failed {
         let driver = named.map(Str::new).or_else(|| driver_of(cx, claim?));
         let plugin = driver.clone().map(NodePlugin::Storage);
         let agent = pod.node.zip(plugin.as_ref()).and_then(|(node, plugin)| Agent::of_plugin(cx.cluster, node, plugin));
-        let was_attached = pod.newest(cx, |event| event.reason == "SuccessfulAttachVolume").is_some();
+        let was_attached = cx.newest_event(pod.info, |event| event.reason == "SuccessfulAttachVolume").is_some();
         let known = (pods.known(cx, None))
             .flag("driver_runs", agent.as_ref().is_some_and(Agent::is_running))
             .flag("is_attached_disk", was_attached && claim.is_some_and(PersistentVolumeClaim::is_for_one_node));
@@ -84,9 +84,13 @@ impl Failed {
             .finding(NODES, pods.listed_nodes(cx).filter(|_| !is_own_fault))
             .finding(REPORTED, cx.reported("The pod's event", message));
         let is_plugin_broken = !is_own_fault && agent.as_ref().is_some_and(Agent::is_broken);
-        if let Some(plugin) = plugin.filter(|_| reading.blames == Blame::Plugin || is_plugin_broken) {
+        if let Some(plugin) = plugin
+            && (reading.blames == Blame::Plugin || is_plugin_broken)
+        {
             plugin.trace(cx, pod, out);
-        } else if let Some(controller) = driver.filter(|_| self.0 == Layer::Attach).and_then(|it| broken(cx, &it)) {
+        } else if self.0 == Layer::Attach
+            && let Some(controller) = driver.and_then(|driver| broken_controller(cx, &driver))
+        {
             out.also(text!(f, "Of its driver, {}.", f.agent(&controller)))
                 .remedy_after(0, Advice::new(Action::FixStorage, f.agent_advice(&controller)));
         }
@@ -98,7 +102,7 @@ fn driver_of(cx: &Context<'_>, claim: &PersistentVolumeClaim) -> Option<Str> {
 }
 
 /// The driver's controller, if it has no working pod.
-fn broken<'a>(cx: &Context<'a>, driver: &str) -> Option<Agent<'a>> {
+fn broken_controller<'a>(cx: &Context<'a>, driver: &str) -> Option<Agent<'a>> {
     let parts = Agent::controllers(cx.cluster, &platforms::vendor_words(driver), |workload| workload.mentions("csi"));
     parts.into_iter().find(|part| !part.is_running() && part.owner.kind != "DaemonSet")
 }

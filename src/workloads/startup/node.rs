@@ -1,12 +1,12 @@
 //! `NodeUnresponsive`: nothing on the pod's node starts it.
 
-use super::{Affected, NODES, Rule, Starting, sets_node_name};
+use super::{Affected, NODES, Rule, Starting};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     findings::{Advice, Code},
     k8s::{Kind, Str, Taint},
     text::{Text, clock, span, text},
-    workloads::{Context, Recorder, commands::kubectl},
+    workloads::{Context, Recorder, commands::deleting_pods},
 };
 
 pub const RULE: Rule = Rule {
@@ -16,9 +16,6 @@ pub const RULE: Rule = Rule {
 
 const NODE_CONDITION: Code = Code { name: "NodeCondition", meaning: "The node's Ready condition" };
 const EVICTION: Code = Code { name: "Eviction", meaning: "When the node's taint evicts the pod" };
-
-/// A command that names more is no use at a terminal.
-const MAX_PODS_IN_COMMAND: usize = 20;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Unresponsive {
@@ -31,7 +28,7 @@ enum Unresponsive {
 
 impl Unresponsive {
     fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
-        let has_events = || pod.newest(cx, |event| event.is_about_startup()).is_some();
+        let has_events = || cx.newest_event(pod.info, |event| event.is_about_startup()).is_some();
         let fault = match pod.node {
             Some(node) if node.is_silent() => return Some(Self::Silent),
             Some(node) if node.lacks_network() => return None,
@@ -87,19 +84,17 @@ fn eviction(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Text> {
 
 /// Only a ReplicaSet or a Job replaces a pod that is still terminating, and only the scheduler moves it.
 fn replacing(cx: &Context<'_>, pods: &Affected<'_>) -> Option<Advice> {
+    if cx.sets_node_name() {
+        return None;
+    }
     let cost = match pods.first.info.shared.owner.as_ref()?.kind.as_str() {
         "ReplicaSet" => "",
         "Job" => "The Job counts a deleted pod as failed, and ends if that passes its backoffLimit.",
         _ => return None,
     };
-    let names: Vec<&str> = pods.all.iter().map(|pod| pod.info.name.as_str()).collect();
-    (!sets_node_name(cx)).then(|| {
-        let description = text!(cx.f, "Delete {}, to be made again and placed anew.", pods.pods(cx));
-        let command = kubectl(cx.namespace, "delete pod", &names, &["--wait=false"]);
-        Advice::new(Action::DeleteStuck, description)
-            .cost(cost)
-            .command(command.filter(|_| names.len() <= MAX_PODS_IN_COMMAND))
-    })
+    let description = text!(cx.f, "Delete {}, to be made again and placed anew.", pods.pods(cx));
+    let command = deleting_pods(cx.namespace, pods.all.iter().map(|pod| &pod.info.name));
+    Some(Advice::new(Action::DeleteStuck, description).cost(cost).command(command))
 }
 
 /// Frees the pods and volumes of a silent node. It has no command: it must not be pasted before the machine is checked.

@@ -19,8 +19,10 @@ pub const PLUGIN_NOT_ON_NODE: Code =
 
 /// The incident that a plugin's own DaemonSet is part of, when it lacks its pods.
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
-    let daemon_set = cx.workload().filter(|_| cx.is(Kind::DaemonSet) && out.found.incident.is_none());
-    if let Some(plugin) = daemon_set.and_then(NodePlugin::of) {
+    if cx.is(Kind::DaemonSet)
+        && out.found.incident.is_none()
+        && let Some(plugin) = cx.workload().and_then(NodePlugin::of)
+    {
         out.incident(plugin.incident(cx));
     }
 }

@@ -2,7 +2,6 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::sets_node_name;
 use crate::{
     api::{Action, WorkloadCause},
     cluster::{FailedPod, Owner, Resource},
@@ -39,11 +38,8 @@ fn lacking(cx: &Context<'_>, rejected: &FailedPod) -> Option<usize> {
         .collect();
     let waiting = cx.members.waiting.iter().filter(|pod| pod.metadata.controller() == Some(owner)).count();
     let controller = Owner::of_reference(cx.namespace, owner);
-    let wanted = cx
-        .cluster
-        .workload(&controller)
-        .zip(controller.known_kind())
-        .and_then(|(workload, kind)| workload.wanted_now(kind));
+    let workload = cx.cluster.workload(&controller);
+    let wanted = workload.and_then(|workload| workload.wanted_now(controller.known_kind()?));
     let lacking = match wanted {
         Some(wanted) => wanted.saturating_sub(admitted.len() + waiting),
         None => usize::from(waiting == 0 && admitted.iter().all(|pod| pod.started < rejected.created)),
@@ -83,13 +79,13 @@ fn explain(cx: &Context<'_>, pod: &FailedPod, out: &mut Recorder<'_>) {
             Layer::Kubelet.read(&format!("{}: {error}", pod.reason), &known.flag("tolerates_all", tolerates_all));
         out.failure(cx, WorkloadCause::RejectedByKubelet, &opening, &reading, error);
     }
-    let is_pinned = sets_node_name(cx);
-    let sent_by = match () {
-        () if is_pinned => {
-            Some(text!(f, "The template sets nodeName, which sends each pod there without asking the scheduler."))
-        }
-        () if cx.is(Kind::DaemonSet) => Some(text!(f, "The DaemonSet makes a pod for that node again and again.")),
-        () => None,
+    let is_pinned = cx.sets_node_name();
+    let sent_by = if is_pinned {
+        Some(text!(f, "The template sets nodeName, which sends each pod there without asking the scheduler."))
+    } else if cx.is(Kind::DaemonSet) {
+        Some(text!(f, "The DaemonSet makes a pod for that node again and again."))
+    } else {
+        None
     };
     out.better_headline(text!(f, "{} rejects it: {}", node, public(&pod.reason)))
         .finding(SENT_BY, sent_by)
@@ -104,7 +100,7 @@ fn explain(cx: &Context<'_>, pod: &FailedPod, out: &mut Recorder<'_>) {
 fn shortage(cx: &Context<'_>, pod: &FailedPod, resource: &Resource) -> (Text, Advice) {
     let f = &cx.f;
     let number = |label| word_after(&pod.message, label)?.parse::<i64>().ok();
-    let Some(((requested, used), capacity)) = number("requested: ").zip(number("used: ")).zip(number("capacity: "))
+    let (Some(requested), Some(used), Some(capacity)) = (number("requested: "), number("used: "), number("capacity: "))
     else {
         let remedy = text!(f, "Free {} on {}.", noun(resource), f.that_node(&pod.node));
         return (text!(f, "it lacks {}", noun(resource)), Advice::new(Action::FreeCapacity, remedy));
@@ -117,28 +113,27 @@ fn shortage(cx: &Context<'_>, pod: &FailedPod, resource: &Resource) -> (Text, Ad
         amount(resource, capacity)
     );
     let free = capacity.saturating_sub(used);
-    let advice = match free > 0 && !resource.is_pod_slots() {
-        true => Advice::new(
-            Action::LowerRequests,
-            text!(f, "Request at most {} in {}.", amount_of(resource, free), cx.template()),
-        ),
-        false => Advice::new(
-            Action::FreeCapacity,
-            text!(f, "Free {} on {}.", amount_of(resource, requested.saturating_sub(free)), f.that_node(&pod.node)),
-        ),
-    };
-    (fault, advice)
+    if free > 0 && !resource.is_pod_slots() {
+        let remedy = text!(f, "Request at most {} in {}.", amount_of(resource, free), cx.template());
+        return (fault, Advice::new(Action::LowerRequests, remedy));
+    }
+    let lacking = amount_of(resource, requested.saturating_sub(free));
+    (fault, Advice::new(Action::FreeCapacity, text!(f, "Free {} on {}.", lacking, f.that_node(&pod.node))))
 }
 
 /// The kubelet does not say which label is lacking.
 fn unmatched(cx: &Context<'_>, pod: &FailedPod) -> Text {
-    let selector = pod.shared.spec.node_selector.iter().map(|(key, value)| Requirement::equals(key, value));
-    let terms = pod.shared.spec.affinity.node_affinity.required.iter().map(|required| &required.node_selector_terms);
-    let only_term = terms.filter(|terms| terms.len() == 1).flatten().flat_map(|term| term.match_expressions.clone());
-    let (selector, node) = (selector.chain(only_term), cx.cluster.nodes.named(&pod.node));
-    let unmet: Vec<_> = selector.filter(|wanted| node.is_some_and(|node| !wanted.matches(node.labels()))).collect();
-    match unmet.is_empty() {
-        true => "the node does not match its selector or affinity".into(),
-        false => text!(cx.f, "it selects {}, which the node does not have", listed(unmet.iter().map(pod_label))),
+    let spec = &pod.shared.spec;
+    let mut unmet: Vec<_> = spec.node_selector.iter().map(|(key, value)| Requirement::equals(key, value)).collect();
+    if let Some(required) = &spec.affinity.node_affinity.required
+        && let [only_term] = &required.node_selector_terms[..]
+    {
+        unmet.extend(only_term.match_expressions.iter().cloned());
     }
+    let node = cx.cluster.nodes.named(&pod.node);
+    unmet.retain(|wanted| node.is_some_and(|node| !wanted.matches(node.labels())));
+    if unmet.is_empty() {
+        return "the node does not match its selector or affinity".into();
+    }
+    text!(cx.f, "it selects {}, which the node does not have", listed(unmet.iter().map(pod_label)))
 }

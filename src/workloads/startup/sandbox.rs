@@ -107,26 +107,19 @@ fn size_of_range(message: &str) -> Option<usize> {
 fn addresses(cx: &Context<'_>, pods: &Affected<'_>, blames: Blame, out: &mut Recorder<'_>) {
     let (f, node) = (&cx.f, &pods.first.info.node);
     let zones = pods.all.iter().map(|pod| pod.node.and_then(|node| node.zone()));
-    match zones.dedup().exactly_one().ok().flatten().filter(|_| blames == Blame::Subnet) {
-        Some(zone) => {
-            let place = f.group("zone", zone);
-            let summary = text!(f, "Pods get no IP address in {}. Its subnet has likely run out.", place);
-            let incident = Incident::new(IncidentKind::Addresses, zone, summary).hidden_if(!f.may_name(zone));
-            let finding = text!(
-                f,
-                "The {} in {}, whose subnet is the likely cause.",
-                if pods.all.len() == 1 { "pod is" } else { "pods are all" },
-                place
-            );
-            out.finding(ONE_ZONE, finding).incident(incident);
-        }
-        None => {
-            let is_one = pods.all.iter().all(|pod| pod.info.node == *node);
-            let summary = text!(f, "Pods get no IP address{}.", when(is_one, text!(f, " on {}", f.node(node))));
-            out.incident(
-                Incident::new(IncidentKind::Addresses, if is_one { node } else { "" }, summary)
-                    .hidden_if(!f.may_name(node)),
-            );
-        }
+    if blames == Blame::Subnet
+        && let Ok(Some(zone)) = zones.dedup().exactly_one()
+    {
+        let place = f.group("zone", zone);
+        let summary = text!(f, "Pods get no IP address in {}. Its subnet has likely run out.", place);
+        let incident = Incident::new(IncidentKind::Addresses, zone, summary).hidden_if(!f.may_name(zone));
+        let are = if pods.all.len() == 1 { "pod is" } else { "pods are all" };
+        let finding = text!(f, "The {} in {}, whose subnet is the likely cause.", are, place);
+        out.finding(ONE_ZONE, finding).incident(incident);
+        return;
     }
+    let is_one = pods.all.iter().all(|pod| pod.info.node == *node);
+    let summary = text!(f, "Pods get no IP address{}.", when(is_one, text!(f, " on {}", f.node(node))));
+    let name = if is_one { node } else { "" };
+    out.incident(Incident::new(IncidentKind::Addresses, name, summary).hidden_if(!f.may_name(node)));
 }

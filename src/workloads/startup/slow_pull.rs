@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Affected, PATIENCE, Rule, Starting};
+use super::{Affected, Rule, SLOW_START, Starting};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
     k8s::Str,
@@ -21,7 +21,7 @@ struct SlowPull {
 impl SlowPull {
     fn of(cx: &Context<'_>, pod: &Starting<'_>) -> Option<Self> {
         let (container, since) = pull_under_way(cx, pod)?;
-        cx.has_lasted(since, PATIENCE).then(|| Self { container: container.into() })
+        cx.has_lasted(since, SLOW_START).then(|| Self { container: container.into() })
     }
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
@@ -32,7 +32,7 @@ impl SlowPull {
             "Container {} has been pulling image {} for over {}, and has not failed.",
             own(&self.container),
             image,
-            span(PATIENCE)
+            span(SLOW_START)
         );
         let check = text!(
             f,
@@ -41,7 +41,7 @@ impl SlowPull {
         );
         out.cause(WorkloadCause::ImageUnavailable, summary)
             .headline("image pull is still going")
-            .open_if(true)
+            .blame_unclear_if(true)
             .outlook(Outlook::Unknown)
             .recommend(Action::FixImage, check);
     }
@@ -49,7 +49,7 @@ impl SlowPull {
 
 /// The container whose image is being pulled, and since when.
 pub(super) fn pull_under_way<'a>(cx: &Context<'a>, pod: &Starting<'a>) -> Option<(&'a str, Option<Timestamp>)> {
-    let event = pod.newest(cx, |event| event.reason == "Pulling")?;
+    let event = cx.newest_event(pod.info, |event| event.reason == "Pulling")?;
     let container = event.container()?;
     let is_waiting = !pod.detail.is_acknowledged || pod.waiting().any(|(status, _)| status.name == container);
     is_waiting.then_some((container, event.time()))

@@ -1,6 +1,6 @@
 //! A pod that has not started for too long, of which nothing has reported a failure.
 
-use super::{Affected, PATIENCE, Rule, Starting, slow_pull::pull_under_way};
+use super::{Affected, Rule, SLOW_START, Starting, slow_pull::pull_under_way};
 use crate::{
     api::{Action, Cause, Outlook, WorkloadCause},
     cluster::Field,
@@ -34,12 +34,13 @@ impl Unexplained {
         // Without events a pull cannot be told from a hang, and between two containers a pod is idle for a moment.
         let may_be_at_work = !has_events(cx) || pod.has_sandbox();
         let since = pod.detail.since;
-        (if may_be_at_work { cx.has_lasted(since, PATIENCE) } else { cx.has_settled(since) }).then_some(Self)
+        let is_overdue = if may_be_at_work { cx.has_lasted(since, SLOW_START) } else { cx.has_settled(since) };
+        is_overdue.then_some(Self)
     }
 
     fn explain(&self, cx: &Context<'_>, pods: &Affected<'_>, out: &mut Recorder<'_>) {
         let f = &cx.f;
-        let last = pods.first.newest(cx, is_failure);
+        let last = cx.newest_event(pods.first.info, is_failure);
         let silence = match last {
             Some(event) => {
                 text!(f, "podfit cannot tell why; the last warning is \"{}\"", innermost(&event.message, usize::MAX))
@@ -55,7 +56,7 @@ impl Unexplained {
         out.cause(WorkloadCause::Pod(Cause::Undetermined), summary)
             .headline("placed, and not started yet")
             .outlook(Outlook::Unknown)
-            .open_if(true)
+            .blame_unclear_if(true)
             .secondary_if(true)
             .finding(REPORTED, last.and_then(|event: &Event| cx.reported("Its last warning", &event.message)))
             .remedy(look.command(kubectl(cx.namespace, "describe pod", &[&pods.first.info.name], &[])));

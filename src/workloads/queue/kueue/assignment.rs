@@ -58,14 +58,13 @@ impl<'a> Assignment<'a> {
     ) -> Option<Self> {
         let name = Name::Queue(queue.metadata.name.clone());
         let (mut demands, mut uncovered) = (Vec::new(), Vec::new());
-        let mut taken = [BTreeMap::<Item, i64>::new(), BTreeMap::new()];
+        let mut taken_now = BTreeMap::<Item, i64>::new();
+        let mut taken_ever = BTreeMap::<Item, i64>::new();
         for set in &workload.spec.pod_sets {
             let pod = cx.pod_of(set.template.as_deref()?);
             let count =
                 set.count.saturating_sub(workload.reclaimable(&set.name)).min(set.min_count.unwrap_or(u32::MAX));
             let requests = requests(workload, set, &pod, count);
-            let covers =
-                |group: &ResourceGroup, resource: &Resource| group.covered_resources.iter().any(|it| resource.is(it));
             let is_uncovered = |resource: &&Resource| {
                 !resource.is_pod_slots() && !queue.spec.resource_groups.iter().any(|group| covers(group, resource))
             };
@@ -74,34 +73,26 @@ impl<'a> Assignment<'a> {
                 let mut demand = Demand { set, count, pod: pod.clone(), offers: Vec::new(), passed_over: Vec::new() };
                 for quotas in &group.flavors {
                     let flavor = cx.cluster.kueue.flavors.named(&quotas.name)?;
-                    let sum = |(resource, requested): (&Resource, &i64)| {
-                        let item = (quotas.name.clone(), resource.clone());
-                        let [needed_now, needed_ever] =
-                            taken.each_ref().map(|taken| requested.saturating_add(*taken.get(&item).unwrap_or(&0)));
-                        Sum {
-                            requested: *requested,
-                            needed_now,
-                            needed_ever,
-                            free: ledger.free(&name, &item),
-                            most: ledger.most(&name, &item),
-                            item,
-                        }
-                    };
-                    match mismatch(&pod.spec, flavor) {
-                        Some(mismatch) => demand.passed_over.push((flavor, mismatch)),
-                        None => demand.offers.push(Offer {
-                            flavor,
-                            sums: requests.iter().filter(|(it, _)| covers(group, it)).map(sum).collect(),
-                        }),
+                    if let Some(mismatch) = mismatch(&pod.spec, flavor) {
+                        demand.passed_over.push((flavor, mismatch));
+                        continue;
                     }
+                    let mut sums = Vec::new();
+                    for (resource, &requested) in requests.iter().filter(|(resource, _)| covers(group, resource)) {
+                        let item = (quotas.name.clone(), resource.clone());
+                        let needed_now = requested.saturating_add(*taken_now.get(&item).unwrap_or(&0));
+                        let needed_ever = requested.saturating_add(*taken_ever.get(&item).unwrap_or(&0));
+                        let (free, most) = (ledger.free(&name, &item), ledger.most(&name, &item));
+                        sums.push(Sum { item, requested, needed_now, needed_ever, free, most });
+                    }
+                    demand.offers.push(Offer { flavor, sums });
                 }
-                let [now, ever] = &mut taken;
-                now.extend(
-                    demand.now().iter().flat_map(|offer| &offer.sums).map(|sum| (sum.item.clone(), sum.needed_now)),
-                );
-                ever.extend(
-                    demand.ever().iter().flat_map(|offer| &offer.sums).map(|sum| (sum.item.clone(), sum.needed_ever)),
-                );
+                if let Some(offer) = demand.now() {
+                    taken_now.extend(offer.sums.iter().map(|sum| (sum.item.clone(), sum.needed_now)));
+                }
+                if let Some(offer) = demand.ever() {
+                    taken_ever.extend(offer.sums.iter().map(|sum| (sum.item.clone(), sum.needed_ever)));
+                }
                 demands.push(demand);
             }
         }
@@ -134,6 +125,10 @@ impl Offer<'_> {
     pub fn could_supply(&self) -> bool {
         self.sums.iter().all(|sum| sum.needed_ever <= sum.most.amount)
     }
+}
+
+fn covers(group: &ResourceGroup, resource: &Resource) -> bool {
+    group.covered_resources.iter().any(|covered| resource.is(covered))
 }
 
 /// The totals above zero for `count` pods. Kueue's own are better, as its configuration can drop or convert resources.

@@ -26,9 +26,10 @@ fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
         return;
     }
     let pending: Vec<_> = workload.status.admission_checks.iter().filter(|check| check.state != "Ready").collect();
-    let Some(first) = pending.first().filter(|_| workload.is("QuotaReserved") && !workload.is("Evicted")) else {
+    let Some(first) = pending.first() else { return };
+    if !workload.is("QuotaReserved") || workload.is("Evicted") {
         return;
-    };
+    }
     let names = listed(pending.iter().map(|check| public(&check.name)));
     let controller =
         cx.cluster.kueue.checks.named(&first.name).map(|check| text!(f, " {}", public(&check.spec.controller_name)));

@@ -27,11 +27,8 @@ const EVICTED: Code = Code { name: "Evicted", meaning: "When and why Kueue last 
 fn deactivated(cx: &Queued<'_>, out: &mut Recorder<'_>) {
     let (f, workload) = (&cx.f, cx.queued);
     // Setting `active` does not revive a Workload that Kueue itself switched off.
-    let by_kueue = workload
-        .condition("Requeued")
-        .into_iter()
-        .chain(cx.eviction())
-        .find(|it| it.reason.starts_with("DeactivatedDueTo"));
+    let conditions = [workload.condition("Requeued"), cx.eviction()];
+    let by_kueue = conditions.into_iter().flatten().find(|it| it.reason.starts_with("DeactivatedDueTo"));
     let is_kept_out = by_kueue.is_some_and(|condition| condition.r#type == "Requeued" && !condition.is_true());
     if workload.spec.active != Some(false) && !is_kept_out {
         return;
@@ -55,17 +52,16 @@ fn deactivated(cx: &Queued<'_>, out: &mut Recorder<'_>) {
         other => public(other),
     };
     let is_remade = meta.controller().is_some_and(|owner| owner.kind != "Pod");
-    let again = match is_remade {
-        true => Advice::new(
-            Action::Resume,
-            text!(
-                f,
-                "Settle that first. Then delete Workload {}, and Kueue queues the job again with a new one.",
-                name
-            ),
-        )
-        .command(kubectl(cx.namespace, "delete workloads.kueue.x-k8s.io", &[&meta.name], &[])),
-        false => Advice::new(Action::Resume, "Settle that first, and then submit it again."),
+    let again = if is_remade {
+        let delete = text!(
+            f,
+            "Settle that first. Then delete Workload {}, and Kueue queues the job again with a new one.",
+            name
+        );
+        let command = kubectl(cx.namespace, "delete workloads.kueue.x-k8s.io", &[&meta.name], &[]);
+        Advice::new(Action::Resume, delete).command(command)
+    } else {
+        Advice::new(Action::Resume, "Settle that first, and then submit it again.")
     };
     out.cause(WorkloadCause::Deactivated, text!(f, "Kueue deactivated it, and will not try again: {}.", reason))
         .headline("Kueue deactivated it")
@@ -75,7 +71,8 @@ fn deactivated(cx: &Queued<'_>, out: &mut Recorder<'_>) {
 
 fn requeued(cx: &Queued<'_>, out: &mut Recorder<'_>) {
     let (f, workload) = (&cx.f, cx.queued);
-    let (state, Some(evicted)) = (&workload.status.requeue_state, cx.eviction()) else { return };
+    let Some(evicted) = cx.eviction() else { return };
+    let state = &workload.status.requeue_state;
     let back_at = state.requeue_at.filter(|time| !cx.has_lasted(Some(*time), SignedDuration::ZERO));
     let is_kept_out = workload
         .condition("Requeued")
@@ -86,27 +83,18 @@ fn requeued(cx: &Queued<'_>, out: &mut Recorder<'_>) {
     let returns = back_at.map_or("It returns to the queue shortly.".into(), |time| {
         text!(f, "It returns to the queue at {}.", clock(time))
     });
-    let look = (evicted.reason == "PodsReadyTimeout").then(|| {
-        Advice::new(
-            Action::ReadLogs,
-            "When it is admitted again, see what holds its pods, or it will be evicted again.",
-        )
-    });
     out.cause(WorkloadCause::Requeued, history(cx, evicted).then(&returns))
         .headline("evicted, and backing off")
         .outlook(Outlook::Unknown)
-        .finding(
-            EVICTIONS,
-            (state.count > 1).then(|| {
-                text!(
-                    f,
-                    "It has been sent back {}. Kueue can deactivate it after too many.",
-                    counted(state.count, "time")
-                )
-            }),
-        )
-        .recommend(Action::Wait, "Wait for Kueue to queue it again.")
-        .remedy(look);
+        .recommend(Action::Wait, "Wait for Kueue to queue it again.");
+    if state.count > 1 {
+        let times = counted(state.count, "time");
+        out.finding(EVICTIONS, text!(f, "It has been sent back {}. Kueue can deactivate it after too many.", times));
+    }
+    if evicted.reason == "PodsReadyTimeout" {
+        let look = "When it is admitted again, see what holds its pods, or it will be evicted again.";
+        out.recommend(Action::ReadLogs, look);
+    }
 }
 
 fn awaits_victims(cx: &Queued<'_>, out: &mut Recorder<'_>) {
@@ -130,7 +118,9 @@ fn awaits_victims(cx: &Queued<'_>, out: &mut Recorder<'_>) {
 /// An eviction stays on record while the job waits again.
 fn add_history(cx: &Queued<'_>, out: &mut Recorder<'_>) {
     let is_told = matches!(out.found.cause, WorkloadCause::Deactivated | WorkloadCause::Requeued);
-    out.finding(EVICTED, cx.eviction().filter(|_| !is_told).map(|evicted| history(cx, evicted)));
+    if !is_told && let Some(evicted) = cx.eviction() {
+        out.finding(EVICTED, history(cx, evicted));
+    }
 }
 
 fn history(cx: &Queued<'_>, evicted: &Condition) -> Text {

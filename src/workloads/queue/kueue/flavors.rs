@@ -46,23 +46,18 @@ fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
     let (fault, own_change, queue_change) = match first {
         Mismatch::Taint(taint) => {
             let wanted = toleration(&Toleration::of(taint));
-            let change = Advice::new(
-                Action::AddToleration,
-                text!(f, "If it is meant for flavor {}, tolerate {} in {}.", name, wanted, cx.source()),
-            );
+            let tolerate = text!(f, "If it is meant for flavor {}, tolerate {} in {}.", name, wanted, cx.source());
             (
                 text!(f, "it does not tolerate the taint {} of flavor {}", wanted, name),
-                change,
+                Advice::new(Action::AddToleration, tolerate),
                 text!(f, "Add that toleration to ResourceFlavor {}, for every job that gets it.", name),
             )
         }
         Mismatch::Selector(wanted) => {
             let offered = demand.passed_over.iter().filter_map(|(flavor, _)| label(cx, flavor, wanted)).unique();
-            let change =
-                Advice::new(Action::FixSelector, text!(f, "Select {} in {}.", joined(offered, "or"), cx.source()));
             (
                 text!(f, "it selects {}", pod_label(wanted)),
-                change,
+                Advice::new(Action::FixSelector, text!(f, "Select {} in {}.", joined(offered, "or"), cx.source())),
                 text!(f, "Have a flavor with {} added to {}.", pod_label(wanted), queue),
             )
         }
@@ -77,10 +72,10 @@ fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
 /// The flavor's own label for the key that is wanted. Kueue tells a tenant a flavor's taint, but not its labels.
 fn label(cx: &Context<'_>, flavor: &ResourceFlavor, wanted: &Requirement) -> Option<Text> {
     let value = flavor.spec.node_labels.get(&wanted.key)?;
-    Some(match cx.f.may_name(value) {
-        true => pod_label(&Requirement::equals(&wanted.key, value)),
-        false => text!(cx.f, "another value of {}", own(&wanted.key)),
-    })
+    if !cx.f.may_name(value) {
+        return Some(text!(cx.f, "another value of {}", own(&wanted.key)));
+    }
+    Some(pod_label(&Requirement::equals(&wanted.key, value)))
 }
 
 pub fn passed_over(cx: &Context<'_>, demand: &Demand<'_>) -> Option<Text> {

@@ -28,13 +28,13 @@ pub enum Name {
 
 #[derive(Default)]
 pub struct Ledger {
-    nodes: HashMap<Name, Node>,
+    nodes: HashMap<Name, TreeNode>,
     /// At or below each queue and cohort.
     holders: HashMap<(Name, Item), Holders>,
 }
 
 #[derive(Default)]
-struct Node {
+struct TreeNode {
     parent: Option<Name>,
     accounts: BTreeMap<Item, Account>,
 }
@@ -68,26 +68,27 @@ impl Account {
 
 impl Ledger {
     pub fn of(cluster: &Cluster) -> Self {
-        let (kueue, mut ledger) = (&cluster.kueue, Self::default());
+        let kueue = &cluster.kueue;
+        let mut ledger = Self::default();
         kueue.cluster_queues.iter().for_each(|queue| ledger.add(Name::Queue(queue.metadata.name.clone()), queue));
         kueue.cohorts.iter().for_each(|cohort| ledger.add(Name::Cohort(cohort.metadata.name.clone()), cohort));
         kueue.workloads.iter().for_each(|workload| ledger.charge(cluster, workload));
-        // The queue's own count also has the Workloads of namespaces that were not read.
-        for queue in kueue.cluster_queues.iter() {
-            for (flavor, usage) in queue
-                .status
-                .flavors_reservation
-                .iter()
-                .flat_map(|it| it.resources.iter().map(move |usage| (&it.name, usage)))
-            {
+        kueue.cluster_queues.iter().for_each(|queue| ledger.charge_reserved(queue));
+        ledger.sum_up();
+        ledger
+    }
+
+    /// The queue's own count also has the Workloads of namespaces that were not read.
+    fn charge_reserved(&mut self, queue: &ClusterQueue) {
+        let name = Name::Queue(queue.metadata.name.clone());
+        for flavor in &queue.status.flavors_reservation {
+            for usage in &flavor.resources {
                 let resource = Resource::named(&usage.name);
                 let reserved = resource.amount(usage.total);
-                let account = ledger.account_mut(Name::Queue(queue.metadata.name.clone()), (flavor.clone(), resource));
+                let account = self.account_mut(name.clone(), (flavor.name.clone(), resource));
                 account.used = account.used.max(reserved);
             }
         }
-        ledger.sum_up();
-        ledger
     }
 
     fn add(&mut self, name: Name, object: &ClusterQueue) {
@@ -107,19 +108,17 @@ impl Ledger {
 
     fn charge(&mut self, cluster: &Cluster, workload: &QueuedWorkload) {
         let Some(admission) = &workload.status.admission else { return };
-        let (queue, mut amounts) = (Name::Queue(admission.cluster_queue.clone()), BTreeMap::<Item, i64>::new());
+        let queue = Name::Queue(admission.cluster_queue.clone());
+        let mut amounts = BTreeMap::<Item, i64>::new();
         for assigned in &admission.pod_set_assignments {
             let stated = workload.spec.pod_sets.iter().find(|set| set.name == assigned.name).map(|set| set.count);
             let count = assigned.count.or(stated).unwrap_or(1);
+            let unfinished = count.saturating_sub(workload.reclaimable(&assigned.name));
             for (name, flavor) in assigned.flavors.iter() {
                 let resource = Resource::named(name);
                 let whole = resource.amount_in(&assigned.resource_usage).unwrap_or(0);
                 let amount = amounts.entry((flavor.clone(), resource)).or_default();
-                *amount = amount.saturating_add(share(
-                    whole,
-                    count.saturating_sub(workload.reclaimable(&assigned.name)),
-                    count,
-                ));
+                *amount = amount.saturating_add(share(whole, unfinished, count));
             }
         }
         let is_abandoned = is_abandoned(cluster, workload);
@@ -142,7 +141,7 @@ impl Ledger {
         let deepest_first =
             self.nodes.keys().cloned().sorted_by_cached_key(|name| (Reverse(self.path(name).count()), name.clone()));
         for name in deepest_first {
-            let Some(Node { parent: Some(parent), accounts }) = self.nodes.get(&name) else { continue };
+            let Some(TreeNode { parent: Some(parent), accounts }) = self.nodes.get(&name) else { continue };
             let parent = parent.clone();
             for (item, child) in accounts.clone() {
                 let account = self.account_mut(parent.clone(), item);
@@ -189,11 +188,10 @@ impl Ledger {
                 None => own(unused, false),
                 Some(parent) => {
                     let amount = account.kept().saturating_sub(used(&account)).max(0).saturating_add(parent.amount);
-                    let capped = account
-                        .borrowing_limit
-                        .map(|limit| unused.saturating_add(limit))
-                        .filter(|capped| *capped <= amount);
-                    capped.map_or(Room { amount, ..parent }, |capped| own(capped, true))
+                    match account.borrowing_limit.map(|limit| unused.saturating_add(limit)) {
+                        Some(capped) if capped <= amount => own(capped, true),
+                        _ => Room { amount, ..parent },
+                    }
                 }
             });
         }

@@ -5,7 +5,7 @@ use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::{NodeInfo, requests_of},
     findings::{Advice, Code},
-    k8s::{Kind, Pod, ResourceFlavor, TaintPurpose},
+    k8s::{Pod, ResourceFlavor, TaintPurpose},
     text::{Text, amount, amount_of, public, text},
     workloads::{Context, Recorder},
 };
@@ -24,13 +24,12 @@ pub fn pod_in_flavor(pod: &Pod, flavor: &ResourceFlavor) -> Pod {
 }
 
 fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
-    let demands = cx.assignment.iter().flat_map(|assignment| &assignment.demands).filter(|_| cx.has_read(Kind::Node));
-    let mut faults = demands.filter_map(|demand| {
+    let first_fault = cx.demands_on_nodes().iter().find_map(|demand| {
         let faults =
             demand.offers.iter().map(|offer| fault(cx, &pod_in_flavor(&demand.pod, offer.flavor), offer.flavor));
         faults.collect::<Option<Vec<_>>>()?.into_iter().next()
     });
-    let Some((fault, advice)) = faults.next() else { return };
+    let Some((fault, advice)) = first_fault else { return };
     let finding = text!(cx.f, "Once admitted, its pods would fit no node that exists, even an empty one: {}.", fault);
     if out.found.cause == WorkloadCause::Requeued {
         out.outlook(Outlook::NeedsChange).found.remedies.clear();
@@ -40,7 +39,8 @@ fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
 
 /// `None` if some node of the flavor could hold the pod.
 fn fault(cx: &Context<'_>, pod: &Pod, flavor: &ResourceFlavor) -> Option<(Text, Advice)> {
-    let (f, spec, requests, name) = (&cx.f, &pod.spec, requests_of(&pod.spec), public(&flavor.metadata.name));
+    let (f, spec) = (&cx.f, &pod.spec);
+    let requests = requests_of(spec);
     let is_meant = |node: &&NodeInfo| {
         let mut taints = node.taints.iter().filter(|(_, purpose)| *purpose == TaintPurpose::Deliberate);
         spec.selects(node.labels(), &node.name) && taints.all(|(taint, _)| spec.tolerates(taint))
@@ -53,32 +53,15 @@ fn fault(cx: &Context<'_>, pod: &Pod, flavor: &ResourceFlavor) -> Option<(Text, 
         let largest = meant().map(|node| node.room(&resource)).max()?;
         (largest < requested).then_some((resource, requested, largest))
     });
-    Some(match short {
-        Some((resource, requested, largest)) => (
-            text!(
-                f,
-                "each needs {}, and the largest node of flavor {} has {}",
-                amount_of(&resource, requested),
-                name,
-                amount(&resource, largest)
-            ),
-            Advice::new(
-                Action::UseLargerNodes,
-                text!(
-                    f,
-                    "Give flavor {} nodes with {}, or split the job into pods of at most {}.",
-                    name,
-                    amount_of(&resource, requested),
-                    amount(&resource, largest)
-                ),
-            ),
-        ),
-        None => (
-            text!(f, "none of flavor {} suits their selector, tolerations and requests", name),
-            Advice::new(
-                Action::ProvideMatchingNode,
-                text!(f, "Make sure that flavor {} has such nodes, or that an autoscaler adds them.", name),
-            ),
-        ),
-    })
+    let name = public(&flavor.metadata.name);
+    let Some((resource, requested, largest)) = short else {
+        let fault = text!(f, "none of flavor {} suits their selector, tolerations and requests", name);
+        let advice = text!(f, "Make sure that flavor {} has such nodes, or that an autoscaler adds them.", name);
+        return Some((fault, Advice::new(Action::ProvideMatchingNode, advice)));
+    };
+    let (requested, largest) = (amount_of(&resource, requested), amount(&resource, largest));
+    let fault = text!(f, "each needs {}, and the largest node of flavor {} has {}", requested, name, largest);
+    let advice =
+        text!(f, "Give flavor {} nodes with {}, or split the job into pods of at most {}.", name, requested, largest);
+    Some((fault, Advice::new(Action::UseLargerNodes, advice)))
 }

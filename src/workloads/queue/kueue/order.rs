@@ -1,6 +1,6 @@
 //! `BehindOthers`: the job fits, and waits its turn.
 
-use super::{Queued, Rule, assignment::Assignment, flavors, job_of, jobs, quota, turn};
+use super::{Queued, Rule, assignment::Assignment, flavors, job_of, jobs, queue_order, quota};
 use crate::{
     api::{Action, Outlook, Stage, WorkloadCause},
     findings::{Advice, Code},
@@ -17,24 +17,26 @@ const HEAD_OF_QUEUE: Code = Code { name: "HeadOfQueue", meaning: "Why the first 
 fn behind_head(cx: &Queued<'_>, out: &mut Recorder<'_>) {
     let queue = cx.queue.filter(|queue| queue.spec.queueing_strategy == "StrictFIFO");
     let head = queue.and_then(|queue| cx.queues.heads.get(&queue.metadata.name));
-    let (f, Some(head)) = (&cx.f, head.and_then(|head| cx.cluster.kueue.workloads.get(head))) else { return };
+    let Some(head) = head.and_then(|head| cx.cluster.kueue.workloads.get(head)) else { return };
     // Creation times are in whole seconds. Of two in the same second, Kueue has judged only the head.
-    let is_ahead =
-        turn(head) < turn(cx.queued) || (cx.refusal().is_none() && head.metadata.uid != cx.queued.metadata.uid);
+    let is_ahead = queue_order(head) < queue_order(cx.queued)
+        || (cx.refusal().is_none() && head.metadata.uid != cx.queued.metadata.uid);
     if !is_ahead {
         return;
     }
-    let (name, first) = (f.owner(&job_of(cx.cluster, head)), Queued::of(cx, head));
+    let f = &cx.f;
+    let name = f.owner(&job_of(cx.cluster, head));
     let mut about_head = Recorder::at(Stage::Queue, cx.namespace);
-    about_head.decide(&[flavors::RULE, quota::TOO_SMALL, quota::IN_USE], &first);
+    about_head.decide(&[flavors::RULE, quota::TOO_SMALL, quota::IN_USE], &Queued::of(cx, head));
     let never_fits = matches!(about_head.found.cause, WorkloadCause::NoFlavorFits | WorkloadCause::QuotaTooSmall);
     let reason = about_head.blocked().filter(|_| f.may_see_into(&head.metadata.namespace));
     let fits = if cx.assignment.as_ref().is_some_and(Assignment::fits_now) { "It would fit, but is" } else { "It is" };
     let summary =
         text!(f, "{} behind {}: {} is StrictFIFO, and tries only the first in line.", fits, name, cx.queue_name());
-    let first_step = match never_fits {
-        true => Advice::new(Action::FixQueue, text!(f, "Mend or remove {}, which can never be admitted.", name)),
-        false => Advice::new(Action::Wait, text!(f, "Wait for {} to be admitted.", name)),
+    let first_step = if never_fits {
+        Advice::new(Action::FixQueue, text!(f, "Mend or remove {}, which can never be admitted.", name))
+    } else {
+        Advice::new(Action::Wait, text!(f, "Wait for {} to be admitted.", name))
     };
     out.cause(WorkloadCause::BehindOthers, summary)
         .headline(text!(f, "in line behind {}", name))

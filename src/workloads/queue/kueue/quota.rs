@@ -31,7 +31,8 @@ const NOW: Measure = |sum| (sum.needed_now, &sum.free);
 const EVER: Measure = |sum| (sum.needed_ever, &sum.most);
 
 fn too_small(cx: &Queued<'_>, out: &mut Recorder<'_>) {
-    let (f, Some(demand)) = (&cx.f, cx.assignment.as_ref().and_then(|all| all.too_large())) else { return };
+    let f = &cx.f;
+    let Some(demand) = cx.assignment.as_ref().and_then(|all| all.too_large()) else { return };
     let Some((offer, sum)) = closest(demand.offers.iter(), EVER) else { return };
     let ((flavor, resource), queue) = (&sum.item, cx.queue_name());
     let (needed, most) = (amount_of(resource, sum.needed_ever), amount(resource, sum.most.amount));
@@ -45,20 +46,6 @@ fn too_small(cx: &Queued<'_>, out: &mut Recorder<'_>) {
         most,
         of_flavor
     );
-    let fitting = offer.sums.iter().map(|sum| {
-        i128::from(sum.most.amount - (sum.needed_ever - sum.requested)) * i128::from(demand.count)
-            / i128::from(sum.requested.max(1))
-    });
-    let fewer =
-        fitting.min().and_then(|pods| u32::try_from(pods).ok()).filter(|pods| *pods > 0 && *pods < demand.count).map(
-            |pods| {
-                Advice::new(
-                    Action::FixManifest,
-                    text!(f, "Run at most {} at a time, as with a lower parallelism.", counted(pods, "pod")),
-                )
-                .cost("It takes longer, and not every job can.")
-            },
-        );
     out.cause(WorkloadCause::QuotaTooSmall, summary)
         .headline(text!(f, "needs {}, queue allows {}", needed, most))
         .headline("larger than its queue's quota")
@@ -66,7 +53,21 @@ fn too_small(cx: &Queued<'_>, out: &mut Recorder<'_>) {
         .finding(OTHER_FLAVORS, other_flavors(cx, demand, offer, EVER))
         .finding(FLAVORS_PASSED_OVER, passed_over(cx, demand));
     let lending = lending_more(cx, sum, sum.needed_ever - sum.most.amount, &sum.most, |_| 0, out);
-    out.remedy(lending).remedy(raising(cx, offer, EVER)).remedy(fewer);
+    out.remedy(lending).remedy(raising(cx, offer, EVER)).remedy(fewer_pods(cx, demand, offer));
+}
+
+/// Advice to run only as many pods as the flavor could ever hold.
+fn fewer_pods(cx: &Context<'_>, demand: &Demand<'_>, offer: &Offer<'_>) -> Option<Advice> {
+    let fitting = |sum: &Sum| {
+        let left = sum.most.amount - (sum.needed_ever - sum.requested);
+        i128::from(left) * i128::from(demand.count) / i128::from(sum.requested.max(1))
+    };
+    let pods = u32::try_from(offer.sums.iter().map(fitting).min()?).ok()?;
+    if pods == 0 || pods >= demand.count {
+        return None;
+    }
+    let description = text!(cx.f, "Run at most {} at a time, as with a lower parallelism.", counted(pods, "pod"));
+    Some(Advice::new(Action::FixManifest, description).cost("It takes longer, and not every job can."))
 }
 
 /// Names the queue that keeps unused quota from the cohort. Gives advice if that quota would be enough.
@@ -78,8 +79,11 @@ fn lending_more(
     used: fn(&Account) -> i64,
     out: &mut Recorder<'_>,
 ) -> Option<Advice> {
+    if room.is_borrowing_limit {
+        return None;
+    }
     let (f, ledger, resource) = (&cx.f, &cx.queues.ledger, &sum.item.1);
-    let own = &cx.assignment.as_ref().filter(|_| !room.is_borrowing_limit)?.queue;
+    let own = &cx.assignment.as_ref()?.queue;
     let (lender, withheld) = ledger.withheld(&room.limit, own, &sum.item, used)?;
     let (name, limit) = (called(cx, lender), ledger.account(lender, &sum.item).lending_limit?);
     let news = text!(
@@ -119,14 +123,10 @@ fn in_use(cx: &Queued<'_>, out: &mut Recorder<'_>) {
         amount(resource, sum.most.amount),
         public(flavor)
     );
-    let may_reclaim =
-        cx.queue.is_some_and(|queue| !matches!(&*queue.spec.preemption.reclaim_within_cohort, "" | "Never"));
+    let may_reclaim = !matches!(&*own_queue.spec.preemption.reclaim_within_cohort, "" | "Never");
     let reclaim = (is_lent && !may_reclaim).then(|| {
-        Advice::new(
-            Action::FixQueue,
-            text!(f, "Let {} take back what it lent: set preemption.reclaimWithinCohort to Any.", queue),
-        )
-        .cost("The borrowers' jobs are evicted.")
+        let description = text!(f, "Let {} take back what it lent: set preemption.reclaimWithinCohort to Any.", queue);
+        Advice::new(Action::FixQueue, description).cost("The borrowers' jobs are evicted.")
     });
     out.cause(WorkloadCause::QuotaInUse, summary)
         .headline(text!(f, "needs {}, queue has {} unused", needed, free))
@@ -147,10 +147,18 @@ fn in_use(cx: &Queued<'_>, out: &mut Recorder<'_>) {
         .incident(cx.incident("has too little quota unused"));
 }
 
-/// The sum that falls shortest.
+fn is_short(sum: &Sum, measure: Measure) -> bool {
+    let (needed, room) = measure(sum);
+    needed > room.amount
+}
+
+/// The sum that falls shortest, with the share of it that there is.
 fn worst<'o>(offer: &'o Offer<'_>, measure: Measure) -> Option<(f64, &'o Sum)> {
-    let shares = offer.sums.iter().map(|sum| (measure(sum).1.amount as f64 / measure(sum).0.max(1) as f64, sum));
-    shares.filter(|(_, sum)| measure(sum).0 > measure(sum).1.amount).min_by(|a, b| a.0.total_cmp(&b.0))
+    let with_share = |sum| {
+        let (needed, room) = measure(sum);
+        (room.amount as f64 / needed.max(1) as f64, sum)
+    };
+    offer.sums.iter().filter(|sum| is_short(sum, measure)).map(with_share).min_by(|a, b| a.0.total_cmp(&b.0))
 }
 
 /// The flavor that comes closest, and what it lacks most.
@@ -201,14 +209,13 @@ fn limit(cx: &Queued<'_>, sum: &Sum, room: &Room) -> Option<Text> {
 
 fn raising(cx: &Queued<'_>, offer: &Offer<'_>, measure: Measure) -> Option<Advice> {
     let (f, own) = (&cx.f, &cx.assignment.as_ref()?.queue);
-    let short = offer.sums.iter().filter(|sum| measure(sum).0 > measure(sum).1.amount);
+    let short = offer.sums.iter().filter(|sum| is_short(sum, measure));
     let raises = short.map(|sum| {
         let (needed, room) = measure(sum);
         let nominal = cx.queues.ledger.account(own, &sum.item).nominal;
         amount_of(&sum.item.1, nominal.saturating_add(needed - room.amount))
     });
-    let is_capped =
-        offer.sums.iter().any(|sum| measure(sum).0 > measure(sum).1.amount && measure(sum).1.is_borrowing_limit);
+    let is_capped = offer.sums.iter().any(|sum| is_short(sum, measure) && measure(sum).1.is_borrowing_limit);
     let description = text!(
         f,
         "Raise the nominalQuota of flavor {} in {} to at least {}{}.",

@@ -6,7 +6,7 @@ use crate::{
     findings::Advice,
     k8s::Condition,
     text::{own, text},
-    workloads::Recorder,
+    workloads::{Recorder, messages::after},
 };
 
 pub const RULE: Rule = Rule { codes: &[], detect };
@@ -46,9 +46,9 @@ fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
     if cx.assignment.is_some() && !message.contains("LimitRange constraints") {
         return;
     }
-    let is_local_active = cx.local.and_then(|local| Condition::find(&local.status.conditions, "Active"));
-    let cause =
-        cause_in(message).or(is_local_active.filter(|active| !active.is_true()).map(|_| WorkloadCause::QueueStopped));
+    let active = cx.local.and_then(|local| Condition::find(&local.status.conditions, "Active"));
+    let is_inactive = active.is_some_and(|active| !active.is_true());
+    let cause = cause_in(message).or(is_inactive.then_some(WorkloadCause::QueueStopped));
     let queue = cx.queue_name();
     let (headline, meaning, outlook, advice) = match cause {
         Some(WorkloadCause::QuotaInUse) => (
@@ -95,10 +95,7 @@ fn detect(cx: &Queued<'_>, out: &mut Recorder<'_>) {
             ),
         ),
     };
-    let detail = message
-        .split_once("pod set ")
-        .and_then(|(_, rest)| rest.split_once(": "))
-        .map_or(message, |(_, detail)| detail);
+    let detail = after(message, "pod set ").and_then(|rest| after(rest, ": ")).unwrap_or(message);
     let quote = (!detail.is_empty()).then(|| text!(f, " Kueue says: \"{}\"", own(detail)));
     out.cause(cause.unwrap_or(WorkloadCause::Pod(Cause::Undetermined)), text!(f, "{}.{}", meaning, quote));
     let incident = cx.incident("has too little quota unused").filter(|_| cause == Some(WorkloadCause::QuotaInUse));

@@ -55,34 +55,27 @@ fn no_local_queue(cx: &Queued<'_>) -> Option<Fault> {
         cx.cluster.kueue.local_queues.within(cx.namespace).map(|queue| &queue.metadata.name).collect();
     let meant = similar::closest(name, existing.iter().copied());
     let job = cx.workload().filter(|job| cx.is(Kind::Job) && Manager::of(&job.metadata).is_none());
-    let advice = match meant {
-        Some(meant) => Advice::new(
+    let advice = if let Some(meant) = meant {
+        let relabel = text!(f, "Set the label {} to {} in {}.", QUEUE_NAME_LABEL, own(meant), cx.source());
+        let label = format!("{QUEUE_NAME_LABEL}={meant}");
+        let command =
+            job.and_then(|job| kubectl(cx.namespace, "label job", &[&job.metadata.name], &[&label, "--overwrite"]));
+        Advice::new(Action::FixQueue, relabel).command(command)
+    } else {
+        let choice = if existing.is_empty() {
+            "a LocalQueue of this namespace".into()
+        } else {
+            joined(existing.into_iter().map(own), "or")
+        };
+        Advice::new(
             Action::FixQueue,
-            text!(f, "Set the label {} to {} in {}.", QUEUE_NAME_LABEL, own(meant), cx.source()),
+            text!(f, "Set the label {} to {}, or create the queue.", QUEUE_NAME_LABEL, choice),
         )
-        .command(job.and_then(|job| {
-            kubectl(
-                cx.namespace,
-                "label job",
-                &[&job.metadata.name],
-                &[&format!("{QUEUE_NAME_LABEL}={meant}"), "--overwrite"],
-            )
-        })),
-        None => {
-            let choice = if existing.is_empty() {
-                "a LocalQueue of this namespace".into()
-            } else {
-                joined(existing.into_iter().map(own), "or")
-            };
-            Advice::new(
-                Action::FixQueue,
-                text!(f, "Set the label {} to {}, or create the queue.", QUEUE_NAME_LABEL, choice),
-            )
-        }
     };
-    let summary = match name.is_empty() {
-        true => "Kueue manages it, and it names no LocalQueue.".into(),
-        false => text!(f, "It names LocalQueue {}, which does not exist in namespace {}.", own(name), f.home()),
+    let summary = if name.is_empty() {
+        "Kueue manages it, and it names no LocalQueue.".into()
+    } else {
+        text!(f, "It names LocalQueue {}, which does not exist in namespace {}.", own(name), f.home())
     };
     Some(Fault { summary, headline: "its LocalQueue does not exist", advice, incident: None })
 }
@@ -95,10 +88,8 @@ fn no_cluster_queue(cx: &Queued<'_>) -> Option<Fault> {
         return None;
     }
     let (name, queue) = (own(&local.metadata.name), cx.queue_name());
-    let meant = similar::closest(
-        &local.spec.cluster_queue,
-        cx.cluster.kueue.cluster_queues.iter().map(|queue| &queue.metadata.name),
-    );
+    let existing = cx.cluster.kueue.cluster_queues.iter().map(|queue| &queue.metadata.name);
+    let meant = similar::closest(&local.spec.cluster_queue, existing);
     let meant = meant.map_or("an existing ClusterQueue".into(), |meant| f.group("ClusterQueue", meant));
     let advice = text!(
         f,
@@ -116,19 +107,14 @@ fn no_cluster_queue(cx: &Queued<'_>) -> Option<Fault> {
 fn inactive(cx: &Queued<'_>, queue: &ClusterQueue) -> Option<Fault> {
     let (f, kueue, name) = (&cx.f, &cx.cluster.kueue, cx.queue_name());
     let active = Condition::find(&queue.status.conditions, "Active").filter(|active| !active.is_true());
-    let is_absent = |kind, reason: &str| cx.has_read(kind) || active.is_some_and(|active| active.reason == reason);
-    let is_named = |kind, part: &str| cx.has_read(kind) || active.is_some_and(|active| active.message.contains(part));
+    let reports_absent = |flavor: &str| {
+        active.is_some_and(|active| active.reason == "FlavorNotFound" && active.message.contains(flavor))
+    };
     let mut flavors = queue.spec.resource_groups.iter().flat_map(|group| &group.flavors).map(|flavor| &flavor.name);
-    let mut checks = queue
-        .spec
-        .admission_checks
-        .iter()
-        .chain(queue.spec.admission_checks_strategy.admission_checks.iter().map(|check| &check.name));
-    let flavor = flavors.find(|it| {
-        kueue.flavors.named(it).is_none()
-            && is_absent(Kind::ResourceFlavor, "FlavorNotFound")
-            && is_named(Kind::ResourceFlavor, it)
-    });
+    let flavor = flavors
+        .find(|it| kueue.flavors.named(it).is_none() && (cx.has_read(Kind::ResourceFlavor) || reports_absent(it)));
+    let by_strategy = queue.spec.admission_checks_strategy.admission_checks.iter().map(|check| &check.name);
+    let mut checks = queue.spec.admission_checks.iter().chain(by_strategy);
     let check = checks.find_map(|check| match kueue.checks.named(check) {
         Some(object) => (!Condition::find(&object.status.conditions, "Active").is_some_and(Condition::is_true))
             .then_some((check, "is not active")),
@@ -171,19 +157,13 @@ fn namespace_not_selected(cx: &Queued<'_>, queue: &ClusterQueue) -> Option<Fault
             text!(f, "Give {} a namespaceSelector. An empty one selects all.", name),
         ),
         Some(selector) if labels.map_or_else(is_reported, |labels| !selector.matches(labels)) => {
-            let wanted = listed(
-                selector
-                    .requirements()
-                    .map(|each| if f.is_redacted() { f.requirement(&each) } else { pod_label(&each) }),
+            let show = |each| if f.is_redacted() { f.requirement(&each) } else { pod_label(&each) };
+            let advice = text!(
+                f,
+                "Use a queue that is meant for this namespace, label the namespace, or widen the namespaceSelector of {}.",
+                name
             );
-            (
-                text!(f, "it selects namespaces with {}", wanted),
-                text!(
-                    f,
-                    "Use a queue that is meant for this namespace, label the namespace, or widen the namespaceSelector of {}.",
-                    name
-                ),
-            )
+            (text!(f, "it selects namespaces with {}", listed(selector.requirements().map(show))), advice)
         }
         Some(_) => return None,
     };
@@ -193,18 +173,16 @@ fn namespace_not_selected(cx: &Queued<'_>, queue: &ClusterQueue) -> Option<Fault
 }
 
 fn stopped(cx: &Queued<'_>, out: &mut Recorder<'_>) {
-    let (f, Some(local)) = (&cx.f, cx.local) else { return };
+    let f = &cx.f;
+    let Some(local) = cx.local else { return };
     let (name, policy, verb, meta, incident) = match cx.queue.filter(|queue| holds_back(&queue.spec.stop_policy)) {
         Some(queue) => {
             (cx.queue_name(), &queue.spec.stop_policy, "patch clusterqueue", &queue.metadata, cx.incident("is stopped"))
         }
         None if holds_back(&local.spec.stop_policy) => {
             let name = text!(f, "LocalQueue {}", own(&local.metadata.name));
-            let incident = Incident::new(
-                IncidentKind::Queue,
-                local.metadata.key(),
-                text!(f, "{} of namespace {} is stopped.", name, f.home()),
-            );
+            let summary = text!(f, "{} of namespace {} is stopped.", name, f.home());
+            let incident = Incident::new(IncidentKind::Queue, local.metadata.key(), summary);
             (name, &local.spec.stop_policy, "patch localqueue", &local.metadata, Some(incident))
         }
         None => return,
