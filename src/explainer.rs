@@ -43,12 +43,15 @@ impl Explainer {
     /// A diagnosis of each selected pod that is not scheduled, by namespace and name. With `replicas_once`, a few of many
     /// like Jobs stand for the others, which the remark names.
     pub fn diagnose(&self, cluster: &Cluster, selection: &Selection) -> (Vec<SchedulingDiagnosis>, Option<Remark>) {
-        let (mut times_shown, mut left_out) = (HashMap::default(), Vec::new());
+        let mut times_shown = HashMap::default();
+        let mut left_out = Vec::new();
         let is_shown = |judged: &Judged<'_>| {
             let times = times_shown.entry((Arc::as_ptr(&judged.analysis), judged.verdict.state)).or_insert(0);
             *times += 1;
             let is_left_out = self.replicas_once && *times > LIKE_JOBS_SHOWN;
-            left_out.extend(is_left_out.then(|| cluster.workload_of(judged.pod).key));
+            if is_left_out {
+                left_out.push(cluster.workload_of(judged.pod).key);
+            }
             !is_left_out
         };
         let diagnoses = self.diagnose_some(cluster, |pod| selection.has_waiting(cluster, pod), is_shown);
@@ -72,7 +75,8 @@ impl Explainer {
         // A pod's siblings are judged with it, to be counted.
         let selected = workloads.values().filter(|pods| pods.iter().any(|pod| is_selected(pod)));
         for pods in selected.sorted_by_key(|pods| pods[0].metadata.key()) {
-            let (verdicts, mut shown) = (Verdicts::of(cluster, self.now, pods, &mut analyse), HashSet::default());
+            let verdicts = Verdicts::of(cluster, self.now, pods, &mut analyse);
+            let mut shown = HashSet::default();
             for judged in verdicts.pods.iter().filter(|judged| is_selected(judged.pod)) {
                 // What is said of one pod must be true of those that it stands for.
                 let is_first = shown.insert((judged.cause(), EquivalenceClass::of(judged.pod)));
@@ -120,19 +124,23 @@ pub fn adopt_stored(
 ) -> Option<Remark> {
     let mut adopted = 0;
     for own in diagnoses.iter_mut().filter(|own| has_cause(own, Cause::Undetermined)) {
-        let workload = own.spec.workload_ref.as_ref().filter(|_| siblings_serve);
         let neighbours = || stored.iter().filter(|other| other.metadata.namespace == own.metadata.namespace);
-        let is_alike = |other: &&SchedulingDiagnosis| {
-            let [own_requests, requests] =
-                [&*own, *other].map(|each| each.status.as_ref().map(|status| &status.requests));
-            other.spec.workload_ref.as_ref() == workload && requests == own_requests
-        };
-        let of_sibling = || neighbours().filter(|_| workload.is_some()).find(is_alike);
-        if let Some(better) = neighbours().find(|other| other.spec.pod_ref == own.spec.pod_ref).or_else(of_sibling) {
+        let mut better = neighbours().find(|other| other.spec.pod_ref == own.spec.pod_ref);
+        if better.is_none() && siblings_serve {
+            better = neighbours().find(|other| are_replicas(own, other));
+        }
+        if let Some(better) = better {
             *own = better.clone();
             own.metadata.managed_fields = None;
             adopted += 1;
         }
     }
     (adopted > 0).then_some(Remark::FromController)
+}
+
+/// Whether the two pods are of one workload, and request the same.
+fn are_replicas(a: &SchedulingDiagnosis, b: &SchedulingDiagnosis) -> bool {
+    a.spec.workload_ref.is_some()
+        && a.spec.workload_ref == b.spec.workload_ref
+        && a.status.as_ref().map(|status| &status.requests) == b.status.as_ref().map(|status| &status.requests)
 }

@@ -4,6 +4,9 @@ use crate::k8s::{LabelSelector, Operator, Requirement};
 
 /// Reads `a=b`, `a==b`, `a!=b`, `a`, `!a`, `a in (b,c)` and `a notin (b,c)`, joined by commas.
 pub fn parse_selector(text: &str) -> Result<LabelSelector, String> {
+    if text.trim().is_empty() {
+        return Ok(LabelSelector::default());
+    }
     let mut is_in_list = false;
     let terms = text.split(|mark| {
         is_in_list = (is_in_list || mark == '(') && mark != ')';
@@ -13,7 +16,7 @@ pub fn parse_selector(text: &str) -> Result<LabelSelector, String> {
         parse_requirement(term.trim())
             .ok_or_else(|| format!("{term:?} is not like app=web, app!=web, app or app in (a,b)"))
     };
-    let match_expressions = terms.filter(|_| !text.trim().is_empty()).map(requirement).collect::<Result<_, _>>()?;
+    let match_expressions = terms.map(requirement).collect::<Result<_, _>>()?;
     Ok(LabelSelector { match_expressions, ..LabelSelector::default() })
 }
 

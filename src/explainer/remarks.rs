@@ -86,13 +86,11 @@ impl Selection {
     fn stuck(&self, cluster: &Cluster, placed: &[&PodInfo], now: Timestamp) -> Vec<Remark> {
         let mut groups = BTreeMap::<_, Vec<&PodInfo>>::new();
         for pod in placed.iter().filter(|pod| pod.deletion_timestamp.is_none()) {
-            let Some(detail) = pod
-                .detail
-                .as_ref()
-                .filter(|detail| detail.is_pending || (self.subject.is_some() && detail.waiting.is_some()))
-            else {
+            let Some(detail) = &pod.detail else { continue };
+            let is_stuck = detail.is_pending || (self.subject.is_some() && detail.waiting.is_some());
+            if !is_stuck {
                 continue;
-            };
+            }
             let owner = pod.shared.owner.as_ref().map_or(&pod.name, |owner| &owner.name);
             // Without a reason the node is the suspect, so each node gets its say.
             let reason = detail.waiting.as_ref().map_or(&pod.node, |(_, waiting)| &waiting.reason);
@@ -119,20 +117,16 @@ impl Selection {
                 workloads.find(|each| each.metadata.name == subject.name && self.covers(&each.metadata.namespace))?;
             Some((kind, workload))
         });
+        let is_about_pod = self.subject.as_ref().is_some_and(|subject| subject.is_pod());
         match (placed, named) {
             ([], Some((kind, workload))) => {
                 Remark::Idle { workload: Owner::of_kind(kind, workload.metadata.key()), why: idleness(kind, workload) }
             }
-            ([pod], _)
-                if self.subject.as_ref().is_some_and(|subject| subject.is_pod())
-                    && pod.deletion_timestamp.is_none() =>
-            {
-                Remark::Started {
-                    pod: pod.key(),
-                    node: pod.node.clone(),
-                    node_state: node_state(cluster, &pod.node, now),
-                }
-            }
+            ([pod], _) if is_about_pod && pod.deletion_timestamp.is_none() => Remark::Started {
+                pod: pod.key(),
+                node: pod.node.clone(),
+                node_state: node_state(cluster, &pod.node, now),
+            },
             _ if *cluster.coverage.of(Kind::Pod) == Access::NotInFile => Remark::NoPodsInInput,
             _ => Remark::NothingPending(self.clone()),
         }

@@ -93,8 +93,8 @@ impl Subject {
     }
 
     fn has_kind(&self, kind: &str) -> bool {
-        let singulars = ["", "s", "es"].into_iter().filter_map(|ending| self.kind.strip_suffix(ending));
-        singulars.into_iter().any(|singular| singular.eq_ignore_ascii_case(kind))
+        let mut singulars = ["", "s", "es"].into_iter().filter_map(|ending| self.kind.strip_suffix(ending));
+        singulars.any(|singular| singular.eq_ignore_ascii_case(kind))
     }
 }
 
@@ -138,14 +138,12 @@ impl Selection {
         let is_owner = |known: &Subject| !known.is_pod() && subject.name.starts_with(&format!("{}-", known.name));
         let owner = || here.iter().find(|(known, _)| subject.is_pod() && is_owner(known));
         let near = of_other_kind().or_else(in_other_namespace).or_else(mistyped).or_else(cut_short).or_else(owner);
+        let namespace = self.namespace.as_deref().unwrap_or_default();
         Err(Box::new(NotFound {
             subject: subject.clone(),
             namespace: self.namespace.clone(),
             near: near.map(|near| (*near).clone()),
-            is_unread: subject
-                .known_kind()
-                .and_then(|kind| cluster.coverage.lack(kind, self.namespace.as_deref().unwrap_or_default()))
-                .is_some(),
+            is_unread: subject.known_kind().is_some_and(|kind| cluster.coverage.lack(kind, namespace).is_some()),
         }))
     }
 }
@@ -156,16 +154,13 @@ fn known_subjects(cluster: &Cluster) -> Vec<(Subject, Str)> {
     let owners =
         replicas.flat_map(|(shared, _)| cluster.owners(&shared.namespace, &shared.labels, shared.owner.as_ref()));
     let owners = owners.chain(cluster.waiting.values().flat_map(|pod| cluster.owners_of(pod)));
+    let entry = |kind: &str, key: Key| (Subject { kind: kind.into(), name: key.name }, key.namespace);
+    let mut known: Vec<_> = owners.map(|owner| entry(&owner.kind, owner.key)).collect();
     let pods = cluster.waiting.keys().cloned().chain(cluster.placed.iter().map(|pod| pod.key()));
-    let workloads = cluster
-        .workloads
-        .iter()
-        .flat_map(|(kind, store)| store.iter().map(|workload| (*kind, workload.metadata.key())));
-    let mut known: Vec<_> = (pods.map(|key| (Kind::Pod, key)).chain(workloads))
-        .map(|(kind, key)| (kind.api().name.into(), key))
-        .chain(owners.map(|owner| (owner.kind, owner.key)))
-        .map(|(kind, key)| (Subject { kind, name: key.name }, key.namespace))
-        .collect();
+    known.extend(pods.map(|key| entry(Kind::Pod.api().name, key)));
+    for (kind, store) in &cluster.workloads {
+        known.extend(store.iter().map(|workload| entry(kind.api().name, workload.metadata.key())));
+    }
     known.sort();
     known
 }

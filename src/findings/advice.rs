@@ -33,8 +33,13 @@ pub struct Advice {
 
 impl Advice {
     pub fn new(action: Action, description: impl Into<Words>) -> Self {
-        let (description, cost, details) = (description.into(), Words::default(), api::Remedy::default());
-        Self { action, rank: Rank::Mend, description, cost, details }
+        Self {
+            action,
+            rank: Rank::Mend,
+            description: description.into(),
+            cost: Words::default(),
+            details: api::Remedy::default(),
+        }
     }
 
     pub fn rank(self, rank: Rank) -> Self {

@@ -88,13 +88,15 @@ impl Class {
 
 impl Layer {
     pub fn kind_of(self, message: &str) -> ErrorKind {
-        let (error, nothing) = (Error::new(message), Known::default());
+        let error = Error::new(message);
+        let nothing = Known::default();
         let mut cases = TABLE.layers[&self].cases.iter().enumerate();
         ErrorKind(cases.find_map(|(position, case)| Some((position, error.meets(&case.when, &nothing)?))))
     }
 
     pub fn read(self, message: &str, known: &Known) -> Reading {
-        let (error, layer) = (Error::new(message), &TABLE.layers[&self]);
+        let error = Error::new(message);
+        let layer = &TABLE.layers[&self];
         let applies = |case: &'static Case| {
             let parts = error.meets(&case.when, known)?;
             known.and(&parts).fill(&case.fault).map(|_| (case, parts))
@@ -138,10 +140,11 @@ impl<'a> Error<'a> {
 
 /// The end of a chain of wrapped errors, `a: b: c`, in at most so many bytes. That is where its cause stands.
 pub fn innermost(message: &str, bytes: usize) -> Text {
-    let (bytes, message) = (bytes.min(MAX_PART_BYTES), message.trim().trim_end_matches(": unknown"));
-    let unwrapped = ["desc = ", "Output: ", "\" : "]
-        .iter()
-        .fold(message, |rest, wrapper| rest.rsplit(wrapper).find(|part| !part.trim().is_empty()).unwrap_or(rest));
+    let bytes = bytes.min(MAX_PART_BYTES);
+    let mut unwrapped = message.trim().trim_end_matches(": unknown");
+    for wrapper in ["desc = ", "Output: ", "\" : "] {
+        unwrapped = unwrapped.rsplit(wrapper).find(|part| !part.trim().is_empty()).unwrap_or(unwrapped);
+    }
     let links = unwrapped.split(": ").collect_vec();
     let mut first = links.len() - 1;
     while first > 0 && links[first - 1..].join(": ").len() <= bytes {
@@ -153,10 +156,12 @@ pub fn innermost(message: &str, bytes: usize) -> Text {
     }
     let end = links[first..].join(": ");
     // A cloud's error goes on after its cause, with ids and resources.
-    match Class::of(&end).is_none().then(|| sentence_with_class(unwrapped)).flatten() {
-        Some(cause) => quotable(first_words(cause, bytes), bytes),
-        None => quotable(end.trim_end_matches('.'), bytes),
+    if Class::of(&end).is_none()
+        && let Some(cause) = sentence_with_class(unwrapped)
+    {
+        return quotable(first_words(cause, bytes), bytes);
     }
+    quotable(end.trim_end_matches('.'), bytes)
 }
 
 /// The last sentence that shows the error's class, from a little before the words that do.
