@@ -79,11 +79,9 @@ impl Answer<'_> {
         }
         for (number, each) in (1..).zip(&risk.remedies) {
             remedy(page, number, each, None);
-            page.paragraph(
-                GOOD,
-                "     ",
-                if each.verified { "Checked: the check then passes, and no workload loses a pod." } else { "" },
-            );
+            if each.verified {
+                page.paragraph(GOOD, "     ", "Checked: the check then passes, and no workload loses a pod.");
+            }
         }
         page.gap();
     }
@@ -91,17 +89,20 @@ impl Answer<'_> {
     fn result(&self, tally: &Tally) -> String {
         let Some(checked) = tally.checked else { return "does not apply: the cluster has one zone".into() };
         let workloads = counted(checked, "workload");
-        let result = match tally.at_risk {
+        let mut result = match tally.at_risk {
             _ if checked == 0 => "no workload to check".into(),
             0 if tally.not_made.is_empty() => format!("no risk in {workloads}"),
             0 => "could not be made in full".into(),
             at_risk if tally.not_made.is_empty() => format!("{at_risk} of {workloads} at risk"),
             at_risk => format!("{at_risk} of {workloads} at risk, and could not be made in full"),
         };
-        let accepted = (tally.accepted > 0).then(|| format!("{} accepted", tally.accepted));
-        let strategy = (tally.check == Check::Upgrade && checked > 0)
-            .then(|| format!("by --strategy {}", <&str>::from(self.strategy)));
-        [result].into_iter().chain(accepted).chain(strategy).join(", ")
+        if tally.accepted > 0 {
+            result += &format!(", {} accepted", tally.accepted);
+        }
+        if tally.check == Check::Upgrade && checked > 0 {
+            result += &format!(", by --strategy {}", <&str>::from(self.strategy));
+        }
+        result
     }
 
     /// Each workload with the risks that are told one by one.
@@ -111,7 +112,9 @@ impl Answer<'_> {
             let shared = workload.tied_by_disk.filter(|_| !self.is_in_full).map(|check| check.to_string());
             let risks = workload.resource.status.iter().flat_map(|status| &status.risks);
             let own = risks.filter(|risk| Some(&risk.check) != shared.as_ref()).collect_vec();
-            listed.extend((!own.is_empty()).then_some((workload, own)));
+            if !own.is_empty() {
+                listed.push((workload, own));
+            }
         }
         listed
     }
@@ -133,24 +136,22 @@ impl Answer<'_> {
     fn closing_lines(&self) -> Vec<String> {
         let audit = self.audit;
         let mut lines = self.not_made();
-        let short = |count: usize| if count == 0 { "no workload".into() } else { counted(count, "workload") };
-        lines.extend(
-            audit
-                .zones
-                .iter()
-                .map(|(zone, count)| format!("Losing zone {zone} would leave {} short of pods.", short(*count))),
-        );
-        let unchecked = counted(audit.unchecked, "workload");
-        lines.extend(
-            (audit.unchecked > 0).then(|| format!("Not checked: {unchecked} of operators that podfit does not know.")),
-        );
+        for (zone, count) in &audit.zones {
+            let short = if *count == 0 { "no workload".into() } else { counted(*count, "workload") };
+            lines.push(format!("Losing zone {zone} would leave {short} short of pods."));
+        }
+        if audit.unchecked > 0 {
+            let unchecked = counted(audit.unchecked, "workload");
+            lines.push(format!("Not checked: {unchecked} of operators that podfit does not know."));
+        }
         let unread = audit.unread.iter().map(|kind| kind.api().plural).join(", ");
-        lines.extend((!unread.is_empty()).then(|| format!("Not read, and so taken to refuse no pod: {unread}.")));
+        if !unread.is_empty() {
+            lines.push(format!("Not read, and so taken to refuse no pod: {unread}."));
+        }
         lines.push(UNSEEN.to_owned());
-        let has_more = !self.is_in_full && !audit.workloads.is_empty();
-        lines.extend(
-            has_more.then(|| "For the evidence and the commands: podfit audit KIND/NAME -n NAMESPACE".to_owned()),
-        );
+        if !self.is_in_full && !audit.workloads.is_empty() {
+            lines.push("For the evidence and the commands: podfit audit KIND/NAME -n NAMESPACE".to_owned());
+        }
         lines
     }
 }

@@ -37,7 +37,7 @@ pub fn full(page: &mut Page, diagnosis: &SchedulingDiagnosis, now: Timestamp, al
     nodes::closest(page, status, all_nodes);
     notes(page, "Also found", findings);
     notes(page, "Ruled out", status.ruled_out.iter());
-    witnesses(page, status);
+    scheduler_and_autoscaler(page, status);
     remedies(page, &status.remedies, status.affected_pods);
     if status.truncated.iter().any(|list| list == "remedies") {
         page.paragraph(
@@ -57,12 +57,11 @@ fn verdict(page: &mut Page, diagnosis: &SchedulingDiagnosis, status: &Status, no
 }
 
 fn tone(diagnosis: &SchedulingDiagnosis, status: &Status) -> Style {
-    match () {
-        () if is_good_news(diagnosis) => GOOD,
-        () if has_cause(diagnosis, Cause::None) => WARY,
-        () if has_cause(diagnosis, Cause::Undetermined) || status.outlook == Outlook::Resolving.to_string() => WARY,
-        () => BAD,
+    if is_good_news(diagnosis) {
+        return GOOD;
     }
+    let is_in_doubt = has_cause(diagnosis, Cause::None) || has_cause(diagnosis, Cause::Undetermined);
+    if is_in_doubt || status.outlook == Outlook::Resolving.to_string() { WARY } else { BAD }
 }
 
 pub fn notes<'a>(page: &mut Page, title: &str, notes: impl Iterator<Item = &'a Note>) {
@@ -74,8 +73,7 @@ pub fn notes<'a>(page: &mut Page, title: &str, notes: impl Iterator<Item = &'a N
     }
 }
 
-/// What the scheduler and the autoscaler have to say.
-fn witnesses(page: &mut Page, status: &Status) {
+fn scheduler_and_autoscaler(page: &mut Page, status: &Status) {
     if let Some(scheduler) = status.scheduler.as_ref().filter(|scheduler| !scheduler.message.is_empty()) {
         page.heading("Scheduler", sentences::agreement(&scheduler.agreement));
         page.paragraph(QUIET, "  ", &scheduler.message);

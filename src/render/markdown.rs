@@ -34,8 +34,10 @@ pub fn code_block(lines: &str) -> String {
 
 /// A titled list of remedies, each with its command. Empty if there is none.
 pub fn remedies(title: &str, remedies: &[Remedy]) -> String {
-    let blocks = remedies.iter().map(|each| remedy(&each.description, each));
-    (!remedies.is_empty()).then(|| format!("{title}\n")).into_iter().chain(blocks).join("\n")
+    if remedies.is_empty() {
+        return String::new();
+    }
+    format!("{title}\n\n{}", remedies.iter().map(|each| remedy(&each.description, each)).join("\n"))
 }
 
 pub fn remedy(description: &str, remedy: &Remedy) -> String {

@@ -34,7 +34,8 @@ impl Page {
 
     /// A paragraph whose lead has styles of its own.
     pub fn beside(&mut self, lead: &[(Style, &str)], style: Style, text: &str) {
-        let (text, indent) = (harmless(text), " ".repeat(lead.iter().map(|(_, span)| display_width(span)).sum()));
+        let text = harmless(text);
+        let indent = " ".repeat(lead.iter().map(|(_, span)| display_width(span)).sum());
         // Names are copied from the screen, so they are broken only if longer than a line.
         let options = Options::new(WIDTH.saturating_sub(indent.len()))
             .word_separator(WordSeparator::AsciiSpace)

@@ -53,8 +53,10 @@ pub fn text(plan: &Plan) -> String {
 
     let has_new_nodes =
         |each: &&PlannedPool| each.before.as_ref().map(|it| it.nodes) != each.after.as_ref().map(|it| it.nodes);
-    let changed = plan.pools.iter().filter(|_| !plan.actions.is_empty()).filter(has_new_nodes).collect_vec();
-    list(&mut page, ("Pools", "█ requested  ░ free"), &changed, |page, each| pool(page, each));
+    if !plan.actions.is_empty() {
+        let changed = plan.pools.iter().filter(has_new_nodes).collect_vec();
+        list(&mut page, ("Pools", "█ requested  ░ free"), &changed, |page, each| pool(page, each));
+    }
     page.into()
 }
 
@@ -86,10 +88,10 @@ fn by_reason(plan: &Plan) -> Vec<Vec<&PlannedImpact>> {
 
 fn reason(alike: &[&PlannedImpact]) -> String {
     let Some(first) = alike.first() else { return String::new() };
-    match alike.iter().all(|each| each.message == first.message) {
-        true => first.message.clone(),
-        false => format!("Such as {}: {}", first.workload_ref.clone().unwrap_or_default().name, first.message),
+    if alike.iter().all(|each| each.message == first.message) {
+        return first.message.clone();
     }
+    format!("Such as {}: {}", first.workload_ref.clone().unwrap_or_default().name, first.message)
 }
 
 fn waited_before(plan: &Plan) -> Vec<&PlannedWorkload> {
@@ -106,12 +108,13 @@ fn asides(plan: &Plan) -> Vec<String> {
     let is_in_summary = |each: &&PlannedImpact| {
         plan.verdict == Verdict::Clear && each.workload_ref.as_ref().is_some_and(|it| plan.summary.contains(&it.name))
     };
-    let mut asides =
-        Vec::from_iter((!down.iter().all(is_in_summary)).then(|| format!("Down until a new pod is ready: {names}.")));
-    asides.extend(
-        (!short.is_empty())
-            .then(|| format!("Short of pods for a while, and still serving: {}.", counted(short.len(), "workload"))),
-    );
+    let mut asides = Vec::new();
+    if !down.iter().all(is_in_summary) {
+        asides.push(format!("Down until a new pod is ready: {names}."));
+    }
+    if !short.is_empty() {
+        asides.push(format!("Short of pods for a while, and still serving: {}.", counted(short.len(), "workload")));
+    }
     asides.extend(plan.notes.iter().map(|note| note.message.clone()).filter(|note| !plan.summary.contains(note)));
     asides
 }
@@ -134,7 +137,7 @@ fn pool(page: &mut Page, pool: &PlannedPool) {
     page.line(&[(STRONG, "  "), (STRONG, if pool.name.is_empty() { "Nodes of no pool" } else { &pool.name })]);
     for (moment, used) in [("before", &pool.before), ("after ", &pool.after)] {
         let PoolUse { nodes, resource, requested_percent } = used.clone().unwrap_or_default();
-        let filled = ((requested_percent * BAR_WIDTH + 50) / 100).clamp(0, BAR_WIDTH) as usize;
+        let filled = ((requested_percent.clamp(0, 100) * BAR_WIDTH + 50) / 100) as usize;
         let bar = "█".repeat(filled) + &(if nodes > 0 { "░" } else { " " }).repeat(BAR_WIDTH as usize - filled);
         let legend = match nodes {
             0 => "no node takes pods".to_owned(),

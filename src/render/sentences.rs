@@ -135,10 +135,8 @@ pub fn remark(remark: &Remark) -> (String, String) {
         ),
         Remark::NotCreated(diagnosis) => {
             let (workload, status) = (&diagnosis.spec.workload_ref, diagnosis.status.clone().unwrap_or_default());
-            let key = Key::new(
-                &diagnosis.metadata.namespace.as_deref().unwrap_or_default().into(),
-                &Str::new(&workload.name),
-            );
+            let namespace = diagnosis.metadata.namespace.as_deref().unwrap_or_default();
+            let key = Key::new(&Str::new(namespace), &Str::new(&workload.name));
             let state =
                 if status.stage == Stage::Queue.to_string() { "waits in a queue" } else { "cannot create its pods" };
             (
@@ -147,9 +145,10 @@ pub fn remark(remark: &Remark) -> (String, String) {
             )
         }
         Remark::Idle { workload, why } => {
-            let has_cause = matches!(why, Idleness::Suspended | Idleness::Unexplained);
-            let pointer = has_cause.then(|| see_status(&workload.kind, &workload.key));
-            let detail = [idleness(*why).to_owned()].into_iter().chain(pointer).join(" ");
+            let mut detail = idleness(*why).to_owned();
+            if matches!(why, Idleness::Suspended | Idleness::Unexplained) {
+                detail += &format!(" {}", see_status(&workload.kind, &workload.key));
+            }
             (format!("{} {} has no pod.", workload.kind, workload.key), detail)
         }
         Remark::LikeJobs(jobs) => (

@@ -29,7 +29,7 @@ const MAX_COLUMN_WIDTH: usize = 100;
 const MAX_NAMED_DOWN: usize = 6;
 const HOW_TO_SEE_MORE: &str = "For the evidence, name one: podfit status KIND/NAME -n NAMESPACE";
 const SEE_PLAN: &str = "For the nodes that would bring back all such pods together:";
-const MAKERS: [Kind; 5] = [Kind::Deployment, Kind::ReplicaSet, Kind::StatefulSet, Kind::DaemonSet, Kind::Job];
+const CONTROLLER_KINDS: [Kind; 5] = [Kind::Deployment, Kind::ReplicaSet, Kind::StatefulSet, Kind::DaemonSet, Kind::Job];
 
 pub struct Answer<'a> {
     pub overview: &'a Overview,
@@ -43,7 +43,8 @@ pub struct Answer<'a> {
 impl Answer<'_> {
     pub fn text(&self) -> String {
         let Self { overview, selection, coverage, now, plan } = *self;
-        let (mut page, sections) = (Page::default(), sections(&overview.diagnoses));
+        let sections = sections(&overview.diagnoses);
+        let mut page = Page::default();
         if let Some((line, is_all_clear)) = sections::verdict(overview, selection, coverage) {
             page.paragraph(if is_all_clear { GOOD } else { STRONG }, "", &line);
         }
@@ -83,7 +84,8 @@ fn remarks(page: &mut Page, Overview { diagnoses, starting, pressures, .. }: &Ov
 }
 
 fn incident(page: &mut Page, section: &Section<'_>) {
-    let (Some(incident), entries) = (section.incident, &section.entries) else { return };
+    let Some(incident) = section.incident else { return };
+    let entries = &section.entries;
     page.pair("", (BAD, &format!("Incident {}", incident.id)), (PLAIN, &section.size()));
     page.paragraph(PLAIN, "  ", &incident.summary);
     let listed = &entries[..entries.len().min(MAX_LISTED)];
@@ -110,12 +112,9 @@ fn verdict(page: &mut Page, entry: &Entry<'_>, now: Timestamp) {
     let WorkloadStatus { ready, stage, cause, outlook, summary, since, .. } = entry.status;
     let wait = since.as_ref().map(|since| now.duration_since(since.0)).filter(|wait| wait.as_secs() > 0);
     let wait = wait.map(|wait| format!(" for {}", sentences::age(wait))).unwrap_or_default();
-    let title = if entry.is_down() { (BAD, format!("DOWN {}", entry.name())) } else { (STRONG, entry.name()) };
-    page.pair(
-        "",
-        (title.0, &title.1),
-        (PLAIN, &format!("{ready} ready, {} held{wait}", counted(entry.blocked(), "pod"))),
-    );
+    let (style, title) = if entry.is_down() { (BAD, format!("DOWN {}", entry.name())) } else { (STRONG, entry.name()) };
+    let counts = format!("{ready} ready, {} held{wait}", counted(entry.blocked(), "pod"));
+    page.pair("", (style, &title), (PLAIN, &counts));
     let tone = if *outlook == Outlook::Resolving.to_string() || cause == "Undetermined" { WARY } else { BAD };
     page.pair("  ", (tone, &format!("{stage}: {cause}")), (PLAIN, sentences::outlook(outlook)));
     page.paragraph(PLAIN, "  ", summary);
@@ -162,8 +161,8 @@ fn is_counted(coverage: &Coverage, selection: &Selection) -> bool {
     let namespace = selection.namespace.as_deref().unwrap_or_default();
     let lacks = |kind| coverage.lack(kind, namespace);
     lacks(Kind::Pod).is_none()
-        && MAKERS.into_iter().any(|kind| lacks(kind).is_none())
-        && MAKERS.into_iter().all(|kind| lacks(kind).is_none_or(|access| *access == Access::NotInFile))
+        && CONTROLLER_KINDS.into_iter().any(|kind| lacks(kind).is_none())
+        && CONTROLLER_KINDS.into_iter().all(|kind| lacks(kind).is_none_or(|access| *access == Access::NotInFile))
 }
 
 fn gaps(coverage: &Coverage, selection: &Selection) -> Vec<String> {
@@ -173,7 +172,8 @@ fn gaps(coverage: &Coverage, selection: &Selection) -> Vec<String> {
     };
     let lacks = |kind| coverage.lack(kind, namespace).is_some();
     let is_forbidden = |kind: &Kind| lacks(*kind) && *coverage.of(*kind) != Access::NotInFile;
-    let unread = MAKERS.into_iter().chain([Kind::Event]).filter(is_forbidden).map(|kind| kind.api().plural).join(", ");
+    let unread =
+        CONTROLLER_KINDS.into_iter().chain([Kind::Event]).filter(is_forbidden).map(|kind| kind.api().plural).join(", ");
     let mut gaps = Vec::new();
     if *coverage.of(Kind::Pod) == Access::NotInFile {
         gaps.push(
@@ -186,7 +186,7 @@ fn gaps(coverage: &Coverage, selection: &Selection) -> Vec<String> {
     }
     if !unread.is_empty() {
         gaps.push(format!("{unread} could not be read, so a workload that lacks pods may be missed"));
-    } else if MAKERS.into_iter().all(lacks) {
+    } else if CONTROLLER_KINDS.into_iter().all(lacks) {
         gaps.push("the input has no Deployments, Jobs or the like, so pods that were never created do not show".into());
     }
     gaps

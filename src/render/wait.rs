@@ -36,12 +36,13 @@ pub fn state(progress: &Progress) -> String {
 fn rollout_state(rollout: &Rollout, progress: &Progress) -> String {
     let (old, restarts, steady) = (rollout.old(), rollout.restarts(), STEADY_READINESS.as_secs());
     let ready = rollout.pods.iter().filter(|pod| pod.is_ready).count();
-    let mut counts = vec![match old {
+    let mut counts = match old {
         0 => format!("{ready} of {} ready", rollout.wanted),
         _ => format!("{} of {} new pods ready, {}", rollout.new_ready(), rollout.wanted, counted(old, "old pod")),
-    }];
-    counts.extend((restarts > 0).then(|| counted(restarts as usize, "restart").to_string()));
-    let counts = counts.join(", ");
+    };
+    if restarts > 0 {
+        counts += &format!(", {}", counted(restarts, "restart"));
+    }
     match rollout.phase {
         Phase::NotObserved => "its controller has not yet seen the change".to_owned(),
         Phase::Paused => format!("{counts}, paused"),

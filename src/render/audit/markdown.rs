@@ -14,24 +14,24 @@ impl Answer<'_> {
             "| Check | Result |\n|---|---|\n".to_owned() + &checks.collect::<String>(),
         ];
 
-        let (listed, mut rows, mut details) = (self.listed(), String::new(), Vec::new());
+        let listed = self.listed();
+        let mut rows = String::new();
+        let mut details = Vec::new();
         for (workload, risks) in listed.iter().take(MAX_LISTED) {
             for risk in risks {
                 let best = risk.remedies.first().map(|best| text(&best.description)).unwrap_or_default();
                 rows += &format!("| {} | {} | {} | {best} |\n", code(&name(workload)), risk.check, text(&risk.summary));
-                details.extend(
-                    self.is_in_full.then(|| remedies(&format!("**What to do about {}**", risk.check), &risk.remedies)),
-                );
+                if self.is_in_full {
+                    details.push(remedies(&format!("**What to do about {}**", risk.check), &risk.remedies));
+                }
             }
         }
-        parts.extend(
-            (!rows.is_empty())
-                .then(|| "| Workload | Check | Risk | What to do |\n|---|---|---|---|\n".to_owned() + &rows),
-        );
-        parts.extend(
-            (listed.len() > MAX_LISTED)
-                .then(|| format!("And {} more, which `-o yaml` lists.\n", listed.len() - MAX_LISTED)),
-        );
+        if !rows.is_empty() {
+            parts.push(format!("| Workload | Check | Risk | What to do |\n|---|---|---|---|\n{rows}"));
+        }
+        if listed.len() > MAX_LISTED {
+            parts.push(format!("And {} more, which `-o yaml` lists.\n", listed.len() - MAX_LISTED));
+        }
         parts.extend(details);
         parts.extend(self.tied_by_disk().map(|names| format!("{}. {}\n", text(&names), text(TIED_BY_DISK))));
         parts.push(self.closing_lines().iter().map(|line| format!("- {}\n", text(line))).collect());

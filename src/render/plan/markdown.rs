@@ -18,13 +18,13 @@ pub fn markdown(plan: &Plan) -> String {
             let counts = shown().map(|each| format!("{} → {} → {}", each.before, each.lowest, each.after)).join("<br>");
             format!("| {names} | {counts} | {} | {} |\n", text(&alike[0].cause), text(&reason(alike)))
         });
-        parts.push(
-            "| Fails | Ready: now, lowest, end | Cause | Why |\n|---|---|---|---|\n".to_owned()
-                + &rows.collect::<String>(),
-        );
+        let rows: String = rows.collect();
+        parts.push(format!("| Fails | Ready: now, lowest, end | Cause | Why |\n|---|---|---|---|\n{rows}"));
         let shown: usize = groups.iter().take(MAX_LISTED).map(|alike| alike.len().min(MAX_LISTED)).sum();
         let rest = groups.iter().map(Vec::len).sum::<usize>() - shown;
-        parts.extend((rest > 0).then(|| format!("And {rest} more, which `-o yaml` lists.\n")));
+        if rest > 0 {
+            parts.push(format!("And {rest} more, which `-o yaml` lists.\n"));
+        }
     }
     parts.push(asides(plan).iter().map(|aside| format!("- {}\n", text(aside))).collect());
     parts.push(remedies(&format!("**What to do** ({})", how_far_checked(plan)), &plan.actions));

@@ -4,13 +4,10 @@ use super::{
     Answer,
     sections::{self, Entry, Section, sections},
 };
-use crate::{
-    api::Remedy,
-    render::{
-        MAX_SHOWN_IN_FULL,
-        markdown::{self, code, text},
-        sentences,
-    },
+use crate::render::{
+    MAX_SHOWN_IN_FULL,
+    markdown::{self, code, text},
+    sentences,
 };
 
 /// GitHub takes at most 65,536 characters in a comment.
@@ -46,8 +43,7 @@ fn incident(blocks: &mut Vec<String>, section: &Section<'_>, plan: &str) {
     blocks.push(format!("### Incident {}: {}", code(&incident.id), section.size()));
     blocks.extend([text(&incident.summary), table(&section.entries)]);
     blocks.extend(section.example().map(|example| text(&example)));
-    blocks.push(list(section.clues.iter().map(|clue| clue.message.clone())));
-    section.advice().into_iter().for_each(|(description, remedy)| advice(blocks, &description, remedy));
+    clues_and_advice(blocks, section);
     if section.needs_plan() {
         blocks.push(format!("{} {}", super::SEE_PLAN, code(plan)));
     }
@@ -59,16 +55,16 @@ fn workload(blocks: &mut Vec<String>, section: &Section<'_>, is_in_full: bool) {
     let (stage, cause, outlook) = (text(&status.stage), text(&status.cause), sentences::outlook(&status.outlook));
     blocks.push(format!("**{stage}: {cause}** {outlook}. {}", text(&status.summary)));
     if !is_in_full {
-        blocks.push(list(section.clues.iter().map(|clue| clue.message.clone())));
-        return section.advice().into_iter().for_each(|(description, remedy)| advice(blocks, &description, remedy));
+        return clues_and_advice(blocks, section);
     }
     blocks.extend(status.incident.iter().map(|it| format!("Incident {}: {}", code(&it.id), text(&it.summary))));
     blocks.push(list(status.findings.iter().map(|finding| finding.message.clone())));
-    status.remedies.iter().for_each(|remedy| advice(blocks, &remedy.description, remedy));
+    blocks.extend(status.remedies.iter().map(|remedy| markdown::remedy(&remedy.description, remedy)));
 }
 
-fn advice(blocks: &mut Vec<String>, description: &str, remedy: &Remedy) {
-    blocks.push(markdown::remedy(description, remedy));
+fn clues_and_advice(blocks: &mut Vec<String>, section: &Section<'_>) {
+    blocks.push(list(section.clues.iter().map(|clue| clue.message.clone())));
+    blocks.extend(section.advice().iter().map(|(description, remedy)| markdown::remedy(description, remedy)));
 }
 
 fn table(entries: &[Entry<'_>]) -> String {

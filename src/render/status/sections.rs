@@ -37,14 +37,15 @@ pub struct Section<'a> {
 pub fn sections(diagnoses: &[WorkloadDiagnosis]) -> Vec<Section<'_>> {
     let entries =
         diagnoses.iter().filter_map(|diagnosis| Some(Entry { diagnosis, status: diagnosis.status.as_ref()? }));
-    let (mut incidents, mut sections) = (BTreeMap::<&str, Section<'_>>::new(), Vec::new());
+    let mut incidents = BTreeMap::<&str, Section<'_>>::new();
+    let mut sections = Vec::new();
     for entry in entries.sorted_by_key(|entry| Reverse((entry.urgency(), entry.blocked()))) {
-        match entry.status.incident.as_ref().filter(|_| diagnoses.len() > 1) {
-            Some(incident) => {
+        match &entry.status.incident {
+            Some(incident) if diagnoses.len() > 1 => {
                 let new = || Section { incident: Some(incident), entries: Vec::new(), clues: Vec::new() };
                 incidents.entry(&incident.id).or_insert_with(new).entries.push(entry);
             }
-            None => sections.push(Section { incident: None, entries: vec![entry], clues: Vec::new() }),
+            _ => sections.push(Section { incident: None, entries: vec![entry], clues: Vec::new() }),
         }
     }
     sections.extend(incidents.into_values());
@@ -52,11 +53,8 @@ pub fn sections(diagnoses: &[WorkloadDiagnosis]) -> Vec<Section<'_>> {
         .sort_by_key(|it| Reverse((it.entries[0].urgency(), it.incident.is_some(), it.entries.len(), it.blocked())));
     let mut told = BTreeSet::new();
     for section in &mut sections {
-        section.clues = section
-            .all_clues()
-            .into_iter()
-            .filter(|clue| clue.code == NEW_REVISION.name || told.insert(&clue.message))
-            .collect();
+        section.clues = section.all_clues();
+        section.clues.retain(|clue| clue.code == NEW_REVISION.name || told.insert(&clue.message));
     }
     sections
 }
@@ -74,8 +72,8 @@ pub fn verdict(overview: &Overview, selection: &Selection, coverage: &Coverage) 
         }
         (0, (0, _)) => return Some((format!("No workload lacks pods{scope}."), true)),
         (0, (workloads, pods)) => {
-            let (are, pods, workloads) =
-                (if pods == 1 { "is" } else { "are" }, counted(pods, "pod"), counted(workloads, "workload"));
+            let are = if pods == 1 { "is" } else { "are" };
+            let (pods, workloads) = (counted(pods, "pod"), counted(workloads, "workload"));
             return Some((format!("No workload lacks pods{scope}. {pods} of {workloads} {are} ready."), true));
         }
         (count, _) => format!("{count} workloads lack pods."),
@@ -89,7 +87,7 @@ pub fn starting(StillStarting { workload, ready, wanted }: &StillStarting) -> St
 
 impl<'a> Section<'a> {
     pub fn blocked(&self) -> i64 {
-        self.entries.iter().map(Entry::blocked).sum()
+        self.entries.iter().map(Entry::blocked).fold(0, i64::saturating_add)
     }
 
     pub fn size(&self) -> String {
@@ -120,9 +118,12 @@ impl<'a> Section<'a> {
         let best = most_shared(<[Remedy]>::first);
         let to_paste = most_shared(|remedies| remedies.iter().find(|remedy| short_command(remedy).is_some()));
         let to_paste = to_paste.filter(|_| best.is_some_and(|(_, best)| short_command(best).is_none()));
-        let told = |(entry, remedy): (&Entry<'_>, &'a Remedy)| match support(remedy) == 1 && self.entries.len() > 1 {
-            true => (format!("For {}: {}", entry.name(), remedy.description), remedy),
-            false => (remedy.description.clone(), remedy),
+        let told = |(entry, remedy): (&Entry<'_>, &'a Remedy)| {
+            if support(remedy) == 1 && self.entries.len() > 1 {
+                (format!("For {}: {}", entry.name(), remedy.description), remedy)
+            } else {
+                (remedy.description.clone(), remedy)
+            }
         };
         best.into_iter().chain(to_paste).map(told).collect()
     }
