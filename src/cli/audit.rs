@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::{
     Error,
-    input::{Input, Source, check_coverage, check_namespace, parse_subject},
+    input::{Input, Source, audience, check_coverage, check_namespace, check_subject, parse_subject},
     output::{Format, print, tell},
     progress,
 };
@@ -15,7 +15,6 @@ use crate::{
     render,
     simulation::Strategy,
     sources::{LoadedCluster, client::Connection},
-    text::Audience,
 };
 
 const EXAMPLES: &str = "\
@@ -58,10 +57,10 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     let subject = parse_subject(options.subject.as_deref(), options.name.as_deref())?;
     let Input { loaded: LoadedCluster { cluster, now }, namespace, .. } = options.source.read(connection, false)?;
     let selection = Selection { namespace, subject, ..Selection::default() };
-    let audience = if options.redact { Audience::Tenant } else { Audience::Operator };
+    let audience = audience(options.redact);
     check_coverage(&cluster, "an audit")?;
     check_namespace(&cluster, selection.namespace.as_ref())?;
-    selection.check(&cluster).map_err(|missing| Error::Usage(render::not_found(&missing, audience)))?;
+    check_subject(&cluster, &selection, audience)?;
 
     let spinner = progress::of_planning();
     let (strategy, checks) = (options.strategy, &options.check);
@@ -71,8 +70,8 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(cluster);
     for status in audit.workloads.iter_mut().flat_map(|each| &mut each.resource.status) {
-        connection
-            .add_flags_to(status.risks.iter_mut().flat_map(|risk| &mut risk.remedies).chain(&mut status.remedies));
+        connection.add_flags_to(status.risks.iter_mut().flat_map(|risk| &mut risk.remedies));
+        connection.add_flags_to(&mut status.remedies);
     }
 
     let resources = Vec::from_iter(audit.workloads.iter().map(|each| &each.resource));

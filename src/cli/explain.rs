@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::{
     Error,
-    input::{Input, Source, ValidationFlag, check_namespace, parse_subject, read_release},
+    input::{Input, Source, ValidationFlag, audience, check_namespace, check_subject, parse_subject, read_release},
     output::{Format, tell},
 };
 use crate::{
@@ -14,7 +14,6 @@ use crate::{
     k8s::LabelSelector,
     plan, render, simulation,
     sources::{LoadedCluster, client::Connection},
-    text::Audience,
     workloads::Workloads,
 };
 
@@ -73,19 +72,16 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     let explainer = Explainer {
         now,
         settle: options.settle,
-        audience: if options.redact { Audience::Tenant } else { Audience::Operator },
+        audience: audience(options.redact),
         all_nodes: options.all_nodes,
         replicas_once: options.output == Format::Text,
-    };
-    let check_subject = |cluster: &_| {
-        selection.check(cluster).map_err(|missing| Error::Usage(render::not_found(&missing, explainer.audience)))
     };
 
     simulation::create_for_hypothetical_pods(&mut cluster);
     let (mut diagnoses, remarks, is_blocked) = match read_release(&options.what_if, &home, &options.validation)? {
         None => {
             check_namespace(&cluster, selection.namespace.as_ref())?;
-            check_subject(&cluster)?;
+            check_subject(&cluster, &selection, explainer.audience)?;
             let (mut diagnoses, left_out) = explainer.diagnose(&cluster, &selection);
             let not_created = Workloads::of(&cluster, now, options.settle).not_created(&selection, explainer.audience);
             let mut remarks = selection.remarks(&cluster, now, not_created);
@@ -96,11 +92,11 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
         }
         Some(release) => {
             if !release.workloads(&cluster).iter().any(|workload| selection.has_released(workload)) {
-                check_subject(&cluster)?;
+                check_subject(&cluster, &selection, explainer.audience)?;
             }
             let what_if = plan::what_if(&explainer, &cluster, release, &selection);
             tell(&render::warnings(what_if.warnings));
-            let remarks = Vec::from_iter(what_if.diagnoses.is_empty().then_some(Remark::NothingToPlace));
+            let remarks = if what_if.diagnoses.is_empty() { vec![Remark::NothingToPlace] } else { Vec::new() };
             (what_if.diagnoses, remarks, what_if.fails)
         }
     };

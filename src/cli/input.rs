@@ -1,4 +1,4 @@
-//! What `status`, `explain` and `plan` are asked about: the cluster, a release, a namespace and a name.
+//! What a command is asked about: the cluster, a release, a namespace and a name.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -6,7 +6,7 @@ use super::{Error, block_on, output::tell, progress};
 use crate::{
     cluster::{Access, Cluster},
     diagnosis::similar,
-    explainer::Subject,
+    explainer::{Selection, Subject},
     k8s::{Key, Kind, Str},
     render,
     simulation::Release,
@@ -18,6 +18,7 @@ use crate::{
         manifests::{self, Validation},
         mirror::Mirror,
     },
+    text::Audience,
 };
 
 #[derive(clap::Args)]
@@ -81,7 +82,7 @@ impl Source {
         Ok(Mirror::start(connection, self.namespace.as_deref(), &self.autoscaler_status, needed).await?)
     }
 
-    /// In a live cluster. `None` for all.
+    /// `None` for all.
     pub fn asked_namespace(&self, home: &str) -> Option<Str> {
         (!self.all_namespaces).then(|| home.into())
     }
@@ -107,7 +108,7 @@ impl Source {
         let home = self.namespace.as_deref().unwrap_or("default");
         let (loaded, passed_over) = files::read_saved(&self.filename, home, &progress::of_files())?;
         tell(&render::warnings(passed_over));
-        let namespace = self.namespace.as_ref().filter(|_| !self.all_namespaces).map(Str::new);
+        let namespace = self.namespace.as_deref().and_then(|named| self.asked_namespace(named));
         Ok(Input { loaded, home: home.into(), namespace, stored: StoredDiagnoses::default() })
     }
 }
@@ -121,6 +122,14 @@ pub fn parse_subject(first: Option<&str>, second: Option<&str>) -> Result<Option
         _ => return Err(Error::Usage("name one pod or workload at a time, or choose several with -l".into())),
     };
     typed.parse().map(Some).map_err(|fault| Error::Usage(format!("{typed:?}: {fault}")))
+}
+
+pub fn audience(redact: bool) -> Audience {
+    if redact { Audience::Tenant } else { Audience::Operator }
+}
+
+pub fn check_subject(cluster: &Cluster, selection: &Selection, audience: Audience) -> Result<(), Error> {
+    selection.check(cluster).map_err(|missing| Error::Usage(render::not_found(&missing, audience)))
 }
 
 /// `None` if there are no paths.
@@ -138,15 +147,16 @@ pub fn read_release(paths: &[PathBuf], home: &str, flag: &ValidationFlag) -> Res
 /// Nothing waits in a namespace that does not exist, which must not pass for good news.
 pub fn check_namespace(cluster: &Cluster, namespace: Option<&Str>) -> Result<(), Error> {
     let Some(namespace) = namespace else { return Ok(()) };
-    let workloads =
-        cluster.workloads.values().flat_map(|store| store.iter()).map(|workload| &workload.metadata.namespace);
-    let known: BTreeSet<&Str> = (cluster.namespaces.iter().map(|each| &each.metadata.name))
-        .chain(cluster.placed.namespaces())
-        .chain(cluster.waiting.keys().map(|key| &key.namespace))
-        .chain(workloads)
-        .collect();
+    let mut known: BTreeSet<&Str> = cluster.namespaces.iter().map(|each| &each.metadata.name).collect();
+    known.extend(cluster.placed.namespaces());
+    known.extend(cluster.waiting.keys().map(|key| &key.namespace));
+    for store in cluster.workloads.values() {
+        known.extend(store.iter().map(|workload| &workload.metadata.namespace));
+    }
+    if known.contains(namespace) {
+        return Ok(());
+    }
     let problem = match cluster.coverage.of(Kind::Namespace) {
-        _ if known.contains(namespace) => return Ok(()),
         Access::Whole => "there is no namespace",
         Access::NotInFile => "the input has nothing of namespace",
         _ => return Ok(()),

@@ -96,15 +96,25 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
 
 impl Options {
     fn changes(&self, cluster: &Cluster, home: &str) -> Result<Vec<Change>, Error> {
-        let release = read_release(&self.what_if, home, &self.validation)?;
-        let nodes = |targets| Target::resolve(targets, cluster).map(|nodes| Some(nodes).filter(|it| !it.is_empty()));
-        let changes = [
-            release.map(|release| Change::Release(Arc::new(release))),
-            self.peak.then_some(Change::Peak),
-            nodes(&self.lose)?.map(Change::Lose),
-            nodes(&self.drain)?.map(Change::Drain),
-            nodes(&self.upgrade)?.map(|nodes| Change::Upgrade(nodes, self.strategy)),
-        ];
-        Ok(changes.into_iter().flatten().collect())
+        let mut changes = Vec::new();
+        if let Some(release) = read_release(&self.what_if, home, &self.validation)? {
+            changes.push(Change::Release(Arc::new(release)));
+        }
+        if self.peak {
+            changes.push(Change::Peak);
+        }
+        let lost = Target::resolve(&self.lose, cluster)?;
+        if !lost.is_empty() {
+            changes.push(Change::Lose(lost));
+        }
+        let drained = Target::resolve(&self.drain, cluster)?;
+        if !drained.is_empty() {
+            changes.push(Change::Drain(drained));
+        }
+        let upgraded = Target::resolve(&self.upgrade, cluster)?;
+        if !upgraded.is_empty() {
+            changes.push(Change::Upgrade(upgraded, self.strategy));
+        }
+        Ok(changes)
     }
 }

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Error, block_on,
-    input::{Input, Source, check_namespace, parse_subject},
+    input::{Input, Source, audience, check_namespace, check_subject, parse_subject},
     output::{Format, print, tell},
 };
 use crate::{
@@ -21,7 +21,6 @@ use crate::{
         LoadedCluster,
         client::{Connection, parse_duration},
     },
-    text::Audience,
     workloads::{Overview, Workloads},
 };
 
@@ -87,7 +86,7 @@ pub fn run(options: &Options, connection: &Connection) -> Result<ExitCode, Error
     let survey = Survey::of(&loaded, &stored.of_workloads, &selection, options);
     let lacks_pods = !survey.overview.diagnoses.is_empty();
     if !lacks_pods && survey.overview.starting.is_empty() {
-        options.check_subject(&loaded.cluster, &selection)?;
+        options.check_selection(&loaded.cluster, &selection)?;
     }
     // Freeing a large model takes longer than ending the process.
     std::mem::forget(loaded);
@@ -102,20 +101,16 @@ impl Options {
         Ok(Selection { namespace: None, subject, labels: self.selector.clone().unwrap_or_default() })
     }
 
-    fn audience(&self) -> Audience {
-        if self.redact { Audience::Tenant } else { Audience::Operator }
-    }
-
-    fn check_subject(&self, cluster: &Cluster, selection: &Selection) -> Result<(), Error> {
+    fn check_selection(&self, cluster: &Cluster, selection: &Selection) -> Result<(), Error> {
         check_namespace(cluster, selection.namespace.as_ref())?;
-        selection.check(cluster).map_err(|missing| Error::Usage(render::not_found(&missing, self.audience())))
+        check_subject(cluster, selection, audience(self.redact))
     }
 }
 
 impl Survey {
     fn of(loaded: &LoadedCluster, stored: &[WorkloadDiagnosis], selection: &Selection, options: &Options) -> Self {
         let (cluster, now) = (&loaded.cluster, loaded.now);
-        let mut overview = Workloads::of(cluster, now, options.settle).overview(selection, options.audience());
+        let mut overview = Workloads::of(cluster, now, options.settle).overview(selection, audience(options.redact));
         let is_limited = Kind::ALL.iter().any(|kind| matches!(cluster.coverage.of(*kind), Access::OnlyIn(_)));
         // What the controller wrote may not be redacted.
         let has_adopted = is_limited && !options.redact && adopt_stored(&mut overview.diagnoses, stored);
@@ -143,20 +138,20 @@ impl Survey {
 /// For a user with one namespace's rights: puts the controller's diagnosis in place of each that turns on nodes
 /// or queues. Returns whether there was any.
 fn adopt_stored(diagnoses: &mut [WorkloadDiagnosis], stored: &[WorkloadDiagnosis]) -> bool {
-    let cause = |diagnosis: &WorkloadDiagnosis| diagnosis.status.as_ref().map(|status| status.cause.clone());
+    let inconclusive =
+        [WorkloadCause::Pod(Cause::Undetermined).to_string(), WorkloadCause::NodeUnresponsive.to_string()];
     let mut has_adopted = false;
     for own in diagnoses {
         let is_same = |other: &&WorkloadDiagnosis| {
-            (&other.metadata.namespace, &other.metadata.name) == (&own.metadata.namespace, &own.metadata.name)
+            other.metadata.namespace == own.metadata.namespace && other.metadata.name == own.metadata.name
         };
-        let is_open = [WorkloadCause::Pod(Cause::Undetermined), WorkloadCause::NodeUnresponsive]
-            .iter()
-            .any(|open| cause(own) == Some(open.to_string()));
-        let is_queued = own.status.as_ref().is_some_and(|status| status.stage == Stage::Queue.to_string());
-        let better = stored.iter().find(is_same).filter(|other| is_open || (is_queued && cause(other) == cause(own)));
-        if let Some(better) = better {
-            own.status.clone_from(&better.status);
-            own.metadata.labels.clone_from(&better.metadata.labels);
+        let Some(status) = &own.status else { continue };
+        let Some(other) = stored.iter().find(is_same) else { continue };
+        let is_queued = status.stage == Stage::Queue.to_string();
+        let has_same_cause = other.status.as_ref().is_some_and(|other| other.cause == status.cause);
+        if inconclusive.contains(&status.cause) || (is_queued && has_same_cause) {
+            own.status.clone_from(&other.status);
+            own.metadata.labels.clone_from(&other.metadata.labels);
             has_adopted = true;
         }
     }

@@ -39,7 +39,8 @@ pub async fn run(options: &Options, connection: &Connection) -> Result<ExitCode,
     let mirror = options.source.watch(connection, &needed).await?;
     selection.namespace = options.source.asked_namespace(&mirror.namespace);
 
-    let (mut wait, mut last_survey) = (Wait::new(options.settle.try_into().unwrap_or_default()), None);
+    let mut wait = Wait::new(options.settle.try_into().unwrap_or_default());
+    let mut last_survey = None;
     let end = loop {
         let looked = Instant::now();
         match mirror.view() {
@@ -53,7 +54,7 @@ pub async fn run(options: &Options, connection: &Connection) -> Result<ExitCode,
                 let rollouts = Rollout::all(&loaded.cluster, &selection, &followed);
                 let survey = last_survey.insert(Survey::of(&loaded, &stored, &selection, options));
                 if rollouts.is_empty() {
-                    options.check_subject(&loaded.cluster, &selection)?;
+                    options.check_selection(&loaded.cluster, &selection)?;
                     return Err(Error::Usage(NOTHING_SELECTED.into()));
                 }
                 wait.observe(rollouts, &survey.overview, looked - journal.start);
