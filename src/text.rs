@@ -52,7 +52,9 @@ impl<'a> Formatter<'a> {
 
     pub fn for_pod(pod: &'a Pod, audience: Audience) -> Self {
         let mut formatter = Self::new(&pod.metadata.namespace, audience);
-        formatter.mentioned.iter_mut().for_each(|known| known.extend(names::mentioned_by(&pod.spec)));
+        if let Some(mentioned) = &mut formatter.mentioned {
+            mentioned.extend(names::mentioned_by(&pod.spec));
+        }
         formatter
     }
 

@@ -49,7 +49,7 @@ impl ClusterFlags {
 
     fn call(&self, program: &str, is_raw: bool) -> Option<String> {
         // Before 1.34, kubectl drops the server's path from a raw request. Every release keeps one that the request has.
-        let proxied = self.proxied.as_ref().filter(|_| is_raw);
+        let proxied = if is_raw { self.proxied.as_ref() } else { None };
         let server = proxied.map(|(origin, _)| origin).or(self.server.as_ref());
         let names = match program {
             "helm" if self.cluster.is_some() => return None,

@@ -36,7 +36,10 @@ pub fn listed(items: impl IntoIterator<Item = impl Into<Text>>) -> Text {
 pub fn joined(items: impl IntoIterator<Item = impl Into<Text>>, conjunction: &'static str) -> Text {
     let mut items = items.into_iter();
     let mut shown = items.by_ref().take(ITEMS_LISTED).map(|item| item.into().0).collect_vec();
-    shown.extend(Some(items.count()).filter(|rest| *rest > 0).map(|rest| format!("{rest} more")));
+    let rest = items.count();
+    if rest > 0 {
+        shown.push(format!("{rest} more"));
+    }
     Text(match shown.split_last() {
         Some((last, others)) if !others.is_empty() => format!("{} {conjunction} {last}", others.join(", ")),
         _ => shown.concat(),

@@ -73,24 +73,25 @@ impl Formatter<'_> {
 
     /// What follows `node` or `nodes` to say which kind.
     pub fn like(&self, pool: &Str, node: &Str) -> Text {
-        match () {
-            _ if !pool.is_empty() && self.may_name(pool) => text!(self, "of pool {}", pool),
-            _ if self.may_name(node) => text!(self, "like {}", node),
-            _ => "of the closest kind".into(),
+        if !pool.is_empty() && self.may_name(pool) {
+            return text!(self, "of pool {}", pool);
         }
+        if self.may_name(node) { text!(self, "like {}", node) } else { "of the closest kind".into() }
     }
 
     /// Something that belongs to the cluster: `pool general`, or `a pool`.
     pub fn group(&self, noun: &'static str, name: &str) -> Text {
-        match !name.is_empty() && self.may_name(name) {
-            true => text!(self, "{} {}", noun, self.word(name)),
-            false => text!(self, "a {}", noun),
+        if name.is_empty() || !self.may_name(name) {
+            return text!(self, "a {}", noun);
         }
+        text!(self, "{} {}", noun, self.word(name))
     }
 
     /// Something in a namespace: `pod web`, `pod far/web`, or `a pod in another namespace`.
     pub fn object(&self, kind: &str, key: &Key) -> Text {
-        if let Some((owner, _)) = key.name.split_once(SIMULATED_POD).filter(|_| self.may_see_into(&key.namespace)) {
+        if self.may_see_into(&key.namespace)
+            && let Some((owner, _)) = key.name.split_once(SIMULATED_POD)
+        {
             return self.object("a new pod of", &Key::new(&key.namespace, &owner.into()));
         }
         match &key.namespace {
@@ -117,17 +118,10 @@ impl Formatter<'_> {
     }
 
     pub fn taint(&self, taint: &Taint) -> Text {
-        match self.may_name(&taint.key) {
-            true => {
-                text!(
-                    self,
-                    "taint {}:{}",
-                    assigned(self.word(&taint.key), self.word(&taint.value)),
-                    public(&taint.effect)
-                )
-            }
-            false => "a taint".into(),
+        if !self.may_name(&taint.key) {
+            return "a taint".into();
         }
+        text!(self, "taint {}:{}", assigned(self.word(&taint.key), self.word(&taint.value)), public(&taint.effect))
     }
 
     pub fn may_name_requirement(&self, wanted: &Requirement) -> bool {
@@ -172,7 +166,8 @@ fn assigned(key: Text, value: Text) -> Text {
 }
 
 fn written(wanted: &Requirement, word: impl Fn(&str) -> Text) -> Text {
-    let (key, any) = (word(&wanted.key), joined(wanted.values.iter().map(|value| word(value).or_empty_quotes()), "or"));
+    let key = word(&wanted.key);
+    let any = joined(wanted.values.iter().map(|value| word(value).or_empty_quotes()), "or");
     Text(match wanted.operator {
         Operator::In | Operator::Implied => format!("{key}={any}"),
         Operator::NotIn => format!("{key} other than {any}"),

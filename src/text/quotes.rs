@@ -8,12 +8,12 @@ const MAX_QUOTE_BYTES: usize = 500;
 impl Formatter<'_> {
     /// The message of a scheduler, an autoscaler or a node may name anything, so a tenant gets none of it.
     pub fn verbatim(&self, message: &str) -> Option<Text> {
-        quotable(message).filter(|_| !self.is_redacted())
+        if self.is_redacted() { None } else { quotable(message) }
     }
 
     /// What a kubelet or a controller reported of an object in `namespace`. That namespace's tenant can read it there.
     pub fn reported(&self, namespace: &str, message: &str) -> Option<Text> {
-        quotable(message).filter(|_| self.may_see_into(namespace))
+        if self.may_see_into(namespace) { quotable(message) } else { None }
     }
 
     /// [`Self::verbatim`] as `: "message"`, to follow a clause.

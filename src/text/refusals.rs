@@ -67,9 +67,8 @@ impl Formatter<'_> {
                 text!(f, "Give {} {}, or widen LimitRange {}.", each(broken), setting, own(range))
             }
             Refusal::QuotaExceeded(excess) => {
-                let (quota, entry, least) =
-                    (own(&excess.quota), own(&excess.entry), excess.used.plus(excess.requested));
-                text!(f, "Raise {} of ResourceQuota {} to at least {}.", entry, quota, least)
+                let least = excess.used.plus(excess.requested);
+                text!(f, "Raise {} of ResourceQuota {} to at least {}.", own(&excess.entry), own(&excess.quota), least)
             }
             Refusal::QuotaNeedsValue { entry, .. } => {
                 text!(f, "Set {} in every container, or in a LimitRange's defaults.", own(entry))
@@ -124,16 +123,11 @@ fn within(f: &Formatter<'_>, resource: &Str, broken: &BrokenBound) -> Text {
 
 fn keeping_up(f: &Formatter<'_>, webhook: &DownWebhook) -> Text {
     let configuration = f.group(webhook.kind.api().name, &webhook.configuration);
-    match webhook.is_own {
-        true => text!(
-            f,
-            "Exempt namespace {} with a namespaceSelector in {}, or run a second replica on another node.",
-            f.home(),
-            configuration
-        ),
-        false => {
-            text!(f, "Keep a pod of the webhook's server ready, or set failurePolicy to Ignore in {}.", configuration)
-        }
+    if webhook.is_own {
+        let other_way = "or run a second replica on another node";
+        text!(f, "Exempt namespace {} with a namespaceSelector in {}, {}.", f.home(), configuration, other_way)
+    } else {
+        text!(f, "Keep a pod of the webhook's server ready, or set failurePolicy to Ignore in {}.", configuration)
     }
 }
 

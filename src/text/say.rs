@@ -69,7 +69,9 @@ impl Text {
     /// Bounds the text and gives it a capital, so it must not begin with a name.
     pub fn sentence(&self) -> Self {
         let mut line = self.clipped(MAX_SENTENCE_BYTES);
-        line.0.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+        if let Some(first) = line.0.get_mut(..1) {
+            first.make_ascii_uppercase();
+        }
         line
     }
 

@@ -22,7 +22,7 @@ pub fn quoted(word: &str) -> Option<String> {
 
 /// Quoting cannot make safe a name that begins like a flag, or that would add a term to a selector or a path.
 pub fn quoted_name(name: &str) -> Option<String> {
-    quoted(name).filter(|_| !name.starts_with('-') && !name.contains([',', '/', '=']))
+    if name.starts_with('-') || name.contains([',', '/', '=']) { None } else { quoted(name) }
 }
 
 #[cfg(test)]
