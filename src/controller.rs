@@ -78,8 +78,14 @@ pub async fn run(options: Options, connection: &Connection) -> Result<(), Error>
     let (unscheduled, triggers) = Unscheduled::new();
     let mut state = State::new(&options, Outbox::new(&options, postpone), unscheduled);
     state.cluster.profiles = connection.scheduler_config.clone().unwrap_or_default();
-    let (state, worker, metrics) = (Mutex::new(state), Thread::start("worker")?, Metrics::new());
-    let context = Arc::new(Context { options, link, metrics, state, worker, server_is_back: Notify::new() });
+    let context = Arc::new(Context {
+        options,
+        link,
+        metrics: Metrics::new(),
+        state: Mutex::new(state),
+        worker: Thread::start("worker")?,
+        server_is_back: Notify::new(),
+    });
     let election = context.options.leader_elect.then(|| Election::new(&context));
 
     let mut tasks = JoinSet::new();
@@ -96,7 +102,9 @@ pub async fn run(options: Options, connection: &Connection) -> Result<(), Error>
     }
     tasks.spawn(writer::run(Arc::clone(&context)));
     tasks.spawn(writer::resume(Arc::clone(&context), postponed));
-    tasks.extend(election.clone().map(Election::campaign));
+    if let Some(election) = &election {
+        tasks.spawn(election.clone().campaign());
+    }
 
     let outcome = tokio::select! {
         () = stop => Ok(()),

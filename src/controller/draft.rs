@@ -67,17 +67,28 @@ impl Draft {
     /// The JSON to send, in place of the stored object if there is any.
     pub fn to_json(&self, stored: Option<&Stored>) -> Option<String> {
         let mut object: Parts<'_> = serde_json::from_str(&self.json).ok()?;
-        // A wait began when it did, though the pods that showed it have been replaced, or the cause has changed.
-        let still_holds =
-            |old: &&Stored| self.output == Output::WorkloadDiagnosis || old.digest.outcome == self.digest.outcome;
-        let dates = stored.filter(still_holds).and_then(|old| old.date).into_iter().chain(self.date);
-        let date = to_raw_value(&format!("{:.0}", dates.min().unwrap_or_else(Timestamp::now))).ok()?;
-        object.status.extend(self.output.date_field().map(|field| (field, &*date)));
+        let date = to_raw_value(&format!("{:.0}", self.date_after(stored))).ok()?;
+        if let Some(field) = self.output.date_field() {
+            object.status.insert(field, &date);
+        }
         if let Some(stored) = stored {
             object.metadata["resourceVersion"] = stored.version.to_string().into();
-            stored.foreign.iter().for_each(|foreign| json_patch::merge(&mut object.metadata, foreign));
+            if let Some(foreign) = &stored.foreign {
+                json_patch::merge(&mut object.metadata, foreign);
+            }
         }
         serde_json::to_string(&object).ok()
+    }
+
+    /// A wait began when it did, though the pods that showed it have been replaced, or the cause has changed.
+    fn date_after(&self, stored: Option<&Stored>) -> Timestamp {
+        let stored_date = match stored {
+            Some(old) if self.output == Output::WorkloadDiagnosis || old.digest.outcome == self.digest.outcome => {
+                old.date
+            }
+            _ => None,
+        };
+        [stored_date, self.date].into_iter().flatten().min().unwrap_or_else(Timestamp::now)
     }
 }
 

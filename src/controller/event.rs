@@ -106,9 +106,9 @@ fn last_on_record(cluster: &Cluster, subject: &Subject) -> Option<Record> {
 impl EventDraft {
     /// The same event gets the same name, so the server refuses it a second time.
     pub fn to_event(&self, now: Timestamp) -> Event {
-        let (Subject { object, uid, reason }, record) =
-            (&self.subject, format!("{}-{}", self.record.serial, self.record.state));
-        let is_plain = |mark: &char| mark.is_ascii_alphanumeric() || *mark == '-';
+        let Subject { object, uid, reason } = &self.subject;
+        let record = format!("{}-{}", self.record.serial, self.record.state);
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || *c == '-';
         let plain_uid: String = uid.chars().filter(is_plain).take(MAX_UID_CHARS).collect();
         Event {
             metadata: ObjectMeta {

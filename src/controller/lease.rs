@@ -73,7 +73,7 @@ impl Election {
     pub async fn resign(&mut self) {
         self.held = None;
         self.context.state.lock().stand_by();
-        if let Err(failure) = async { self.release(self.read().await?).await }.await {
+        if let Err(failure) = self.release().await {
             warn!(reason = failure.message, "cannot release the Lease, which will expire instead");
         }
     }
@@ -81,23 +81,25 @@ impl Election {
     async fn take_part(&mut self) -> Result<(), Failure> {
         // A replica that could not write leaves the Lease to one that can. It goes on looking, so that it need not
         // wait out a dead holder's time after a long list.
-        let (is_synced, is_blind, is_leader, has_server) = {
+        let (is_synced, is_stalled, is_leader, has_server) = {
             let state = self.context.state.lock();
             (state.is_synced(), state.watches.stalled_for() >= self.duration, state.is_leader(), state.knows_version())
         };
-        if is_blind && is_leader {
+        if is_stalled && is_leader {
             warn!("giving up the Lease, as the watches have failed for {:?}", self.duration);
             self.resign().await;
+            return Ok(());
         }
-        if !has_server || (is_blind && is_leader) {
+        if !has_server {
             return Ok(());
         }
         let mut lease = match self.held.take() {
             Some(lease) => lease,
             None => self.read().await?,
         };
-        let (spec, now) = (lease.spec.get_or_insert_default(), Some(MicroTime(Timestamp::now())));
-        if !self.is_holder(spec) || is_blind {
+        let spec = lease.spec.get_or_insert_default();
+        let now = Some(MicroTime(Timestamp::now()));
+        if !self.is_holder(spec) || is_stalled {
             self.context.state.lock().stand_by();
             if !self.is_vacant(spec) || !is_synced {
                 return Ok(());
@@ -121,10 +123,13 @@ impl Election {
         }
     }
 
-    async fn release(&self, mut lease: Lease) -> Result<(), Failure> {
+    async fn release(&self) -> Result<(), Failure> {
+        let mut lease = self.read().await?;
         let Some(spec) = lease.spec.as_mut().filter(|spec| self.is_holder(spec)) else { return Ok(()) };
         spec.holder_identity = None;
-        self.save(lease).await.map(|_| info!("released the Lease"))
+        self.save(lease).await?;
+        info!("released the Lease");
+        Ok(())
     }
 
     fn is_holder(&self, spec: &LeaseSpec) -> bool {

@@ -58,6 +58,12 @@ struct Totals {
     watched_version: ResourceVersion,
 }
 
+impl Totals {
+    fn is_full(&self) -> bool {
+        self.stored + self.creating >= self.cap
+    }
+}
+
 impl Outbox {
     /// What is sent to `postpone` must come back to [`Self::review`] at its time.
     pub fn new(options: &Options, postpone: UnboundedSender<ScheduleRequest<Target>>) -> Self {
@@ -143,8 +149,8 @@ impl Outbox {
     }
 
     fn change(&mut self, target: &Target, change: impl FnOnce(&mut Slot)) {
-        let (slot, totals) =
-            (self.slots.entry(target.clone()).or_default(), self.totals.entry(target.output).or_default());
+        let slot = self.slots.entry(target.clone()).or_default();
+        let totals = self.totals.entry(target.output).or_default();
         totals.kept -= usize::from(slot.is_kept());
         totals.stored -= usize::from(slot.stored.is_some());
         change(slot);
@@ -166,7 +172,10 @@ impl Outbox {
 
     /// Puts the object in line for a write, or takes it out.
     pub fn review(&mut self, target: &Target) {
-        let Some(slot) = self.slots.get(target).filter(|_| !self.lanes.is_sending(target)) else { return };
+        if self.lanes.is_sending(target) {
+            return;
+        }
+        let Some(slot) = self.slots.get(target) else { return };
         match slot.need() {
             Need::Write(priority) => {
                 self.has_work.notify_one();
@@ -188,7 +197,7 @@ impl Outbox {
             let (target, priority) = self.lanes.next(Instant::now(), &is_open)?;
             let totals = self.totals.entry(target.output).or_default();
             match self.slots.get(&target).and_then(|slot| slot.compose(&target, priority)) {
-                Some(write) if write.is_new_diagnosis() && totals.stored + totals.creating >= totals.cap => {
+                Some(write) if write.is_new_diagnosis() && totals.is_full() => {
                     totals.awaiting_room.insert(target.clone());
                 }
                 Some(write) => {
@@ -233,15 +242,17 @@ impl Outbox {
         if is_known || self.totals.get(&target.output).is_some_and(|totals| stored.version > totals.watched_version) {
             self.set_stored(target, Some(stored));
         }
-        if let Some(slot) = self.slots.get_mut(target).filter(|_| slows_drift) {
+        if slows_drift && let Some(slot) = self.slots.get_mut(target) {
             slot.drift.get_or_insert_with(|| Box::new(Backoff::drift())).begin(Duration::ZERO);
         }
     }
 
     fn share_room(&mut self, output: Output) {
         let totals = self.totals.entry(output).or_default();
-        if totals.stored + totals.creating < totals.cap {
-            std::mem::take(&mut totals.awaiting_room).iter().for_each(|target| self.review(target));
+        if !totals.is_full() {
+            for target in std::mem::take(&mut totals.awaiting_room) {
+                self.review(&target);
+            }
         }
     }
 }

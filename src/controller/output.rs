@@ -6,6 +6,7 @@ use kube::api::{ApiResource, ObjectMeta};
 use crate::{
     api::{SchedulingDiagnosis, WorkloadDiagnosis, WorkloadRisk},
     k8s::Key,
+    sources::client::key_of,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,8 +65,7 @@ impl Output {
     }
 
     pub fn of(self, metadata: &ObjectMeta) -> Target {
-        let text = |field: &Option<String>| field.as_deref().unwrap_or_default().into();
-        Target { output: self, key: Key { namespace: text(&metadata.namespace), name: text(&metadata.name) } }
+        Target { output: self, key: key_of(metadata) }
     }
 
     pub fn at(self, key: &Key) -> Target {

@@ -21,6 +21,7 @@ impl Pace {
     /// Accounts for work that has just ended, and returns when all work so far has been made up for.
     pub fn rested_at(&mut self, took: Duration, share: Share) -> Instant {
         let earliest = Instant::now().checked_sub(took + SAVED_REST).unwrap_or_else(Instant::now);
-        *self.0.insert(self.0.unwrap_or(earliest).max(earliest) + took * share as u32)
+        let start = self.0.unwrap_or(earliest).max(earliest);
+        *self.0.insert(start + took * share as u32)
     }
 }

@@ -10,7 +10,7 @@ use kube::{
 use tokio::{sync::Mutex, time::Instant};
 
 use super::{context::Context, unscheduled::PodName};
-use crate::k8s::Key;
+use crate::sources::client::key_of;
 
 /// Nearly all of these only wait for the worker. The `Controller` polls each of them whenever one ends.
 const CONCURRENCY: u16 = 1024;
@@ -28,7 +28,7 @@ pub async fn run(context: Arc<Context>, triggers: impl Stream<Item = PodName> + 
 
 /// It cannot fail, as the outbox sees the writes through. A write that hangs here would hold a place in the queue.
 async fn reconcile(turn: Arc<Mutex<()>>, pod: Arc<PodName>, context: Arc<Context>) -> Result<Action, Infallible> {
-    let key = Key::new(&pod.namespace().unwrap_or_default().into(), &pod.name_any().into());
+    let key = key_of(&pod.metadata);
     let Some(workload) = context.state.lock().unscheduled.workload_led_by(&key) else {
         return Ok(Action::await_change());
     };

@@ -17,6 +17,7 @@ use crate::{
     cluster::{Cluster, Owner},
     explainer::Selection,
     k8s::{Key, Kind},
+    sources::client::key_of,
     text::Audience,
 };
 
@@ -94,7 +95,7 @@ impl Risks {
 impl Found {
     fn of(resource: &WorkloadRisk) -> Option<Self> {
         Some(Self {
-            key: OUTPUT.of(&resource.metadata).key,
+            key: key_of(&resource.metadata),
             checks: resource.status.as_ref()?.risks.iter().map(|risk| risk.check.clone()).collect(),
             draft: Draft::of(OUTPUT, resource, Priority::Bulk)?,
         })
@@ -131,27 +132,15 @@ fn objects_of(cluster: &Cluster, workload: &Owner) -> Vec<Owner> {
 
 #[cfg(test)]
 mod tests {
-    use futures::channel::mpsc::unbounded;
     use serde_json::json;
 
     use super::*;
-    use crate::{
-        cluster::Access,
-        controller::{
-            options::Options,
-            outbox::{Content, Outbox},
-            output::Verb,
-            unscheduled::Unscheduled,
-            watch_status::Source,
-        },
-    };
+    use crate::controller::{options::Options, outbox::Content, output::Verb};
 
     /// Each letter is one audit's cause for one workload, and a dot is no risk. Returns the write after each audit:
     /// Create, Update or Delete. A bar is a restart.
     fn writes_after(audits: &str) -> String {
-        let options = Options::with(&[]);
-        let mut state = State::new(&options, Outbox::new(&options, unbounded().0), Unscheduled::new().0);
-        Source::all().for_each(|source| state.conclude_list(source, Access::Whole));
+        let mut state = State::synced(&Options::with(&[]));
         let (mut risks, mut writes) = (Risks::default(), String::new());
         for (version, cause) in audits.chars().enumerate() {
             let resource = json!({

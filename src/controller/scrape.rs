@@ -51,7 +51,9 @@ fn register_pods(registry: &mut Registry, census: &Census) {
             let namespace = ("namespace", id.namespace().to_string());
             let labels = [namespace, ("cause", cause.to_string()), ("outlook", outlook.to_string())];
             pods.get_or_create(&labels).inc_by(*count as i64);
-            disagreements.inc_by(if *cause == Cause::SchedulerDisagrees { *count as i64 } else { 0 });
+            if *cause == Cause::SchedulerDisagrees {
+                disagreements.inc_by(*count as i64);
+            }
         }
     }
     if let Some(oldest) = census.pods.values().filter_map(|counts| counts.oldest).min() {
@@ -65,7 +67,8 @@ fn register_pods(registry: &mut Registry, census: &Census) {
 fn register_workloads(registry: &mut Registry, census: &Census) {
     let (workloads, incidents) = (Counts::<4>::default(), Counts::<2>::default());
     for (id, wait) in &census.workloads {
-        let ([stage, cause], outlook) = (wait.labels(), ("outlook", wait.outlook.clone()));
+        let [stage, cause] = wait.labels();
+        let outlook = ("outlook", wait.outlook.clone());
         workloads.get_or_create(&[("namespace", id.namespace().to_string()), stage, cause, outlook.clone()]).inc();
         if let Some(incident) = &wait.incident {
             incidents.get_or_create(&[("incident", as_label(incident)), outlook]).inc();
@@ -91,9 +94,7 @@ fn register_risks(registry: &mut Registry, census: &Census) {
 
 /// An id holds names from the cluster, such as a registry's, and the encoder may pass a quote on as it is.
 fn as_label(id: &str) -> String {
-    id.chars()
-        .map(|letter| if letter.is_ascii_graphic() && !matches!(letter, '"' | '\\') { letter } else { '_' })
-        .collect()
+    id.replace(|c: char| !c.is_ascii_graphic() || matches!(c, '"' | '\\'), "_")
 }
 
 fn gauge(value: usize) -> Gauge {

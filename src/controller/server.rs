@@ -32,7 +32,8 @@ pub async fn serve(context: Arc<Context>, listener: TcpListener) {
 ///
 /// The kubelet makes a Warning event of every probe that fails, so with `?wait` the answer waits for the lists.
 async fn readiness(State(context): State<Arc<Context>>, uri: Uri) -> impl IntoResponse {
-    let (began, is_synced) = (Instant::now(), || context.state.lock().is_synced());
+    let began = Instant::now();
+    let is_synced = || context.state.lock().is_synced();
     while uri.query() == Some("wait") && !is_synced() && began.elapsed() < LONGEST_WAIT {
         sleep(POLL_PERIOD).await;
     }

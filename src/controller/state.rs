@@ -99,7 +99,8 @@ impl State {
     /// The Lease is not this replica's.
     pub fn stand_by(&mut self) {
         if std::mem::replace(&mut self.leadership, Leadership::Standby) != Leadership::Standby {
-            (self.term, self.census) = (self.term + 1, Census::default());
+            self.term += 1;
+            self.census = Census::default();
             self.outbox.forget_wanted();
         }
     }
@@ -111,7 +112,8 @@ impl State {
     pub fn set_version(&mut self, version: Version) {
         if !self.knows_version || self.cluster.version != version {
             info!(kubernetes = %version, "connected");
-            (self.knows_version, self.cluster.version) = (true, version);
+            self.knows_version = true;
+            self.cluster.version = version;
             self.reconsider(Reach::Structure);
         }
     }
@@ -128,18 +130,17 @@ impl State {
 
     /// Ends a list: what it has not named is gone. With any `access` but `Whole`, that is everything.
     pub fn conclude_list(&mut self, source: Source, access: Access) {
-        let listed = self.watches.of(source).listed.take().filter(|_| access == Access::Whole).unwrap_or_default();
         let is_out_of_reach = access != Access::Whole;
+        let listed = self.watches.of(source).listed.take().unwrap_or_default();
+        let is_listed = |key: &Key| !is_out_of_reach && listed.contains(key);
         let unlisted = match source {
             Source::Model(kind) => {
                 if self.cluster.coverage.set(kind, access) {
                     self.reconsider(Reach::Structure);
                 }
-                self.cluster.unlisted(kind, |key| listed.contains(key))
+                self.cluster.unlisted(kind, is_listed)
             }
-            Source::Stored(output) => {
-                self.outbox.stored_keys(output).filter(|key| !listed.contains(key)).cloned().collect()
-            }
+            Source::Stored(output) => self.outbox.stored_keys(output).filter(|key| !is_listed(key)).cloned().collect(),
         };
         unlisted.iter().for_each(|key| self.remove(source, key));
         self.update_watch(source, |status| (status.has_answered, status.is_out_of_reach) = (true, is_out_of_reach));
@@ -198,7 +199,8 @@ impl State {
 
     /// Has every waiting pod and every workload judged again.
     pub fn reconsider(&mut self, reach: Reach) {
-        (self.revision, self.unswept) = (self.revision + 1, self.unswept.max(reach));
+        self.revision += 1;
+        self.unswept = self.unswept.max(reach);
         self.news_for_pods.notify_one();
         self.news_for_workloads.notify_one();
     }
@@ -218,7 +220,10 @@ impl State {
 
     /// Has a diagnosis or a risk decided on that someone else has written.
     fn follow_inherited(&mut self, target: &Target) {
-        let Some(stored) = self.outbox.inherited(target).filter(|_| self.may_write()) else { return };
+        if !self.may_write() {
+            return;
+        }
+        let Some(stored) = self.outbox.inherited(target) else { return };
         match target.output {
             Output::SchedulingDiagnosis if self.is_waiting(&target.key, &stored.pod_uid) => {
                 self.follow_pod(&target.key)
@@ -246,5 +251,16 @@ impl State {
         if change.reach != Reach::Nobody {
             self.reconsider(change.reach);
         }
+    }
+}
+
+#[cfg(test)]
+impl State {
+    /// With every kind listed, and found empty.
+    pub fn synced(options: &Options) -> Self {
+        let (postpone, _) = futures::channel::mpsc::unbounded();
+        let mut state = Self::new(options, Outbox::new(options, postpone), Unscheduled::new().0);
+        Source::all().for_each(|source| state.conclude_list(source, Access::Whole));
+        state
     }
 }

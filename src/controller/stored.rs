@@ -69,7 +69,8 @@ impl Stored {
 
         let Answer { metadata, spec, status } = serde_json::from_str(json).unwrap_or_default();
         let mut object = json!({"status": output.date_field().map(|field| json!({field: status.get(field)}))});
-        (object["metadata"], object["spec"]) = (metadata, spec);
+        object["metadata"] = metadata;
+        object["spec"] = spec;
         Self { digest, ..Self::of(output, object) }
     }
 
@@ -105,7 +106,9 @@ impl Digest {
 }
 
 pub fn take_date(output: Output, object: &mut Value) -> Option<Timestamp> {
-    object.get_mut("status")?.as_object_mut()?.remove(output.date_field()?)?.as_str()?.parse().ok()
+    let status = object.get_mut("status")?.as_object_mut()?;
+    let date = status.remove(output.date_field()?)?;
+    date.as_str()?.parse().ok()
 }
 
 fn foreign_metadata(metadata: &Value) -> Option<Value> {

@@ -20,7 +20,8 @@ const LONGEST_PERIOD: Duration = Duration::from_secs(60);
 
 /// Has the unscheduled pods analysed again, one workload at a time, so that a new pod never waits for more than one.
 pub async fn of_pods(context: Arc<Context>) {
-    let (has_news, mut pace) = (Arc::clone(&context.state.lock().news_for_pods), Pace::default());
+    let has_news = Arc::clone(&context.state.lock().news_for_pods);
+    let mut pace = Pace::default();
     loop {
         let began = Instant::now();
         let mut reach = std::mem::take(&mut context.state.lock().unswept);
@@ -41,7 +42,8 @@ pub async fn of_pods(context: Arc<Context>) {
 
 /// Keeps each `WorkloadDiagnosis`. A workload may be of any kind, or of none, so no one store holds them.
 pub async fn of_workloads(context: Arc<Context>) {
-    let (has_news, mut pace) = (Arc::clone(&context.state.lock().news_for_workloads), Pace::default());
+    let has_news = Arc::clone(&context.state.lock().news_for_workloads);
+    let mut pace = Pace::default();
     loop {
         let began = Instant::now();
         let step = context.on_worker(|worker, view| worker.survey(view)).await.unwrap_or_default();

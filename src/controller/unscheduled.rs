@@ -31,7 +31,8 @@ pub struct Unscheduled {
 impl Unscheduled {
     /// Also returns the pods that are to be reconciled, as they come.
     pub fn new() -> (Self, UnboundedReceiver<PodName>) {
-        let (mut store, (triggers, triggered)) = (Writer::default(), unbounded());
+        let (triggers, triggered) = unbounded();
+        let mut store = Writer::default();
         // The reconciler itself waits until the model is complete.
         store.apply_watcher_event(&Event::InitDone);
         (Self { workloads: OrdMap::new(), pods: BTreeMap::new(), store, triggers }, triggered)

@@ -26,7 +26,9 @@ pub async fn run(context: Arc<Context>) {
         if state.is_synced() {
             state.cluster.tidy(Timestamp::now());
         }
-        version.into_iter().for_each(|version| state.set_version(version));
+        if let Ok(version) = version {
+            state.set_version(version);
+        }
     }
 }
 

@@ -39,7 +39,10 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     /// `None` if this replica may not write.
     pub fn of(state: &'a Mutex<State>, options: &'a Options, metrics: &'a Metrics) -> Option<Self> {
-        let current = Some(state.lock()).filter(|current| current.may_write())?;
+        let current = state.lock();
+        if !current.may_write() {
+            return None;
+        }
         Some(Self {
             cluster: Cluster { now: Timestamp::now(), ..current.cluster.clone() },
             now: Instant::now(),
@@ -83,7 +86,8 @@ impl<'a> View<'a> {
     }
 
     pub fn analyse(&self, pod: &Pod, proofs: &mut Proofs) -> Arc<Analysis> {
-        let (_span, began) = (info_span!("analysis", pod = %pod.metadata.key()).entered(), Instant::now());
+        let _span = info_span!("analysis", pod = %pod.metadata.key()).entered();
+        let began = Instant::now();
         let analysis = (self.analysis_of)(&self.cluster, pod, proofs);
         self.metrics.analysis_duration.observe(began.elapsed().as_secs_f64());
         debug!(took = ?began.elapsed(), "analysed");

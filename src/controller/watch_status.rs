@@ -75,8 +75,11 @@ impl WatchStatus {
     pub fn update(&mut self, change: impl FnOnce(&mut Self)) {
         change(self);
         let count = self.listed.as_ref().map_or(0, |listed| listed.0.len());
-        let earlier = self.progress.filter(|(_, furthest)| *furthest >= count);
-        self.progress = (!self.is_current()).then(|| earlier.unwrap_or_else(|| (Instant::now(), count)));
+        if self.is_current() {
+            self.progress = None;
+        } else if self.progress.is_none_or(|(_, furthest)| count > furthest) {
+            self.progress = Some((Instant::now(), count));
+        }
     }
 
     fn is_current(&self) -> bool {

@@ -90,7 +90,6 @@ impl Worker {
 mod tests {
     use std::sync::Arc;
 
-    use futures::channel::mpsc::unbounded;
     use itertools::Itertools;
     use jiff::Timestamp;
     use parking_lot::Mutex;
@@ -98,11 +97,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        cluster::Access,
-        controller::{
-            metrics::Metrics, options::Options, outbox::Outbox, output::Output, state::State, stored::Stored,
-            unscheduled::Unscheduled, watch_status::Source,
-        },
+        controller::{metrics::Metrics, options::Options, output::Output, state::State, stored::Stored},
         diagnosis::Analysis,
         k8s::{Key, Kind, Object},
     };
@@ -110,8 +105,7 @@ mod tests {
     #[test]
     fn a_panic_costs_one_diagnosis_and_is_counted() {
         let (options, metrics) = (Options::with(&[]), Metrics::new());
-        let mut state = State::new(&options, Outbox::new(&options, unbounded().0), Unscheduled::new().0);
-        Source::all().for_each(|source| state.conclude_list(source, Access::Whole));
+        let mut state = State::synced(&options);
         let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": "report", "controller": true});
         for name in ["cursed", "sound"] {
             let metadata = json!({
@@ -141,9 +135,7 @@ mod tests {
     #[test]
     fn like_jobs_share_an_analysis_that_has_counted_them() {
         let (options, metrics) = (Options::with(&[]), Metrics::new());
-        let mut state = State::new(&options, Outbox::new(&options, unbounded().0), Unscheduled::new().0);
-        Source::all().for_each(|source| state.conclude_list(source, Access::Whole));
-        let (state, mut worker) = (Mutex::new(state), Worker::default());
+        let (state, mut worker) = (Mutex::new(State::synced(&options)), Worker::default());
         let mut analyses_after = |jobs: &[&str]| {
             for name in jobs {
                 let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "controller": true});
@@ -164,8 +156,7 @@ mod tests {
     #[test]
     fn a_stored_diagnosis_outlasts_a_restart_while_its_pod_awaits_the_first_verdict() {
         let (options, metrics) = (Options::with(&["--min-pending=0s"]), Metrics::new());
-        let mut state = State::new(&options, Outbox::new(&options, unbounded().0), Unscheduled::new().0);
-        Source::all().for_each(|source| state.conclude_list(source, Access::Whole));
+        let mut state = State::synced(&options);
         let stored = Output::WorkloadDiagnosis.at(&Key::new(&"shop".into(), &"pod-web".into()));
         state.put_stored(&stored, Stored::read(stored.output, r#"{"metadata": {"uid": "1", "resourceVersion": "1"}}"#));
         let pod = json!({"metadata": {"namespace": "shop", "name": "web", "creationTimestamp": Timestamp::now()}});

@@ -32,14 +32,15 @@ const FORGOTTEN_AFTER: Duration = Duration::from_mins(10);
 pub async fn run(context: Arc<Context>) {
     let spacing = Duration::from_secs(1) / context.options.write_qps.get();
     let has_work = Arc::clone(&context.state.lock().outbox.has_work);
-    let (mut in_flight, mut last_failures) = (FuturesUnordered::new(), HashMap::default());
+    let mut in_flight = FuturesUnordered::new();
+    let mut last_failures = HashMap::default();
     let mut next_turn = Instant::now();
     loop {
         let next = if next_turn <= Instant::now() { context.state.lock().next_write() } else { Err(Some(next_turn)) };
         let wake_at = match next {
             Ok(write) => {
-                let (object, verb): (_, &str) = (write.target.output.label(), write.verb.into());
-                let span = info_span!("write", object, verb, name = %write.target.key);
+                let verb: &str = write.verb.into();
+                let span = info_span!("write", object = write.target.output.label(), verb, name = %write.target.key);
                 in_flight.push(send(&context, write).instrument(span));
                 next_turn = Instant::now() + spacing;
                 Some(next_turn)
@@ -96,7 +97,8 @@ fn report(write: &Write, failure: &Failure, last_failures: &mut HashMap<(Output,
     let Target { output, key } = &write.target;
     let last = last_failures.insert((*output, failure.reason()), Instant::now());
     if last.is_none_or(|time| time.elapsed() > FORGOTTEN_AFTER) && failure.reason() != Reason::Conflict {
-        let (kind, verb): (_, &str) = (output.resource().kind, write.verb.into());
+        let kind = output.resource().kind;
+        let verb: &str = write.verb.into();
         warn!(name = %key, reason = failure.message, "cannot {verb} the {kind}, and will keep trying");
     }
 }

@@ -21,7 +21,7 @@ pub use self::{
     link::Link,
     list::List,
     listing::{DEFAULT_AUTOSCALER_STATUS, Listing, parse_key},
-    raw::Raw,
+    raw::{Raw, key_of},
 };
 use crate::cluster::Version;
 
@@ -42,7 +42,8 @@ impl Connection {
     /// Finds the cluster, and asks for its version.
     pub async fn connect(&self) -> Result<Server, Error> {
         let (client, server) = self.client().await?;
-        let (chunk_size, request_timeout) = (self.chunk_size.unwrap_or(PAGE_SIZE), self.request_timeout());
+        let chunk_size = self.chunk_size.unwrap_or(PAGE_SIZE);
+        let request_timeout = self.request_timeout();
         let limit = request_timeout.unwrap_or(FIRST_ANSWER_TIMEOUT);
         let ask = async {
             loop {

@@ -135,25 +135,26 @@ impl Decoder<'_, '_> {
 
     /// Decodes straight from the text. Whatever needs the whole object or has a fault is left to [`Self::object`].
     fn take_if_sound(&mut self, json: &RawValue) -> bool {
-        let is_plain = self.inspect.is_none() && !self.origin.has_null_as_text;
-        let Some(head) = is_plain.then(|| Head::deserialize(json).ok()).flatten() else { return false };
+        if self.inspect.is_some() || self.origin.has_null_as_text {
+            return false;
+        }
+        let Ok(head) = Head::deserialize(json) else { return false };
         let kind = match &self.item_type {
             Some((api_version, kind)) if head.kind.is_empty() => Kind::of(api_version, kind),
             _ => Kind::of(&head.api_version, &head.kind),
         };
-        let object = kind.filter(|kind| !template_digest::applies_to(*kind)).map(|kind| Object::decode(kind, json));
-        match object {
-            Some(Ok(object)) if !object.meta().name.is_empty() && missing_field(&object).is_none() => {
-                self.count += 1;
-                self.hand_over(object, &head);
-                true
-            }
-            _ => false,
+        let Some(kind) = kind.filter(|kind| !template_digest::applies_to(*kind)) else { return false };
+        let Ok(object) = Object::decode(kind, json) else { return false };
+        if object.meta().name.is_empty() || missing_field(&object).is_some() {
+            return false;
         }
+        self.count += 1;
+        self.hand_over(object, &head);
+        true
     }
 
     fn end_list(&mut self, fields: Fields) -> Result<(), Fault> {
-        let lacks_kind = "List".strip_prefix(text(fields.get("kind"))).is_some_and(|rest| !rest.is_empty());
+        let lacks_kind = matches!(text(fields.get("kind")), "" | "L" | "Li" | "Lis");
         // Some bundles give a list no kind. kubectl always does, after its `apiVersion` and its items.
         if lacks_kind && (self.origin.kind.is_none() || fields.contains_key("apiVersion")) {
             let count = self.count + self.untyped.len();
@@ -172,7 +173,9 @@ impl Decoder<'_, '_> {
     }
 
     fn flush_untyped(&mut self) -> Result<(), Fault> {
-        if let Some(api) = self.origin.kind.filter(|_| !self.untyped.is_empty()).map(Kind::api) {
+        if !self.untyped.is_empty()
+            && let Some(api) = self.origin.kind.map(Kind::api)
+        {
             self.item_type.get_or_insert_with(|| (api.preferred_api_version(), api.name.to_owned()));
         }
         for json in mem::take(&mut self.untyped) {

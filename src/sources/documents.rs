@@ -92,12 +92,13 @@ pub fn split(mut text: impl Read + Send, mut take: impl FnMut(Piece) -> Result<(
         return Err(Fault("it is an archive, or compressed. Unpack it first, and name the folder or the file".into()));
     }
     let opening = String::from_utf8_lossy(&head);
-    let (is_json, text) = (is_json(&opening), head.as_slice().chain(text));
+    let is_json = is_json(&opening);
+    let text = Metered(head.as_slice().chain(text));
     let outcome = thread::scope(|scope| {
         let (sender, pieces) = mpsc::sync_channel(PIECES_IN_FLIGHT);
         let parser = thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, move || {
             PIECES.with(|pieces| drop(pieces.set(sender)));
-            if is_json { parse_json(Metered(text)) } else { parse_yaml(Metered(text)) }
+            if is_json { parse_json(text) } else { parse_yaml(text) }
         })?;
         pieces.into_iter().try_for_each(&mut take)?;
         parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -109,12 +110,15 @@ pub fn split(mut text: impl Read + Send, mut take: impl FnMut(Piece) -> Result<(
 fn parse_json(text: impl Read) -> Result<(), Fault> {
     let mut json = UntilYaml { input: BufReader::with_capacity(BUFFER_BYTES, text), lines: 0, is_at_line_start: true };
     let documents = serde_json::Deserializer::from_reader(BufReader::with_capacity(BUFFER_BYTES, &mut json));
-    documents.into_iter::<Document<true>>().try_for_each(|document| document.map(drop)).map_err(|error| match error
-        .is_eof()
-    {
-        true => Fault(format!("it is cut off: the JSON ends early, at line {}", error.line())),
-        false => Fault(describe(&error)),
-    })?;
+    for document in documents.into_iter::<Document<true>>() {
+        match document {
+            Ok(_) => {}
+            Err(error) if error.is_eof() => {
+                return Err(Fault(format!("it is cut off: the JSON ends early, at line {}", error.line())));
+            }
+            Err(error) => return Err(Fault(describe(&error))),
+        }
+    }
     if json.input.fill_buf()?.is_empty() {
         return Ok(());
     }
@@ -189,7 +193,9 @@ impl<'de, const IS_JSON: bool> Visitor<'de> for Document<IS_JSON> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
         let whole = |fields, is_list| if is_list { Piece::ListEnd(fields) } else { Piece::Object(fields) };
-        let (mut fields, mut is_list, size) = (Fields::new(), false, Cell::new(0));
+        let mut fields = Fields::new();
+        let mut is_list = false;
+        let size = Cell::new(0);
         while let Some(key) = entries.next_key::<String>()? {
             // `kubectl get -o yaml >> file` puts no `---` between one document and the next.
             if key == "apiVersion" && fields.contains_key(&key) {
@@ -249,11 +255,12 @@ impl Items {
         if !self.is_json {
             return Ok(elements.next_element_seed(Bounded(&size))?.map(Item::Built));
         }
-        let item = |json: Box<RawValue>| match json.get().len() {
-            ..=SMALL_ITEM_BYTES => Ok(Item::Json(json)),
-            _ => Bounded(&size).deserialize(&*json).map(Item::Built),
-        };
-        elements.next_element()?.map(item).transpose().map_err(|error| de::Error::custom(describe_in_item(&error)))
+        let Some(json) = elements.next_element::<Box<RawValue>>()? else { return Ok(None) };
+        if json.get().len() <= SMALL_ITEM_BYTES {
+            return Ok(Some(Item::Json(json)));
+        }
+        let value = Bounded(&size).deserialize(&*json).map_err(|error| de::Error::custom(describe_in_item(&error)))?;
+        Ok(Some(Item::Built(value)))
     }
 }
 

@@ -53,7 +53,7 @@ pub fn read_saved(
         SavedReader { namespace, progress, saved: Saved::default(), others: Vec::new(), damaged: Vec::new() };
     for (path, files) in find(paths, progress)? {
         let places: Vec<_> = files.iter().map(|file| below(path.parent().unwrap_or(path), file).to_owned()).collect();
-        let bundle = Bundle::of(&places).filter(|_| path.is_dir());
+        let bundle = if path.is_dir() { places.iter().find_map(|place| Bundle::marked_by(place)) } else { None };
         reader.saved.leaves_out_namespaces |=
             bundle.is_some_and(Bundle::leaves_out_namespaces) || is_partial_cluster_dump(path);
         for (file, place) in files.iter().zip(&places) {
@@ -112,9 +112,10 @@ impl SavedReader<'_> {
     fn finish(self) -> (LoadedCluster, Vec<String>) {
         let mut warnings = self.saved.warnings();
         if !self.others.is_empty() {
-            let more = self.others.len().saturating_sub(FILES_NAMED);
-            let more = (more > 0).then(|| format!("and {more} more"));
-            let names = self.others.iter().take(FILES_NAMED).chain(&more).join(", ");
+            let mut names = self.others.iter().take(FILES_NAMED).join(", ");
+            if self.others.len() > FILES_NAMED {
+                names += &format!(", and {} more", self.others.len() - FILES_NAMED);
+            }
             warnings.push(format!("passed over the bundle's other files: {names}"));
         }
         let mut loaded = self.saved.finish();

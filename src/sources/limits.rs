@@ -33,10 +33,9 @@ const TOO_MANY_ALIASES: &str = "its YAML aliases stand for more than 100,000 val
 /// The parser copies what an alias stands for into a key or a merge before anything here sees it. In a small input its
 /// own count of text bounds that. In a large one, only the number of aliases and the size of anchors can.
 pub fn yaml_options(is_small: bool) -> Options {
-    let (text, aliases, anchor_bytes) = match is_small {
-        true => (SMALL_YAML_BYTES + MAX_TEXT_FROM_ALIASES, MAX_VALUES_FROM_ALIASES, MAX_TEXT_FROM_ALIASES),
-        false => (usize::MAX, MAX_ALIASES_IN_LARGE_YAML, MAX_ANCHOR_BYTES_IN_LARGE_YAML),
-    };
+    let text = if is_small { SMALL_YAML_BYTES + MAX_TEXT_FROM_ALIASES } else { usize::MAX };
+    let aliases = if is_small { MAX_VALUES_FROM_ALIASES } else { MAX_ALIASES_IN_LARGE_YAML };
+    let anchor_bytes = if is_small { MAX_TEXT_FROM_ALIASES } else { MAX_ANCHOR_BYTES_IN_LARGE_YAML };
     serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_depth: MAX_NESTING,
@@ -120,11 +119,13 @@ impl<R: Read> Read for Metered<R> {
         METER.with(|Meter { read, read_since_object, .. }| {
             read.update(|bytes| bytes + count as u64);
             read_since_object.update(|bytes| bytes + count);
-            match () {
-                () if read.get() > MAX_INPUT_BYTES => Err(io::Error::other(INPUT_TOO_LARGE)),
-                () if read_since_object.get() > MAX_OBJECT_BYTES => Err(io::Error::other(OBJECT_TOO_LARGE)),
-                () => Ok(count),
+            if read.get() > MAX_INPUT_BYTES {
+                return Err(io::Error::other(INPUT_TOO_LARGE));
             }
+            if read_since_object.get() > MAX_OBJECT_BYTES {
+                return Err(io::Error::other(OBJECT_TOO_LARGE));
+            }
+            Ok(count)
         })
     }
 }

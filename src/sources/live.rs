@@ -60,7 +60,11 @@ pub struct Failure {
     pub reason: String,
 }
 
-type Sink<'a> = RefCell<(&'a mut dyn FnMut(Object) -> io::Result<()>, Vec<Failure>)>;
+/// Shared by the lists that run at once.
+struct Sink<'a> {
+    take: &'a mut dyn FnMut(Object) -> io::Result<()>,
+    failures: Vec<Failure>,
+}
 
 impl Lister<'_> {
     pub async fn read_cluster(&self) -> Result<(LoadedCluster, Vec<Failure>), Error> {
@@ -82,12 +86,12 @@ impl Lister<'_> {
 
     /// Hands over each object that an analysis may look at.
     pub async fn list_all(&self, take: &mut dyn FnMut(Object) -> io::Result<()>) -> Result<Listed, Error> {
-        let sink: Sink<'_> = RefCell::new((take, Vec::new()));
+        let sink = RefCell::new(Sink { take, failures: Vec::new() });
         let lists =
             stream::iter(Kind::ALL).map(async |kind| Ok::<_, Error>((*kind, self.list_kind(*kind, &sink).await?)));
         let kinds: Kinds = lists.buffer_unordered(LISTS_AT_ONCE).try_collect().await?;
         self.progress.finish_and_clear();
-        let mut failures = sink.into_inner().1;
+        let mut failures = sink.into_inner().failures;
         failures.sort_by_key(|failure| failure.kind);
         match kinds.get(&Kind::Pod) {
             Some(Access::Whole | Access::OnlyIn(_)) => Ok(Listed { kinds, failures }),
@@ -113,7 +117,7 @@ impl Lister<'_> {
         self.in_time(api.list(&ListParams::default())).await.map(|list| list.items).unwrap_or_default()
     }
 
-    async fn list_kind(&self, kind: Kind, sink: &Sink<'_>) -> io::Result<Access> {
+    async fn list_kind(&self, kind: Kind, sink: &RefCell<Sink<'_>>) -> io::Result<Access> {
         let access = self.list_within(kind, None, sink).await?;
         if access != Access::Forbidden || !Listing::can_be_narrowed(kind) {
             return Ok(access);
@@ -124,7 +128,7 @@ impl Lister<'_> {
         })
     }
 
-    async fn list_within(&self, kind: Kind, namespace: Option<&str>, sink: &Sink<'_>) -> io::Result<Access> {
+    async fn list_within(&self, kind: Kind, namespace: Option<&str>, sink: &RefCell<Sink<'_>>) -> io::Result<Access> {
         for listing in Listing::of(&self.server.client, kind, namespace, self.autoscaler_status) {
             match self.list(kind, listing, sink).await? {
                 Access::NotServed => {}
@@ -134,8 +138,9 @@ impl Lister<'_> {
         Ok(Access::NotServed)
     }
 
-    async fn list(&self, kind: Kind, listing: Listing, sink: &Sink<'_>) -> io::Result<Access> {
-        let (mut list, mut pauses) = (List::new(&listing, self.server.chunk_size), PAUSES_BEFORE_RETRY.into_iter());
+    async fn list(&self, kind: Kind, listing: Listing, sink: &RefCell<Sink<'_>>) -> io::Result<Access> {
+        let mut list = List::new(&listing, self.server.chunk_size);
+        let mut pauses = PAUSES_BEFORE_RETRY.into_iter();
         let mut access = Access::Whole;
         loop {
             let raw = match self.in_time(list.next()).await {
@@ -143,19 +148,19 @@ impl Lister<'_> {
                 Ok(None) => return Ok(access),
                 Err(error) if error.access != Access::Failing => return Ok(error.access),
                 // A server in trouble sheds load, so a failure is tried again. Silence has cost enough time already.
-                Err(error) => match pauses.next().filter(|_| !error.has_timed_out) {
-                    Some(pause) => {
+                Err(error) => {
+                    if !error.has_timed_out
+                        && let Some(pause) = pauses.next()
+                    {
                         sleep(pause.max(error.retry_after)).await;
                         continue;
                     }
-                    None => {
-                        sink.borrow_mut().1.push(Failure { kind, reason: error.message });
-                        return Ok(Access::Failing);
-                    }
-                },
+                    sink.borrow_mut().failures.push(Failure { kind, reason: error.message });
+                    return Ok(Access::Failing);
+                }
             };
             self.progress.inc(1);
-            let (take, failures) = &mut *sink.borrow_mut();
+            let Sink { take, failures } = &mut *sink.borrow_mut();
             match raw.decode(kind) {
                 Ok(mut object) if object.is_read() => {
                     if template_digest::applies_to(kind) {
@@ -170,7 +175,9 @@ impl Lister<'_> {
                     if kind != Kind::Pod {
                         access = Access::Damaged;
                     }
-                    Object::unreadable(kind, raw.json()).map_or(Ok(()), take)?;
+                    if let Some(stand_in) = Object::unreadable(kind, raw.json()) {
+                        take(stand_in)?;
+                    }
                 }
             }
         }

@@ -92,8 +92,8 @@ impl Mirror {
         let link = Arc::new(Link::open(connection).await?);
         let mut mirror = Self { namespace, model: Arc::new(model.into()), tasks: JoinSet::new() };
         for &kind in Kind::ALL {
-            let watch =
-                mirror.watch(&link, if needed.contains(&kind) { Source::Needed(kind) } else { Source::Optional(kind) });
+            let source = if needed.contains(&kind) { Source::Needed(kind) } else { Source::Optional(kind) };
+            let watch = mirror.watch(&link, source);
             mirror.tasks.spawn(follow_kind(watch, kind, mirror.namespace.clone(), autoscaler_status.clone()));
         }
         mirror.tasks.spawn(follow_stored(mirror.watch(&link, Source::Stored), mirror.namespace.clone()));
@@ -133,7 +133,8 @@ impl Mirror {
 
 /// Ends only if the kind is out of reach.
 async fn follow_kind(mut watch: Watch<Follower>, kind: Kind, namespace: Str, autoscaler_status: Key) {
-    let (client, mut access) = (watch.client(), Access::NotServed);
+    let client = watch.client();
+    let mut access = Access::NotServed;
     for within in [None, Some(&namespace)] {
         watch.observer.access = within.cloned().map_or(Access::Whole, Access::OnlyIn);
         let failures = watch.run(&Listing::of(&client, kind, within.map(Str::as_str), &autoscaler_status)).await;
@@ -176,7 +177,9 @@ impl Model {
             Event::Init => self.stored.clear(),
             Event::InitApply(raw) | Event::Apply(raw) => {
                 self.stored.remove(&raw.key());
-                self.stored.extend(serde_json::from_str(raw.json()).ok().map(|diagnosis| (raw.key(), diagnosis)));
+                if let Ok(diagnosis) = serde_json::from_str(raw.json()) {
+                    self.stored.insert(raw.key(), diagnosis);
+                }
             }
             Event::Delete(raw) => drop(self.stored.remove(&raw.key())),
             Event::InitDone => {}

@@ -63,8 +63,12 @@ impl Saved {
 
     /// What the input is known to lack, or was passed over in it.
     pub fn warnings(&self) -> Vec<String> {
-        let logs = (self.logs > 0).then(|| format!("passed over {} in the dump", counted(self.logs, "container log")));
-        logs.into_iter().chain(self.snapshot.as_ref().and_then(Header::warning)).collect()
+        let mut warnings = Vec::new();
+        if self.logs > 0 {
+            warnings.push(format!("passed over {} in the dump", counted(self.logs, "container log")));
+        }
+        warnings.extend(self.snapshot.as_ref().and_then(Header::warning));
+        warnings
     }
 
     pub fn finish(self) -> LoadedCluster {

@@ -53,10 +53,14 @@ pub(super) fn format_of(fields: &Fields) -> Option<u64> {
 
 /// Takes from an object of an older format what was derived from fields that it never held.
 pub(super) fn migrate(object: &mut Object, format: u64) {
-    if let Some(spec) = object.pod_spec_mut().filter(|_| format < 3) {
+    if format < 3
+        && let Some(spec) = object.pod_spec_mut()
+    {
         spec.podfit_violations = None;
     }
-    if let Some(workload) = object.as_workload_mut().filter(|_| format < 2) {
+    if format < 2
+        && let Some(workload) = object.as_workload_mut()
+    {
         workload.spec.template_digest = Default::default();
     }
 }

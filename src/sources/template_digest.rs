@@ -65,12 +65,10 @@ pub fn note(object: &mut Object, whole: &Value) {
 /// The value of the field `name` in its plainest form. `None` if it says nothing.
 fn plain(name: &str, value: &Value) -> Option<Value> {
     let plain = match (name, value) {
-        ("labels" | "annotations" | "nodeSelector" | "matchLabels", Value::Object(entries)) => sorted(
-            entries
-                .iter()
-                .filter(|(key, _)| *key != RESTARTED_AT && !JOB_LABELS.contains(&key.as_str()))
-                .map(|(key, value)| (key.as_str(), value.clone())),
-        ),
+        ("labels" | "annotations" | "nodeSelector" | "matchLabels", Value::Object(entries)) => {
+            let applied = entries.iter().filter(|(key, _)| *key != RESTARTED_AT && !JOB_LABELS.contains(&key.as_str()));
+            sorted(applied.map(|(key, value)| (key.as_str(), value.clone())))
+        }
         ("requests" | "limits", Value::Object(amounts)) => {
             sorted(amounts.iter().map(|(key, amount)| (key.as_str(), canonical(amount))))
         }
@@ -99,8 +97,8 @@ fn is_default(parent: &str, fields: &Map<String, Value>, field: &str, value: &Va
         "imagePullPolicy" => {
             let image = fields.get("image").and_then(Value::as_str).unwrap_or_default();
             let tag = image.rsplit('/').next().and_then(|name| name.split_once([':', '@'])).map(|(_, tag)| tag);
-            value
-                == if tag.is_none_or(|tag| tag.split('@').next() == Some("latest")) { "Always" } else { "IfNotPresent" }
+            let is_latest = tag.is_none_or(|tag| tag.split('@').next() == Some("latest"));
+            value == if is_latest { "Always" } else { "IfNotPresent" }
         }
         "serviceAccount" => fields.get("serviceAccountName").is_some_and(|name| name != ""),
         // On an init container it makes a sidecar.

@@ -74,20 +74,16 @@ impl<O: Observer> Watch<O> {
         let mut failures = Vec::new();
         let mut lists = self.config.initial_list_strategy.clone();
         while let Some(listing) = listings.get(failures.len()) {
-            lists = match self.run_watcher(listing, lists).await {
+            let end = self.run_watcher(listing, lists).await;
+            lists = self.config.initial_list_strategy.clone();
+            match end {
                 End::CannotStream => {
                     debug!(resource = listing.api.resource_url(), "the server streams no list, so it is read in pages");
-                    InitialListStrategy::ListWatch
+                    lists = InitialListStrategy::ListWatch;
                 }
-                End::GivenUp(failure) => {
-                    failures.push(failure);
-                    self.config.initial_list_strategy.clone()
-                }
-                End::NeedsList => {
-                    failures.clear();
-                    self.config.initial_list_strategy.clone()
-                }
-            };
+                End::GivenUp(failure) => failures.push(failure),
+                End::NeedsList => failures.clear(),
+            }
         }
         failures
     }

@@ -47,11 +47,23 @@ struct Place {
     arrival: u64,
 }
 
+/// The first write of a lane. The least goes next, compared field by field.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn<'a> {
+    can_wait: bool,
+    last_turn: u64,
+    priority: Priority,
+    output: Output,
+    namespace: &'a Str,
+    name: &'a Str,
+}
+
 impl Lanes {
     /// Joining again changes the priority, and keeps the order of arrival.
     pub fn join(&mut self, target: &Target, priority: Priority) {
         self.clock += 1;
-        let (lane, name) = (self.lanes.entry(lane_of(target)).or_insert_with(Lane::new), &target.key.name);
+        let lane = self.lanes.entry(lane_of(target)).or_insert_with(Lane::new);
+        let name = &target.key.name;
         let arrival = lane.step_out(name).map_or(self.clock, |place| place.arrival);
         let place = Place { is_retry: lane.failed.contains(name), priority, arrival };
         lane.places.insert(name.clone(), place);
@@ -73,29 +85,36 @@ impl Lanes {
 
     /// Whose turn it is, or else when a backoff ends.
     pub fn next(&self, now: Instant, is_open: impl Fn(Output) -> bool) -> Result<(Target, Priority), Option<Instant>> {
-        let mut earliest = None;
-        let ready = self.lanes.iter().filter_map(|((output, namespace), lane)| {
-            let (place, name) = lane.line.first_key_value().filter(|_| is_open(*output))?;
-            let in_flight = self.in_flight.get(output).copied().unwrap_or_default();
+        let mut next_turn: Option<Turn<'_>> = None;
+        let mut backoff_ends: Option<Instant> = None;
+        for ((output, namespace), lane) in &self.lanes {
+            let Some((place, name)) = lane.line.first_key_value() else { continue };
+            if !is_open(*output) {
+                continue;
+            }
             let is_doubtful = place.is_retry || lane.is_suspect;
-            if let Some(end) = lane.backoff.holds_until(now).filter(|_| is_doubtful) {
-                earliest = Some(end.min(earliest.unwrap_or(end)));
-                return None;
+            if is_doubtful && let Some(end) = lane.backoff.holds_until(now) {
+                backoff_ends = Some(end.min(backoff_ends.unwrap_or(end)));
+                continue;
             }
             // However many lanes hang, half of the room is left to those that work.
             let (own, all) = if is_doubtful { (1, MAX_IN_FLIGHT / 2) } else { (MAX_IN_FLIGHT_PER_LANE, MAX_IN_FLIGHT) };
-            let can_wait = is_doubtful || place.priority == Priority::Bulk || *output == Output::WorkloadRisk;
-            (lane.sending.len() < own && in_flight < all).then_some((
-                can_wait,
-                lane.last_turn,
-                place.priority,
-                *output,
-                namespace,
-                name,
-            ))
-        });
-        let (_, _, priority, output, namespace, name) = ready.min().ok_or(earliest)?;
-        Ok((output.at(&Key::new(namespace, name)), priority))
+            let in_flight = self.in_flight.get(output).copied().unwrap_or_default();
+            if lane.sending.len() < own && in_flight < all {
+                let can_wait = is_doubtful || place.priority == Priority::Bulk || *output == Output::WorkloadRisk;
+                let turn = Turn {
+                    can_wait,
+                    last_turn: lane.last_turn,
+                    priority: place.priority,
+                    output: *output,
+                    namespace,
+                    name,
+                };
+                next_turn = Some(turn.min(next_turn.unwrap_or(turn)));
+            }
+        }
+        let turn = next_turn.ok_or(backoff_ends)?;
+        Ok((turn.output.at(&Key::new(turn.namespace, turn.name)), turn.priority))
     }
 
     pub fn begin(&mut self, target: &Target) {
@@ -109,7 +128,8 @@ impl Lanes {
 
     /// Must be followed by [`Self::join`] or [`Self::leave`].
     pub fn finish(&mut self, target: &Target, failure: Option<&Failure>) {
-        let (Some(lane), name) = (self.lanes.get_mut(&lane_of(target)), &target.key.name) else { return };
+        let Some(lane) = self.lanes.get_mut(&lane_of(target)) else { return };
+        let name = &target.key.name;
         lane.sending.remove(name);
         self.in_flight.entry(target.output).and_modify(|count| *count -= 1);
         match failure {
@@ -141,7 +161,9 @@ impl Lane {
     }
 
     fn step_out(&mut self, name: &Str) -> Option<Place> {
-        self.places.remove(name).inspect(|place| _ = self.line.remove(place))
+        let place = self.places.remove(name)?;
+        self.line.remove(&place);
+        Some(place)
     }
 }
 

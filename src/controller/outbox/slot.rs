@@ -51,7 +51,7 @@ impl Write {
 impl Slot {
     /// What is stored, if the worker has not spoken of it.
     pub fn inherited(&self) -> Option<&Stored> {
-        self.stored.as_ref().filter(|_| matches!(self.wanted, Wanted::Undecided))
+        if matches!(self.wanted, Wanted::Undecided) { self.stored.as_ref() } else { None }
     }
 
     /// Whether it takes up room under the cap.
@@ -83,8 +83,8 @@ impl Slot {
             Wanted::Undecided => return None,
             Wanted::Absent => (Verb::Delete, Content::Deletion { uid: stored?.uid.clone() }),
             Wanted::Diagnosis(draft) => {
-                let (json, digest) = (draft.to_json(stored)?, draft.digest);
-                let content = Content::Diagnosis { json, digest, slows_drift: priority != Priority::Correction };
+                let slows_drift = priority != Priority::Correction;
+                let content = Content::Diagnosis { json: draft.to_json(stored)?, digest: draft.digest, slows_drift };
                 (if stored.is_some() { Verb::Update } else { Verb::Create }, content)
             }
             Wanted::Event(draft, _) => {

@@ -72,19 +72,22 @@ impl<'a> Health<'a> {
 
     fn note(&mut self, failure: &Failure) {
         let (source, access) = (self.source, &failure.access);
-        let earlier = self.trouble.take().filter(|(last, _)| last == access).map_or(0, |(_, count)| count);
-        self.trouble = Some((access.clone(), earlier.saturating_add(1)));
+        let in_a_row = match &self.trouble {
+            Some((last, count)) if last == access => count.saturating_add(1),
+            _ => 1,
+        };
+        self.trouble = Some((access.clone(), in_a_row));
         let is_absent_option = *access == Access::NotServed && self.is_optional;
         if !is_absent_option {
             self.context.metrics.errors(Operation::Watch, failure.reason()).inc();
             // An outage hits every watch, and the required ones are enough to tell of it.
             let is_told = self.access.as_ref() == Some(access) || (*access == Access::Failing && !source.is_required());
-            if earlier == 0 && !is_told {
+            if in_a_row == 1 && !is_told {
                 warn!(reason = failure.message, "{}", complaint(source, access));
             }
         }
 
-        let is_believed = earlier + 1 >= FAILURES_TO_BELIEVE || (self.access.is_none() && *access != Access::Failing);
+        let is_believed = in_a_row >= FAILURES_TO_BELIEVE || (self.access.is_none() && *access != Access::Failing);
         // Through an outage, an old view is better than none.
         let keeps_old_view = *access == Access::Failing && self.access.is_some();
         if is_believed && !keeps_old_view && !source.is_required() {

@@ -91,7 +91,8 @@ impl Cache {
 
     /// `None` if it has panicked, or there has been no time for it yet.
     pub fn analysis_of(&mut self, view: &View, pod: &Pod, like_jobs: &mut LikeJobs) -> Option<Arc<Analysis>> {
-        let (signature, began) = (PodSignature::of(&view.cluster, pod), Instant::now());
+        let signature = PodSignature::of(&view.cluster, pod);
+        let began = Instant::now();
         if let Some(fresh) = self.fresh.get(&signature) {
             return fresh.clone();
         }

@@ -43,16 +43,19 @@ impl Candidate {
     }
 
     pub fn diagnose(&mut self, view: &View, workloads: &Workloads, id: &WorkloadId, backlog: &Backlog) {
-        (self.urgent_at, self.stale_since, self.awaits_room) = (None, None, false);
+        self.urgent_at = None;
+        self.stale_since = None;
+        self.awaits_room = false;
         // The reconciler has a workload followed again, once it has judged the pods that wait.
-        let waiting = backlog.get(id).filter(|_| view.unscheduled.contains_key(id));
+        let has_unscheduled = view.unscheduled.contains_key(id);
+        let waiting = if has_unscheduled { backlog.get(id) } else { None };
         let pods = || waiting.into_iter().flat_map(|workload| workload.pods.values());
-        if view.unscheduled.contains_key(id) && waiting.is_none_or(|workload| workload.is_being_judged()) {
+        if has_unscheduled && waiting.is_none_or(|workload| workload.is_being_judged()) {
             return;
         }
         let may_inherit = std::mem::take(&mut self.may_inherit);
         // Most pods are placed before they are due, and cost nothing.
-        if waiting.is_some() && pods().all(|pending| pending.due_at > view.now) && self.history.is_none() {
+        if waiting.is_some() && !pods().any(|pending| pending.is_due(view)) && self.history.is_none() {
             // An earlier leader may have had the verdict, and told of this wait.
             self.may_inherit = may_inherit && pods().any(|pending| pending.is_about_to_be_due(view));
             return;
@@ -67,8 +70,7 @@ impl Candidate {
         let audience = view.audience_for(workloads.objects_of(id));
         let Outcome { diagnosis, changes_at, incident } = diagnose_for(audience).unwrap_or_default();
         self.revisit(view, changes_at);
-        let Some((diagnosis, status)) = diagnosis.as_ref().and_then(|found| Some((found, found.status.as_ref()?)))
-        else {
+        let Some(diagnosis @ WorkloadDiagnosis { status: Some(status), .. }) = &diagnosis else {
             // As for a pod's own diagnosis: what was said stays until the pod is placed, or the scheduler blamed.
             if pods().any(|pending| pending.is_settling(view)) {
                 self.may_inherit = may_inherit;

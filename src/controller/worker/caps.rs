@@ -25,8 +25,10 @@ impl Caps {
     pub fn allot(&mut self, cap: usize, demand: &Demand) -> usize {
         let (held_by_others, unmet_of_others) = (self.held - demand.held, self.unmet - demand.unmet);
         let free = cap.saturating_sub(held_by_others);
-        let allowed = demand.firsts.min(free).max(demand.all.min(free.saturating_sub(unmet_of_others)));
-        (self.held, self.unmet) = (held_by_others + allowed, unmet_of_others + demand.firsts.saturating_sub(allowed));
+        let free_for_repeats = free.saturating_sub(unmet_of_others);
+        let allowed = demand.firsts.min(free).max(demand.all.min(free_for_repeats));
+        self.held = held_by_others + allowed;
+        self.unmet = unmet_of_others + demand.firsts.saturating_sub(allowed);
         self.is_tight |= allowed < demand.all;
         allowed
     }

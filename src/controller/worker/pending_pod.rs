@@ -67,6 +67,10 @@ impl PendingPod {
         Some((self.analysis.clone()?, fits && !self.is_settling(view)))
     }
 
+    pub fn is_due(&self, view: &View) -> bool {
+        self.due_at <= view.now
+    }
+
     /// It is as old as `--min-pending`, and the scheduler has a moment left for its first verdict.
     pub fn is_about_to_be_due(&self, view: &View) -> bool {
         self.old_enough_at <= view.now && view.now < self.due_at && self.due_at <= view.now + VERDICT_GRACE
@@ -90,8 +94,11 @@ impl PendingPod {
             }]);
             Draft::of(Output::SchedulingDiagnosis, &diagnosis, priority)
         });
-        let (target, draft) = (Output::SchedulingDiagnosis.at(&meta.key()), draft.flatten());
-        if draft.as_ref().is_some_and(|draft| view.with_state(|state| state.outbox.has_long_said(&target, draft))) {
+        let draft = draft.flatten();
+        let target = Output::SchedulingDiagnosis.at(&meta.key());
+        if let Some(draft) = &draft
+            && view.with_state(|state| state.outbox.has_long_said(&target, draft))
+        {
             self.announcer.take_as_told(label(judged.verdict.state));
         }
         want(view, Output::SchedulingDiagnosis, judged.pod, draft.map_or(Wanted::Absent, Wanted::Diagnosis));
@@ -111,7 +118,11 @@ impl PendingPod {
 /// The pod may have been placed while it was analysed.
 pub fn want(view: &View, output: Output, pod: &Pod, wanted: Wanted) {
     let key = pod.metadata.key();
-    view.with_state(|state| state.is_waiting(&key, &pod.metadata.uid) && state.outbox.want(&output.at(&key), wanted));
+    view.with_state(|state| {
+        if state.is_waiting(&key, &pod.metadata.uid) {
+            state.outbox.want(&output.at(&key), wanted);
+        }
+    });
 }
 
 fn label(state: State) -> Str {

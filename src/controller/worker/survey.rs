@@ -61,7 +61,8 @@ impl Survey {
     }
 
     fn take_stock(&mut self, view: &View, workloads: &Workloads) {
-        let (mut earlier, last_revision) = (std::mem::take(&mut self.candidates), self.revision.replace(view.revision));
+        let mut earlier = std::mem::take(&mut self.candidates);
+        let last_revision = self.revision.replace(view.revision);
         for id in workloads.ids() {
             let mut candidate = earlier.remove(id).unwrap_or_else(|| Candidate::new(view.now, last_revision.is_none()));
             // One with waiting pods is followed once those have been judged.
@@ -77,15 +78,17 @@ impl Survey {
     fn due(&self, now: Instant) -> (Vec<WorkloadId>, Vec<WorkloadId>) {
         let (mut urgent, mut stale) = (Vec::new(), Vec::new());
         for (id, candidate) in &self.candidates {
-            match candidate.urgent_at.filter(|time| *time <= now) {
-                Some(time) => urgent.push((time, id)),
-                None => stale.extend(candidate.stale_since.map(|time| (time, id))),
+            match (candidate.urgent_at, candidate.stale_since) {
+                (Some(time), _) if time <= now => urgent.push((time, id)),
+                (_, Some(time)) => stale.push((time, id)),
+                _ => {}
             }
         }
         let (mut taken, mut turns) = (BTreeMap::new(), Vec::new());
         for (time, id) in urgent.into_iter().sorted() {
-            let turn = *taken.entry(id.namespace()).and_modify(|count| *count += 1).or_insert(0);
-            turns.push((turn, time, id));
+            let turn = taken.entry(id.namespace()).or_insert(0);
+            *turn += 1;
+            turns.push((*turn, time, id));
         }
         let urgent = turns.into_iter().sorted().map(|(.., id)| id.clone());
         (urgent.collect(), stale.into_iter().sorted().map(|(_, id)| id.clone()).collect())

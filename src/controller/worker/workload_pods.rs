@@ -62,12 +62,14 @@ impl WorkloadPods {
         let mut has_news = self.follow_members(view, &pods);
         self.postpone_successors(view, &pods);
         // Most pods are placed before they are due, and cost nothing. Once one is due, its siblings count as affected.
-        let is_due = self.pods.values().any(|pending| pending.due_at <= view.now);
+        let is_due = self.pods.values().any(|pending| pending.is_due(view));
         self.cache.begin_pass(view);
         let verdicts = self.judge(view, if is_due { &pods } else { &[] }, like_jobs);
         for judged in &verdicts.pods {
-            let (pending, state) = (self.pods.get_mut(&judged.pod.metadata.key()), judged.verdict.state);
-            has_news |= pending.is_some_and(|pending| pending.state.replace(state) != Some(state));
+            if let Some(pending) = self.pods.get_mut(&judged.pod.metadata.key()) {
+                has_news |= pending.state != Some(judged.verdict.state);
+                pending.state = Some(judged.verdict.state);
+            }
         }
         self.decide(view, id, &pods, &verdicts, caps);
         self.count(view, id, &verdicts);
@@ -93,7 +95,8 @@ impl WorkloadPods {
 
     /// Returns whether any has come or gone.
     fn follow_members(&mut self, view: &View, pods: &[&Pod]) -> bool {
-        let (mut known, mut has_changed) = (std::mem::take(&mut self.pods), false);
+        let mut known = std::mem::take(&mut self.pods);
+        let mut has_changed = false;
         for pod in pods {
             let same = known.remove(&pod.metadata.key()).filter(|pending| pending.uid == pod.metadata.uid);
             has_changed |= same.is_none();
@@ -128,11 +131,13 @@ impl WorkloadPods {
 
     fn decide(&mut self, view: &View, id: &WorkloadId, pods: &[&Pod], verdicts: &Verdicts, caps: &mut Caps) {
         let is_open = view.takes_objects(id.namespace());
-        let is_due = |key: &Key| self.pods.get(key).is_some_and(|pending| pending.due_at <= view.now);
-        // A pod that fits and may yet be placed has no cause.
-        let with_cause = verdicts.pods.iter().filter(|judged| judged.cause() != Cause::None && is_open);
-        let mut due: BTreeMap<_, _> = with_cause.map(|judged| (judged.pod.metadata.key(), judged)).collect();
-        due.retain(|key, _| is_due(key));
+        let mut due = BTreeMap::new();
+        for judged in &verdicts.pods {
+            // A pod that fits and may yet be placed has no cause.
+            if is_open && judged.cause() != Cause::None && self.is_due(view, judged.pod) {
+                due.insert(judged.pod.metadata.key(), judged);
+            }
+        }
 
         let holders: BTreeSet<Key> = view.with_state(|state| {
             caps.held = state.outbox.kept(Output::SchedulingDiagnosis);
@@ -147,9 +152,8 @@ impl WorkloadPods {
             }
         }
         for (key, judged) in &due {
-            let (Some(pending), example) = (self.pods.get_mut(key), chosen.examples.get(&judged.cause())) else {
-                continue;
-            };
+            let Some(pending) = self.pods.get_mut(key) else { continue };
+            let example = chosen.examples.get(&judged.cause());
             if chosen.pods.contains(key) {
                 let priority = if example == Some(key) { Priority::First } else { Priority::Routine };
                 pending.write_diagnosis(view, verdicts, judged, priority);
@@ -174,7 +178,7 @@ impl WorkloadPods {
             // A diagnosis that has not been judged again may be the only one of its cause.
             let cause = due.get(key).map(|judged| judged.cause());
             let is_first = cause.is_none_or(|cause| examples.entry(cause).or_insert_with(|| key.clone()) == key);
-            if is_first { &mut firsts } else { &mut repeats }.push(key);
+            if is_first { firsts.push(key) } else { repeats.push(key) }
         }
         let own_cap = view.options.max_per_workload;
         let all = (firsts.len() + repeats.len()).min(own_cap);
@@ -188,19 +192,24 @@ impl WorkloadPods {
 
     /// Its analysis has panicked, so whatever was said of it may have become wrong.
     fn has_failed(&self, view: &View, key: &Key) -> bool {
-        let lacks_analysis = |pending: &PendingPod| pending.due_at <= view.now && pending.analysis.is_none();
+        let lacks_analysis = |pending: &PendingPod| pending.is_due(view) && pending.analysis.is_none();
         !self.cache.is_unfinished && self.pods.get(key).is_some_and(lacks_analysis)
     }
 
+    fn is_due(&self, view: &View, pod: &Pod) -> bool {
+        self.pods.get(&pod.metadata.key()).is_some_and(|pending| pending.is_due(view))
+    }
+
     fn count(&self, view: &View, id: &WorkloadId, verdicts: &Verdicts) {
-        let is_due = |pod: &Pod| self.pods.get(&pod.metadata.key()).is_some_and(|pending| pending.due_at <= view.now);
-        let is_counted = |judged: &&Judged| is_due(judged.pod) && !view.cluster.waits_on_purpose(judged.pod);
+        let is_counted = |judged: &&Judged| self.is_due(view, judged.pod) && !view.cluster.waits_on_purpose(judged.pod);
         let counted: Vec<_> = verdicts.pods.iter().filter(is_counted).collect();
         let by_state = counted.iter().map(|judged| (judged.cause(), judged.verdict.state.outlook)).counts();
         let oldest = counted.iter().filter_map(|judged| judged.pod.metadata.creation_timestamp).min();
         let counts = PodCounts { by_state: by_state.into_iter().collect(), oldest };
         view.with_state(|state| {
-            state.unscheduled.workloads.contains_key(id).then(|| state.census.pods.insert(id.clone(), counts))
+            if state.unscheduled.workloads.contains_key(id) {
+                state.census.pods.insert(id.clone(), counts);
+            }
         });
     }
 }

@@ -47,7 +47,9 @@ impl<'a> List<'a> {
                 self.metadata = Some(page.metadata);
                 continue;
             };
-            if let Some(token) = next_token(&page.metadata).filter(|_| self.ahead.is_none()) {
+            if self.ahead.is_none()
+                && let Some(token) = next_token(&page.metadata)
+            {
                 let next_page = request(self.listing.clone(), self.page_size, Some(token.clone()));
                 self.ahead = Some((token.clone(), tokio::spawn(next_page)));
             }
@@ -94,7 +96,10 @@ impl<R: AsyncRead + Unpin> Page<R> {
         loop {
             match (self.peek().await?, self.is_in_items) {
                 (b',', _) | (b'{', false) => self.consumed += 1,
-                (b']', true) => (self.consumed, self.is_in_items) = (self.consumed + 1, false),
+                (b']', true) => {
+                    self.consumed += 1;
+                    self.is_in_items = false;
+                }
                 (_, true) => return self.value().await.map(Some),
                 (b'}', false) => return Ok(None),
                 (_, false) => self.field().await?,
@@ -104,9 +109,14 @@ impl<R: AsyncRead + Unpin> Page<R> {
 
     async fn field(&mut self) -> io::Result<()> {
         let name: String = self.value().await?;
-        self.consumed += usize::from(self.peek().await? == b':');
+        if self.peek().await? == b':' {
+            self.consumed += 1;
+        }
         match (name.as_str(), self.peek().await?) {
-            ("items", b'[') => (self.consumed, self.is_in_items) = (self.consumed + 1, true),
+            ("items", b'[') => {
+                self.consumed += 1;
+                self.is_in_items = true;
+            }
             ("metadata", _) => self.metadata = self.value().await?,
             _ => _ = self.value::<IgnoredAny>().await?,
         }

@@ -49,7 +49,8 @@ impl Listing {
             Kind::Event => {
                 (namespace, Some(UNREAD_EVENT_REASONS.iter().map(|reason| format!("reason!={reason}")).join(",")))
             }
-            _ => (namespace.filter(|_| names.scope == Scope::Namespace), None),
+            _ if names.scope == Scope::Cluster => (None, None),
+            _ => (namespace, None),
         };
         let listing = |version: &&str| {
             let resource = ApiResource {

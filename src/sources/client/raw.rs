@@ -19,14 +19,18 @@ pub struct Raw {
     identity: OnceLock<Box<ObjectMeta>>,
 }
 
+pub fn key_of(metadata: &ObjectMeta) -> Key {
+    let text = |field: &Option<String>| field.as_deref().unwrap_or_default().into();
+    Key { namespace: text(&metadata.namespace), name: text(&metadata.name) }
+}
+
 impl Raw {
     pub fn json(&self) -> &str {
         self.json.get()
     }
 
     pub fn key(&self) -> Key {
-        let text = |field: &Option<String>| field.as_deref().unwrap_or_default().into();
-        Key { namespace: text(&self.meta().namespace), name: text(&self.meta().name) }
+        key_of(self.meta())
     }
 
     pub fn decode(&self, kind: Kind) -> serde_json::Result<Object> {

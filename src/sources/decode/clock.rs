@@ -60,7 +60,8 @@ pub fn moments(object: &Object, status: &Reports, source: &Source) -> impl Itera
     let times = status.conditions.iter().flat_map(|each| {
         [&each.last_transition_time, &each.last_heartbeat_time, &each.last_probe_time, &each.last_update_time]
     });
-    let (mut reported, mut heartbeat) = (newest(times), None);
+    let mut reported = newest(times);
+    let mut heartbeat = None;
     let node = match object {
         Object::Node(node) if Condition::find(&node.status.conditions, "Ready").is_some_and(Condition::is_true) => {
             let time = newest(status.conditions.iter().map(|each| &each.last_heartbeat_time));
@@ -95,12 +96,23 @@ impl Clock {
 
     /// `taken_at` is what a snapshot says of itself.
     pub fn now(&self, taken_at: Option<Timestamp>) -> Timestamp {
-        let without = |left_out: Option<&Str>| {
-            let others = self.kubelets.iter().filter(|(node, _)| Some(*node) != left_out);
-            others.map(|(_, time)| *time).fold(self.control_plane, Timestamp::max)
-        };
-        let foremost = self.heartbeats.iter().max_by_key(|(_, time)| **time).filter(|_| self.heartbeats.len() > 1);
-        let fast = foremost.filter(|(node, time)| time.duration_since(without(Some(node))) > HEARTBEAT_PERIOD);
-        taken_at.map_or_else(|| without(fast.map(|(node, _)| node)), |taken_at| taken_at.max(self.control_plane))
+        if let Some(taken_at) = taken_at {
+            return taken_at.max(self.control_plane);
+        }
+        if self.heartbeats.len() > 1
+            && let Some((foremost, heartbeat)) = self.heartbeats.iter().max_by_key(|(_, time)| **time)
+        {
+            let by_others = self.newest_without(Some(foremost));
+            let runs_fast = heartbeat.duration_since(by_others) > HEARTBEAT_PERIOD;
+            if runs_fast {
+                return by_others;
+            }
+        }
+        self.newest_without(None)
+    }
+
+    fn newest_without(&self, left_out: Option<&Str>) -> Timestamp {
+        let others = self.kubelets.iter().filter(|(node, _)| Some(*node) != left_out);
+        others.map(|(_, time)| *time).fold(self.control_plane, Timestamp::max)
     }
 }

@@ -42,14 +42,16 @@ impl<R: BufRead> WithoutLogs<R> {
             };
         }
         if self.place == Place::Objects && !self.is_mid_line && self.chunk.starts_with(START) {
-            (self.place, self.logs) = (Place::Log(Vec::new()), self.logs + 1);
+            self.place = Place::Log(Vec::new());
+            self.logs += 1;
         }
         self.is_mid_line = !self.chunk.ends_with(b"\n");
         if let Place::Log(seen) = &mut self.place {
             seen.extend(&self.chunk);
-            match seen.windows(END.len()).any(|window| window == END) {
-                true => self.place = Place::EndMark,
-                false => drop(seen.drain(..seen.len().saturating_sub(END.len()))),
+            if seen.windows(END.len()).any(|window| window == END) {
+                self.place = Place::EndMark;
+            } else {
+                seen.drain(..seen.len().saturating_sub(END.len()));
             }
         }
         if self.place != Place::Objects {
@@ -67,7 +69,8 @@ impl<R: BufRead> Read for WithoutLogs<R> {
         let mut filled = 0;
         while filled < buffer.len() && (self.given < self.chunk.len() || self.next_chunk()?) {
             let count = (&self.chunk[self.given..]).read(&mut buffer[filled..])?;
-            (self.given, filled) = (self.given + count, filled + count);
+            self.given += count;
+            filled += count;
         }
         Ok(filled)
     }

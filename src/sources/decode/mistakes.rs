@@ -8,13 +8,15 @@ pub fn is_mistyped(api_version: &str, typed: &str) -> bool {
         let name = kind.api().name;
         Kind::of(api_version, name).is_some() && strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase()) <= 1
     };
-    !typed.chars().all(|mark| mark.is_ascii_alphanumeric() || mark == '-') || Kind::ALL.iter().any(is_near)
+    !typed.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') || Kind::ALL.iter().any(is_near)
 }
 
 /// Likewise a Deployment of `app/v1`. A custom resource may reuse a kind's name, but its group has a dot.
 pub fn meant_api_version(api_version: &str, kind_name: &str) -> Option<String> {
-    let kind = Kind::of("", kind_name).filter(|_| !api_version.contains('.'))?;
-    Some(kind.api().preferred_api_version())
+    if api_version.contains('.') {
+        return None;
+    }
+    Some(Kind::of("", kind_name)?.api().preferred_api_version())
 }
 
 /// YAML that stops at the end of a line is still YAML. What every such object has is the only sign of the loss.

@@ -1,9 +1,6 @@
 //! Unpacked support bundles, which hold much that is no Kubernetes object beside the lists that are.
 
-use std::{
-    ffi::OsStr,
-    path::{Path, PathBuf},
-};
+use std::{ffi::OsStr, path::Path};
 
 use crate::k8s::Kind;
 
@@ -26,22 +23,22 @@ pub enum Bundle {
 }
 
 impl Bundle {
-    /// `files` are those of a folder, each with its path from that folder's parent. Any repository may have a folder
-    /// named `namespaces`, so that is no mark.
-    pub fn of(files: &[PathBuf]) -> Option<Self> {
-        files.iter().find_map(|file| match () {
-            () if is_below(file, &["cluster-resources"]) => Some(Self::Troubleshoot),
-            () if is_below(file, &["cluster-scoped-resources"]) => Some(Self::MustGather),
-            () if is_below(file, &["yamls", "cluster"]) || is_below(file, &["yamls", "namespaced"]) => {
-                Some(Self::Rancher)
-            }
-            () if is_below(file, &["resources", "cluster"]) && stem(file).starts_with("core_v1_") => {
-                Some(Self::Sonobuoy)
-            }
-            () => {
-                ["k8s-nodes-2", "k8s-pods-2"].iter().any(|start| stem(file).starts_with(start)).then_some(Self::Sysdump)
-            }
-        })
+    /// The layout that alone has such a file. Its path is from the parent of the folder that was named. Any repository
+    /// may have a folder named `namespaces`, so that is no mark.
+    pub fn marked_by(file: &Path) -> Option<Self> {
+        if is_below(file, &["cluster-resources"]) {
+            Some(Self::Troubleshoot)
+        } else if is_below(file, &["cluster-scoped-resources"]) {
+            Some(Self::MustGather)
+        } else if is_below(file, &["yamls", "cluster"]) || is_below(file, &["yamls", "namespaced"]) {
+            Some(Self::Rancher)
+        } else if is_below(file, &["resources", "cluster"]) && stem(file).starts_with("core_v1_") {
+            Some(Self::Sonobuoy)
+        } else if stem(file).starts_with("k8s-nodes-2") || stem(file).starts_with("k8s-pods-2") {
+            Some(Self::Sysdump)
+        } else {
+            None
+        }
     }
 
     /// Whether its program saves only the namespaces of the product that is to be supported.
@@ -75,7 +72,7 @@ pub fn kind_by_name(file: &Path) -> Option<Kind> {
         let is_in_group = |kind: &Kind| !is_foreign || Some(kind.api().group) == group;
         Kind::ALL.iter().copied().filter(is_in_group).find(|kind| kind.api().plural == name).or(short)
     };
-    let own = stem(file).trim_start_matches("k8s-").trim_end_matches(|mark: char| mark.is_ascii_digit() || mark == '-');
+    let own = stem(file).trim_start_matches("k8s-").trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
     folders(file).next_back().and_then(named).or_else(|| named(own.rsplit('_').next()?))
 }
 

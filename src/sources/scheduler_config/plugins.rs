@@ -104,20 +104,26 @@ impl Plugins {
     }
 
     fn changes_scores(&self) -> bool {
-        let at = |point| self.0.get(<&str>::from(point));
-        let is_reweighed = at(Point::Multi).is_some_and(|set| set.enabled.iter().any(|entry| entry.weight.is_some()));
+        let is_reweighed =
+            self.written_at(Point::Multi).is_some_and(|set| set.enabled.iter().any(|entry| entry.weight.is_some()));
         is_reweighed
             || self.enabled(Point::Score).next().is_some()
-            || [Point::Multi, Point::Score].into_iter().filter_map(at).any(|set| !set.disabled.is_empty())
+            || [Point::Multi, Point::Score]
+                .into_iter()
+                .filter_map(|point| self.written_at(point))
+                .any(|set| !set.disabled.is_empty())
+    }
+
+    fn written_at(&self, point: Point) -> Option<&PluginSet> {
+        self.0.get(<&str>::from(point))
     }
 
     fn enabled(&self, point: Point) -> impl Iterator<Item = &str> {
-        self.0.get(<&str>::from(point)).into_iter().flat_map(|set| &set.enabled).map(|entry| entry.name.as_str())
+        self.written_at(point).into_iter().flat_map(|set| &set.enabled).map(|entry| entry.name.as_str())
     }
 
     fn is_disabled(&self, point: Point, name: &str) -> bool {
-        self.0
-            .get(<&str>::from(point))
+        self.written_at(point)
             .is_some_and(|set| set.disabled.iter().any(|entry| entry.name == "*" || entry.name == name))
     }
 
