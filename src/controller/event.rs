@@ -62,7 +62,7 @@ pub struct Announcer(Option<Record>);
 
 impl Announcer {
     /// For a state whose event was sent so long ago that it has expired.
-    pub fn take_as_told(&mut self, state: Str) {
+    pub fn mark_announced(&mut self, state: Str) {
         self.0.get_or_insert(Record { serial: 0, state });
     }
 

@@ -50,7 +50,7 @@ impl Election {
         let (mut is_failing, mut was_leader) = (false, false);
         loop {
             let began = Instant::now();
-            let outcome = self.take_part().await;
+            let outcome = self.acquire_or_renew().await;
             let is_leader = self.context.state.lock().is_leader();
             let mut next = began + period(self.duration, is_leader);
             if let Err(failure) = &outcome {
@@ -58,7 +58,7 @@ impl Election {
                 if !is_failing {
                     warn!(reason = failure.message, "cannot get, create or update the Lease {NAME}");
                 }
-                self.context.link.mend(failure).await;
+                self.context.link.reconnect_after(failure).await;
                 next = next.max(Instant::now() + failure.retry_after);
             }
             if was_leader && !is_leader {
@@ -78,7 +78,7 @@ impl Election {
         }
     }
 
-    async fn take_part(&mut self) -> Result<(), Failure> {
+    async fn acquire_or_renew(&mut self) -> Result<(), Failure> {
         // A replica that could not write leaves the Lease to one that can. It goes on looking, so that it need not
         // wait out a dead holder's time after a long list.
         let (is_synced, is_stalled, is_leader, has_server) = {

@@ -109,7 +109,7 @@ impl Outbox {
     }
 
     /// Whether an earlier leader has told the same so long ago that the event has expired.
-    pub fn has_long_said(&self, target: &Target, draft: &Draft) -> bool {
+    pub fn has_expired_event(&self, target: &Target, draft: &Draft) -> bool {
         let is_old = |date| Timestamp::now().duration_since(date) > EVENT_LIFETIME;
         self.inherited(target).is_some_and(|old| old.digest.news == draft.digest.news && old.date.is_some_and(is_old))
     }
@@ -160,7 +160,7 @@ impl Outbox {
     }
 
     /// Notes how far a watch has come. Returns whether the answer to one of podfit's own writes has overtaken it.
-    pub fn is_old_news(&mut self, target: &Target, version: ResourceVersion) -> bool {
+    pub fn is_overtaken(&mut self, target: &Target, version: ResourceVersion) -> bool {
         self.totals.entry(target.output).or_default().watched_version = version;
         self.stored(target).is_some_and(|known| version <= known.version)
     }

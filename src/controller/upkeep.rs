@@ -44,7 +44,7 @@ async fn first_answer(context: &Context) -> Version {
         if last_reason.replace(failure.reason()) != Some(failure.reason()) {
             warn!(reason = failure.message, "waiting for the API server at {}", context.link.route);
         }
-        context.link.mend(&failure).await;
+        context.link.reconnect_after(&failure).await;
         sleep_until(backoff.begin(failure.retry_after)).await;
     }
 }

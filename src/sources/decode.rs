@@ -116,7 +116,7 @@ impl Decoder<'_, '_> {
 
     fn item(&mut self, item: Item) -> Result<(), Fault> {
         if let Item::Json(json) = &item
-            && self.take_if_sound(json)
+            && self.take_if_valid(json)
         {
             return Ok(());
         }
@@ -134,7 +134,7 @@ impl Decoder<'_, '_> {
     }
 
     /// Decodes straight from the text. Whatever needs the whole object or has a fault is left to [`Self::object`].
-    fn take_if_sound(&mut self, json: &RawValue) -> bool {
+    fn take_if_valid(&mut self, json: &RawValue) -> bool {
         if self.inspect.is_some() || self.origin.has_null_as_text {
             return false;
         }
@@ -179,7 +179,7 @@ impl Decoder<'_, '_> {
             self.item_type.get_or_insert_with(|| (api.preferred_api_version(), api.name.to_owned()));
         }
         for json in mem::take(&mut self.untyped) {
-            if !self.take_if_sound(&json) {
+            if !self.take_if_valid(&json) {
                 self.object(Item::Json(json).into_value()?)?;
             }
         }

@@ -247,7 +247,7 @@ impl Observer for Follower {
             }
             Source::Stored => {}
         }
-        self.link.mend(failure).await;
+        self.link.reconnect_after(failure).await;
         sleep_until(self.backoff.begin(failure.retry_after)).await;
     }
 }

@@ -64,7 +64,7 @@ impl Lanes {
         self.clock += 1;
         let lane = self.lanes.entry(lane_of(target)).or_insert_with(Lane::new);
         let name = &target.key.name;
-        let arrival = lane.step_out(name).map_or(self.clock, |place| place.arrival);
+        let arrival = lane.dequeue(name).map_or(self.clock, |place| place.arrival);
         let place = Place { is_retry: lane.failed.contains(name), priority, arrival };
         lane.places.insert(name.clone(), place);
         lane.line.insert(place, name.clone());
@@ -72,7 +72,7 @@ impl Lanes {
 
     pub fn leave(&mut self, target: &Target) {
         let Some(lane) = self.lanes.get_mut(&lane_of(target)) else { return };
-        lane.step_out(&target.key.name);
+        lane.dequeue(&target.key.name);
         lane.failed.remove(&target.key.name);
         if lane.line.is_empty() && lane.sending.is_empty() {
             self.lanes.remove(&lane_of(target));
@@ -121,7 +121,7 @@ impl Lanes {
         let Some(lane) = self.lanes.get_mut(&lane_of(target)) else { return };
         self.clock += 1;
         lane.last_turn = self.clock;
-        lane.step_out(&target.key.name);
+        lane.dequeue(&target.key.name);
         lane.sending.insert(target.key.name.clone());
         *self.in_flight.entry(target.output).or_default() += 1;
     }
@@ -160,7 +160,7 @@ impl Lane {
         }
     }
 
-    fn step_out(&mut self, name: &Str) -> Option<Place> {
+    fn dequeue(&mut self, name: &Str) -> Option<Place> {
         let place = self.places.remove(name)?;
         self.line.remove(&place);
         Some(place)

@@ -54,7 +54,7 @@ impl<'a> Intake<'a> {
     fn is_news(&self, raw: &Raw) -> bool {
         let Source::Stored(output) = self.source else { return true };
         let version = version_of(raw.meta().resource_version.as_deref());
-        !self.context.state.lock().outbox.is_old_news(&output.at(&raw.key()), version)
+        !self.context.state.lock().outbox.is_overtaken(&output.at(&raw.key()), version)
     }
 
     fn put(&mut self, raw: &Raw) -> Key {

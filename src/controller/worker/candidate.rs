@@ -117,8 +117,8 @@ impl Candidate {
         }
         let draft = Draft::of(target.output, diagnosis, Priority::First);
         view.with_state(|state| {
-            if draft.as_ref().is_some_and(|draft| state.outbox.has_long_said(target, draft)) {
-                self.announcer.take_as_told(cause.clone());
+            if draft.as_ref().is_some_and(|draft| state.outbox.has_expired_event(target, draft)) {
+                self.announcer.mark_announced(cause.clone());
             }
             self.awaits_room = !state.outbox.want(target, draft.map_or(Wanted::Absent, Wanted::Diagnosis));
         });

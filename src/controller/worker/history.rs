@@ -13,11 +13,11 @@ pub struct History {
     workload: WorkloadRef,
     wait: Wait,
     since: Timestamp,
-    spells: Spells,
+    time_by_cause: TimeByCause,
 }
 
 /// How long each cause, with its incident, has held the workload.
-struct Spells {
+struct TimeByCause {
     lengths: Vec<(Wait, SignedDuration)>,
     counted_until: Timestamp,
 }
@@ -56,18 +56,18 @@ impl History {
         let starts = [last.as_ref().map(|last| last.since), status.since.as_ref().map(|since| since.0)];
         let since = starts.into_iter().flatten().fold(view.cluster.now, Timestamp::min);
         view.with_state(|state| state.census.workloads.insert(id.clone(), wait.clone()));
-        let spells = match last {
-            Some(last) => last.spells.with(last.wait, view.cluster.now),
-            None => Spells::beginning_at(since),
+        let time_by_cause = match last {
+            Some(last) => last.time_by_cause.with(last.wait, view.cluster.now),
+            None => TimeByCause::beginning_at(since),
         };
-        Some(Self { workload: workload.clone(), wait, since, spells })
+        Some(Self { workload: workload.clone(), wait, since, time_by_cause })
     }
 
     /// The workload has its pods, wants fewer, or is gone.
     pub fn end(self, view: &View, id: &WorkloadId) {
-        let Self { workload, wait: last, since, spells } = self;
+        let Self { workload, wait: last, since, time_by_cause } = self;
         // The last cause is often only the way out, such as the pull of an image after an hour without a node.
-        let wait = spells.with(last.clone(), view.cluster.now).longest().unwrap_or(last);
+        let wait = time_by_cause.with(last.clone(), view.cluster.now).longest().unwrap_or(last);
         let length = view.cluster.now.duration_since(since);
         view.metrics.wait_duration.get_or_create(&wait.labels()).observe(length.as_secs_f64());
         info!(
@@ -84,7 +84,7 @@ impl History {
     }
 }
 
-impl Spells {
+impl TimeByCause {
     fn beginning_at(time: Timestamp) -> Self {
         Self { lengths: Vec::new(), counted_until: time }
     }
@@ -114,10 +114,10 @@ impl Spells {
 mod tests {
     use super::*;
 
-    /// Each spell is a cause, an incident and its minutes.
-    fn booked(spells: &[(&str, Option<&str>, i64)]) -> (String, Option<String>) {
-        let (mut all, mut now) = (Spells::beginning_at(Timestamp::UNIX_EPOCH), Timestamp::UNIX_EPOCH);
-        for &(cause, incident, minutes) in spells {
+    /// Each period is a cause, an incident and its minutes.
+    fn booked(periods: &[(&str, Option<&str>, i64)]) -> (String, Option<String>) {
+        let (mut all, mut now) = (TimeByCause::beginning_at(Timestamp::UNIX_EPOCH), Timestamp::UNIX_EPOCH);
+        for &(cause, incident, minutes) in periods {
             now += SignedDuration::from_mins(minutes);
             let incident = incident.map(str::to_owned);
             all = all.with(Wait { stage: String::new(), cause: cause.into(), outlook: String::new(), incident }, now);

@@ -97,9 +97,9 @@ impl PendingPod {
         let draft = draft.flatten();
         let target = Output::SchedulingDiagnosis.at(&meta.key());
         if let Some(draft) = &draft
-            && view.with_state(|state| state.outbox.has_long_said(&target, draft))
+            && view.with_state(|state| state.outbox.has_expired_event(&target, draft))
         {
-            self.announcer.take_as_told(label(judged.verdict.state));
+            self.announcer.mark_announced(label(judged.verdict.state));
         }
         want(view, Output::SchedulingDiagnosis, judged.pod, draft.map_or(Wanted::Absent, Wanted::Diagnosis));
     }

@@ -47,7 +47,7 @@ impl Survey {
         let pods = backlog.values().flat_map(|workload| &workload.pods);
         workloads.settling =
             pods.filter(|(_, pending)| pending.is_settling(view)).map(|(key, _)| key.clone()).collect();
-        self.take_stock(view, &workloads);
+        self.refresh_candidates(view, &workloads);
         let slice_ends = Instant::now() + TIME_SLICE.max(view.now.elapsed());
         let (urgent, stale) = self.due(view.now);
         for id in urgent.iter().chain(&stale).take_while(|_| Instant::now() < slice_ends) {
@@ -60,7 +60,7 @@ impl Survey {
         Step { took: view.now.elapsed(), was_urgent: !urgent.is_empty(), next_at: times.flatten().min() }
     }
 
-    fn take_stock(&mut self, view: &View, workloads: &Workloads) {
+    fn refresh_candidates(&mut self, view: &View, workloads: &Workloads) {
         let mut earlier = std::mem::take(&mut self.candidates);
         let last_revision = self.revision.replace(view.revision);
         for id in workloads.ids() {

@@ -40,7 +40,7 @@ impl Link {
     }
 
     /// Starts afresh after silence, or after credentials were refused: a plugin's certificate may have expired.
-    pub async fn mend(&self, failure: &Failure) {
+    pub async fn reconnect_after(&self, failure: &Failure) {
         let is_recent = self.replaced_at.lock().is_some_and(|time| time.elapsed() < SHORTEST_LIFE);
         if is_recent || !(failure.has_timed_out || failure.code == Some(401)) {
             return;

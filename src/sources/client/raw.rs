@@ -15,7 +15,7 @@ use crate::k8s::{Key, Kind, Object, drop_nulls};
 #[derive(Clone, Debug)]
 pub struct Raw {
     json: Box<RawValue>,
-    /// Only the name, namespace, UID and resource version. Read on first use: most of a list's objects need none.
+    /// Only the name, namespace and resource version. Read on first use: most of a list's objects need none.
     identity: OnceLock<Box<ObjectMeta>>,
 }
 
@@ -53,13 +53,12 @@ impl Raw {
         struct Identity {
             name: Option<String>,
             namespace: Option<String>,
-            uid: Option<String>,
             resource_version: Option<String>,
         }
 
-        let Identity { name, namespace, uid, resource_version } =
+        let Identity { name, namespace, resource_version } =
             serde_json::from_str::<Head>(self.json()).unwrap_or_default().metadata;
-        Box::new(ObjectMeta { name, namespace, uid, resource_version, ..ObjectMeta::default() })
+        Box::new(ObjectMeta { name, namespace, resource_version, ..ObjectMeta::default() })
     }
 }
 

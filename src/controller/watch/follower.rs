@@ -1,20 +1,26 @@
-//! What a watch's failures mean: when to try again, what to log, and whether the source is out of reach.
+//! The controller's end of a watch. It decides when to try again, what to log, and whether the source is out of reach.
 
+use kube::runtime::watcher::Event;
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::{info, warn};
 
+use super::intake::Intake;
 use crate::{
     cluster::Access,
     controller::{context::Context, metrics::Operation, output::Output, watch_status::Source},
-    sources::client::{Backoff, Failure},
+    sources::{
+        client::{Backoff, Failure, Raw},
+        watch::Observer,
+    },
 };
 
 /// A server that has just started refuses what it is about to allow, so one failure settles nothing.
 const FAILURES_TO_BELIEVE: u32 = 3;
 
-pub struct Health<'a> {
+pub struct Follower<'a> {
     context: &'a Context,
     source: Source,
+    intake: Intake<'a>,
     /// Its API may well not be installed.
     is_optional: bool,
     backoff: Backoff,
@@ -24,7 +30,7 @@ pub struct Health<'a> {
     trouble: Option<(Access, u32)>,
 }
 
-impl<'a> Health<'a> {
+impl<'a> Follower<'a> {
     pub fn new(context: &'a Context, source: Source) -> Self {
         let is_optional = match source {
             Source::Model(_) => !source.is_required(),
@@ -32,42 +38,20 @@ impl<'a> Health<'a> {
             Source::Stored(output) => output == Output::WorkloadRisk && !context.options.audits(),
         };
         let backoff = if is_optional { Backoff::patient() } else { Backoff::eager() };
-        Self { context, source, is_optional, backoff, access: None, trouble: None }
+        Self {
+            context,
+            source,
+            intake: Intake::new(context, source),
+            is_optional,
+            backoff,
+            access: None,
+            trouble: None,
+        }
     }
 
-    pub fn is_listed(&self) -> bool {
-        self.access == Some(Access::Whole)
-    }
-
-    pub fn is_troubled(&self) -> bool {
-        self.trouble.is_some()
-    }
-
-    pub fn conclude(&mut self, access: Access) {
+    fn conclude(&mut self, access: Access) {
         self.context.state.lock().conclude_list(self.source, access.clone());
         self.access = Some(access);
-    }
-
-    pub fn recover(&mut self) {
-        let Some((trouble, _)) = self.trouble.take() else { return };
-        info!(resource = %self.source, "watching");
-        self.backoff.reset();
-        self.context.state.lock().update_watch(self.source, |status| status.failing_since = None);
-        if trouble == Access::Failing || self.source.is_required() {
-            self.context.server_is_back.notify_waiters();
-        }
-    }
-
-    pub async fn back_off(&mut self, failure: &Failure) {
-        self.note(failure);
-        self.context.link.mend(failure).await;
-        let end = self.backoff.begin(failure.retry_after);
-        let is_back = self.context.server_is_back.notified();
-        sleep(failure.retry_after).await;
-        tokio::select! {
-            () = sleep_until(end) => {}
-            () = is_back => self.backoff.reset(),
-        }
     }
 
     fn note(&mut self, failure: &Failure) {
@@ -98,6 +82,52 @@ impl<'a> Health<'a> {
         self.context.state.lock().update_watch(source, |status| {
             status.failing_since = is_stale.then(|| status.failing_since.unwrap_or_else(Instant::now));
         });
+    }
+}
+
+impl Observer for Follower<'_> {
+    fn take(&mut self, event: Event<Raw>) {
+        match event {
+            Event::Init => self.intake.begin_list(),
+            Event::InitApply(object) => self.intake.put_listed(&object),
+            Event::InitDone => self.conclude(Access::Whole),
+            Event::Apply(object) => self.intake.update(&object),
+            Event::Delete(object) => self.intake.delete(&object),
+        }
+    }
+
+    fn is_listed(&self) -> bool {
+        self.access == Some(Access::Whole)
+    }
+
+    fn is_troubled(&self) -> bool {
+        self.trouble.is_some()
+    }
+
+    fn recover(&mut self) {
+        let Some((trouble, _)) = self.trouble.take() else { return };
+        info!(resource = %self.source, "watching");
+        self.backoff.reset();
+        self.context.state.lock().update_watch(self.source, |status| status.failing_since = None);
+        if trouble == Access::Failing || self.source.is_required() {
+            self.context.server_is_back.notify_waiters();
+        }
+    }
+
+    fn gives_up(&self, failure: &Failure) -> bool {
+        failure.access == Access::NotServed
+    }
+
+    async fn back_off(&mut self, failure: &Failure) {
+        self.note(failure);
+        self.context.link.reconnect_after(failure).await;
+        let end = self.backoff.begin(failure.retry_after);
+        let is_back = self.context.server_is_back.notified();
+        sleep(failure.retry_after).await;
+        tokio::select! {
+            () = sleep_until(end) => {}
+            () = is_back => self.backoff.reset(),
+        }
     }
 }
 
