@@ -47,7 +47,7 @@ impl Survey {
         let pods = backlog.values().flat_map(|workload| &workload.pods);
         workloads.settling =
             pods.filter(|(_, pending)| pending.is_settling(view)).map(|(key, _)| key.clone()).collect();
-        self.take_stock(view, &workloads);
+        self.refresh_candidates(view, &workloads);
         let slice_ends = Instant::now() + TIME_SLICE.max(view.now.elapsed());
         let (urgent, stale) = self.due(view.now);
         for id in urgent.iter().chain(&stale).take_while(|_| Instant::now() < slice_ends) {
@@ -60,8 +60,9 @@ impl Survey {
         Step { took: view.now.elapsed(), was_urgent: !urgent.is_empty(), next_at: times.flatten().min() }
     }
 
-    fn take_stock(&mut self, view: &View, workloads: &Workloads) {
-        let (mut earlier, last_revision) = (std::mem::take(&mut self.candidates), self.revision.replace(view.revision));
+    fn refresh_candidates(&mut self, view: &View, workloads: &Workloads) {
+        let mut earlier = std::mem::take(&mut self.candidates);
+        let last_revision = self.revision.replace(view.revision);
         for id in workloads.ids() {
             let mut candidate = earlier.remove(id).unwrap_or_else(|| Candidate::new(view.now, last_revision.is_none()));
             // One with waiting pods is followed once those have been judged.
@@ -77,15 +78,17 @@ impl Survey {
     fn due(&self, now: Instant) -> (Vec<WorkloadId>, Vec<WorkloadId>) {
         let (mut urgent, mut stale) = (Vec::new(), Vec::new());
         for (id, candidate) in &self.candidates {
-            match candidate.urgent_at.filter(|time| *time <= now) {
-                Some(time) => urgent.push((time, id)),
-                None => stale.extend(candidate.stale_since.map(|time| (time, id))),
+            match (candidate.urgent_at, candidate.stale_since) {
+                (Some(time), _) if time <= now => urgent.push((time, id)),
+                (_, Some(time)) => stale.push((time, id)),
+                _ => {}
             }
         }
         let (mut taken, mut turns) = (BTreeMap::new(), Vec::new());
         for (time, id) in urgent.into_iter().sorted() {
-            let turn = *taken.entry(id.namespace()).and_modify(|count| *count += 1).or_insert(0);
-            turns.push((turn, time, id));
+            let turn = taken.entry(id.namespace()).or_insert(0);
+            *turn += 1;
+            turns.push((*turn, time, id));
         }
         let urgent = turns.into_iter().sorted().map(|(.., id)| id.clone());
         (urgent.collect(), stale.into_iter().sorted().map(|(_, id)| id.clone()).collect())
