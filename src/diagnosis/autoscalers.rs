@@ -64,12 +64,12 @@ impl ScaleUpOptions {
             cluster_autoscaler::judge(self.groups.as_ref(), &self.new_nodes, cluster, pod, now),
             karpenter::judge(&self.pools, cluster, pod, now),
         ];
-        let may_surprise = both.iter().flatten().any(|each| each.may_surprise);
+        let may_bring_node = both.iter().flatten().any(|each| each.may_bring_node);
         let best = both.into_iter().flatten().max_by_key(|each| each.evidence.state());
         let is_forbidden = *cluster.coverage.of(Kind::ConfigMap) == Access::Forbidden;
         let evidence = if is_forbidden { Evidence::StatusForbidden } else { Evidence::NotDetected };
-        let none = Scaling { provider: None, evidence, last_event: None, refused_at: None, may_surprise };
-        Scaling { may_surprise, ..best.unwrap_or(none) }
+        let none = Scaling { provider: None, evidence, last_event: None, refused_at: None, may_bring_node };
+        Scaling { may_bring_node, ..best.unwrap_or(none) }
     }
 
     /// Whether there is a node group or a NodePool, which may have no node now.

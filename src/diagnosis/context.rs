@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::filter_results::FilterResults;
 use crate::{
-    cluster::{Cluster, NodeInfo},
+    cluster::{Cluster, NodeInfo, Resource},
     k8s::Pod,
     scheduler::{Blocker, Filters},
 };
@@ -23,17 +23,15 @@ pub struct AnalysisContext<'a> {
 impl<'a> AnalysisContext<'a> {
     pub fn new(filters: &'a Filters<'a>, results: &'a FilterResults<'a>, now: Timestamp) -> Self {
         let closest = results.nodes().next();
-        let blockers = closest.map(|node| filters.blockers_on(node).split_off(filters.rejections.len()));
-        let (cluster, pod) = (filters.cluster, filters.pod);
-        Self {
-            cluster,
-            pod,
-            filters,
-            results,
-            now,
-            closest,
-            blockers: blockers.as_deref().map(each_shortage_once).unwrap_or_default(),
-        }
+        let blockers = match closest {
+            Some(node) => each_shortage_once(&filters.blockers_on(node).split_off(filters.rejections.len())),
+            None => Vec::new(),
+        };
+        Self { cluster: filters.cluster, pod: filters.pod, filters, results, now, closest, blockers }
+    }
+
+    pub fn requested_resources(&self) -> impl Iterator<Item = Resource> {
+        self.filters.requests().iter().map(|(resource, _)| resource)
     }
 }
 

@@ -129,11 +129,8 @@ fn for_new_node(out: &mut Recorder<'_>, blocker: &Blocker) {
     let kind: &dyn Fn(&Formatter<'_>) -> Text = match blocker {
         Blocker::Resource(shortage) | Blocker::ResourceWithDevices(shortage) => &|f| {
             let needed = shortage.requested.saturating_add(shortage.allocatable - shortage.room);
-            text!(
-                f,
-                "whose nodes allocate at least {}",
-                exact(&shortage.resource, needed).then(&noun(&shortage.resource))
-            )
+            let size = exact(&shortage.resource, needed).then(&noun(&shortage.resource));
+            text!(f, "whose nodes allocate at least {}", size)
         },
         Blocker::Selector(Some((wanted, _))) => &|f| text!(f, "whose nodes have {}", f.requirement(wanted)),
         Blocker::Taint(..) => &|_| "with no taint against the pod".into(),
@@ -183,11 +180,6 @@ pub fn raise_limit(f: &Formatter<'_>, pool: &Str, Limit { resource, limit, neede
 }
 
 pub fn raise_replicas(f: &Formatter<'_>, pool: &Str, replicas: i64, more: i64) -> Text {
-    text!(
-        f,
-        "Raise spec.replicas of {} from {} to {}.",
-        f.group("NodePool", pool),
-        replicas,
-        replicas.saturating_add(more)
-    )
+    let needed = replicas.saturating_add(more);
+    text!(f, "Raise spec.replicas of {} from {} to {}.", f.group("NodePool", pool), replicas, needed)
 }

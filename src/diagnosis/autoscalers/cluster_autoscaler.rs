@@ -91,7 +91,8 @@ impl Groups {
         let status = Status::newest(cx.cluster)?;
         let is_in_group = |template: &&TemplateNode<'_>| status.groups.iter().any(|group| holds(group, template.like));
         let ungrouped = templates.iter().filter(|template| !is_in_group(template)).collect_vec();
-        let (mut fits, mut is_all_mapped) = (Vec::new(), true);
+        let mut fits = Vec::new();
+        let mut is_all_mapped = true;
         for group in &status.groups {
             let own = templates.iter().filter(|template| holds(group, template.like));
             fits.push(match own.min_by_key(|template| template.blocker.as_ref().map(cause_of)) {
@@ -134,10 +135,13 @@ impl Groups {
 
     /// A group of a pool that the requirement asks for and that has no node. If it had one, another would be no better.
     pub fn named_by(&self, cluster: &Cluster, wanted: &Requirement) -> Option<Str> {
-        let has_node = |group: &Group| cluster.nodes.iter().any(|node| holds(group, node));
-        wanted.values.iter().filter(|_| wanted.operator == Operator::In).find_map(|pool| {
-            let named = || self.status.groups.iter().filter(|group| is_named_after(group, pool));
-            named().next().filter(|_| !named().any(has_node)).map(|group| group.name.clone())
+        if wanted.operator != Operator::In {
+            return None;
+        }
+        let has_node = |group: &&Group| cluster.nodes.iter().any(|node| holds(group, node));
+        wanted.values.iter().find_map(|pool| {
+            let named = self.status.groups.iter().filter(|group| is_named_after(group, pool)).collect_vec();
+            if named.iter().any(has_node) { None } else { Some(named.first()?.name.clone()) }
         })
     }
 
@@ -219,7 +223,7 @@ impl Groups {
     }
 
     /// Whether a group of unknown shape might yet bring a node, whatever holds back the others.
-    fn may_surprise(&self, evidence: &Evidence, event: Option<&Event>) -> bool {
+    fn may_bring_node(&self, evidence: &Evidence, event: Option<&Event>) -> bool {
         use AutoscalerState::{AtLimit, Backoff, ScalingUp, Unknown};
 
         // It has chosen a group for the pod, and tries no other.
@@ -235,7 +239,9 @@ impl Groups {
 
     /// Why no group takes the pod. What the groups with nodes leave unexplained of the refusal belongs to one at zero.
     fn misfit(&self, demands: &Demands, event: Option<&Event>) -> Option<Misfit> {
-        let (mut rest, mut at_zero, mut known) = (Refusal::of(event), Vec::new(), Vec::new());
+        let mut rest = Refusal::of(event);
+        let mut at_zero = Vec::new();
+        let mut known = Vec::new();
         for (group, fit) in self.each() {
             if let Fit::No(Some(blocker), _) = fit {
                 known.push((&group.name, blocker));
@@ -247,9 +253,11 @@ impl Groups {
             }
         }
         let closest = known.into_iter().min_by_key(|(_, blocker)| cause_of(blocker));
-        let of_empty_group = demands.misfit(&rest, &at_zero, closest.map(|(_, blocker)| cause_of(blocker)));
         let of_closest = closest.map(|(group, blocker)| Misfit::new(group, Obstacle::OnNewNode(blocker.clone())));
-        of_empty_group.filter(|_| !at_zero.is_empty()).or(of_closest)
+        if at_zero.is_empty() {
+            return of_closest;
+        }
+        demands.misfit(&rest, &at_zero, closest.map(|(_, blocker)| cause_of(blocker))).or(of_closest)
     }
 
     fn why_no_node(&self, demands: &Demands, event: Option<&Event>) -> Evidence {
@@ -282,27 +290,27 @@ pub fn judge(
     now: Timestamp,
 ) -> Option<Scaling> {
     let event = cluster.events.newest(Kind::Pod, &pod.metadata, Event::is_from_cluster_autoscaler);
-    let (evidence, may_surprise) = match groups {
+    let (evidence, may_bring_node) = match groups {
         Some(groups) => {
             let evidence = groups.evidence(&new_nodes.demands, pod, event, now);
-            let may_surprise = groups.may_surprise(&evidence, event);
-            (evidence, may_surprise)
+            let may_bring_node = groups.may_bring_node(&evidence, event);
+            (evidence, may_bring_node)
         }
         None if event.is_some()
             || cluster.placed.autoscalers().any(|(shared, _)| shared.spec.autoscaler_flags().is_some()) =>
         {
             let evidence = by_event_alone(new_nodes, pod, event, now);
-            let may_surprise = evidence == Evidence::Unexplained && event.is_none();
-            (evidence, may_surprise)
+            let may_bring_node = evidence == Evidence::Unexplained && event.is_none();
+            (evidence, may_bring_node)
         }
         None => return None,
     };
     let is_awaited =
         matches!(evidence, Evidence::CouldGrow { .. } | Evidence::ShapeUnknown { .. } | Evidence::MayCreateGroup);
-    Some(match silent_since(cluster, pod, event, now).filter(|_| is_awaited) {
-        Some(since) => Scaling::new(Provider::ClusterAutoscaler, Evidence::Overdue { since }, event, false),
-        None => Scaling::new(Provider::ClusterAutoscaler, evidence, event, may_surprise),
-    })
+    if is_awaited && let Some(since) = silent_since(cluster, pod, event, now) {
+        return Some(Scaling::new(Provider::ClusterAutoscaler, Evidence::Overdue { since }, event, false));
+    }
+    Some(Scaling::new(Provider::ClusterAutoscaler, evidence, event, may_bring_node))
 }
 
 /// The group that a recent event says it is growing.
@@ -349,7 +357,8 @@ fn by_event_alone(new_nodes: &NewNodes, pod: &Pod, event: Option<&Event>, now: T
     if let Some(failure) = event.filter(|event| event.reason == "FailedScaleUp") {
         return Evidence::backoff(Str::default(), &failure.message);
     }
-    let (mut refusal, closest) = (Refusal::of(event), new_nodes.closest.as_ref());
+    let mut refusal = Refusal::of(event);
+    let closest = new_nodes.closest.as_ref();
     if refusal.has_backoff {
         return Evidence::backoff(Str::default(), "");
     }
@@ -370,8 +379,10 @@ fn ignored(pod: &Pod, cutoff: i32, now: Timestamp) -> Option<Ignored> {
     let (meta, priority) = (&pod.metadata, pod.spec.priority());
     let delay = meta.annotations.get(annotation::SCALE_UP_DELAY).and_then(|delay| delay.parse::<SignedDuration>().ok());
     let is_delayed = delay.zip(meta.creation_timestamp).is_some_and(|(delay, made)| now.duration_since(made) <= delay);
-    passed_over(pod)
-        .or((priority < cutoff).then_some(Ignored::Priority { priority, cutoff }))
-        .or(is_delayed.then_some(Ignored::Delayed))
-        .or(meta.annotations.contains_key(annotation::PROVISIONING_REQUEST).then_some(Ignored::ProvisioningRequest))
+    match passed_over(pod) {
+        None if priority < cutoff => Some(Ignored::Priority { priority, cutoff }),
+        None if is_delayed => Some(Ignored::Delayed),
+        None if meta.annotations.contains_key(annotation::PROVISIONING_REQUEST) => Some(Ignored::ProvisioningRequest),
+        why => why,
+    }
 }

@@ -24,7 +24,7 @@ pub struct Scaling {
     /// When cluster-autoscaler last refused the pod, if that is its newest word.
     pub refused_at: Option<Timestamp>,
     /// A group of unknown shape, or Karpenter, might yet bring a node that takes the pod.
-    pub may_surprise: bool,
+    pub may_bring_node: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -148,14 +148,14 @@ pub enum Obstacle {
 }
 
 impl Scaling {
-    pub fn new(provider: Provider, evidence: Evidence, event: Option<&Event>, may_surprise: bool) -> Self {
+    pub fn new(provider: Provider, evidence: Evidence, event: Option<&Event>, may_bring_node: bool) -> Self {
         let refused_at = event.filter(|event| event.reason == "NotTriggerScaleUp").and_then(Event::time);
         Self {
             provider: Some(provider),
             evidence,
             last_event: event.map(|event| event.message.clone()),
             refused_at,
-            may_surprise,
+            may_bring_node,
         }
     }
 }

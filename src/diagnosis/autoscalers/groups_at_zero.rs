@@ -38,7 +38,7 @@ impl Demands {
             words: selected.chain(tolerated).filter(|word| word.len() > 2).cloned().collect(),
             labels,
             zones: volume_places(cx).into_iter().flat_map(|(_, place)| place).filter(is_zone).collect(),
-            devices: cx.filters.requests().iter().map(|(resource, _)| resource).filter(Resource::is_special).collect(),
+            devices: cx.requested_resources().filter(Resource::is_special).collect(),
         }
     }
 

@@ -25,17 +25,17 @@ pub fn judge(pools: &Pools, cluster: &Cluster, pod: &Pod, now: Timestamp) -> Opt
     let evidence = event
         .and_then(|event| nomination(cluster, event, now))
         .unwrap_or_else(|| why_no_claim(pools, cluster, pod, event, now));
-    let may_surprise = evidence.state() == AutoscalerState::Unknown;
-    Some(Scaling::new(Provider::Karpenter, evidence, event, may_surprise))
+    let may_bring_node = evidence.state() == AutoscalerState::Unknown;
+    Some(Scaling::new(Provider::Karpenter, evidence, event, may_bring_node))
 }
 
 fn why_no_claim(pools: &Pools, cluster: &Cluster, pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
     let has_claims = pod.spec.all_containers().any(|container| !container.resources.claims.is_empty());
-    let ignored = passed_over(pod)
-        .or(has_claims.then_some(Ignored::DeviceClaims))
-        .or(pools.are_refused.then_some(Ignored::RefusesItsNodes));
-    if let Some(why) = ignored {
-        return Evidence::Ignores(why);
+    match passed_over(pod) {
+        Some(why) => return Evidence::Ignores(why),
+        None if has_claims => return Evidence::Ignores(Ignored::DeviceClaims),
+        None if pools.are_refused => return Evidence::Ignores(Ignored::RefusesItsNodes),
+        None => {}
     }
     let refusal = event.filter(|event| event.reason == "FailedScheduling").map(|event| event.message.as_str());
     let Some(closest) = pools.all.first() else {
@@ -54,14 +54,18 @@ fn why_no_claim(pools: &Pools, cluster: &Cluster, pod: &Pod, event: Option<&Even
         .iter()
         .filter(|pool| pool.obstacle.is_none() && (pool.has_device || !closest.has_device || refusal.is_none()));
     let judged = candidates.map(|pool| (pool, held_back(pool, cluster, refusal, now))).collect_vec();
-    let silence = silent_since(cluster, pod, event, now);
+
     if let Some((pool, _)) = judged.iter().find(|(_, held)| held.is_none()) {
         let is_at_work = claims_of(cluster, &pool.name).any(|claim| !is_true(claim, "Initialized"));
         let is_old = pool.since.is_some_and(|since| now.duration_since(since) >= START_UP);
-        match (silence.filter(|_| is_old && !is_at_work), refusal) {
-            (Some(since), _) => return Evidence::Silent { since },
-            (None, None) => return Evidence::ShapeUnknown { group: pool.name.clone() },
-            (None, Some(_)) => {}
+        if is_old
+            && !is_at_work
+            && let Some(since) = silent_since(cluster, pod, event, now)
+        {
+            return Evidence::Silent { since };
+        }
+        if refusal.is_none() {
+            return Evidence::ShapeUnknown { group: pool.name.clone() };
         }
     }
     if let Some(held) = judged.iter().filter_map(|(_, held)| held.clone()).rev().max_by_key(Evidence::state) {
@@ -88,18 +92,21 @@ fn held_back(pool: &Pool, cluster: &Cluster, refusal: Option<&str>, now: Timesta
         return Some(Evidence::backoff(name(), &error));
     }
     // Where a limit leaves only the small types, the refusal has no word of it.
-    let is_blamed =
-        refusal.is_some_and(|message| message.split("; ").any(|part| blames_limit(part) && names(part, &pool.name)));
+    let is_blamed = refusal
+        .is_some_and(|message| message.split("; ").any(|part| blames_limit(part) && names_pool(part, &pool.name)));
     let by_requests = pool.tightest.clone().filter(|(_, is_passed)| *is_passed || is_blamed).map(|(limit, _)| limit);
-    let limit = pool.passed.clone().filter(|_| refusal.is_some() || by_requests.is_some()).or(by_requests);
-    (limit.map(|limit| Evidence::AtPoolLimit { pool: name(), limit }))
-        .or(is_blamed.then_some(Evidence::AtOtherLimit))
-        .or_else(|| registration_failure(cluster, &pool.name).filter(|_| refusal.is_none()))
+    let limit = if refusal.is_some() || by_requests.is_some() { pool.passed.clone().or(by_requests) } else { None };
+    match limit {
+        Some(limit) => Some(Evidence::AtPoolLimit { pool: name(), limit }),
+        None if is_blamed => Some(Evidence::AtOtherLimit),
+        None if refusal.is_none() => registration_failure(cluster, &pool.name),
+        None => None,
+    }
 }
 
 /// Karpenter's message lists what it tested, in many orders. What a node of the pool shows outranks its words.
 fn obstacle_in(refusal: &str, pool: &Pool) -> Option<Obstacle> {
-    let part = refusal.split("; ").find(|part| names(part, &pool.name)).unwrap_or(refusal);
+    let part = refusal.split("; ").find(|part| names_pool(part, &pool.name)).unwrap_or(refusal);
     let signs = [
         ("filtered out all", Obstacle::NoType),
         ("met all requirements", Obstacle::NoType),
@@ -121,7 +128,7 @@ fn blames_limit(part: &str) -> bool {
     part.contains("exceed limits for nodepool") || part.contains("limits have been exhausted")
 }
 
-fn names(part: &str, pool: &str) -> bool {
+fn names_pool(part: &str, pool: &str) -> bool {
     part.split(['"', '=', ')', '[', ']']).any(|word| word == pool)
 }
 
@@ -150,28 +157,31 @@ fn nomination(cluster: &Cluster, event: &Event, now: Timestamp) -> Option<Eviden
         return (is_unread && is_within(event, now, 15)).then_some(coming);
     };
     let group = claim.metadata.labels.get(KARPENTER_POOL_LABEL).unwrap_or(&prefix).clone();
+    if is_true(claim, "Initialized") {
+        return None;
+    }
+    Some(claim_failure(cluster, claim, &group, now).unwrap_or(Evidence::ScalingUp { group, sizes: None }))
+}
+
+/// Why a NodeClaim that is not initialised will not bring a node. `None` if it still may.
+fn claim_failure(cluster: &Cluster, claim: &Conditioned, pool: &Str, now: Timestamp) -> Option<Evidence> {
+    if let Some(error) = launch_failure(claim) {
+        return Some(Evidence::backoff(pool.clone(), &error));
+    }
     let condition = |r#type| Condition::find(&claim.status.conditions, r#type);
     let made = claim.metadata.creation_timestamp;
-    let joined = condition("Registered").filter(|each| each.is_true()).map(|each| each.last_transition_time.or(made));
-    let older_than = |time: Option<Timestamp>, age| time.filter(|time| now.duration_since(*time) >= age);
-    let failure = match joined {
-        _ if is_true(claim, "Initialized") => return None,
-        _ if let Some(error) = launch_failure(claim) => Some(Evidence::backoff(group.clone(), &error)),
+    if let Some(registered) = condition("Registered").filter(|each| each.is_true()) {
         // Initialisation has no timeout: Karpenter counts such a node as room for ever.
-        Some(joined) => older_than(joined, START_UP).map(|since| {
-            let why = condition("Initialized").map(|each| each.message.clone()).unwrap_or_default();
-            Evidence::NodeStuck { group: group.clone(), name: claim.metadata.name.clone(), since, why }
-        }),
-        None => registration_failure(cluster, &group).or_else(|| {
-            let error = condition("Registered").map(quoted).unwrap_or_default();
-            older_than(made, REGISTRATION).map(|_| Evidence::Backoff {
-                group: group.clone(),
-                fault: LaunchFault::NeverJoins,
-                error,
-            })
-        }),
-    };
-    Some(failure.unwrap_or(Evidence::ScalingUp { group, sizes: None }))
+        let since = registered.last_transition_time.or(made).filter(|since| now.duration_since(*since) >= START_UP)?;
+        let why = condition("Initialized").map(|each| each.message.clone()).unwrap_or_default();
+        return Some(Evidence::NodeStuck { group: pool.clone(), name: claim.metadata.name.clone(), since, why });
+    }
+    if let Some(failure) = registration_failure(cluster, pool) {
+        return Some(failure);
+    }
+    let error = condition("Registered").map(quoted).unwrap_or_default();
+    let is_overdue = now.duration_since(made?) >= REGISTRATION;
+    is_overdue.then(|| Evidence::Backoff { group: pool.clone(), fault: LaunchFault::NeverJoins, error })
 }
 
 fn claims_of<'a>(cluster: &'a Cluster, pool: &'a Str) -> impl Iterator<Item = &'a Conditioned> {

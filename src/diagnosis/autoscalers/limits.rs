@@ -21,33 +21,31 @@ const NODES: &str = "nodes";
 /// The limits that stand in the way of so many more nodes like each of these, as advice to raise them.
 pub fn limit_on(cluster: &Cluster, added: &[(&NodeInfo, usize)]) -> Vec<Advice> {
     let readers = Readers::of_cluster();
-    let advice = |description| Advice::new(Action::FixAutoscaler, description);
     let count = |nodes: &[(&NodeInfo, usize)]| nodes.iter().map(|(_, count)| *count as i64).sum::<i64>();
-    let of_groups = Status::newest(cluster).into_iter().flat_map(|status| status.groups).filter_map(|group| {
+    let mut descriptions = Vec::new();
+    for group in Status::newest(cluster).unwrap_or_default().groups {
         let more = count(&added.iter().copied().filter(|(node, _)| holds(&group, node)).collect_vec());
         let needed = group.target.saturating_add(more);
-        (more > 0 && needed > group.max).then(|| {
-            readers.sentence(|f| {
-                text!(
-                    f,
-                    "Raise the maximum size of {} from {} to at least {}.",
-                    f.group("node group", pool_name(&group.name)),
-                    group.max,
-                    needed
-                )
-            })
-        })
-    });
-    let of_pools = cluster.node_pools.iter().filter_map(|pool| {
+        if more > 0 && needed > group.max {
+            descriptions.push(readers.sentence(|f| {
+                let name = f.group("node group", pool_name(&group.name));
+                text!(f, "Raise the maximum size of {} from {} to at least {}.", name, group.max, needed)
+            }));
+        }
+    }
+    for pool in cluster.node_pools.iter() {
         let name = &pool.metadata.name;
         let nodes = added.iter().copied().filter(|(node, _)| is_of_pool(node, name)).collect_vec();
-        match pool.spec.replicas {
-            _ if nodes.is_empty() => None,
-            Some(replicas) => Some(readers.sentence(|f| raise_replicas(f, name, replicas, count(&nodes)))),
-            None => passed_by(pool, &nodes).map(|limit| readers.sentence(|f| raise_limit(f, name, &limit))),
+        if nodes.is_empty() {
+            continue;
         }
-    });
-    of_groups.chain(of_pools).map(advice).collect()
+        if let Some(replicas) = pool.spec.replicas {
+            descriptions.push(readers.sentence(|f| raise_replicas(f, name, replicas, count(&nodes))));
+        } else if let Some(limit) = passed_by(pool, &nodes) {
+            descriptions.push(readers.sentence(|f| raise_limit(f, name, &limit)));
+        }
+    }
+    descriptions.into_iter().map(|description| Advice::new(Action::FixAutoscaler, description)).collect()
 }
 
 pub fn is_of_pool(node: &NodeInfo, pool: &Str) -> bool {
@@ -76,8 +74,13 @@ pub fn tightest_for(pool: &NodePool, requests: &Resources) -> Option<(Limit, boo
 
 fn tightest(pool: &NodePool, more: impl Fn(&Resource) -> i64) -> Option<(Limit, bool)> {
     let limits = pool.spec.limits.iter().filter_map(|(name, limit)| {
-        let (resource, used) = (Resource::named(name), pool.status.resources.get(name).copied().unwrap_or_default());
-        let needed = used.plus(resource.quantity(Some(more(&resource)).filter(|more| *more > 0)?));
+        let resource = Resource::named(name);
+        let added = more(&resource);
+        if added <= 0 {
+            return None;
+        }
+        let used = pool.status.resources.get(name).copied().unwrap_or_default();
+        let needed = used.plus(resource.quantity(added));
         let share = (needed.millis() as f64 / limit.millis().max(1) as f64 * 1e6) as i64;
         Some(((needed > *limit, share), Limit { resource: name.clone(), used, limit: *limit, needed: Some(needed) }))
     });

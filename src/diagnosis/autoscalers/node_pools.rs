@@ -97,7 +97,7 @@ impl Pool {
         let is_fault = |each: &&Condition| {
             each.status == "False" && !["Ready", "NodeRegistrationHealthy"].contains(&&*each.r#type)
         };
-        let mut special = cx.filters.requests().iter().map(|(resource, _)| resource).filter(Resource::is_special);
+        let mut special = cx.requested_resources().filter(Resource::is_special);
         Self {
             name: name.clone(),
             unready: (!ready.is_some_and(Condition::is_true))
@@ -175,7 +175,8 @@ fn untolerated<'p>(pool: &'p NodePool, spec: &PodSpec) -> Option<&'p Taint> {
 }
 
 fn obstacle(cx: &AnalysisContext<'_>, pool: &NodePool, nodes: &[&NodeInfo]) -> Option<Obstacle> {
-    let (alternatives, volumes) = (cx.filters.node_affinity.alternatives(), volume_places(cx));
+    let alternatives = cx.filters.node_affinity.alternatives();
+    let volumes = volume_places(cx);
     // Other keys of CSI drivers are mapped by each provider in its own way.
     let places = volumes.iter().flat_map(|(_, place)| place);
     let mut places = places.filter(|each| [ZONE_LABEL, HOSTNAME_LABEL].contains(&standard_label(&each.key)));
@@ -199,7 +200,10 @@ fn too_small(
     unit: i64,
 ) -> Option<Obstacle> {
     let resource = Resource::named(resource);
-    let requested = Some(cx.filters.requests().get(&resource)).filter(|requested| *requested > 0)?;
+    let requested = cx.filters.requests().get(&resource);
+    if requested <= 0 {
+        return None;
+    }
     let on_size = requirements(pool).filter(|each| labels.iter().any(|label| each.key.ends_with(label)));
     let bounds = on_size.filter_map(|each| match each.operator {
         Operator::Lt => each.bound().map(|bound| bound.saturating_sub(1)),
@@ -219,7 +223,7 @@ fn too_small(
     let roomiest =
         nodes.iter().filter(|node| has_every_type || is_at_bound(node)).max_by_key(|node| node.room(&resource));
     let allocatable = roomiest.map(|node| node.allocatable.get(&resource));
-    let largest = nominal.filter(|_| !has_every_type).or(allocatable)?;
+    let largest = if has_every_type { allocatable? } else { nominal.or(allocatable)? };
     let daemons = roomiest.map_or_else(
         || daemon_requests(cx.cluster, pool, nodes, &resource),
         |node| node.daemon_requests.get(&resource),

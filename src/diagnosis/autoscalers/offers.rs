@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use itertools::Itertools;
 
-use self::made_to_fit::Order;
+use self::made_to_fit::NewNode;
 use super::{
     cluster_autoscaler::{DEFAULT_PRIORITY_CUTOFF, STALE_AFTER},
     group_names::{holds, pool_name},
@@ -31,7 +31,8 @@ pub fn node_offers(cluster: &Cluster, pod: &Pod, added: &[(NodeOffer, usize)]) -
         return Vec::new();
     }
     let all_nodes = cluster.nodes.iter().map(|node| node.machine_type).enumerate();
-    let (fresh, mut kinds) = (FreshNodes::of(cluster), machines(cluster, all_nodes, |_| true, &[pod]));
+    let fresh = FreshNodes::of(cluster);
+    let mut kinds = machines(cluster, all_nodes, |_| true, &[pod]);
     kinds.sort_by_key(|kind| kind.price());
     let copies = kinds.iter().map(|kind| fresh.like(&kind.like)).collect_vec();
 
@@ -52,10 +53,12 @@ pub fn node_offers(cluster: &Cluster, pod: &Pod, added: &[(NodeOffer, usize)]) -
         let results = FilterResults::of(&filters);
         let cx = &AnalysisContext::new(&filters, &results, cluster.now);
         for group in at_zero.into_iter().filter(|group| is_meant_for(cx, group)) {
-            let like = Order { has_device: true, ..Order::default() }.node_for(cx);
+            let like = NewNode { has_device: true, ..NewNode::default() }.node_for(cx);
             offers.extend(like.map(|like| NodeOffer { is_guessed: true, ..of_group(group, like, added) }));
         }
-        offers.extend(if has_karpenter { of_karpenter(cx, &copies, added) } else { Vec::new() });
+        if has_karpenter {
+            offers.extend(of_karpenter(cx, &copies, added));
+        }
     }
     let down = zones_that_are_down(cluster);
     offers.retain(|offer| offer.like.zone().is_none_or(|zone| !down.contains(zone)));
@@ -75,7 +78,10 @@ fn growing_groups(cluster: &Cluster, pod: &Pod) -> Vec<Group> {
     let is_running = is_fresh && !is_down(cluster, runs_cluster_autoscaler);
     let is_working = is_running && !status.is_initializing && !status.is_cluster_unhealthy;
     let is_served = pod.spec.priority() >= DEFAULT_PRIORITY_CUTOFF;
-    status.groups.into_iter().filter(|group| is_working && is_served && group.may_grow()).collect()
+    if !is_working || !is_served {
+        return Vec::new();
+    }
+    status.groups.into_iter().filter(Group::may_grow).collect()
 }
 
 fn of_group(group: &Group, like: NodeInfo, added: &[(NodeOffer, usize)]) -> NodeOffer {
@@ -87,8 +93,8 @@ fn of_group(group: &Group, like: NodeInfo, added: &[(NodeOffer, usize)]) -> Node
 
 /// Whether the pod asks for a label or a device that no node has, and the group is named after that.
 fn is_meant_for(cx: &AnalysisContext<'_>, group: &Group) -> bool {
-    let (name, nodes) =
-        (pool_name(&group.name), || cx.cluster.nodes.iter().filter(|node| !node.name.starts_with(SIMULATED_NODE)));
+    let name = pool_name(&group.name);
+    let nodes = || cx.cluster.nodes.iter().filter(|node| !node.name.starts_with(SIMULATED_NODE));
     let is_named_after = |wanted: &Requirement| {
         let mut words = wanted.values.iter().map(Str::as_str).chain(wanted.key.rsplit('/').next());
         wanted.operator == Operator::In && words.any(|word| format!("-{name}-").contains(&format!("-{word}-")))
@@ -97,7 +103,7 @@ fn is_meant_for(cx: &AnalysisContext<'_>, group: &Group) -> bool {
     let lacking = selector.iter().filter(|wanted| !nodes().any(|node| NodeAffinity::meets(node, wanted))).collect_vec();
     let is_for_labels = !lacking.is_empty() && lacking.iter().all(|wanted| is_named_after(wanted));
 
-    let devices = cx.filters.requests().iter().map(|(resource, _)| resource).filter(Resource::is_special);
+    let devices = cx.requested_resources().filter(Resource::is_special);
     let mut lacking = devices.filter(|device| nodes().all(|node| node.allocatable.get(device) == 0));
     let is_for_device = lacking.any(|device| platforms::suggests_device(name, device.name()));
     let mut pools = selector.iter().filter(|it| it.operator == Operator::In && POOL_LABELS.contains(&it.key.as_str()));
@@ -132,10 +138,14 @@ fn zones_that_are_down(cluster: &Cluster) -> BTreeSet<&Str> {
 }
 
 fn of_karpenter(cx: &AnalysisContext<'_>, copies: &[NodeInfo], added: &[(NodeOffer, usize)]) -> Vec<NodeOffer> {
-    let (pools, mut offers) = (Pools::of(cx, &template_nodes(cx)), Vec::new());
-    for judged in pools.all.iter().filter(|_| !pools.are_refused) {
-        let may_grow = judged.unready.is_none() && judged.replicas.is_none() && judged.obstacle.is_none();
-        let Some(pool) = cx.cluster.node_pools.named(&judged.name).filter(|_| may_grow) else { continue };
+    let pools = Pools::of(cx, &template_nodes(cx));
+    if pools.are_refused {
+        return Vec::new();
+    }
+    let may_grow = |pool: &&Pool| pool.unready.is_none() && pool.replicas.is_none() && pool.obstacle.is_none();
+    let mut offers = Vec::new();
+    for judged in pools.all.iter().filter(may_grow) {
+        let Some(pool) = cx.cluster.node_pools.named(&judged.name) else { continue };
         let own = copies.iter().filter(|node| is_of_pool(node, &judged.name)).cloned().collect_vec();
         let made_to_fit = chosen_by_karpenter(cx, pool, judged, &own);
 
@@ -155,8 +165,9 @@ fn of_karpenter(cx: &AnalysisContext<'_>, copies: &[NodeInfo], added: &[(NodeOff
 fn chosen_by_karpenter(cx: &AnalysisContext<'_>, pool: &NodePool, judged: &Pool, own: &[NodeInfo]) -> Vec<NodeInfo> {
     let node = |model: Option<&NodeInfo>, zone: Option<&Str>| {
         let zone = zone.map(|zone| Requirement::equals(&ZONE_LABEL.into(), zone));
-        let (labels, taints) = (requirements(pool).chain(zone).collect(), pool.spec.template.spec.taints.clone());
-        Order { model, labels, taints, has_device: judged.has_device }.node_for(cx)
+        let labels = requirements(pool).chain(zone).collect();
+        let taints = pool.spec.template.spec.taints.clone();
+        NewNode { model, labels, taints, has_device: judged.has_device }.node_for(cx)
     };
     let named = requirements(pool).filter(|each| each.key == ZONE_LABEL && each.operator == Operator::In);
     let in_use = cx.cluster.nodes.iter().filter_map(|node| node.zone().cloned());

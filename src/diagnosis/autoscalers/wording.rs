@@ -57,11 +57,8 @@ pub fn headline(f: &Formatter<'_>, evidence: &Evidence) -> Text {
     match evidence {
         Evidence::ScalingUp { group, .. } => {
             let pool = pool_name(group);
-            text!(
-                f,
-                "waits for a new node{}",
-                when(f.may_name(pool) && (1..=30).contains(&pool.len()), text!(f, " of pool {}", f.word(pool)))
-            )
+            let is_named = f.may_name(pool) && (1..=30).contains(&pool.len());
+            text!(f, "waits for a new node{}", when(is_named, text!(f, " of pool {}", f.word(pool))))
         }
         Evidence::Backoff { group, .. } => text!(f, "{} fails to grow", f.group("pool", pool_name(group))),
         Evidence::NodeStuck { .. } => "its new node has not come up".into(),
@@ -187,18 +184,11 @@ fn in_the_way(f: &Formatter<'_>, obstacle: &Obstacle) -> Option<Text> {
         Obstacle::TooSmall { resource, requested, daemons, largest, allocatable } => {
             let daemons =
                 when(*daemons > 0, text!(f, ", DaemonSets {}", with_unit(resource, amount(resource, *daemons))));
-            text!(
-                f,
-                "the pod needs {}{}, and its largest machine has {}{}",
-                amount_of(resource, *requested),
-                daemons,
-                with_unit(resource, amount(resource, *largest)),
-                allocatable.filter(|has| has != largest).map(|has| text!(
-                    f,
-                    " ({} allocatable)",
-                    amount(resource, has)
-                ))
-            )
+            let usable = allocatable.filter(|has| has != largest);
+            let usable = usable.map(|has| text!(f, " ({} allocatable)", amount(resource, has)));
+            let needs = amount_of(resource, *requested);
+            let size = with_unit(resource, amount(resource, *largest));
+            text!(f, "the pod needs {}{}, and its largest machine has {}{}", needs, daemons, size, usable)
         }
         Obstacle::NoLargeType => "no instance type is large enough".into(),
         Obstacle::NoType => "its requirements leave no instance type".into(),

@@ -15,7 +15,7 @@ const PLATFORM_LABELS: [(&str, &str); 2] = [("kubernetes.io/os", "linux"), ("kub
 
 /// What is known of the node, besides the pod that it is for.
 #[derive(Default)]
-pub struct Order<'a> {
+pub struct NewNode<'a> {
     /// Another node of its pool.
     pub model: Option<&'a NodeInfo>,
     pub labels: Vec<Requirement>,
@@ -24,7 +24,7 @@ pub struct Order<'a> {
     pub has_device: bool,
 }
 
-impl Order<'_> {
+impl NewNode<'_> {
     /// `None` if the pod asks for what such a node cannot be.
     pub fn node_for(&self, cx: &AnalysisContext<'_>) -> Option<NodeInfo> {
         let mut node = self.model.map_or_else(|| self.largest_node(), |model| Node::clone(&model.object));
@@ -34,9 +34,11 @@ impl Order<'_> {
             None => with_all_daemons(cx.cluster, &NodeInfo::unlisted(node.clone(), Vec::new())),
         };
 
-        let requested = cx.filters.requests().iter().map(|(resource, _)| resource).filter(|it| !it.is_pod_slots());
-        let unsized_yet = [CPU, MEMORY].into_iter().filter(|_| self.model.is_none()).map(Resource::named);
-        for resource in requested.chain(unsized_yet) {
+        let mut to_size = cx.requested_resources().filter(|resource| !resource.is_pod_slots()).collect_vec();
+        if self.model.is_none() {
+            to_size.extend(Resource::CPU_AND_MEMORY);
+        }
+        for resource in to_size {
             let needed =
                 cx.filters.requests().get(&resource).saturating_add(with_daemons.daemon_requests.get(&resource));
             let is_too_large = LARGEST_MACHINE.iter().any(|(name, most)| resource.is(name) && needed > *most);
