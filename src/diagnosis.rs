@@ -67,7 +67,7 @@ const NODES_SHOWN: usize = 10;
 
 #[derive(Debug)]
 pub struct Analysis {
-    /// `None` if the pod fits somewhere, which leaves the cause to the verdict.
+    /// `Cause::None` if the pod fits somewhere, which leaves the cause to the verdict.
     cause: Cause,
     findings: Findings,
     ruled_out: Vec<Finding>,

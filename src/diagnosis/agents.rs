@@ -30,7 +30,8 @@ impl Formatter<'_> {
     }
 
     pub fn agent_advice(&self, agent: &Agent<'_>) -> Text {
-        let (f, name) = (self, self.owner(&agent.owner));
+        let f = self;
+        let name = self.owner(&agent.owner);
         match &agent.state {
             _ if !f.may_see_into(&agent.owner.key.namespace) => {
                 "Ask the cluster's operator to get the add-on that the finding describes running.".into()

@@ -106,12 +106,15 @@ fn provisioning<'a>(cx: &AnalysisContext<'a>) -> Option<Basis<'a>> {
 
 fn attaching(cx: &AnalysisContext<'_>) -> Option<Basis<'static>> {
     let fits = cx.closest.is_some() && cx.blockers.is_empty() && cx.filters.rejections.is_empty();
-    awaited_device(cx.cluster, cx.pod).filter(|_| fits || is_being_bound(cx.cluster, cx.pod)).map(Basis::Attaching)
+    let awaited = awaited_device(cx.cluster, cx.pod)?;
+    (fits || is_being_bound(cx.cluster, cx.pod)).then_some(Basis::Attaching(awaited))
 }
 
 fn preempting<'a>(cx: &AnalysisContext<'a>) -> Option<Basis<'a>> {
-    let node =
-        cx.cluster.nodes.named(&cx.pod.status.nominated_node_name).filter(|_| !is_being_bound(cx.cluster, cx.pod))?;
+    let node = cx.cluster.nodes.named(&cx.pod.status.nominated_node_name)?;
+    if is_being_bound(cx.cluster, cx.pod) {
+        return None;
+    }
     let leaving = node.pods.iter().filter(|other| other.deletion_timestamp.is_some());
     let victims: Vec<_> =
         leaving.filter(|other| other.shared.spec.priority() < cx.pod.spec.priority()).cloned().collect();

@@ -199,8 +199,10 @@ pub fn cause_of(blocker: &Blocker) -> Cause {
 impl<'a> FilterResults<'a> {
     pub fn of(filters: &Filters<'a>) -> Self {
         let nodes = &filters.cluster.nodes;
-        let (mut by_position, mut blockers) = (Vec::with_capacity(nodes.len()), Vec::new());
-        let (mut short, mut expected): (Vec<(Resource, usize)>, _) = (Vec::new(), Tally::default());
+        let mut by_position = Vec::with_capacity(nodes.len());
+        let mut blockers = Vec::new();
+        let mut short = Vec::new();
+        let mut expected = Tally::default();
         let narrowed_to = filters.narrowed_to();
         for node in nodes.iter() {
             filters.filter(node, &mut blockers);
@@ -289,7 +291,8 @@ impl<'a> FilterResults<'a> {
 
     /// In the order of their closest nodes.
     fn sets(&self) -> Vec<NodeSet> {
-        let (mut sets, mut positions) = (Vec::<NodeSet>::new(), HashMap::default());
+        let mut sets = Vec::<NodeSet>::new();
+        let mut positions = HashMap::default();
         for row in &self.rows {
             let reasons = Reasons(row.reasons.0 | self.rejections.0);
             let position = *positions.entry((row.node_type.pool, reasons)).or_insert_with(|| {

@@ -56,7 +56,7 @@ impl Facts {
     }
 
     pub fn vetoes(&self) -> impl Iterator<Item = &Veto> {
-        self.suggestions.iter().filter_map(|each| if let Suggestion::Veto(veto) = each { Some(veto) } else { None })
+        self.suggestions.iter().filter_map(Suggestion::as_veto)
     }
 }
 

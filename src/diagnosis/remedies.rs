@@ -90,7 +90,10 @@ pub fn ranked<'a>(all: Vec<Remedy<'a>>, vetoes: &[&Veto]) -> Vec<Remedy<'a>> {
     let is_proven = |action| {
         all.iter().any(|each| matches!(each, Remedy::Simulated(each) if each.action == action && each.proof.is_whole()))
     };
-    let is_covered = |remedy: &Remedy<'_>| matches!(remedy, Remedy::Advice(advice) if advice.rank > Rank::Mend && is_proven(advice.action));
+    let is_covered = |remedy: &Remedy<'_>| match remedy {
+        Remedy::Advice(advice) => advice.rank > Rank::Mend && is_proven(advice.action),
+        Remedy::Simulated(_) => false,
+    };
     let allowed = all.iter().filter(|remedy| !vetoes.contains(&&Veto::Action(remedy.action())) && !is_covered(remedy));
     allowed.copied().sorted_by_key(Remedy::standing).unique_by(Remedy::action).take(MAX_REMEDIES).collect()
 }

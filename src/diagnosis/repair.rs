@@ -4,12 +4,7 @@ use super::autoscalers::START_UP;
 use crate::{
     api::Action,
     cluster::{Cluster, NodeInfo},
-    diagnosis::{
-        context::AnalysisContext,
-        finding::Recorder,
-        suggestion::Rank,
-        volume_places::{host_of, volume_places},
-    },
+    diagnosis::{context::AnalysisContext, finding::Recorder, suggestion::Rank, volume_places::uses_local_volume},
     k8s::{KARPENTER_POOL_LABEL, NOT_READY_TAINT, Taint, TaintPurpose, ZONE_LABEL},
     scheduler::Blocker,
     text::{Formatter, Text, text},
@@ -37,8 +32,7 @@ fn node_in_zone(f: &Formatter<'_>, node: &NodeInfo) -> Text {
 
 /// In place of advice to replace the node, if the pod's own data is on it.
 pub fn keep_local_volume(cx: &AnalysisContext<'_>, f: &Formatter<'_>, node: &NodeInfo) -> Option<Text> {
-    let is_local = volume_places(cx).iter().any(|(_, place)| host_of(place).is_some());
-    is_local.then(|| {
+    uses_local_volume(cx).then(|| {
         text!(
             f,
             "Bring {} back into service. The pod's data is on its disk, so a new machine would not do.",

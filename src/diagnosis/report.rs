@@ -88,10 +88,19 @@ impl Report<'_> {
     }
 
     fn status(&self) -> Status {
-        let (formatter, analysis, verdict, overview) =
-            (self.formatter(), self.analysis, self.verdict, &self.analysis.overview);
+        let formatter = self.formatter();
+        let analysis = self.analysis;
+        let verdict = self.verdict;
+        let overview = &self.analysis.overview;
         let requests = analysis.requests.iter().filter(|(resource, _)| !resource.is_pod_slots());
         let summary = Summary::of(&formatter, analysis, verdict, self.new_nodes());
+        let mut truncated = Vec::new();
+        if overview.closest.len() < overview.total {
+            truncated.push("nodes".to_owned());
+        }
+        if analysis.found.is_cut_short {
+            truncated.push("remedies".to_owned());
+        }
         Status {
             answer: self.event_note(None),
             cause: verdict.state.cause.to_string(),
@@ -112,11 +121,7 @@ impl Report<'_> {
             ruled_out: analysis.ruled_out.iter().map(|finding| finding.to(&formatter)).collect(),
             nodes: overview.closest.iter().map(|view| nodes::verdict(&formatter, view)).collect(),
             node_sets: self.node_sets(),
-            truncated: [("nodes", overview.closest.len() < overview.total), ("remedies", analysis.found.is_cut_short)]
-                .into_iter()
-                .filter(|(_, is_cut)| *is_cut)
-                .map(|(list, _)| list.to_owned())
-                .collect(),
+            truncated,
             scheduler: Some(SchedulerView {
                 name: self.pod.spec.scheduler().to_owned(),
                 agreement: verdict.agreement.to_string(),

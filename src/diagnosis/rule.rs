@@ -57,7 +57,8 @@ impl<'a> RuleContext<'a> {
 
     /// What the closest node is short of, if a shortage is the cause.
     pub fn shortages(&self) -> impl Iterator<Item = (&'a NodeInfo, &'a Shortage)> + use<'a> {
-        let (node, analysis) = (self.closest.filter(|_| self.cause.is_shortage()), self.analysis);
+        let node = self.closest.filter(|_| self.cause.is_shortage());
+        let analysis = self.analysis;
         let shortages = analysis.blockers.iter().take(BLOCKERS_FOLLOWED).filter_map(Blocker::shortage);
         shortages.filter_map(move |shortage| Some((node?, shortage)))
     }

@@ -58,7 +58,7 @@ fn rule_out(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if cx.cause == Cause::NodesFull {
         out.add(REQUEST_TOO_LARGE, |_| "The pod is not too large: it would fit on an empty node.".into());
     }
-    let requested = cx.filters.requests().iter().map(|(resource, _)| resource).filter(|each| !each.is_pod_slots());
+    let requested = cx.requested_resources().filter(|each| !each.is_pod_slots());
     let ample = requested.filter(|each| results.short.iter().all(|(short, _)| short != each)).collect_vec();
     if cx.blockers.iter().all(|blocker| blocker.shortage().is_none()) {
         out.add(NODES_FULL, |f| text!(f, "There is room for the pod's requests on {}.", f.node(&node.name)));

@@ -132,9 +132,13 @@ pub fn counted_items(list: &str) -> Vec<(usize, &str)> {
         Some((count.parse().ok()?, text))
     };
     let commas = list.match_indices(", ").map(|(at, _)| at).filter(|at| counted(&list[at + 2..]).is_some());
+    let mut items = Vec::new();
     let mut start = 0;
-    let items = commas.chain([list.len()]).map(|end| &list[std::mem::replace(&mut start, end + 2)..end]);
-    items.filter_map(counted).collect()
+    for end in commas.chain([list.len()]) {
+        items.extend(counted(&list[start..end]));
+        start = end + 2;
+    }
+    items
 }
 
 /// The scheduler reports the first plugin to refuse a node, and of most plugins only the first reason.

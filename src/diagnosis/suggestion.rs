@@ -8,6 +8,7 @@ use crate::{
     simulation::{Cut, Edit},
 };
 
+/// Like pods share a search only if their suggestions are equal, so even a field that nothing reads has an effect.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Suggestion {
     /// Edits of the pod's spec, to be made together. With no `nodes`, they are tried on the closest.
@@ -26,9 +27,8 @@ pub enum Suggestion {
         to: Requirement,
         nodes: Vec<Str>,
     },
-    /// Let the rollout of a Deployment in the pod's namespace stop an old pod first. `old` would free the room.
+    /// Let the rollout of the pod's Deployment stop an old pod first. `old` would free the room.
     StopOldPodFirst {
-        deployment: Str,
         old: Key,
     },
     Uncordon {
@@ -39,6 +39,17 @@ pub enum Suggestion {
         node: Str,
     },
     Veto(Veto),
+}
+
+impl Suggestion {
+    /// Edits that correct a mistake, to be tried on the closest nodes.
+    pub fn correction(action: Action, edits: Vec<Edit>) -> Self {
+        Self::Edits { action, rank: Rank::CorrectMistake, edits, nodes: Vec::new() }
+    }
+
+    pub fn as_veto(&self) -> Option<&Veto> {
+        if let Self::Veto(veto) = self { Some(veto) } else { None }
+    }
 }
 
 /// What the simulation would accept, and no operator should do.

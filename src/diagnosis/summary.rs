@@ -24,12 +24,10 @@ impl<'a> Summary<'a> {
         let (cause, outlook, forecast) = (verdict.state.cause, verdict.state.outlook, &verdict.forecast);
         let sources = [&verdict.findings, &forecast.findings, &analysis.findings];
         let lead = sources.into_iter().find_map(Findings::lead);
-        let under_way = analysis
-            .findings
-            .under_way
-            .as_ref()
-            .filter(|_| outlook == Outlook::Resolving)
-            .map(|under_way| &under_way.finding);
+        let under_way = match &analysis.findings.under_way {
+            Some(under_way) if outlook == Outlook::Resolving => Some(&under_way.finding),
+            _ => None,
+        };
         let is_lead = |finding: &Finding| lead.is_some_and(|lead| lead.message == finding.message);
         let others =
             under_way.into_iter().chain(sources.into_iter().flat_map(|found| &found.all)).filter(|each| !is_lead(each));
@@ -49,12 +47,21 @@ impl<'a> Summary<'a> {
         let clues = if under_way.is_none() { others.as_slice() } else { &[] };
         let mut text = summary::compose(f, &headline, lead, clues, &prospects);
         let is_lead_alone = lead.is_some_and(|lead| wordings(f, lead).contains(&text));
-        let question = forecast.findings.lead().map_or(question_for_operator(cause), |_| Some("for a worker node"));
+        let question =
+            if forecast.findings.lead().is_some() { Some("for a worker node") } else { question_for_operator(cause) };
         let is_awaited = forecast.advice().any(|advice| advice.action == Action::Wait);
-        let question = question.filter(|_| f.is_redacted() && !is_awaited);
-        let closing = question.map(|question| text!(f, "Ask the cluster's operator {}.", question));
-        let closing = closing.or_else(|| is_lead_alone.then(|| prognosis(f, cause, outlook, new_nodes)).flatten());
-        text = closing.map(|closing| text.then(&closing)).filter(|all| all.len() <= MAX_SUMMARY_BYTES).unwrap_or(text);
+        let closing = match question {
+            Some(question) if f.is_redacted() && !is_awaited => {
+                Some(text!(f, "Ask the cluster's operator {}.", question))
+            }
+            _ if is_lead_alone => prognosis(f, cause, outlook, new_nodes),
+            _ => None,
+        };
+        if let Some(longer) = closing.map(|closing| text.then(&closing))
+            && longer.len() <= MAX_SUMMARY_BYTES
+        {
+            text = longer;
+        }
 
         let lead = lead.filter(|lead| !text.starts_with(&**lead.message.to(f)));
         Self { headline, findings: lead.into_iter().chain(others).collect(), text, cause }

@@ -24,8 +24,8 @@ impl Origin<'_> {
 pub fn origin<'a>(cx: &AnalysisContext<'a>) -> Option<Origin<'a>> {
     let owner = cx.cluster.owners_of(cx.pod).into_iter().next()?;
     let workload = cx.cluster.workload(&owner)?;
-    let (revision, current) =
-        (cx.pod.metadata.labels.get("controller-revision-hash"), &workload.status.update_revision);
+    let revision = cx.pod.metadata.labels.get("controller-revision-hash");
+    let current = &workload.status.update_revision;
     // These leave a pod that waits as it is. The others replace it, or cannot change.
     let may_be_newer = match owner.kind.as_str() {
         "StatefulSet" => revision.is_some_and(|own| own != current),

@@ -73,14 +73,17 @@ impl Analysis {
     pub fn verdict(&self, cluster: &Cluster, pod: &Pod, now: Timestamp, has_settled: bool) -> Verdict {
         let attempt = Attempt::last(cluster, pod);
         let message = attempt.as_ref().and_then(|attempt| attempt.message.as_ref());
-        let (mut cause, mut out) = (self.cause, Recorder::new(pod));
+        let mut cause = self.cause;
+        let mut out = Recorder::new(pod);
         let is_confirmed = !self.fits() && message.is_some_and(|message| agrees(message, &self.overview));
         let is_cause_open = self.fits() && has_settled && !pod.is_hypothetical();
         // On a release that podfit does not know, a difference is more likely its own fault than the scheduler's.
         let is_outdated = cluster.version.is_newer_than_known() && !is_confirmed;
         if is_outdated && message.is_some() {
             uncertainty::outdated(&mut out, cluster.version, is_cause_open);
-            cause = if is_cause_open { Cause::Undetermined } else { cause };
+            if is_cause_open {
+                cause = Cause::Undetermined;
+            }
         } else if is_cause_open {
             cause = self.blame(cluster, pod, attempt.as_ref(), &mut out);
         } else if let Some(attempt) = &attempt {
@@ -143,7 +146,10 @@ fn unusual(attempt: &Attempt, is_cause: bool, out: &mut Recorder<'_>) -> Option<
         scheduler::failed(out, &attempt.text, is_cause);
         return Some(Cause::SchedulerError);
     };
-    let reasons = Some(message.foreign_reasons()).filter(|reasons| !reasons.is_empty())?;
+    let reasons = message.foreign_reasons();
+    if reasons.is_empty() {
+        return None;
+    }
     scheduler::foreign_reasons(out, &reasons, is_cause);
     Some(Cause::ExternalConstraint)
 }

@@ -27,6 +27,11 @@ pub fn volume_places(cx: &AnalysisContext<'_>) -> Vec<(Str, Vec<Requirement>)> {
     bound.filter(|(_, place)| !place.is_empty()).take(CLAIMS_SHOWN).collect()
 }
 
+/// Whether one of the pod's volumes is on a node's own disk.
+pub fn uses_local_volume(cx: &AnalysisContext<'_>) -> bool {
+    volume_places(cx).iter().any(|(_, place)| host_of(place).is_some())
+}
+
 /// What a node must have to reach the volume. Of several terms, the first is widened by the values of the others.
 pub fn place_of(volume: &PersistentVolume) -> Vec<Requirement> {
     let terms = volume.spec.node_affinity.required.as_ref().map_or(&[][..], |affinity| &affinity.node_selector_terms);

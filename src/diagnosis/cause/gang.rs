@@ -45,7 +45,10 @@ pub struct LeftOut {
 impl GangShortfall {
     /// `alone` is the pod's cause as a single pod. One that more room would not mend says more than the gang does.
     pub fn of(cx: &AnalysisContext<'_>, alone: Cause) -> Option<Self> {
-        let gang = cx.cluster.gang_of(cx.pod).filter(|_| !cx.pod.is_hypothetical())?;
+        if cx.pod.is_hypothetical() {
+            return None;
+        }
+        let gang = cx.cluster.gang_of(cx.pod)?;
         let lack = match gang.minimum {
             Minimum::Unknown => return None,
             Minimum::GroupMissing => Lack::Group,
@@ -65,16 +68,17 @@ impl GangShortfall {
 
 /// A pod that fits may still wait for its gang, if the object that states the minimum was not read.
 pub fn unread_minimum(cx: &AnalysisContext<'_>) -> Option<Uncertainty> {
-    let kind =
-        GangRef::of(cx.pod).filter(|gang| gang.is_deliberate() && !cx.pod.is_hypothetical())?.system.terms().kind?;
+    let gang = GangRef::of(cx.pod).filter(|gang| gang.is_deliberate() && !cx.pod.is_hypothetical())?;
+    let kind = gang.system.terms().kind?;
     let access = cx.cluster.coverage.lack(kind, &cx.pod.metadata.namespace)?.clone();
     (access != Access::NotServed).then_some(Uncertainty::Unread { kind, access })
 }
 
 /// Places the members one after another, with no other pod competing. `None` if that is enough, or shows nothing.
 fn lack_of_room(cx: &AnalysisContext<'_>, gang: &Gang<'_>, minimum: usize) -> Option<Lack> {
-    let (needed, mut fork, steps) =
-        (gang.needed().filter(|needed| *needed > 0)?, Fork::new(cx.cluster), Steps::new(GANG_STEPS));
+    let needed = gang.needed().filter(|needed| *needed > 0)?;
+    let mut fork = Fork::new(cx.cluster);
+    let steps = Steps::new(GANG_STEPS);
     let tried: Vec<_> = gang.waiting.iter().copied().filter(|member| fork.is_tried(member)).collect();
     if tried.len() < needed {
         return None;
@@ -85,7 +89,10 @@ fn lack_of_room(cx: &AnalysisContext<'_>, gang: &Gang<'_>, minimum: usize) -> Op
     let left: Vec<_> =
         tried.iter().filter(|member| fork.cluster.waiting.contains_key(&member.metadata.key())).collect();
     let fitting = gang.placed + tried.len() - left.len();
-    let pod = **left.first().filter(|_| fitting < minimum && !steps.are_spent())?;
+    if fitting >= minimum || steps.are_spent() {
+        return None;
+    }
+    let pod = **left.first()?;
 
     let before = Filters::pre_filter(cx.cluster, pod);
     let after = Filters::pre_filter(&fork.cluster, pod);

@@ -18,17 +18,24 @@ impl Search<'_, '_> {
     pub fn adding_nodes(&self) -> Option<Simulated> {
         let may_help = (self.cause.is_about_nodes() || self.cause == Cause::GangDoesNotFit)
             && self.cx.filters.rejections.is_empty();
-        (may_help && self.allows(Action::AddNode)).then(|| self.buying(Action::AddNode, self.machines())).flatten()
+        if !may_help || !self.allows(Action::AddNode) {
+            return None;
+        }
+        self.buying(Action::AddNode, self.machines())
     }
 
     pub fn buying(&self, action: Action, machines: &[Machine]) -> Option<Simulated> {
-        let (draft, search) = (self.draft(action, Rank::Spend), self.competitors.steps_for_nodes());
+        let draft = self.draft(action, Rank::Spend);
+        let search = self.competitors.steps_for_nodes();
         let operations = self.after_nodes(&draft, machines, &search, &self.competitors.steps_for_the_rest())?;
         let is_worth_proving = !(search.are_spent() && self.competitors.share_steps());
-        let proved =
-            is_worth_proving.then(|| self.simulate(&draft, operations.clone(), &self.competitors.steps_for_nodes()));
+        if is_worth_proving
+            && let Some(proved) = self.simulate(&draft, operations.clone(), &self.competitors.steps_for_nodes())
+        {
+            return Some(proved);
+        }
         // A search that was cut short may have too few. That makes an estimate, and no sign that nodes cannot help.
-        proved.flatten().or_else(|| search.are_spent().then(|| self.simulate(&draft, operations, &search)).flatten())
+        if search.are_spent() { self.simulate(&draft, operations, &search) } else { None }
     }
 
     pub fn with_nodes_if_needed(&self, draft: &Draft) -> Option<Simulated> {
@@ -42,10 +49,10 @@ impl Search<'_, '_> {
         let operations = self.after_nodes(draft, &machines, &self.steps, &self.steps);
         let with_nodes = operations.and_then(|operations| self.simulate(draft, operations, &self.steps));
         // Where nodes alone would do, giving something up as well is no use.
-        let is_needless = |_: &Simulated| {
-            draft.rank >= Rank::GiveUp && self.machines().iter().any(|each| self.cx.filters.fits(&each.template()))
-        };
-        best(alone.into_iter().chain(with_nodes.filter(|remedy| !is_needless(remedy))))
+        if with_nodes.is_some() && draft.rank >= Rank::GiveUp && self.fits_a_new_node() {
+            return alone;
+        }
+        best(alone.into_iter().chain(with_nodes))
     }
 
     /// The draft's operations, after the cheapest of `machines` that place all its pods.

@@ -23,10 +23,13 @@ const UNNAMED: &str = r#"{"metadata":{"name":null,"generateName":"dry-run-","res
 
 impl Printer<'_> {
     pub(super) fn command(&self, operations: &[Operation], proof: &Proof) -> Option<String> {
-        let own_work = operations.iter().filter(|operation| !operation.changes_machines());
-        let command =
-            |operation| self.command_for(operation).filter(|_| Manager::behind(self.cluster, operation).is_none());
-        let mut commands = own_work.map(command).collect::<Option<Vec<_>>>()?;
+        let mut commands = Vec::new();
+        for operation in operations.iter().filter(|operation| !operation.changes_machines()) {
+            if Manager::behind(self.cluster, operation).is_some() {
+                return None;
+            }
+            commands.push(self.command_for(operation)?);
+        }
         if proof.needs_retry() {
             commands.push(self.retrying(&proof.stopped_first)?);
         }
@@ -37,10 +40,10 @@ impl Printer<'_> {
         match operation {
             Operation::AddNodes { .. } | Operation::ResizeNode { .. } => None,
             Operation::Uncordon(node) => Some(format!("kubectl uncordon {}", quoted_name(node)?)),
-            Operation::Evict { pods, cordon: None } => Some(format!(
-                "({})",
-                pods.iter().map(|pod| eviction(self.cluster, pod)).collect::<Option<Vec<_>>>()?.join(" && ")
-            )),
+            Operation::Evict { pods, cordon: None } => {
+                let evictions = pods.iter().map(|pod| eviction(self.cluster, pod)).collect::<Option<Vec<_>>>()?;
+                Some(format!("({})", evictions.join(" && ")))
+            }
             Operation::Evict { pods, cordon: Some(node) } => {
                 let node = quoted_name(node)?;
                 let reopening = quoted(&format!("kubectl uncordon {node}"))?;
@@ -48,27 +51,22 @@ impl Printer<'_> {
             }
             Operation::EditTemplate { example, .. } if self.is_of_manifest(example) => None,
             Operation::EditTemplate { owner, edits, .. } => self.editing_template(owner, edits),
+            Operation::AllowUnavailable { .. } if self.is_for_manifests => None,
             Operation::AllowUnavailable { deployment, pods } => {
                 let patch = json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": pods}}}});
-                patching(Kind::Deployment, &deployment.key, "merge", &patch).filter(|_| !self.is_for_manifests)
+                patching(Kind::Deployment, &deployment.key, "merge", &patch)
             }
             Operation::Recreate { pods, edits } => for_each(pods, |pod, name| {
                 // The test stops the command if the pod has found a node since.
                 let guard = json!({"op": "test", "path": "/status/phase", "value": "Pending"});
-                replacing(
-                    Kind::Pod,
-                    &pod.metadata.namespace,
-                    name,
-                    [vec![guard], patch::of_recreated_pod(&pod.spec, edits)?].concat(),
-                )
+                let patch = [vec![guard], patch::of_recreated_pod(&pod.spec, edits)?].concat();
+                replacing(Kind::Pod, &pod.metadata.namespace, name, patch)
             }),
             Operation::DeleteWaiting(pods) => {
                 let pods = pods.iter().map(|key| self.cluster.waiting.get(key).cloned()).collect::<Option<Vec<_>>>()?;
                 for_each(&pods, |pod, name| {
-                    Some(format!(
-                        "{} delete pod --field-selector metadata.name={name},spec.nodeName=",
-                        kubectl_in(&pod.metadata.namespace)?
-                    ))
+                    let kubectl = kubectl_in(&pod.metadata.namespace)?;
+                    Some(format!("{kubectl} delete pod --field-selector metadata.name={name},spec.nodeName="))
                 })
             }
             Operation::LiftGates(pods) => for_each(pods, |pod, name| {
@@ -94,23 +92,16 @@ impl Printer<'_> {
             commands.push(eviction(self.cluster, pod)?);
             let ready = self.ready_pods(&owner);
             if ready > 0 {
-                commands.push(kubectl(
-                    "wait",
-                    owner.known_kind()?,
-                    &owner.key,
-                    &[&format!("--for=jsonpath={{.status.readyReplicas}}={ready}"), TIMEOUT],
-                )?);
+                let restored = format!("--for=jsonpath={{.status.readyReplicas}}={ready}");
+                commands.push(kubectl("wait", owner.known_kind()?, &owner.key, &[&restored, TIMEOUT])?);
             }
-            for budget in budgets_over(self.cluster, &pod.shared).filter(|budget| budget.status.disruptions_allowed > 0)
-            {
-                let restored =
-                    format!("--for=jsonpath={{.status.disruptionsAllowed}}={}", budget.status.disruptions_allowed);
-                commands.push(kubectl(
-                    "wait",
-                    Kind::PodDisruptionBudget,
-                    &budget.metadata.key(),
-                    &[&restored, TIMEOUT],
-                )?);
+            for budget in budgets_over(self.cluster, &pod.shared) {
+                let allowed = budget.status.disruptions_allowed;
+                if allowed > 0 {
+                    let restored = format!("--for=jsonpath={{.status.disruptionsAllowed}}={allowed}");
+                    let key = budget.metadata.key();
+                    commands.push(kubectl("wait", Kind::PodDisruptionBudget, &key, &[&restored, TIMEOUT])?);
+                }
             }
         }
         Some(commands.join(" && "))
@@ -141,8 +132,7 @@ impl Printer<'_> {
     fn editing_template(&self, owner: &Owner, edits: &[Edit]) -> Option<String> {
         let (kind, workload) = (owner.known_kind()?, self.cluster.workload(owner)?);
         let template = workload.template().filter(|template| suits_template(&template.spec, edits))?;
-        let at = if kind == Kind::CronJob { "/spec/jobTemplate/spec/template/spec" } else { "/spec/template/spec" };
-        let mut patch = patch::of_spec(&template.spec, edits, at)?;
+        let mut patch = patch::of_template(Some(kind), &template.spec, edits)?;
         if kind != Kind::Job {
             return patching(kind, &owner.key, "json", &json!(patch));
         }
@@ -189,13 +179,13 @@ fn replacing(kind: Kind, namespace: &Str, name: &str, patch: Vec<Value>) -> Opti
 
 /// One command for stored pods that all need the same. `command` gets a pod, and the shell's word for its name.
 fn for_each(pods: &[Arc<Pod>], command: impl Fn(&Pod, &str) -> Option<String>) -> Option<String> {
-    let names = pods
-        .iter()
-        .map(|pod| quoted_name(&pod.metadata.name).filter(|_| !pod.is_hypothetical()))
-        .collect::<Option<Vec<_>>>()?;
+    if pods.iter().any(|pod| pod.is_hypothetical()) {
+        return None;
+    }
+    let names = pods.iter().map(|pod| quoted_name(&pod.metadata.name)).collect::<Option<Vec<_>>>()?;
     if let ([pod], [name]) = (pods, names.as_slice()) {
-        return command(pod, name)
-            .map(|single| if single.starts_with("new=") { format!("({single})") } else { single });
+        let single = command(pod, name)?;
+        return Some(if single.starts_with("new=") { format!("({single})") } else { single });
     }
     let body = pods.iter().map(|pod| command(pod, r#""$pod""#)).all_equal_value().ok()??;
     Some(format!("(for pod in {}; do {body} || exit; done)", names.join(" ")))

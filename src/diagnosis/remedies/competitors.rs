@@ -39,7 +39,9 @@ impl Competitors {
         let mut controllers = rivals.filter_map(|pod| Some(&pod.metadata.controller()?.name)).unique();
         let are_all_left_out = simulated.len() > KINDS_THAT_COMPETE
             || (has_many_workloads && controllers.nth(WORKLOADS_THAT_COMPETE).is_some());
-        simulated.retain(|_| !are_all_left_out);
+        if are_all_left_out {
+            simulated.clear();
+        }
 
         let gang =
             cx.cluster.gang_of(&subject.pod).into_iter().flat_map(|gang| gang.waiting).map(|pod| pod.metadata.key());

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Printer, requests::depth_of};
 use crate::{
     cluster::{Owner, WorkloadId},
-    k8s::{Kind, Pod},
+    k8s::Kind,
     proof::{Doubt, Proof},
     simulation::{Departure, Edit, Operation, Successor, Victim, autoscaler_of, price_of, successor_of},
     text::{Text, amount_of, counted, own, separated, text, when},
@@ -35,31 +35,25 @@ impl Printer<'_> {
     /// The worst comes first.
     pub fn cost(&self, operations: &[Operation], proof: &Proof) -> Text {
         let f = self.f;
-        let victims = proof.victims.iter().take(4).map(|victim| self.victim(victim));
-        let budgets = proof
-            .broken_budgets
-            .iter()
-            .take(2)
-            .map(|budget| text!(f, "It takes {} below its minimum.", f.object("PodDisruptionBudget", budget)));
-        let unfinished = proof
-            .unfinished
-            .iter()
-            .take(2)
-            .map(|owner| text!(f, "The rollout of {} then hangs, with old pods left.", f.owner(owner)));
-        let preempted = proof
-            .displaced
-            .iter()
-            .filter(|gone| gone.departure == Departure::Preempted)
-            .map(|gone| &gone.pod)
-            .collect_vec();
-        let preempted = (!preempted.is_empty())
-            .then(|| text!(f, "The scheduler stops {}, or others like them.", f.other_pods(preempted)));
-        let costs = (victims.chain(budgets).chain(unfinished))
-            .chain(proof.doubts.iter().take(3).map(|doubt| self.doubt(doubt)))
-            .chain(self.purchase(operations, proof))
-            .chain(operations.iter().flat_map(|operation| self.costs_of(operation, proof)))
-            .chain(preempted);
-        separated(costs.filter(|cost| !cost.is_empty()).map(|cost| cost.sentence()).unique().take(8), " ")
+        let mut costs = proof.victims.iter().take(4).map(|victim| self.victim(victim)).collect_vec();
+        for budget in proof.broken_budgets.iter().take(2) {
+            costs.push(text!(f, "It takes {} below its minimum.", f.object("PodDisruptionBudget", budget)));
+        }
+        for owner in proof.unfinished.iter().take(2) {
+            costs.push(text!(f, "The rollout of {} then hangs, with old pods left.", f.owner(owner)));
+        }
+        costs.extend(proof.doubts.iter().take(3).map(|doubt| self.doubt(doubt)));
+        if operations.iter().any(Operation::changes_machines) {
+            costs.push(self.purchase(operations, proof));
+        }
+        costs.extend(operations.iter().flat_map(|operation| self.costs_of(operation, proof)));
+        let preempted = proof.displaced.iter().filter(|gone| gone.departure == Departure::Preempted);
+        let preempted = preempted.map(|gone| &gone.pod).collect_vec();
+        if !preempted.is_empty() {
+            costs.push(text!(f, "The scheduler stops {}, or others like them.", f.other_pods(preempted)));
+        }
+        costs.retain(|cost| !cost.is_empty());
+        separated(costs.iter().map(Text::sentence).unique().take(8), " ")
     }
 
     fn victim(&self, Victim { workload, pod, short_by }: &Victim) -> Text {
@@ -112,7 +106,7 @@ impl Printer<'_> {
         }
     }
 
-    fn purchase(&self, operations: &[Operation], proof: &Proof) -> Option<Text> {
+    fn purchase(&self, operations: &[Operation], proof: &Proof) -> Text {
         let f = self.f;
         let resized = operations.iter().filter_map(|operation| match operation {
             Operation::ResizeNode { node, .. } => Some(node),
@@ -124,7 +118,7 @@ impl Printer<'_> {
             proof.others_placed > 0,
             text!(f, "The room also goes to {} of other workloads.", counted(proof.others_placed, "waiting pod")),
         );
-        operations.iter().any(Operation::changes_machines).then(|| restarts.then(&shared))
+        restarts.then(&shared)
     }
 
     fn costs_of(&self, operation: &Operation, proof: &Proof) -> Vec<Text> {
@@ -146,25 +140,21 @@ impl Printer<'_> {
             }
             Operation::EditTemplate { owner, example, edits } => {
                 let replacing = when(!self.is_of_manifest(example), self.replacing(owner));
-                edits
-                    .iter()
-                    .flat_map(|edit| [self.cost_of_edit(edit), self.autoscaling(owner, edit)])
-                    .chain([replacing])
-                    .collect()
+                let of_edits = edits.iter().flat_map(|edit| [self.cost_of_edit(edit), self.autoscaling(owner, edit)]);
+                of_edits.chain([replacing]).collect()
             }
             Operation::AllowUnavailable { pods, .. } => {
                 vec![text!(f, "From now on {} may be down during each rollout.", counted(*pods, "replica"))]
             }
             Operation::Recreate { pods, edits } => {
-                let is_stored =
-                    |pod: &std::sync::Arc<Pod>| !pod.is_hypothetical() && pod.metadata.controller().is_none();
+                let is_stored = pods.iter().any(|pod| !pod.is_hypothetical() && pod.metadata.controller().is_none());
                 let recreating = if pods.len() > 1 {
                     "The pods are deleted and recreated."
                 } else {
                     "The pod is deleted and recreated."
                 };
                 let of_edits = edits.iter().map(|edit| self.cost_of_edit(edit));
-                of_edits.chain([when(pods.iter().any(is_stored), recreating)]).collect()
+                of_edits.chain([when(is_stored, recreating)]).collect()
             }
             Operation::LiftGates(_) => vec![self.cost_of_edit(&Edit::LiftGates)],
             Operation::EditRuntimeClass { .. } => {
@@ -174,7 +164,8 @@ impl Printer<'_> {
     }
 
     fn replacing(&self, owner: &Owner) -> Text {
-        let (f, workload) = (self.f, self.cluster.workload(owner));
+        let f = self.f;
+        let workload = self.cluster.workload(owner);
         match owner.known_kind() {
             Some(Kind::CronJob) => text!(f, "Later Jobs of {} get the change too.", f.owner(owner)),
             Some(Kind::Job) => {
@@ -191,27 +182,22 @@ impl Printer<'_> {
 
     /// Use is measured as a share of the request.
     fn autoscaling(&self, owner: &Owner, edit: &Edit) -> Text {
-        let (f, Edit::Requests { resource, .. }) = (self.f, edit) else { return Text::default() };
-        let autoscaler =
-            autoscaler_of(self.cluster, owner).filter(|autoscaler| autoscaler.scales_on_request(resource.name()));
-        f.say(autoscaler.map(|autoscaler| {
-            text!(
-                f,
-                "The same load then looks higher to {}, which adds replicas.",
-                f.object("HorizontalPodAutoscaler", &autoscaler.metadata.key())
-            )
-        }))
+        let Edit::Requests { resource, .. } = edit else { return Text::default() };
+        match autoscaler_of(self.cluster, owner) {
+            Some(autoscaler) if autoscaler.scales_on_request(resource.name()) => {
+                let name = self.f.object("HorizontalPodAutoscaler", &autoscaler.metadata.key());
+                text!(self.f, "The same load then looks higher to {}, which adds replicas.", name)
+            }
+            _ => Text::default(),
+        }
     }
 
     fn cost_of_edit(&self, edit: &Edit) -> Text {
         let f = self.f;
         match edit {
             Edit::Requests { resource, from, to, cuts, is_typo: false } => {
-                let (verb, less) = (
-                    if cuts.iter().any(|cut| cut.limit.is_some()) { "may use" } else { "is guaranteed" },
-                    amount_of(resource, from - to),
-                );
-                text!(f, "Each pod {} {} less, which it may need.", verb, less)
+                let verb = if cuts.iter().any(|cut| cut.limit.is_some()) { "may use" } else { "is guaranteed" };
+                text!(f, "Each pod {} {} less, which it may need.", verb, amount_of(resource, from - to))
             }
             Edit::Tolerate { replaces: None, .. } => "The taint may be there to keep such pods off.".into(),
             Edit::Unselect(wanted) => text!(

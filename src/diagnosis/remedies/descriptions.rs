@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Printer, manager::Manager, patch};
 use crate::{
     cluster::NodeInfo,
-    k8s::{Kind, Pod, Requirement, ZONE_LABEL},
+    k8s::{Pod, Requirement, ZONE_LABEL},
     proof::Proof,
     simulation::{Edit, FreshNodes, Operation, Size, Successor, successor_of},
     text::{
@@ -36,16 +36,23 @@ impl Printer<'_> {
         let clauses =
             operations.chunk_by(is_same_kind).map(|alike| self.clause(alike)).filter(|clause| !clause.is_empty());
         let mut clauses = clauses.unique_by(Text::to_string).collect_vec();
-        let last = (clauses.len() > 2).then(|| clauses.pop()).flatten().map(|last| text!(f, "; and {}", last));
-        let what = text!(f, "{}{}.", separated(clauses, if last.is_some() { "; " } else { ", and " }), last).sentence();
-        let share = proof
-            .places
-            .filter(|places| *places < proof.waiting)
-            .map(|places| text!(f, "That places only {} of the {} pods.", places, proof.waiting));
-        let place = operations.iter().find_map(|operation| self.where_to_edit(operation));
-        let what =
-            what.then(&when(proof.needs_retry(), "Once the old pods have gone, delete the new ones that still wait."));
-        what.then(&share.unwrap_or_default()).then(&place.unwrap_or_default())
+        let mut description = if clauses.len() > 2
+            && let Some(last) = clauses.pop()
+        {
+            text!(f, "{}; and {}.", separated(clauses, "; "), last).sentence()
+        } else {
+            text!(f, "{}.", separated(clauses, ", and ")).sentence()
+        };
+        if proof.needs_retry() {
+            description = description.then(&"Once the old pods have gone, delete the new ones that still wait.".into());
+        }
+        if let Some(places) = proof.places
+            && places < proof.waiting
+        {
+            description = description.then(&text!(f, "That places only {} of the {} pods.", places, proof.waiting));
+        }
+        let source = operations.iter().find_map(|operation| self.where_to_edit(operation));
+        description.then(&source.unwrap_or_default())
     }
 
     fn clause(&self, alike: &[Operation]) -> Text {
@@ -55,7 +62,8 @@ impl Printer<'_> {
             Operation::ResizeNode { .. } => {
                 let resize = |each: &Operation| {
                     let Operation::ResizeNode { node, sizes } = each else { return None };
-                    Some(text!(f, "{} to allocate {}", f.node(&node.name), self.sizes(sizes, alike.len() == 1)))
+                    let sizes = listed(sizes.iter().map(|size| self.size(size, alike.len() == 1)));
+                    Some(text!(f, "{} to allocate {}", f.node(&node.name), sizes))
                 };
                 text!(f, "enlarge {}", listed(alike.iter().filter_map(resize).dedup()))
             }
@@ -98,10 +106,8 @@ impl Printer<'_> {
                 text!(f, "set maxUnavailable to {} in {}, so that an old pod stops first", *pods, f.owner(deployment))
             }
             Operation::Recreate { pods, edits } => {
-                let names = self
-                    .pod
-                    .is_none()
-                    .then(|| text!(f, "in {}, ", listed(pods.iter().map(|pod| f.object("pod", &pod.metadata.key())))));
+                let names = listed(pods.iter().map(|pod| f.object("pod", &pod.metadata.key())));
+                let names = when(self.pod.is_none(), text!(f, "in {}, ", names));
                 text!(f, "{}{}", names, pods.first().map(|pod| self.edits(pod, edits)))
             }
             Operation::DeleteWaiting(pods) => {
@@ -121,12 +127,12 @@ impl Printer<'_> {
     /// Nodes of one kind, by zone where the cluster has several.
     fn additions(&self, alike: &[Operation], first: &NodeInfo, sizes: &[Size]) -> Text {
         let f = self.f;
-        let added = alike
-            .iter()
-            .filter_map(
-                |each| if let Operation::AddNodes { like, count, .. } = each { Some((like, *count)) } else { None },
-            )
-            .collect_vec();
+        let mut added = Vec::new();
+        for operation in alike {
+            if let Operation::AddNodes { like, count, .. } = operation {
+                added.push((like, *count));
+            }
+        }
         let total: usize = added.iter().map(|(_, count)| count).sum();
         let larger = when(!sizes.is_empty(), "larger ");
         let nodes = if total == 1 { text!(f, "a {}node", larger) } else { text!(f, "{} {}nodes", total, larger) };
@@ -135,10 +141,9 @@ impl Printer<'_> {
             is_pool_mixed && !first.pool.is_empty() && f.may_name(&first.pool) && f.may_name(&first.name),
             text!(f, " like {}", first.name),
         );
-        let size = when(
-            !sizes.is_empty(),
-            text!(f, " that {} {}", if total == 1 { "allocates" } else { "allocate" }, self.sizes(sizes, true)),
-        );
+        let allocate = if total == 1 { "allocates" } else { "allocate" };
+        let amounts = listed(sizes.iter().map(|size| self.size(size, true)));
+        let size = when(!sizes.is_empty(), text!(f, " that {} {}", allocate, amounts));
         let mut by_zone = BTreeMap::new();
         for (node, count) in &added {
             *by_zone.entry(node.zone().filter(|zone| f.may_name(zone))).or_insert(0_usize) += count;
@@ -166,33 +171,26 @@ impl Printer<'_> {
     }
 
     /// What the node must allocate and, `in_full`, the sum behind it and the machine to buy.
-    fn sizes(&self, sizes: &[Size], in_full: bool) -> Text {
+    fn size(&self, size: &Size, in_full: bool) -> Text {
         let f = self.f;
-        listed(sizes.iter().map(|Size { resource, allocatable, requested, daemons, neighbours, reserve }| {
-            let part = |share| with_unit(resource, amount(resource, share));
-            let parts = [(requested, "what waits"), (neighbours, "the others"), (daemons, "DaemonSets")];
-            let parts = parts
-                .iter()
-                .filter(|(share, _)| **share > 0)
-                .map(|(share, whom)| text!(f, "{} for {}", part(**share), *whom))
-                .collect_vec();
-            let sum = (parts.len() > 1).then(|| separated(parts, " + "));
-            let machine = (*reserve > 0).then(|| {
-                text!(
-                    f,
-                    "with the system's {}, a machine of about {}",
-                    part(*reserve),
-                    part(allocatable.saturating_add(*reserve))
-                )
-            });
-            let aside = separated(sum.into_iter().chain(machine), "; ");
-            text!(
-                f,
-                "at least {}{}",
-                amount_of(resource, *allocatable),
-                when(in_full && !aside.is_empty(), text!(f, " ({})", aside))
-            )
-        }))
+        let Size { resource, allocatable, requested, daemons, neighbours, reserve } = size;
+        let part = |share| with_unit(resource, amount(resource, share));
+        let mut parts = Vec::new();
+        for (share, whom) in [(requested, "what waits"), (neighbours, "the others"), (daemons, "DaemonSets")] {
+            if *share > 0 {
+                parts.push(text!(f, "{} for {}", part(*share), whom));
+            }
+        }
+        let mut asides = Vec::new();
+        if parts.len() > 1 {
+            asides.push(separated(parts, " + "));
+        }
+        if *reserve > 0 {
+            let machine = allocatable.saturating_add(*reserve);
+            asides.push(text!(f, "with the system's {}, a machine of about {}", part(*reserve), part(machine)));
+        }
+        let aside = when(in_full && !asides.is_empty(), text!(f, " ({})", separated(asides, "; ")));
+        text!(f, "at least {}{}", amount_of(resource, *allocatable), aside)
     }
 
     fn edits(&self, pod: &Pod, edits: &[Edit]) -> Text {
@@ -242,12 +240,8 @@ impl Printer<'_> {
                 text!(f, "ask the cluster's operators for the right spelling of the topologyKey {}", own(from))
             }
             Edit::SoftenAffinity { is_anti, key, .. } => {
-                text!(
-                    f,
-                    "make the pod {} by {} preferred, not required",
-                    if *is_anti { "anti-affinity" } else { "affinity" },
-                    f.scope(key)
-                )
+                let rule = if *is_anti { "anti-affinity" } else { "affinity" };
+                text!(f, "make the pod {} by {} preferred, not required", rule, f.scope(key))
             }
             Edit::WidenAffinity { namespace, .. } if f.may_see_into(namespace) => {
                 text!(f, "add {} to the namespaces of the pod affinity term", own(namespace))
@@ -265,7 +259,8 @@ impl Printer<'_> {
 
     /// For an object that something manages: the source to change, with the fields and their values.
     fn where_to_edit(&self, operation: &Operation) -> Option<Text> {
-        let (f, manager) = (self.f, Manager::behind(self.cluster, operation)?);
+        let f = self.f;
+        let manager = Manager::behind(self.cluster, operation)?;
         let changes = match operation {
             Operation::EditTemplate { owner, .. } | Operation::AllowUnavailable { deployment: owner, .. }
                 if !f.may_see_into(&owner.key.namespace) =>
@@ -279,12 +274,8 @@ impl Printer<'_> {
             }
             Operation::EditTemplate { owner, example, edits } => {
                 let template = self.cluster.workload(owner).and_then(|workload| workload.template());
-                let at = if owner.known_kind() == Some(Kind::CronJob) {
-                    "/spec/jobTemplate/spec/template/spec"
-                } else {
-                    "/spec/template/spec"
-                };
-                patch::of_spec(template.map_or(&example.spec, |template| &template.spec), edits, at)
+                let spec = template.map_or(&example.spec, |template| &template.spec);
+                patch::of_template(owner.known_kind(), spec, edits)
             }
             Operation::Recreate { pods, edits } => patch::of_spec(&pods.first()?.spec, edits, "/spec"),
             _ => None,
@@ -296,15 +287,11 @@ impl Printer<'_> {
 
     /// One operation of a JSON patch, with its path as kubectl writes it.
     fn field(&self, change: &Value) -> Text {
-        let parts = change["path"]
-            .as_str()
-            .unwrap_or_default()
-            .split('/')
-            .skip(1)
-            .map(|part| part.replace("~1", "/").replace("~0", "~"));
-        let path: String = parts
-            .map(|part| if part.parse::<usize>().is_ok() { format!("[{part}]") } else { format!(".{part}") })
-            .collect();
+        let mut path = String::new();
+        for part in change["path"].as_str().unwrap_or_default().split('/').skip(1) {
+            let part = part.replace("~1", "/").replace("~0", "~");
+            path += &if part.parse::<usize>().is_ok() { format!("[{part}]") } else { format!(".{part}") };
+        }
         let path = own(path.trim_start_matches('.'));
         match change.get("value") {
             Some(value) => text!(self.f, "{} is {}", path, own(value.to_string()).clipped(MAX_VALUE_BYTES)),
@@ -314,8 +301,6 @@ impl Printer<'_> {
 }
 
 fn with_limit(edit: &Edit) -> Text {
-    when(
-        matches!(edit, Edit::Requests { cuts, .. } if cuts.iter().any(|cut| cut.limit.is_some())),
-        ", with the limit lowered to match",
-    )
+    let lowers_limit = matches!(edit, Edit::Requests { cuts, .. } if cuts.iter().any(|cut| cut.limit.is_some()));
+    when(lowers_limit, ", with the limit lowered to match")
 }

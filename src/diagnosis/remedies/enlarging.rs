@@ -1,10 +1,14 @@
 //! Larger nodes: new ones for a pod that no empty node holds, or the one that the pod is tied to, resized.
 
-use std::{cell::LazyCell, sync::Arc};
+use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Simulated, requests, search::Search};
+use super::{
+    Simulated,
+    requests::{self, GIBIBYTE},
+    search::Search,
+};
 use crate::{
     api::{Action, Cause},
     cluster::{NodeInfo, Resource, Resources},
@@ -15,13 +19,12 @@ use crate::{
     simulation::{FreshNodes, Machine, Operation, Size, is_sound},
 };
 
-const GIBIBYTE: i64 = 1 << 30;
-
 impl Search<'_, '_> {
     pub fn using_larger_nodes(&self) -> Option<Simulated> {
-        let new = self
-            .allows(Action::UseLargerNodes)
-            .then(|| self.buying(Action::UseLargerNodes, &self.larger_machines()))?;
+        if !self.allows(Action::UseLargerNodes) {
+            return None;
+        }
+        let new = self.buying(Action::UseLargerNodes, &self.larger_machines());
         new.or_else(|| self.prove(&self.draft(Action::UseLargerNodes, Rank::Spend).after(self.resizes())))
     }
 
@@ -40,24 +43,30 @@ impl Search<'_, '_> {
 
     /// The closest kinds of node, each with just enough of what it lacks even when empty.
     pub fn larger_machines(&self) -> Vec<Machine> {
+        // A new node may run more DaemonSets than the ones that the cause goes by.
+        if self.cause != Cause::RequestTooLarge && self.fits_a_new_node() {
+            return Vec::new();
+        }
         let enlarged = |machine: &Machine| {
             let blockers = self.cx.filters.blockers_on(&machine.template());
             let sizes =
                 blockers.iter().map(|blocker| size(&machine.like, offered(blocker)?, 1)).collect::<Option<Vec<_>>>()?;
             (!sizes.is_empty()).then(|| Machine { sizes, like: Arc::clone(&machine.like) })
         };
-        // A new node may run more DaemonSets than the ones that the cause goes by.
-        let is_too_large = self.cause == Cause::RequestTooLarge
-            || !self.machines().iter().any(|machine| self.cx.filters.fits(&machine.template()));
-        let larger = self.machines().iter().filter(|_| is_too_large).filter_map(enlarged).collect_vec();
-        let closest = larger.first().map(|machine| machine.like.node_type);
-        let larger = larger.into_iter().filter(|machine| Some(machine.like.node_type) == closest);
-        let competitors = LazyCell::new(|| self.competitors());
-        larger.flat_map(|machine| [self.with_room_for(&competitors, &machine), Some(machine)]).flatten().collect()
+        let mut larger = self.machines().iter().filter_map(enlarged).collect_vec();
+        let Some(closest) = larger.first().map(|machine| machine.like.node_type) else { return Vec::new() };
+        larger.retain(|machine| machine.like.node_type == closest);
+        let competitors = self.filters_of_competitors();
+        let mut machines = Vec::new();
+        for machine in larger {
+            machines.extend(self.with_room_for(&competitors, &machine));
+            machines.push(machine);
+        }
+        machines
     }
 
     /// The filters of some of the other pods that wait, each with how many they stand for.
-    fn competitors(&self) -> Vec<(Filters<'_>, usize)> {
+    fn filters_of_competitors(&self) -> Vec<(Filters<'_>, usize)> {
         let cluster = &self.subject.cluster;
         let of_kind = |(class, _)| {
             let pods = cluster.waiting.alike(class).filter(|pod| !self.subject.keys.contains(&pod.metadata.key()));
@@ -69,7 +78,8 @@ impl Search<'_, '_> {
 
     /// Other waiting pods may reach the new node first, and then one that is just large enough is too small.
     fn with_room_for(&self, competitors: &[(Filters<'_>, usize)], machine: &Machine) -> Option<Machine> {
-        let (template, mut others) = (machine.template(), Resources::default());
+        let template = machine.template();
+        let mut others = Resources::default();
         for (filters, pods) in competitors.iter().filter(|(filters, _)| filters.fits(&template)) {
             (0..*pods).for_each(|_| others.add(filters.requests()));
         }
@@ -94,7 +104,9 @@ impl Search<'_, '_> {
         let (placed_apart, pods_each) = if is_tied { (NODES_RESIZED, 1) } else { (1, peers.len()) };
         let nodes = peers.iter().take(placed_apart).filter_map(|peer| self.node_to_resize(peer));
         let counted = nodes.sorted_by_key(|node| node.position()).dedup_by_with_count(|a, b| a.name == b.name);
-        let counted = counted.filter(|_| pods_each <= PODS_FOR_A_RESIZE);
+        if pods_each > PODS_FOR_A_RESIZE {
+            return Vec::new();
+        }
         counted.filter_map(|(times, node)| self.resize(node, (times * pods_each) as i64)).collect()
     }
 
@@ -139,7 +151,8 @@ fn shortage_on(node: &NodeInfo, resource: Resource, requested: i64) -> Shortage 
 
 fn size(node: &NodeInfo, shortage: &Shortage, pods: i64) -> Option<Size> {
     let resource = &shortage.resource;
-    let (requested, daemons) = (shortage.requested.checked_mul(pods)?, shortage.allocatable - shortage.room);
+    let requested = shortage.requested.checked_mul(pods)?;
+    let daemons = shortage.allocatable - shortage.room;
     let neighbours = shortage.room.saturating_sub(shortage.free);
     let needed = requested.checked_add(daemons)?.checked_add(neighbours)?;
     let step = if resource.is_bytes() && needed >= 8 * GIBIBYTE { GIBIBYTE } else { requests::step(resource, needed) };

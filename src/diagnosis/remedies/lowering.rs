@@ -6,8 +6,9 @@ use itertools::Itertools;
 use super::{
     Simulated,
     draft::{Draft, is_sibling},
-    requests::{depth_of, lower},
+    requests::{depth_of, largest_where, lower},
     search::Search,
+    subject::is_rolled_out,
 };
 use crate::{
     api::{Action, Cause},
@@ -16,31 +17,42 @@ use crate::{
     k8s::Str,
     limits::{ABSURD_CUT, DEEP_CUT, SLIGHT_CUT},
     scheduler::{Blocker, Reason, Shortage},
-    simulation::{Edit, pinned_node, template_owner},
+    simulation::{Edit, pinned_node},
 };
 
 impl Search<'_, '_> {
     /// `nodes_do` if adding nodes places the pods as they are.
     pub fn lowering_requests(&self, nodes_do: bool) -> Option<Simulated> {
-        let start = self.draft(Action::LowerRequests, Rank::GiveUp);
-        let closest = || self.nodes(|row| row.hardest == self.cause);
-        let on_empty = closest().filter(|node| {
-            self.cause == Cause::RequestTooLarge && self.may_copy(node) && !self.subject.pod.is_daemon()
-        });
-        let for_one = on_empty.map(NodeInfo::template_node).chain(closest().cloned());
-        let for_one = for_one.filter_map(|node| start.clone().completed(&self.subject, &node, true));
-        let [with_own, alone] = [true, false].map(|counts_own| self.sizes_for_all(counts_own));
-        let for_all = [(&with_own, 100), (&alone, 100), (&alone, 90)]
-            .into_iter()
-            .filter_map(|(sizes, percent)| self.cut_to(&start, sizes.as_ref()?, percent));
-        let drafts =
-            for_all.chain(for_one).filter(Draft::does_its_action).sorted_by(|a, b| depth(a).total_cmp(&depth(b)));
-        let drafts = drafts.filter(|draft| !nodes_do || depth(draft) <= ABSURD_CUT as f64);
-        let drafts = drafts.map(|draft| Draft { rank: rank_of(&draft, nodes_do), ..draft });
+        let mut drafts = self.drafts_with_lower_requests();
+        drafts.retain(|draft| draft.does_its_action() && (!nodes_do || depth(draft) <= ABSURD_CUT as f64));
+        drafts.sort_by(|a, b| depth(a).total_cmp(&depth(b)));
+        let drafts = drafts.into_iter().map(|draft| Draft { rank: rank_of(&draft, nodes_do), ..draft });
         let prove = |draft: &Draft| if nodes_do { self.prove(draft) } else { self.with_nodes_if_needed(draft) };
         let remedy = self.first_whole(drafts, prove)?;
         // A trim that needs new machines all the same saves nothing.
         Some(if remedy.new_nodes() > 0 { Simulated { rank: remedy.rank.max(Rank::GiveUp), ..remedy } } else { remedy })
+    }
+
+    /// Cuts with which all the pods might fit, then those with which one fits on one of the closest nodes.
+    fn drafts_with_lower_requests(&self) -> Vec<Draft> {
+        let start = self.draft(Action::LowerRequests, Rank::GiveUp);
+        let mut drafts = Vec::new();
+        if let Some(sizes) = self.sizes_for_all(true) {
+            drafts.extend(self.cut_to(&start, &sizes, 100));
+        }
+        if let Some(sizes) = self.sizes_for_all(false) {
+            drafts.extend(self.cut_to(&start, &sizes, 100));
+            drafts.extend(self.cut_to(&start, &sizes, 90));
+        }
+        let closest = || self.nodes(|row| row.hardest == self.cause);
+        let cut_for = |node: &NodeInfo| start.clone().completed(&self.subject, node, true);
+        if self.cause == Cause::RequestTooLarge && !self.subject.pod.is_daemon() {
+            for node in closest().filter(|node| self.may_copy(node)) {
+                drafts.extend(cut_for(&node.template_node()));
+            }
+        }
+        drafts.extend(closest().filter_map(cut_for));
+        drafts
     }
 
     fn cut_to(&self, start: &Draft, sizes: &[(&Resource, i64)], percent: i64) -> Option<Draft> {
@@ -56,15 +68,14 @@ impl Search<'_, '_> {
     /// `counts_own`, the running replicas shrink and make room too.
     fn sizes_for_all(&self, counts_own: bool) -> Option<Vec<(&Resource, i64)>> {
         let subject = &self.subject;
-        let own =
-            if counts_own { Some(self.running_replicas()).filter(|own| !own.is_empty())? } else { HashMap::default() };
-        let nodes: Vec<&NodeInfo> = match subject.pod.is_daemon() {
-            true => subject.peers.iter().filter_map(|pod| subject.cluster.nodes.named(pinned_node(pod)?)).collect(),
-            false => self
-                .cx
-                .results
-                .unranked_nodes_where(|row| row.reasons.are_only(&[Reason::InsufficientResource]))
-                .collect(),
+        let own = if counts_own { self.running_replicas() } else { HashMap::default() };
+        if counts_own && own.is_empty() {
+            return None;
+        }
+        let nodes: Vec<&NodeInfo> = if subject.pod.is_daemon() {
+            subject.peers.iter().filter_map(|pod| subject.cluster.nodes.named(pinned_node(pod)?)).collect()
+        } else {
+            self.cx.results.unranked_nodes_where(|row| row.reasons.are_only(&[Reason::InsufficientResource])).collect()
         };
         let own_on = |node: &NodeInfo| own.get(&node.name).copied().unwrap_or(0);
         let pods = subject.peers.len() + nodes.iter().map(|node| own_on(node)).sum::<usize>();
@@ -74,24 +85,31 @@ impl Search<'_, '_> {
                 |node: &&NodeInfo| node.free(resource).saturating_add(requested.saturating_mul(own_on(node) as i64));
             let rooms = nodes.iter().map(room).filter(|room| *room > 0);
             let size = if subject.pod.is_daemon() { rooms.min()? } else { largest_size(rooms, pods, *requested) };
-            sizes.extend((size < *requested).then_some((resource, size)));
+            if size < *requested {
+                sizes.push((resource, size));
+            }
         }
         Some(sizes)
     }
 
     /// By node, how many pods an edit of the template would replace.
     fn running_replicas(&self) -> HashMap<&Str, usize> {
-        let (subject, mut counts) = (&self.subject, HashMap::default());
-        let (cluster, meta) = (&subject.cluster, &subject.pod.metadata);
-        let owner = template_owner(cluster, &subject.pod);
-        let is_rolled_out = owner.is_some_and(|owner| matches!(owner.kind.as_str(), "Deployment" | "StatefulSet"));
-        let running =
-            cluster.placed.replicas_in(&meta.namespace).take_while(|_| is_rolled_out).filter(|(shared, pods)| {
-                shared.labels == meta.labels
-                    || (shared.owner.as_ref() == meta.controller()
-                        && pods.first().is_some_and(|pod| is_sibling(subject, pod)))
-            });
-        running.flat_map(|(_, pods)| pods).for_each(|pod| *counts.entry(&pod.node).or_default() += 1);
+        let subject = &self.subject;
+        let mut counts = HashMap::default();
+        if !is_rolled_out(&subject.cluster, &subject.pod) {
+            return counts;
+        }
+        let meta = &subject.pod.metadata;
+        for (shared, pods) in subject.cluster.placed.replicas_in(&meta.namespace) {
+            let has_same_controller = shared.owner.as_ref() == meta.controller();
+            if shared.labels == meta.labels
+                || (has_same_controller && pods.first().is_some_and(|pod| is_sibling(subject, pod)))
+            {
+                for pod in pods {
+                    *counts.entry(&pod.node).or_default() += 1;
+                }
+            }
+        }
         counts
     }
 }
@@ -100,12 +118,7 @@ impl Search<'_, '_> {
 fn largest_size(rooms: impl Iterator<Item = i64>, pods: usize, most: i64) -> i64 {
     let rooms = rooms.k_largest(pods).collect_vec();
     let holds_all = |size: i64| rooms.iter().map(|room| room / size).fold(0, i64::saturating_add) >= pods as i64;
-    let (mut low, mut high) = (0, most);
-    while low < high {
-        let middle = high - (high - low) / 2;
-        (low, high) = if holds_all(middle) { (middle, high) } else { (low, middle - 1) };
-    }
-    low
+    largest_where(most, holds_all)
 }
 
 /// A request of a machine's nominal size misses only what the system keeps, and a trim is less than new machines.

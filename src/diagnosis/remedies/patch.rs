@@ -2,12 +2,20 @@
 
 use serde_json::{Value, json};
 
-use crate::k8s::{PodSpec, Requirement, RuntimeClass};
-use crate::simulation::Edit;
+use crate::{
+    k8s::{Kind, PodSpec, Requirement, RuntimeClass},
+    simulation::Edit,
+};
 
 /// For the spec that lies `at` a path in its object. `None` if it lacks something that an edit changes.
 pub fn of_spec(spec: &PodSpec, edits: &[Edit], at: &str) -> Option<Vec<Value>> {
     Some(difference(&json!(spec), &edited(spec, edits)?, at))
+}
+
+/// For the pod template of a workload of this kind.
+pub fn of_template(kind: Option<Kind>, spec: &PodSpec, edits: &[Edit]) -> Option<Vec<Value>> {
+    let at = if kind == Some(Kind::CronJob) { "/spec/jobTemplate/spec/template/spec" } else { "/spec/template/spec" };
+    of_spec(spec, edits, at)
 }
 
 /// For a stored pod that is to be recreated.

@@ -1,6 +1,5 @@
 //! Operations as a remedy in the resource.
 
-use super::Simulated;
 use crate::{
     api::{self, Action},
     cluster::Cluster,
@@ -21,23 +20,22 @@ pub struct Printer<'a> {
 
 impl Printer<'_> {
     /// `is_followed` if the real scheduler can be expected to do as the simulated one.
-    pub fn simulated(&self, remedy: &Simulated, is_followed: bool) -> api::Remedy {
-        self.remedy(remedy.action, &remedy.operations, &remedy.proof, is_followed)
-    }
-
     pub fn remedy(&self, action: Action, operations: &[Operation], proof: &Proof, is_followed: bool) -> api::Remedy {
-        let told = api::Remedy {
+        let in_words = api::Remedy {
             action: action.to_string(),
             description: self.description(operations, proof).into(),
             cost: self.cost(operations, proof).into(),
             places: proof.places.map(|places| places as i64),
             ..api::Remedy::default()
         };
-        let may_spell_out = operations.iter().all(|operation| self.may_spell_out(operation));
-        let Some(steps) = may_spell_out.then(|| self.steps(operations, proof)).flatten() else { return told };
+        if !operations.iter().all(|operation| self.may_spell_out(operation)) {
+            return in_words;
+        }
+        let Some(steps) = self.steps(operations, proof) else { return in_words };
         // What harms someone is not handed over ready to paste.
-        let command = (!proof.does_harm()).then(|| self.command(operations, proof)).flatten();
-        api::Remedy { command: command.unwrap_or_default(), verified: is_followed && proof.is_sound(), steps, ..told }
+        let command = if proof.does_harm() { None } else { self.command(operations, proof) };
+        let verified = is_followed && proof.is_sound();
+        api::Remedy { command: command.unwrap_or_default(), verified, steps, ..in_words }
     }
 
     /// Whether the audience may see all that a step or a command would name.

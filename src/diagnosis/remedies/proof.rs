@@ -8,7 +8,7 @@ use super::subject::Subject;
 use crate::{
     cluster::PodInfo,
     diagnosis::suggestion::Veto,
-    k8s::{Pod, Str},
+    k8s::Pod,
     proof::{Doubt, Effort, Ending, Proof, Trial},
     scheduler::{Filters, Steps},
     simulation::{Departure, Displaced, Edit, Fork, Impossible, Operation, Scenario, template_owner},
@@ -33,7 +33,8 @@ pub fn prove(
             || vetoes.contains(&&Veto::Disturb(gone.pod.key()))
     };
     let count = |proof: &mut Proof, ending: &Ending| {
-        let (fork, unsure) = (&ending.fork, ending.unsure_pods(|pod| is_wanted(&ending.fork, pod)));
+        let fork = &ending.fork;
+        let unsure = ending.unsure_pods(|pod| is_wanted(&ending.fork, pod));
         let waiting = fork.cluster.waiting.within(&subject.pod.metadata.namespace);
         let left = waiting.filter(|pod| is_wanted(fork, pod)).count();
         // None of a gang is bound until its minimum has a place.
@@ -54,7 +55,10 @@ pub fn prove(
         proof => proof.ok()??,
     };
     proof.waiting = subject.peers.len();
-    let is_set_again = |edit: &Edit| matches!(edit, Edit::Requests { resource, .. } if vetoes.contains(&&Veto::SetAgain(resource.clone())));
+    let is_set_again = |edit: &Edit| match edit {
+        Edit::Requests { resource, .. } => vetoes.contains(&&Veto::SetAgain(resource.clone())),
+        _ => false,
+    };
     if operations.iter().flat_map(Operation::edits).any(is_set_again) {
         proof.doubt(Doubt::SetAgain);
     }
@@ -96,23 +100,24 @@ fn stopped_first(subject: &Subject, fork: &Fork, operations: &[Operation]) -> Ve
         Operation::EditTemplate { example, edits, .. } if *example == subject.pod => Some(edits.as_slice()),
         _ => None,
     });
-    let pod = subject.edited(edits.unwrap_or_default());
-    let Some(pod) = pod.filter(|_| !by_node.is_empty() && !operations.iter().any(Operation::changes_machines)) else {
+    if by_node.is_empty() || operations.iter().any(Operation::changes_machines) {
         return Vec::new();
-    };
-    let (cluster, filters) = (&subject.cluster, Filters::pre_filter(&subject.cluster, &pod));
+    }
+    let Some(pod) = subject.edited(edits.unwrap_or_default()) else { return Vec::new() };
+    let cluster = &subject.cluster;
+    let filters = Filters::pre_filter(&subject.cluster, &pod);
     if cluster.nodes.iter().any(|node| filters.fits(node)) {
         return Vec::new();
     }
-    let prefixes = by_node
-        .into_iter()
-        .sorted_by_key(|(node, _)| *node)
-        .flat_map(|(node, pods)| (1..=pods.len()).map(move |count| (node, pods[..count].to_vec())));
-    let is_enough = |(node, pods): &(&Str, Vec<&Arc<PodInfo>>)| {
-        cluster
-            .nodes
-            .named(node)
-            .is_some_and(|node| filters.fits(&node.without(|other| pods.iter().any(|pod| pod.key() == other.key()))))
-    };
-    prefixes.into_iter().find(is_enough).map(|(_, pods)| pods.into_iter().cloned().collect()).unwrap_or_default()
+    for (name, pods) in by_node.into_iter().sorted_by_key(|(name, _)| *name) {
+        let Some(node) = cluster.nodes.named(name) else { continue };
+        let mut stopped = Vec::new();
+        for pod in pods {
+            stopped.push(Arc::clone(pod));
+            if filters.fits(&node.without(|other| stopped.iter().any(|pod| pod.key() == other.key()))) {
+                return stopped;
+            }
+        }
+    }
+    Vec::new()
 }

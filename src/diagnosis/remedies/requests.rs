@@ -3,13 +3,13 @@
 use crate::{
     cluster::{CPU, Cluster, Resource, requests_of},
     diagnosis::suggestion::edit_of_requests,
-    k8s::{CPU_AND_MEMORY, Pod, PodSpec, Quantity},
+    k8s::{CPU_AND_MEMORY, Pod, PodSpec, Quantity, Requirements},
     simulation::{Cut, Edit},
 };
 
 const CORE: i64 = 1000;
 const MEBIBYTE: i64 = 1 << 20;
-const GIBIBYTE: i64 = 1 << 30;
+pub const GIBIBYTE: i64 = 1 << 30;
 /// No container starts with less memory than this.
 const LEAST_BYTES: i64 = 4 * MEBIBYTE;
 
@@ -22,17 +22,15 @@ pub fn depth_of(edit: &Edit) -> f64 {
 }
 
 fn is_guaranteed(spec: &PodSpec) -> bool {
-    let is_pod_level = !spec.resources.limits.is_empty();
-    let mut all = spec
-        .all_containers()
-        .map(|container| &container.resources)
-        .filter(|_| !is_pod_level)
-        .chain(is_pod_level.then_some(&spec.resources));
-    all.all(|each| {
-        CPU_AND_MEMORY
-            .iter()
-            .all(|name| each.limits.contains_key(*name) && each.limits.get(*name) == each.requests.get(*name))
-    })
+    let is_at_limits = |resources: &Requirements| {
+        let Requirements { requests, limits, .. } = resources;
+        CPU_AND_MEMORY.iter().all(|name| limits.contains_key(*name) && limits.get(*name) == requests.get(*name))
+    };
+    if spec.resources.limits.is_empty() {
+        spec.all_containers().all(|container| is_at_limits(&container.resources))
+    } else {
+        is_at_limits(&spec.resources)
+    }
 }
 
 /// The step in which a person would write an amount of this size.
@@ -46,6 +44,16 @@ pub fn step(resource: &Resource, amount: i64) -> i64 {
         None if resource.is(CPU) && amount >= 10 * CORE => CORE / 10,
         None => 1,
     }
+}
+
+/// The largest number from 1 to `most` that passes, or 0. All numbers below one that passes must pass too.
+pub fn largest_where(most: i64, passes: impl Fn(i64) -> bool) -> i64 {
+    let (mut low, mut high) = (0, most);
+    while low < high {
+        let middle = high - (high - low) / 2;
+        (low, high) = if passes(middle) { (middle, high) } else { (low, middle - 1) };
+    }
+    low
 }
 
 /// Caps the largest containers first, so that small ones keep what they have.
@@ -70,21 +78,15 @@ pub fn lower(cluster: &Cluster, pod: &Pod, resource: &Resource, available: i64) 
         requests.for_each(|request| *request = resource.quantity(cap).min(*request));
         effective(&capped) <= budget
     };
-    let (mut low, mut high) = (0, budget / step);
-    if is_within(high * step) {
-        low = high;
-    }
-    while low < high {
-        let middle = high - (high - low) / 2;
-        (low, high) = if is_within(middle * step) { (middle, high) } else { (low, middle - 1) };
-    }
-    let cap = low * step;
+    let ceiling = budget / step * step;
+    let cap =
+        if is_within(ceiling) { ceiling } else { largest_where(budget / step, |steps| is_within(steps * step)) * step };
     if cap < if resource.is_bytes() { LEAST_BYTES } else { 1 } {
         return None;
     }
 
     let containers = spec.all_containers().map(|each| (Some(each.name.clone()), &each.resources, cap));
-    let over = containers.chain([(None, &spec.resources, budget / step * step)]);
+    let over = containers.chain([(None, &spec.resources, ceiling)]);
     let over: Vec<_> =
         over.filter(|(_, resources, cap)| resource.amount_in(&resources.requests) > Some(*cap)).collect();
     // Limits stay unless they must equal the request, keep the pod Guaranteed, or a LimitRange bounds their ratio to it.

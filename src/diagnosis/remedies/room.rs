@@ -9,13 +9,13 @@ use super::{
     draft::{Draft, is_sibling},
     requests,
     search::{Search, best},
-    subject::editing,
+    subject::{editing, is_rolled_out},
 };
 use crate::{
     api::Action,
     cluster::{Cluster, NodeInfo, PodInfo},
     diagnosis::suggestion::{Rank, Veto},
-    k8s::Pod,
+    k8s::{Pod, Str},
     scheduler::{Blocker, Filters, NodeLocal, Shortage},
     simulation::{Fork, Operation, Successor, successor_of, template_owner},
 };
@@ -25,6 +25,13 @@ const MAX_EVICTIONS_PER_NODE: usize = 4;
 const MAX_EVICTIONS: usize = 6;
 const NEIGHBOURS_TRIED: usize = 3;
 const NODES_EXAMINED: usize = 8;
+
+/// The pods that must leave one node for a waiting pod to fit there, and what moving them costs.
+struct Eviction {
+    node: Str,
+    pods: Vec<Arc<PodInfo>>,
+    rank: Rank,
+}
 
 impl Search<'_, '_> {
     pub fn freeing_capacity(&self) -> Option<Simulated> {
@@ -40,26 +47,33 @@ impl Search<'_, '_> {
 
     /// Clears one node after another, each for the first of the pods that then still waits.
     pub fn moving(&self) -> Option<Simulated> {
-        let (mut draft, mut found, mut evicted) = (self.draft(Action::FreeCapacity, Rank::MoveCheap), Vec::new(), 0);
+        let mut draft = self.draft(Action::FreeCapacity, Rank::MoveCheap);
+        let mut found = Vec::new();
+        let mut evicted = 0;
         let mut fork = self.scenario().start.clone();
         while let Some(pod) = self.subject.keys.iter().find_map(|key| fork.cluster.waiting.get(key)) {
-            let clearances =
-                self.clearances(&fork, pod).into_iter().filter(|(_, pods, _)| evicted + pods.len() <= MAX_EVICTIONS);
-            let drafts = clearances.map(|(node, pods, rank)| {
-                let rank =
-                    if evicted + pods.len() > MAX_EVICTIONS_PER_NODE { rank.max(Rank::MoveCostly) } else { rank };
-                (
-                    pods.len(),
-                    Draft { rank: draft.rank.max(rank), ..draft.clone() }
-                        .after([Operation::Evict { pods, cordon: Some(node) }]),
-                )
-            });
-            let proved = drafts.filter_map(|(pods, draft)| Some((pods, self.prove(&self.with_retry(&draft))?, draft)));
-            let mut proved = proved.take_while_inclusive(|(_, remedy, _)| remedy.proof.does_harm()).collect_vec();
-            let Some((pods, remedy, next)) = proved.pop() else { break };
-            let is_done = !remedy.proof.is_partial() || remedy.proof.does_harm();
-            found.extend(proved.into_iter().map(|(_, remedy, _)| remedy).chain([remedy]));
-            (draft, evicted, fork) = (next, evicted + pods, self.scenario().start.clone());
+            // The first that harms nobody, or else the last that works.
+            let mut chosen = None;
+            for Eviction { node, pods, rank } in self.evictions_for(&fork, pod) {
+                let total = evicted + pods.len();
+                if total > MAX_EVICTIONS {
+                    continue;
+                }
+                let rank = if total > MAX_EVICTIONS_PER_NODE { rank.max(Rank::MoveCostly) } else { rank };
+                let mut next = draft.clone().after([Operation::Evict { pods, cordon: Some(node) }]);
+                next.rank = next.rank.max(rank);
+                let Some(remedy) = self.prove(&self.with_retry(&next)) else { continue };
+                let does_harm = remedy.proof.does_harm();
+                chosen = Some((next, total, does_harm || !remedy.proof.is_partial()));
+                found.push(remedy);
+                if !does_harm {
+                    break;
+                }
+            }
+            let Some((next, total, is_done)) = chosen else { break };
+            draft = next;
+            evicted = total;
+            fork = self.scenario().start.clone();
             if is_done || fork.run(&draft.first, &self.steps).is_err() {
                 break;
             }
@@ -74,68 +88,75 @@ impl Search<'_, '_> {
         let is_repelled = self.cx.blockers.iter().any(|blocker| matches!(blocker, Blocker::Repelled { .. }));
         let is_replaced =
             template_owner(&self.subject.cluster, &self.subject.pod).is_some_and(|owner| owner.kind != "Job");
-        draft.clone().after(
-            (is_repelled && is_replaced).then(|| Operation::DeleteWaiting(self.subject.keys.iter().cloned().collect())),
-        )
+        let mut draft = draft.clone();
+        if is_repelled && is_replaced {
+            draft.first.push(Operation::DeleteWaiting(self.subject.keys.iter().cloned().collect()));
+        }
+        draft
     }
 
-    /// For a few nodes, the pods that would have to leave and what that costs. The cheapest first.
-    fn clearances(&self, fork: &Fork, pod: &Pod) -> Vec<(crate::k8s::Str, Vec<Arc<PodInfo>>, Rank)> {
-        let (cluster, filters) = (&fork.cluster, Filters::pre_filter(&fork.cluster, pod));
+    /// For a few nodes, the cheapest first.
+    fn evictions_for(&self, fork: &Fork, pod: &Pod) -> Vec<Eviction> {
+        let cluster = &fork.cluster;
+        let filters = Filters::pre_filter(cluster, pod);
+        let closest = self.cx.results.nodes_where(|row| row.hardest == self.cause).take(NODES_EXAMINED);
         let names = match filters.narrowed_to() {
             Some(names) => names.iter().collect_vec(),
-            None => self
-                .cx
-                .results
-                .nodes_where(|row| row.hardest == self.cause)
-                .map(|node| &node.name)
-                .take(NODES_EXAMINED)
-                .collect(),
+            None => closest.map(|node| &node.name).collect(),
         };
-        let nodes = names.into_iter().filter_map(|name| cluster.nodes.named(name));
-        let nodes = nodes.filter(|node| !node.is_cordoned && may_be_cleared(&filters, node));
-        let mut has_elsewhere = foldhash::HashMap::default();
-        let clearances = nodes.filter_map(|node| {
-            let fair = node.pods.iter().filter(|other| self.is_fair_game(other) && fork.may_evict(other));
-            let priced = fair.map(|other| {
-                let has_room = *has_elsewhere
-                    .entry(Arc::as_ptr(&other.shared))
-                    .or_insert_with(|| self.has_room_elsewhere(cluster, other));
-                (other, if has_room { cost_of_moving(cluster, other) } else { Rank::LastResort })
-            });
-            let priced = priced.collect_vec();
-            [Rank::MoveCheap, Rank::MoveCostly, Rank::DisturbOthers, Rank::LastResort].into_iter().find_map(|rank| {
-                let affordable = priced.iter().filter(|(_, cost)| *cost <= rank).map(|(other, _)| *other).collect_vec();
-                Some((node.name.clone(), self.clearing(&filters, node, affordable)?, rank))
-            })
-        });
-        let sorted = clearances.sorted_by_key(|(_, pods, rank)| (*rank, pods.len())).take(NEIGHBOURS_TRIED);
-        sorted.map(|(node, pods, rank)| (node, pods, rank.min(Rank::DisturbOthers))).collect()
+        let mut has_room_elsewhere = foldhash::HashMap::default();
+        let mut evictions = Vec::new();
+        for node in names.into_iter().filter_map(|name| cluster.nodes.named(name)) {
+            if node.is_cordoned || !may_be_cleared(&filters, node) {
+                continue;
+            }
+            let mut priced = Vec::new();
+            for other in node.pods.iter().filter(|other| self.may_disturb(other) && fork.may_evict(other)) {
+                let known = has_room_elsewhere.entry(Arc::as_ptr(&other.shared));
+                let has_room = *known.or_insert_with(|| self.has_room_elsewhere(cluster, other));
+                priced.push((other, if has_room { cost_of_moving(cluster, other) } else { Rank::LastResort }));
+            }
+            for rank in [Rank::MoveCheap, Rank::MoveCostly, Rank::DisturbOthers, Rank::LastResort] {
+                let affordable = priced.iter().filter(|(_, cost)| *cost <= rank).map(|(other, _)| *other).collect();
+                if let Some(pods) = self.pods_to_evict(&filters, node, affordable) {
+                    evictions.push(Eviction { node: node.name.clone(), pods, rank });
+                    break;
+                }
+            }
+        }
+        evictions.sort_by_key(|each| (each.rank, each.pods.len()));
+        evictions.truncate(NEIGHBOURS_TRIED);
+        evictions.into_iter().map(|each| Eviction { rank: each.rank.min(Rank::DisturbOthers), ..each }).collect()
     }
 
     /// Takes the pod that frees most of what is missing until the pod fits; of several that free it all, the smallest
     /// of the pod's own namespace.
-    fn clearing(
+    fn pods_to_evict(
         &self,
         filters: &Filters<'_>,
         node: &NodeInfo,
         mut others: Vec<&Arc<PodInfo>>,
     ) -> Option<Vec<Arc<PodInfo>>> {
-        let (mut node, mut leaving) = (node.clone(), Vec::new());
+        let mut node = node.clone();
+        let mut leaving = Vec::new();
         while leaving.len() <= MAX_EVICTIONS_PER_NODE && self.steps.spend(20 + node.pods.len()) {
             let blockers = filters.blockers_on(&node);
             if blockers.is_empty() {
                 return (!leaving.is_empty()).then_some(leaving);
             }
             let order = |other: &PodInfo| {
-                (Reverse(help(other, &blockers, 1.0)), self.is_foreign(other), help(other, &blockers, 1e9))
+                (
+                    Reverse(share_freed(other, &blockers, 1.0)),
+                    self.is_foreign(other),
+                    share_freed(other, &blockers, 1e9),
+                )
             };
             let position = match blockers.iter().find_map(Blocker::holder) {
                 Some(holder) => others.iter().position(|other| *other == holder)?,
                 None => others
                     .iter()
                     .position_min_by_key(|other| order(other))
-                    .filter(|best| help(others[*best], &blockers, 1.0) > 0)?,
+                    .filter(|best| share_freed(others[*best], &blockers, 1.0) > 0)?,
             };
             let next = others.swap_remove(position);
             node = node.without(|other| other == &**next);
@@ -154,7 +175,7 @@ impl Search<'_, '_> {
     }
 
     /// A sibling's replacement would only wait in this pod's stead, and a pod of higher priority would preempt its way back.
-    fn is_fair_game(&self, other: &PodInfo) -> bool {
+    fn may_disturb(&self, other: &PodInfo) -> bool {
         other.may_be_disturbed()
             && other.deletion_timestamp.is_none()
             && other.shared.spec.priority() <= self.subject.pod.spec.priority()
@@ -185,14 +206,15 @@ impl Search<'_, '_> {
             .sorted_by_key(|other| (self.is_foreign(other), Reverse(held(other, shortages[0]))));
         let shrunk = |other: &Arc<PodInfo>| {
             let pod = Arc::new(other.to_pod());
-            template_owner(cluster, &pod)
-                .filter(|owner| matches!(owner.kind.as_str(), "Deployment" | "StatefulSet"))?;
+            if !is_rolled_out(cluster, &pod) {
+                return None;
+            }
             let lower =
                 |each: &&Shortage| requests::lower(cluster, &pod, &each.resource, held(other, each) - each.deficit());
             let edits = shortages.iter().map(lower).collect::<Option<Vec<_>>>()?;
             Some(self.draft(Action::FreeCapacity, Rank::DisturbOthers).after(editing(cluster, &pod, &[], &edits)))
         };
-        largest.filter(|other| self.is_fair_game(other)).filter_map(shrunk).take(NEIGHBOURS_TRIED).collect()
+        largest.filter(|other| self.may_disturb(other)).filter_map(shrunk).take(NEIGHBOURS_TRIED).collect()
     }
 }
 
@@ -218,12 +240,13 @@ fn cost_of_moving(cluster: &Cluster, pod: &PodInfo) -> Rank {
 }
 
 /// The shares of what is missing that the pod's leaving would free, each up to `most`, in thousandths.
-fn help(other: &PodInfo, blockers: &[Blocker], most: f64) -> i64 {
+fn share_freed(other: &PodInfo, blockers: &[Blocker], most: f64) -> i64 {
     let share = |shortage: &Shortage| {
         (other.shared.requests.get(&shortage.resource) as f64 / shortage.deficit() as f64).min(most)
     };
     let frees_slot = !other.shared.spec.volumes.is_empty()
         && blockers.iter().any(|blocker| matches!(blocker, Blocker::VolumeLimit { .. }));
-    (1000.0 * (blockers.iter().filter_map(Blocker::shortage).map(share).sum::<f64>() + f64::from(u8::from(frees_slot))))
-        as i64
+    let shares: f64 = blockers.iter().filter_map(Blocker::shortage).map(share).sum();
+    let slot = if frees_slot { 1.0 } else { 0.0 };
+    (1000.0 * (shares + slot)) as i64
 }

@@ -45,15 +45,14 @@ impl<'a, 'c> Search<'a, 'c> {
     pub fn new(cx: &'a AnalysisContext<'c>, cause: Cause, suggestions: &'a [Suggestion]) -> Option<Self> {
         let mut subject = Subject::of(cx.cluster, cx.pod)?;
         let competitors = Competitors::choose(cx, &mut subject);
-        let vetoes =
-            suggestions.iter().filter_map(|each| if let Suggestion::Veto(veto) = each { Some(veto) } else { None });
+
         Some(Self {
             cx,
             cause,
             subject,
             steps: competitors.steps_for_the_rest(),
             competitors,
-            vetoes: vetoes.collect(),
+            vetoes: suggestions.iter().filter_map(Suggestion::as_veto).collect(),
             suggestions,
             machines: OnceCell::new(),
             scenario: OnceCell::new(),
@@ -107,11 +106,13 @@ impl<'a, 'c> Search<'a, 'c> {
 
     /// With the edits that every remedy needs.
     pub fn draft(&self, action: Action, rank: Rank) -> Draft {
-        let needed = self
-            .suggestions
-            .iter()
-            .filter_map(|each| if let Suggestion::Prerequisite(edit) = each { Some(edit.clone()) } else { None });
-        Draft::new(action, rank).with_edits(needed)
+        let mut draft = Draft::new(action, rank);
+        for suggestion in self.suggestions {
+            if let Suggestion::Prerequisite(edit) = suggestion {
+                draft.edits.push(edit.clone());
+            }
+        }
+        draft
     }
 
     pub fn nodes(&self, wanted: impl Fn(&NodeResult) -> bool) -> impl Iterator<Item = &'a NodeInfo> {
@@ -129,57 +130,67 @@ impl<'a, 'c> Search<'a, 'c> {
         machines(self.cx.cluster, nodes, |node| self.may_copy(node), pods)
     }
 
+    /// Whether the pod, as it is, fits on a copy of some node.
+    pub fn fits_a_new_node(&self) -> bool {
+        self.machines().iter().any(|machine| self.cx.filters.fits(&machine.template()))
+    }
+
     pub fn may_copy(&self, node: &NodeInfo) -> bool {
         !self.vetoes.iter().any(|veto| matches!(veto, Veto::Copy(nodes) if nodes.binary_search(&node.name).is_ok()))
     }
 
     pub fn allows(&self, action: Action) -> bool {
-        !self
-            .vetoes
-            .iter()
-            .any(|veto| matches!(veto, Veto::Action(barred) | Veto::Simulated(barred) if *barred == action))
+        !self.vetoes.contains(&&Veto::Action(action)) && !self.vetoes.contains(&&Veto::Simulated(action))
     }
 
     /// Also lets a Deployment stop an old pod first, if its rollout would otherwise hang.
     pub fn prove(&self, draft: &Draft) -> Option<Simulated> {
         let operations = draft.operations(&self.subject);
         let plain = self.simulate(draft, operations.clone(), &self.steps);
-        let cluster = &self.subject.cluster;
-        let only_surging = operations.iter().find_map(|operation| match operation {
-            Operation::EditTemplate { owner, .. } if owner.known_kind() == Some(Kind::Deployment) => {
-                let deployment = cluster.workload(owner).filter(|each| !each.recreates())?;
-                let is_own = template_owner(cluster, &self.subject.pod).as_ref() == Some(owner);
-                let pods = 1 + if is_own { self.subject.peers.len() } else { 0 };
-                (deployment.pods_allowed_to_leave() < pods)
-                    .then(|| Operation::AllowUnavailable { deployment: owner.clone(), pods })
-            }
-            _ => None,
-        });
-        let Some(allowing) = only_surging.filter(|_| !plain.as_ref().is_some_and(|remedy| remedy.proof.is_whole()))
-        else {
+        if plain.as_ref().is_some_and(|remedy| remedy.proof.is_whole()) {
+            return plain;
+        }
+        let Some(allowing) = operations.iter().find_map(|operation| self.allowing_unavailable(operation)) else {
             return plain;
         };
         let eased = self.simulate(draft, [allowing].into_iter().chain(operations).collect(), &self.steps);
         best(plain.into_iter().chain(eased))
     }
 
+    /// A higher `maxUnavailable` for the Deployment that the operation edits, if it lets too few old pods stop.
+    fn allowing_unavailable(&self, operation: &Operation) -> Option<Operation> {
+        let Operation::EditTemplate { owner, .. } = operation else { return None };
+        if owner.known_kind() != Some(Kind::Deployment) {
+            return None;
+        }
+        let cluster = &self.subject.cluster;
+        let deployment = cluster.workload(owner).filter(|each| !each.recreates())?;
+        let is_own = template_owner(cluster, &self.subject.pod).as_ref() == Some(owner);
+        let pods = 1 + if is_own { self.subject.peers.len() } else { 0 };
+        (deployment.pods_allowed_to_leave() < pods)
+            .then(|| Operation::AllowUnavailable { deployment: owner.clone(), pods })
+    }
+
     pub fn simulate(&self, draft: &Draft, mut operations: Vec<Operation>, steps: &Steps) -> Option<Simulated> {
-        let is_allowed = self.allows(draft.action) && draft.edits.iter().all(|edit| self.allows(action_of(edit)));
-        let mut proof =
-            is_allowed.then(|| prove(&self.subject, self.scenario(), &operations, &self.vetoes, steps))??;
+        if !self.allows(draft.action) || !draft.edits.iter().all(|edit| self.allows(action_of(edit))) {
+            return None;
+        }
+        let mut proof = prove(&self.subject, self.scenario(), &operations, &self.vetoes, steps)?;
         // A count of nodes is worth giving as an estimate. Anything else that was not simulated is left out.
         if proof.places.is_none() && draft.rank != Rank::Spend {
             return None;
         }
         let (Subject { cluster, pod, peers, .. }, crowd) = (&self.subject, &self.competitors.left_out);
         if crowd.contends(cluster, &operations, &proof) {
-            let is_alone = self.competitors.are_all_left_out;
-            match is_alone.then(|| crowd.with_room(cluster, pod, peers.len(), &operations)).flatten() {
-                Some(more_nodes) => operations = more_nodes,
-                None => proof.doubt(Doubt::OthersLeftOut),
+            if self.competitors.are_all_left_out
+                && let Some(more_nodes) = crowd.with_room(cluster, pod, peers.len(), &operations)
+            {
+                operations = more_nodes;
+            } else {
+                proof.doubt(Doubt::OthersLeftOut);
             }
         }
-        if !proof.displaced.is_empty() && self.sleeps_through_departures(draft, &operations) {
+        if !proof.displaced.is_empty() && self.waits_for_requeue(draft, &operations) {
             proof.doubt(Doubt::SlowRetry);
         }
         let buys_accelerators = operations.iter().any(|operation| match operation {
@@ -194,7 +205,7 @@ impl<'a, 'c> Search<'a, 'c> {
 
     /// The scheduler's queue wakes a pod when it is new, when a node changes, or when a pod leaves that its own rule
     /// selects. It does not when one leaves whose rule kept it out.
-    fn sleeps_through_departures(&self, draft: &Draft, operations: &[Operation]) -> bool {
+    fn waits_for_requeue(&self, draft: &Draft, operations: &[Operation]) -> bool {
         let has = |is_it: fn(&Blocker) -> bool| self.cx.blockers.iter().any(is_it);
         let was_repelled = draft.repelling.is_some() || has(|blocker| matches!(blocker, Blocker::Repelled { .. }));
         let keeps_own_rule = draft.edits.is_empty() && has(|blocker| matches!(blocker, Blocker::AntiAffinity { .. }));
@@ -211,8 +222,8 @@ impl<'a, 'c> Search<'a, 'c> {
                 let nodes = if nodes.is_empty() { self.nodes(|_| true).take(2).collect() } else { named(nodes) };
                 self.best_on(&self.draft(*action, *rank).with_edits(edits.clone()), nodes.into_iter())
             }
-            Suggestion::RuntimeClassSelector { .. } => self.with_nodes_if_needed(&self.opening(suggestion)?),
-            Suggestion::StopOldPodFirst { .. } => self.prove(&self.opening(suggestion)?),
+            Suggestion::RuntimeClassSelector { .. } => self.with_nodes_if_needed(&self.first_draft(suggestion)?),
+            Suggestion::StopOldPodFirst { .. } => self.prove(&self.first_draft(suggestion)?),
             Suggestion::Uncordon { node } => self.uncordoning(cluster.nodes.named(node).into_iter()),
             Suggestion::RelaxFor { node } => {
                 self.best_on(&self.draft(Action::RelaxConstraint, Rank::GiveUp), cluster.nodes.named(node).into_iter())
@@ -222,7 +233,7 @@ impl<'a, 'c> Search<'a, 'c> {
     }
 
     /// What a suggestion changes, before anything is added to complete it.
-    pub fn opening(&self, suggestion: &Suggestion) -> Option<Draft> {
+    pub fn first_draft(&self, suggestion: &Suggestion) -> Option<Draft> {
         let Subject { cluster, pod, peers, keys, .. } = &self.subject;
         match suggestion {
             Suggestion::Edits { action, rank, edits, .. } => Some(self.draft(*action, *rank).with_edits(edits.clone())),
@@ -251,14 +262,10 @@ impl<'a, 'c> Search<'a, 'c> {
         let nodes = nodes.collect_vec();
         let as_it_is = nodes.iter().map(|node| (NodeInfo::clone(node), false));
         // Requests are cut only where no number of nodes would help, and then to what an empty one has.
-        let cut = nodes
-            .iter()
-            .filter(|node| self.may_copy(node))
-            .map(|node| node.template_node())
-            .chain(nodes.iter().copied().cloned());
-        let drafts = as_it_is
-            .chain(cut.map(|node| (node, true)))
-            .filter_map(|(node, may_cut)| draft.clone().completed(&self.subject, &node, may_cut));
+        let empty = nodes.iter().filter(|node| self.may_copy(node)).map(|node| node.template_node());
+        let with_cuts = empty.chain(nodes.iter().copied().cloned()).map(|node| (node, true));
+        let attempts = as_it_is.chain(with_cuts);
+        let drafts = attempts.filter_map(|(node, may_cut)| draft.clone().completed(&self.subject, &node, may_cut));
         self.first_whole(drafts.filter(Draft::does_its_action), |draft| self.with_nodes_if_needed(draft))
     }
 
@@ -272,7 +279,8 @@ impl<'a, 'c> Search<'a, 'c> {
         drafts: impl Iterator<Item = Draft>,
         prove: impl Fn(&Draft) -> Option<Simulated>,
     ) -> Option<Simulated> {
-        let (mut tried, mut found) = (Vec::new(), Vec::new());
+        let mut tried = Vec::new();
+        let mut found = Vec::new();
         for draft in drafts.take_while(|_| !self.steps.are_spent()) {
             if !tried.contains(&draft) {
                 found.extend(prove(&draft));
@@ -290,7 +298,9 @@ impl<'a, 'c> Search<'a, 'c> {
         let mut draft = self.draft(Action::Uncordon, Rank::Mend);
         let drafts = nodes.filter(|node| node.is_cordoned).take(2 * NODES_TRIED).map(|node| {
             draft.first.push(Operation::Uncordon(node.name.clone()));
-            draft.rank = if self.is_being_drained(node) { Rank::GiveUp } else { draft.rank };
+            if self.is_being_drained(node) {
+                draft.rank = Rank::GiveUp;
+            }
             draft.clone().completed(&self.subject, &node.uncordoned(), false).unwrap_or_else(|| draft.clone())
         });
         self.first_whole(drafts, |draft| self.prove(draft))
@@ -312,20 +322,16 @@ impl<'a, 'c> Search<'a, 'c> {
 
     /// The lowest class that would let the pods preempt.
     fn raising_priority(&self) -> Option<Simulated> {
+        if self.cause != Cause::NodesFull {
+            return None;
+        }
         let is_higher = |value| value > self.subject.pod.spec.priority() && value < SYSTEM_CRITICAL_PRIORITY;
-        let classes = self
-            .cx
-            .cluster
-            .priority_classes
-            .iter()
-            .filter(|class| is_higher(class.value) && class.preemption_policy != "Never");
-        let classes =
-            classes.k_smallest_by_key(CLASSES_TRIED, |class| class.value).filter(|_| self.cause == Cause::NodesFull);
-        let draft = |class: &crate::k8s::PriorityClass| {
-            self.draft(Action::RaisePriority, Rank::DisturbOthers)
-                .with_edits([Edit::Priority { class: class.metadata.name.clone() }])
-        };
-        classes.map(draft).find_map(|draft| self.prove(&draft))
+        let classes = self.cx.cluster.priority_classes.iter();
+        let preempting = classes.filter(|class| is_higher(class.value) && class.preemption_policy != "Never");
+        preempting.k_smallest_by_key(CLASSES_TRIED, |class| class.value).find_map(|class| {
+            let edit = Edit::Priority { class: class.metadata.name.clone() };
+            self.prove(&self.draft(Action::RaisePriority, Rank::DisturbOthers).with_edits([edit]))
+        })
     }
 }
 

@@ -15,7 +15,8 @@ impl Printer<'_> {
     /// The waiting pod's own patch comes last, so that it is recreated in the changed cluster.
     pub(super) fn steps(&self, operations: &[Operation], proof: &Proof) -> Option<Vec<Step>> {
         let unscoped = |name: &Str| Key::new(&Str::default(), name);
-        let (mut steps, mut own): (Vec<Step>, Option<(&Pod, Vec<Edit>)>) = (Vec::new(), None);
+        let mut steps = Vec::new();
+        let mut own: Option<(&Pod, Vec<Edit>)> = None;
         for operation in operations {
             match operation {
                 Operation::AddNodes { like, count, sizes } => {
@@ -24,11 +25,8 @@ impl Printer<'_> {
                 }
                 Operation::ResizeNode { node, sizes } => steps.push(sizing("ResizeNode", &unscoped(&node.name), sizes)),
                 Operation::Uncordon(node) => {
-                    steps.push(patching(
-                        Kind::Node,
-                        &unscoped(node),
-                        &[json!({"op": "remove", "path": "/spec/unschedulable"})],
-                    ));
+                    let removal = json!({"op": "remove", "path": "/spec/unschedulable"});
+                    steps.push(patching(Kind::Node, &unscoped(node), &[removal]));
                 }
                 Operation::Evict { pods, .. } => {
                     steps.extend(pods.iter().map(|pod| step("Delete", Kind::Pod, &pod.key())))
@@ -69,8 +67,7 @@ impl Printer<'_> {
 
     fn patching_template(&self, owner: &Owner, edits: &[Edit]) -> Option<Step> {
         let (kind, template) = (owner.known_kind()?, self.cluster.workload(owner)?.template()?);
-        let at = if kind == Kind::CronJob { "/spec/jobTemplate/spec/template/spec" } else { "/spec/template/spec" };
-        Some(patching(kind, &owner.key, &patch::of_spec(&template.spec, edits, at)?))
+        Some(patching(kind, &owner.key, &patch::of_template(Some(kind), &template.spec, edits)?))
     }
 }
 

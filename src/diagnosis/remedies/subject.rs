@@ -77,6 +77,11 @@ impl Subject {
     }
 }
 
+/// Whether an edit of the pod's template replaces the replicas that run.
+pub fn is_rolled_out(cluster: &Cluster, pod: &Pod) -> bool {
+    template_owner(cluster, pod).is_some_and(|owner| matches!(owner.kind.as_str(), "Deployment" | "StatefulSet"))
+}
+
 /// Makes the edits where the spec of `example` comes from. `waiting` are the pods that must be replaced for it.
 pub fn editing(cluster: &Cluster, example: &Arc<Pod>, waiting: &[Arc<Pod>], edits: &[Edit]) -> Vec<Operation> {
     let Some(owner) = template_owner(cluster, example) else {
@@ -86,15 +91,11 @@ pub fn editing(cluster: &Cluster, example: &Arc<Pod>, waiting: &[Arc<Pod>], edit
     // These controllers leave a stuck pod as it is when their template changes.
     let keeps_pods = matches!(owner.known_kind(), Some(Kind::StatefulSet | Kind::ReplicaSet))
         || cluster.workload(&owner).is_some_and(|workload| workload.spec.update_strategy.r#type == "OnDelete");
-    let deletion = Operation::DeleteWaiting(waiting.iter().map(|pod| pod.metadata.key()).collect());
-    let cron_job = cluster
-        .owners_of(example)
-        .into_iter()
-        .find(|above| above.known_kind() == Some(Kind::CronJob) && *above != owner);
-    cron_job
-        .into_iter()
-        .chain([owner])
-        .map(edit)
-        .chain((keeps_pods && !waiting.is_empty()).then_some(deletion))
-        .collect()
+    let mut above = cluster.owners_of(example).into_iter();
+    let cron_job = above.find(|above| above.known_kind() == Some(Kind::CronJob) && *above != owner);
+    let mut operations: Vec<_> = cron_job.into_iter().chain([owner]).map(edit).collect();
+    if keeps_pods && !waiting.is_empty() {
+        operations.push(Operation::DeleteWaiting(waiting.iter().map(|pod| pod.metadata.key()).collect()));
+    }
+    operations
 }

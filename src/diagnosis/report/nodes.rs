@@ -24,15 +24,15 @@ pub fn sets(formatter: &Formatter<'_>, all: &[filter_results::NodeSet]) -> Vec<N
     for set in all {
         let (pool, count) = (pool(formatter, &set.pool), set.count as i64);
         let reasons: Vec<_> = set.reasons.iter().map(|reason| <&str>::from(reason).to_owned()).collect();
-        let mergeable = sets.iter_mut().take_while(|_| formatter.is_redacted());
-        match mergeable.into_iter().find(|other| other.pool == pool && other.reasons == reasons) {
-            Some(other) => other.count += count,
-            None => {
-                let examples =
-                    set.examples.iter().filter(|node| formatter.may_name(node)).map(|node| printable(node)).collect();
-                sets.push(NodeSet { count, pool, reasons, examples });
-            }
+        let is_same = |other: &&mut NodeSet| other.pool == pool && other.reasons == reasons;
+        if formatter.is_redacted()
+            && let Some(other) = sets.iter_mut().find(is_same)
+        {
+            other.count += count;
+            continue;
         }
+        let examples = set.examples.iter().filter(|node| formatter.may_name(node)).map(|node| printable(node));
+        sets.push(NodeSet { count, pool, reasons, examples: examples.collect() });
     }
     sets
 }

@@ -41,7 +41,8 @@ impl Report<'_> {
     pub(super) fn remedy(&self, f: &Formatter<'_>, remedy: Remedy<'_>) -> api::Remedy {
         match remedy {
             Remedy::Simulated(remedy) => {
-                self.printer(f).simulated(&remedy.for_pod(self.cluster, self.pod), self.scheduler_will_follow(remedy))
+                let Simulated { action, operations, proof, .. } = remedy.for_pod(self.cluster, self.pod);
+                self.printer(f).remedy(action, &operations, &proof, self.scheduler_will_follow(remedy))
             }
             Remedy::Advice(advice) => advice.to(f),
         }

@@ -26,9 +26,9 @@ const WHILE_TOO_LARGE: [Cut<Status>; 10] = [
     ("nodeSets", |status| halve(&mut status.node_sets, 0)),
     ("nodes", |status| halve(&mut status.nodes, 0)),
     ("requests", |status| {
-        let middle =
-            status.requests.keys().nth(status.requests.len() / 2).filter(|_| status.requests.len() > 8).cloned();
-        middle.map(|middle| status.requests.split_off(&middle)).is_some()
+        let has_many = status.requests.len() > 8;
+        let middle = status.requests.keys().nth(status.requests.len() / 2).cloned();
+        has_many && middle.map(|middle| status.requests.split_off(&middle)).is_some()
     }),
     ("findings", |status| halve(&mut status.findings, 0)),
     ("remedies", |status| halve(&mut status.remedies, 0)),

@@ -59,5 +59,6 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     out.advise(Action::FixConfiguration, rank, |f| {
         text!(f, "Change what adds {}: the annotation openshift.io/node-selector or scheduler.alpha.kubernetes.io/node-selector of namespace {}, the cluster's default selector, or a webhook. Then recreate the pod.", f.requirement(&wanted), f.home())
     });
-    [Action::FixSelector, Action::RelaxConstraint].into_iter().for_each(|action| out.veto(Veto::Simulated(action)));
+    out.veto(Veto::Simulated(Action::FixSelector));
+    out.veto(Veto::Simulated(Action::RelaxConstraint));
 }

@@ -19,14 +19,8 @@ const WHOSE_RULE: Code = Code {
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     match cx.deciding() {
         Some(Blocker::AntiAffinity { term, key, .. }) => {
-            let selector = cx
-                .pod
-                .spec
-                .affinity
-                .pod_anti_affinity
-                .required
-                .get(*term)
-                .and_then(|term| term.label_selector.as_ref());
+            let terms = &cx.pod.spec.affinity.pod_anti_affinity.required;
+            let selector = terms.get(*term).and_then(|term| term.label_selector.as_ref());
             out.add(WHOSE_RULE, |f| {
                 text!(f, "The rule is the pod's own: never {} as {}.", f.beside(key), selected_by(selector))
             });
@@ -40,13 +34,8 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             out.add(WHOSE_RULE, |f| {
                 let whom =
                     if f.may_see_into(&owner.key.namespace) { selected_by(selector) } else { "pods like this".into() };
-                text!(
-                    f,
-                    "The rule is not this pod's. It belongs to {}: never {} as {}.",
-                    f.owner(&owner),
-                    f.beside(key),
-                    whom
-                )
+                let owner = f.owner(&owner);
+                text!(f, "The rule is not this pod's. It belongs to {}: never {} as {}.", owner, f.beside(key), whom)
             });
         }
         _ => {}

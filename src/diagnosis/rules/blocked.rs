@@ -48,7 +48,8 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
 }
 
 fn fits(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo) {
-    let (fitting, sums) = (cx.results.count(Cause::None), Sum::all(cx.filters.requests(), node));
+    let fitting = cx.results.count(Cause::None);
+    let sums = Sum::all(cx.filters.requests(), node);
     out.add(FITS, |f| {
         let others = when(fitting > 1 && f.may_name(&node.name), text!(f, "{} nodes, such as ", fitting));
         let sums = separated(sums.iter().map(|sum| f.say(sum)), "; ");

@@ -66,12 +66,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         }
     }
     if !edits.is_empty() {
-        out.suggest(Suggestion::Edits {
-            action: Action::FixStorage,
-            rank: Rank::CorrectMistake,
-            edits,
-            nodes: Vec::new(),
-        });
+        out.suggest(Suggestion::correction(Action::FixStorage, edits));
     }
 }
 

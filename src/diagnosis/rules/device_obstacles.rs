@@ -29,28 +29,24 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         out.clue(CLAIM_LEFT_OVER, |_| "The scheduler deletes such a claim by itself, and then tries again.".into());
         out.mark(Property::AwaitsOthers);
     }
-    for blocker in cx.all_blockers().filter(|_| cx.cause.is_shortage()) {
+    if !cx.cause.is_shortage() {
+        return;
+    }
+    for blocker in cx.all_blockers() {
         let Blocker::ResourceWithDevices(shortage) = blocker else { continue };
-        let (resource, taken) =
-            (&shortage.resource, shortage.requested - cx.filters.requests().get(&shortage.resource));
+        let resource = &shortage.resource;
+        let taken = shortage.requested - cx.filters.requests().get(&shortage.resource);
         if taken > 0 {
             out.clue(DEVICES_TAKE_RESOURCES, |f| {
-                text!(
-                    f,
-                    "Its devices take {} of the {}.",
-                    amount(resource, taken),
-                    amount_of(resource, shortage.requested)
-                )
+                let total = amount_of(resource, shortage.requested);
+                text!(f, "Its devices take {} of the {}.", amount(resource, taken), total)
             });
         }
     }
 }
 
-fn attaching(
-    cx: &RuleContext<'_>,
-    out: &mut Recorder<'_>,
-    Awaited { claim, driver, device, condition, since }: &Awaited,
-) {
+fn attaching(cx: &RuleContext<'_>, out: &mut Recorder<'_>, awaited: &Awaited) {
+    let Awaited { claim, driver, device, condition, since } = awaited;
     out.add(AWAITING_DEVICE, |f| {
         let since = since.map(|since| text!(f, " since {}", clock(since)));
         text!(f, "Waits{} for device {} of claim {} to report {}.", since, own(device), own(claim), public(condition))

@@ -1,6 +1,6 @@
 //! `400m` of memory is less than a byte. It never keeps a pod Pending, but it is never what was meant.
 
-use super::unit_typo::UNIT_SLIP;
+use super::unit_typo::{MEBIBYTE, UNIT_SLIP};
 use crate::{
     cluster::MEMORY,
     diagnosis::{
@@ -12,8 +12,6 @@ use crate::{
 };
 
 pub const RULE: Rule = Rule { codes: &[], detect };
-
-const MEBIBYTE: i64 = 1 << 20;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     for container in cx.pod.spec.all_containers() {

@@ -50,12 +50,8 @@ fn in_gang(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let Some(gang) = cx.cluster.gang_of(cx.pod) else { return };
     if let (Minimum::Of(minimum), Some(2..)) = (gang.minimum, gang.needed()) {
         out.add(IN_GANG, |f| {
-            text!(
-                f,
-                "It is a member of {}, none of which is placed until {} can be.",
-                group(f, &gang.reference),
-                minimum
-            )
+            let group = group(f, &gang.reference);
+            text!(f, "It is a member of {}, none of which is placed until {} can be.", group, minimum)
         });
     }
 }

@@ -20,7 +20,8 @@ const GATED: Code = Code { name: "Gated", meaning: "The pod's scheduling gates, 
 const QUEUE_HOLDS: Code = Code { name: "QueueHolds", meaning: "Why Kueue has not admitted the pod's Workload" };
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
-    let (Basis::Gates, gates) = (&cx.basis, &cx.pod.spec.scheduling_gates) else { return };
+    let Basis::Gates = cx.basis else { return };
+    let gates = &cx.pod.spec.scheduling_gates;
     let owner = match gates.first().and_then(|gate| gate.name.split_once('/')) {
         Some(("kueue.x-k8s.io", _)) => "Kueue",
         Some(("scheduling.volcano.sh", _)) => "Volcano",
@@ -59,17 +60,9 @@ pub fn queue_reason(cluster: &Cluster, pod: &Pod, out: &mut Recorder<'_>) {
     };
     let unmet = |r#type| Condition::find(&queued.status.conditions, r#type).filter(|condition| !condition.is_true());
     if let Some(condition) = unmet("QuotaReserved").or_else(|| unmet("Admitted")) {
-        out.clue(QUEUE_HOLDS, |f| {
-            text!(f, "Kueue has not admitted Workload {}: {}.", own(&queued.metadata.name), f.condition(condition))
-        })
-        .brief(|f| {
-            text!(
-                f,
-                "Kueue has not admitted Workload {}: {} is {}.",
-                own(&queued.metadata.name),
-                public(&condition.r#type),
-                public(&condition.status)
-            )
-        });
+        let name = own(&queued.metadata.name);
+        let (r#type, status) = (public(&condition.r#type), public(&condition.status));
+        out.clue(QUEUE_HOLDS, |f| text!(f, "Kueue has not admitted Workload {}: {}.", name, f.condition(condition)))
+            .brief(|f| text!(f, "Kueue has not admitted Workload {}: {} is {}.", name, r#type, status));
     }
 }

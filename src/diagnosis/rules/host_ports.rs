@@ -30,12 +30,12 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if cx.pod.is_daemon() {
         out.veto(Veto::Simulated(Action::RelaxConstraint));
     }
-    let rival = cx
-        .cluster
-        .top_owner(&holder.shared)
-        .filter(|owner| owner.kind == "DaemonSet" && *owner != cx.cluster.workload_of(cx.pod));
-    let Some(rival) = rival else {
-        if cx.pod.is_daemon() && cx.cluster.top_owner(&holder.shared) != Some(cx.cluster.workload_of(cx.pod)) {
+    let owner = cx.cluster.top_owner(&holder.shared);
+    if owner == Some(cx.cluster.workload_of(cx.pod)) {
+        return;
+    }
+    let Some(rival) = owner.filter(|owner| owner.kind == "DaemonSet") else {
+        if cx.pod.is_daemon() {
             out.advise(Action::FixManifest, Rank::GiveUp, |f| {
                 text!(f, "Give the DaemonSet or {} another port than {}.", f.other_pod(holder), held.port)
             });

@@ -52,11 +52,8 @@ fn starting(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     });
     let message = |f: &Formatter<'_>| {
         let pool = when(!node.pool.is_empty() && f.may_name(&node.pool), text!(f, " of pool {}", node.pool));
-        text!(
-            f,
-            "A node{} has only just joined, and can take the pod once it is ready.",
-            if pool.is_empty() { f.aside(&node.name) } else { pool }
-        )
+        let which = if pool.is_empty() { f.aside(&node.name) } else { pool };
+        text!(f, "A node{} has only just joined, and can take the pod once it is ready.", which)
     };
     let under_way = out.under_way(NODE_STARTING, message, Some(fallback));
     if under_way.finding.code == NODE_STARTING {

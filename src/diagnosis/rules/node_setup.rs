@@ -123,11 +123,11 @@ fn network(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, plugin
     });
 }
 
-fn start_up(out: &mut Recorder<'_>, node: &NodeInfo, lifter: Option<Agent<'_>>) {
-    if let Some(agent) = &lifter {
+fn start_up(out: &mut Recorder<'_>, node: &NodeInfo, remover: Option<Agent<'_>>) {
+    if let Some(agent) = &remover {
         out.clue(START_UP_TAINT, |f| text!(f, "The start-up taint stays because {}.", f.agent(agent)));
     }
-    out.advise(Action::RepairNode, Rank::Mend, |f| match &lifter {
+    out.advise(Action::RepairNode, Rank::Mend, |f| match &remover {
         Some(agent) => text!(f, "{} It then lifts the start-up taint itself.", f.agent_advice(agent)),
         None => text!(
             f,

@@ -49,13 +49,8 @@ fn undeclared(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, fea
     out.advise(Action::RepairNode, Rank::Mend, |f| {
         let version = &node.object.status.node_info.kubelet_version;
         let version = (!version.is_empty() && f.may_name(&node.name)).then(|| text!(f, " from {}", public(version)));
-        text!(
-            f,
-            "Upgrade the kubelet of {}{}, or turn on its feature gate {}.",
-            f.node(&node.name),
-            version,
-            <&str>::from(feature)
-        )
+        let gate = <&str>::from(feature);
+        text!(f, "Upgrade the kubelet of {}{}, or turn on its feature gate {}.", f.node(&node.name), version, gate)
     });
     out.advise(Action::FixManifest, Rank::GiveUp, |f| text!(f, "Do without {}.", need));
 }
@@ -73,12 +68,7 @@ fn missing(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, driver
     let plugin = Agent::of_plugin(cx.cluster, node, &NodePlugin::Storage(driver.clone()));
     out.advise(Action::FixStorage, Rank::Mend, |f| {
         let advice = plugin.as_ref().map(|plugin| text!(f, ": {}. {}", f.agent(plugin), f.agent_advice(plugin)));
-        text!(
-            f,
-            "Get the node plugin of {} running on {}{}",
-            public(driver),
-            f.node(&node.name),
-            advice.unwrap_or(".".into())
-        )
+        let ending = advice.unwrap_or(".".into());
+        text!(f, "Get the node plugin of {} running on {}{}", public(driver), f.node(&node.name), ending)
     });
 }

@@ -71,16 +71,12 @@ fn out_of_scope(cx: &RuleContext<'_>, out: &mut Recorder<'_>, term: usize, pod: 
     });
     let (namespace, home) = (pod.shared.namespace.clone(), cx.pod.metadata.namespace.clone());
     let edits = vec![Edit::WidenAffinity { term, namespace, home }];
-    out.suggest(Suggestion::Edits {
-        action: Action::RelaxConstraint,
-        rank: Rank::CorrectMistake,
-        edits,
-        nodes: Vec::new(),
-    });
+    out.suggest(Suggestion::correction(Action::RelaxConstraint, edits));
 }
 
 fn absent(cx: &RuleContext<'_>, out: &mut Recorder<'_>, position: usize, term: &PodAffinityTerm) {
-    let (scope, home) = (TermScope::of_incoming(cx.cluster, cx.pod, term), &cx.pod.metadata.namespace);
+    let scope = TermScope::of_incoming(cx.cluster, cx.pod, term);
+    let home = &cx.pod.metadata.namespace;
     let is_wanted = |other: &&Arc<Pod>| {
         let other = &other.metadata;
         other.key() != cx.pod.metadata.key() && scope.covers(&other.namespace) && scope.matches(&other.labels)
@@ -88,6 +84,9 @@ fn absent(cx: &RuleContext<'_>, out: &mut Recorder<'_>, position: usize, term: &
     if let Some(other) = cx.cluster.waiting.values().find(is_wanted) {
         out.clue(COMPANION_WAITING, |f| {
             text!(f, "It must run near {}, which is itself unscheduled.", f.object("pod", &other.metadata.key()))
+        });
+        out.advise(Action::StartDependency, Rank::Mend, |_| {
+            "Get the pod that the affinity asks for scheduled first. Its own diagnosis says how.".into()
         });
     } else if scope.covers(home)
         && let Some((pod, typed, meant)) = similar_companion(cx, term)
@@ -104,31 +103,14 @@ fn absent(cx: &RuleContext<'_>, out: &mut Recorder<'_>, position: usize, term: &
         let domain = cx.cluster.nodes.named(&pod.node).and_then(|node| node.labels().get(&term.topology_key));
         let nodes = cx.nodes_to_try(|row| cx.results.node(row).labels().get(&term.topology_key) == domain);
         let edits = vec![Edit::Relabel { term: position, from: typed, to: meant }];
-        return out.suggest(Suggestion::Edits {
-            action: Action::FixSelector,
-            rank: Rank::CorrectMistake,
-            edits,
-            nodes,
-        });
+        out.suggest(Suggestion::Edits { action: Action::FixSelector, rank: Rank::CorrectMistake, edits, nodes });
     } else {
-        out.clue(NO_COMPANION, |f| {
-            text!(
-                f,
-                "The pod must run near {}, and no such pod is on any node.",
-                selected_by(term.label_selector.as_ref())
-            )
-        });
-        return out.advise(Action::StartDependency, Rank::Mend, |f| {
-            text!(
-                f,
-                "Deploy {} first: none exists. Or correct the labels in the affinity term.",
-                selected_by(term.label_selector.as_ref())
-            )
+        let wanted = selected_by(term.label_selector.as_ref());
+        out.clue(NO_COMPANION, |f| text!(f, "The pod must run near {}, and no such pod is on any node.", wanted));
+        out.advise(Action::StartDependency, Rank::Mend, |f| {
+            text!(f, "Deploy {} first: none exists. Or correct the labels in the affinity term.", wanted)
         });
     }
-    out.advise(Action::StartDependency, Rank::Mend, |_| {
-        "Get the pod that the affinity asks for scheduled first. Its own diagnosis says how.".into()
-    });
 }
 
 /// Another namespace's pod with nearly that label is more likely a coincidence than what was meant.

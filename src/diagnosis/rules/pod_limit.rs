@@ -33,7 +33,8 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if !slots.resource.is_pod_slots() || slots.allocatable < 2 || platforms::is_virtual(&node.object) {
         return;
     }
-    let (limit, source) = (slots.allocatable, PodLimit::of(&node.object, slots.allocatable));
+    let limit = slots.allocatable;
+    let source = PodLimit::of(&node.object, slots.allocatable);
     let is_idle = cpu.max(memory) < 50;
     if is_idle {
         out.clue(POD_LIMIT_ON_IDLE_NODE, |f| {

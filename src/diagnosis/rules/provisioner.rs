@@ -1,7 +1,5 @@
 //! From a claim that waits for its volume to be made, to its provisioner and the pods of that storage system.
 
-use itertools::Itertools;
-
 use crate::{
     api::{Action, Cause},
     cluster::{Access, Agent, platforms},
@@ -64,6 +62,17 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     else {
         return;
     };
+    follow_provisioner(cx, out, claim, class, event);
+}
+
+/// Advises on the first thing that is wrong between the claim and its provisioner. `event` is the claim's last.
+fn follow_provisioner(
+    cx: &RuleContext<'_>,
+    out: &mut Recorder<'_>,
+    claim: &PersistentVolumeClaim,
+    class: &StorageClass,
+    event: Option<&Event>,
+) {
     let is_asked = matches!(
         cx.basis,
         Basis::Provisioning { .. } | Basis::Rejection(Blocker::Claim { problem: ClaimProblem::Unbound { .. }, .. })
@@ -81,7 +90,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         .find(|agent| agent.is_running() && agent.owner.kind != "DaemonSet")
         .map(|agent| agent.owner.clone());
     let broken = controllers.into_iter().find(|agent| !agent.is_running()).or_else(broken_part);
-    let (claim_name, driver_name) = (own(name), public(&driver));
+    let (claim_name, driver_name) = (own(&claim.metadata.name), public(&driver));
     let mut advise =
         |description: &dyn Fn(&Formatter<'_>) -> Text| out.advise(Action::FixStorage, Rank::Mend, description);
 
@@ -102,18 +111,11 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     } else if let Some(failure) = failure {
         advise(&|f| after_failure(f, claim, &driver, &failure.message));
     } else if is_missing {
-        let others = cx.cluster.csi_drivers.iter().map(|each| public(&each.metadata.name)).collect_vec();
+        let others = listed(cx.cluster.csi_drivers.iter().map(|each| public(&each.metadata.name)));
         advise(&|f| {
-            let instead = when(
-                !others.is_empty(),
-                text!(
-                    f,
-                    " Or make claim {} again with a class of a driver that is there: {}.",
-                    claim_name,
-                    listed(others.clone())
-                ),
-            );
-            text!(f, "Install the CSI driver {}.{}", driver_name, instead)
+            let instead =
+                text!(f, " Or make claim {} again with a class of a driver that is there: {}.", claim_name, others);
+            text!(f, "Install the CSI driver {}.{}", driver_name, when(!cx.cluster.csi_drivers.is_empty(), instead))
         });
     } else if is_asked {
         advise(&|f| match &running {

@@ -94,15 +94,8 @@ fn authors(cx: &RuleContext<'_>, out: &mut Recorder<'_>, shortage: &Shortage) {
                 out.clue(SET_BY_VERTICAL_AUTOSCALER, |f| {
                     let asked =
                         asked.map(|asked| text!(f, "; the template says {}", with_unit(resource, asked.into())));
-                    text!(
-                        f,
-                        "VerticalPodAutoscaler {} set container {} to {} {}{}.",
-                        own(scaler),
-                        name,
-                        actual,
-                        what,
-                        asked
-                    )
+                    let scaler = own(scaler);
+                    text!(f, "VerticalPodAutoscaler {} set container {} to {} {}{}.", scaler, name, actual, what, asked)
                 });
                 out.advise(Action::FixConfiguration, rank, |f| {
                     text!(f, "Cap {} with maxAllowed in VerticalPodAutoscaler {}, then recreate the pod. The template's request has no say.", what, own(scaler))

@@ -64,6 +64,18 @@ const LABELLER_MISSING: Code = Code {
 
 const NAMES_SHOWN: usize = 4;
 
+/// A node that does not offer a resource which the pod requests.
+struct Lack<'n, 'r> {
+    resource: &'r Resource,
+    node: &'n NodeInfo,
+    /// A node of its pool and machine type that does offer it.
+    sibling: Option<&'n NodeInfo>,
+    /// Whether the node seems to have the hardware.
+    is_suspect: bool,
+    /// Whether no other node offers it either.
+    is_nowhere: bool,
+}
+
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let is_lacking = |row: &NodeResult| row.hardest == Cause::ResourceNotOffered;
     let Some(first) = cx.results.nodes_where(is_lacking).next().filter(|_| cx.cause.is_about_nodes()) else { return };
@@ -95,6 +107,13 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     } else {
         return;
     }
+    let is_nowhere = offering.is_empty();
+    follow(cx, out, &Lack { resource, node, sibling: sibling_of(node), is_suspect: suspect.is_some(), is_nowhere });
+}
+
+/// Finds what should publish the resource on the node, and advises on that.
+fn follow<'a>(cx: &RuleContext<'a>, out: &mut Recorder<'_>, lack: &Lack<'a, '_>) {
+    let Lack { resource, node, sibling, is_suspect, is_nowhere } = *lack;
     let is_injected = from_admission(cx, out, resource);
     let fix = |out: &mut Recorder<'_>, advice: &dyn Fn(&Formatter<'_>) -> Text| {
         out.advise(Action::FixDevices, Rank::Mend, advice)
@@ -117,15 +136,11 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         let machine = node.labels().get(INSTANCE_TYPE_LABEL);
         out.clue(RESOURCE_PUBLISHER, |f| text!(f, "It is published by {}.", managed.publisher));
         fix(out, &|f| {
-            text!(
-                f,
-                "{}{}",
-                managed.advice,
-                machine.filter(|name| f.may_name(name)).map(|name| text!(f, " The node's type is {}.", name))
-            )
+            let machine = machine.filter(|name| f.may_name(name));
+            text!(f, "{}{}", managed.advice, machine.map(|name| text!(f, " The node's type is {}.", name)))
         });
     } else if resource.is_huge_pages() {
-        similar_resources(cx, out, resource, offering.is_empty());
+        similar_resources(cx, out, resource, is_nowhere);
         out.add(HUGE_PAGES_UNRESERVED, |f| {
             text!(f, "A node offers {} only if the pages are reserved before its kubelet starts.", resource)
         });
@@ -150,7 +165,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
                 )
             });
         }
-    } else if similar_resources(cx, out, resource, offering.is_empty()) {
+    } else if similar_resources(cx, out, resource, is_nowhere) {
         fix(out, &|f| {
             text!(
                 f,
@@ -158,15 +173,15 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
                 resource
             )
         });
-    } else if let Some(group) = cx.scale_up.empty_group_with(resource.name()).filter(|_| suspect.is_none()) {
+    } else if !is_suspect && let Some(group) = cx.scale_up.empty_group_with(resource.name()) {
         out.add(RESOURCE_OF_EMPTY_GROUP, |f| {
             text!(f, "{} seems to be there for it, and has no node now.", f.group("pool", pool_name(&group)))
         });
-    } else if !offering.is_empty() && suspect.is_none() {
+    } else if !is_nowhere && !is_suspect {
         fix(out, &|f| {
             text!(f, "Let the pod go to the nodes that offer {}, or add such nodes where it may run.", resource)
         });
-    } else if !plugin(cx, out, node, resource, sibling_of(node), |_| true) {
+    } else if !plugin(cx, out, node, resource, sibling, |_| true) {
         no_plugin(cx, out, resource, is_injected);
     }
 }
@@ -185,14 +200,10 @@ fn looks_equipped(node: &NodeInfo, resource: &Resource) -> bool {
     keys.chain([pool, machine]).any(|word| platforms::suggests_device(word, resource.name()))
 }
 
-fn state_cause(
-    cx: &RuleContext<'_>,
-    out: &mut Recorder<'_>,
-    Shortage { resource, requested, .. }: &Shortage,
-    elsewhere: usize,
-) {
-    let (wanted, nodes) =
-        (amount_of(resource, *requested), counted(cx.results.count(Cause::ResourceNotOffered), "node"));
+fn state_cause(cx: &RuleContext<'_>, out: &mut Recorder<'_>, shortage: &Shortage, elsewhere: usize) {
+    let Shortage { resource, requested, .. } = shortage;
+    let wanted = amount_of(resource, *requested);
+    let nodes = counted(cx.results.count(Cause::ResourceNotOffered), "node");
     out.add(NOT_OFFERED, |f| match elsewhere {
         0 => text!(f, "Needs {}, and no node offers any.", wanted),
         _ => text!(

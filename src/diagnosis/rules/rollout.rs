@@ -24,9 +24,10 @@ const ROLLOUT_BLOCKED: Code = Code {
 };
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
-    let Some((deployment, old)) = cx.cause.blocks_suitable_nodes().then(|| old_pod_in_the_way(cx)).flatten() else {
+    if !cx.cause.blocks_suitable_nodes() {
         return;
-    };
+    }
+    let Some((deployment, old)) = old_pod_in_the_way(cx) else { return };
     out.clue(ROLLOUT_BLOCKED, |f| {
         text!(
             f,
@@ -36,7 +37,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         )
     })
     .brief(|_| "The rollout blocks itself: no old pod may stop until this one is ready.".into());
-    out.suggest(Suggestion::StopOldPodFirst { deployment, old: old.key() });
+    out.suggest(Suggestion::StopOldPodFirst { old: old.key() });
 }
 
 fn old_pod_in_the_way<'a>(cx: &RuleContext<'a>) -> Option<(Str, &'a Arc<PodInfo>)> {

@@ -21,15 +21,8 @@ const ROOM_OUTSIDE_SELECTOR: Code =
     Code { name: "RoomOutsideSelector", meaning: "Nodes would take the pod but for its selector" };
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
-    let groups = cx.results.rows.chunk_by(|a, b| a.hardest == b.hardest);
-    let is_harder = |rows: &&[NodeResult]| rows[0].is_eligible() && rows[0].hardest > cx.cause;
-    for rows in groups.filter(|_| cx.cause.blocks_suitable_nodes()).filter(is_harder) {
-        let mut roomy = rows.iter().filter(|row| !row.reasons.has(Reason::InsufficientResource));
-        if let Some(node) = roomy.next().map(|row| cx.results.node(row))
-            && let Some(blocker) = cx.filters.blockers_on(node).into_iter().rev().max_by_key(cause_of)
-        {
-            with_room(cx, out, node, &blocker, 1 + roomy.count());
-        }
+    if cx.cause.blocks_suitable_nodes() {
+        behind_harder_blockers(cx, out);
     }
     if cx.cause.is_shortage() && !cx.pod.is_daemon() {
         let outside = cx.results.rows.iter().filter(|row| row.reasons.are_only(&[Reason::SelectorMismatch])).count();
@@ -37,6 +30,19 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
             out.add(ROOM_OUTSIDE_SELECTOR, |f| {
                 text!(f, "{} room for the pod, but outside its node selector.", nodes_that(outside, "has", "have"))
             });
+        }
+    }
+}
+
+fn behind_harder_blockers(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
+    let groups = cx.results.rows.chunk_by(|a, b| a.hardest == b.hardest);
+    let is_harder = |row: &NodeResult| row.is_eligible() && row.hardest > cx.cause;
+    for rows in groups.filter(|rows| rows.first().is_some_and(is_harder)) {
+        let mut roomy = rows.iter().filter(|row| !row.reasons.has(Reason::InsufficientResource));
+        if let Some(node) = roomy.next().map(|row| cx.results.node(row))
+            && let Some(blocker) = cx.filters.blockers_on(node).into_iter().rev().max_by_key(cause_of)
+        {
+            with_room(cx, out, node, &blocker, 1 + roomy.count());
         }
     }
 }

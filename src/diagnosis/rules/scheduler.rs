@@ -65,12 +65,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if *meant == default {
         let edit = Edit::Scheduler(default.clone());
         out.suggest(match cx.cause {
-            Cause::None => Suggestion::Edits {
-                action: Action::CheckScheduler,
-                rank: Rank::CorrectMistake,
-                edits: vec![edit],
-                nodes: Vec::new(),
-            },
+            Cause::None => Suggestion::correction(Action::CheckScheduler, vec![edit]),
             _ => Suggestion::Prerequisite(edit),
         });
     }

@@ -72,7 +72,8 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         .headline(|_| "no one node matches the whole selector".into());
         return;
     };
-    let (mut corrections, mut is_explained) = (Vec::new(), false);
+    let mut corrections = Vec::new();
+    let mut is_explained = false;
     for wanted in &unmatched {
         nothing_matches(cx, out, wanted);
         if let Some(group) = cx.scale_up.group_that_offers(cx.cluster, wanted) {
@@ -220,7 +221,10 @@ fn near_miss_of_empty_pool(cx: &RuleContext<'_>, out: &mut Recorder<'_>, typed: 
 }
 
 fn broken_labeller<'a>(cx: &RuleContext<'a>, wanted: &Requirement) -> Option<Agent<'a>> {
-    let words = platforms::agent_of(&wanted.key).filter(|_| cx.cluster.nodes.domains(&wanted.key).values.is_empty())?;
+    let words = platforms::agent_of(&wanted.key)?;
+    if !cx.cluster.nodes.domains(&wanted.key).values.is_empty() {
+        return None;
+    }
     let open = cx.results.distinct(|row| !row.reasons.has(Reason::UntoleratedTaint)).take(NODES_EXAMINED);
     open.filter_map(|node| Agent::on_node(cx.cluster, node, words, |_| true)).find(Agent::is_broken)
 }

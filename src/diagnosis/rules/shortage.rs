@@ -55,13 +55,8 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     if let Some(crowded) = cx.filters.with_nominees(node) {
         out.clue(ROOM_PROMISED, |f| {
             let nominees = f.other_pods(crowded.pods.iter().filter(|pod| pod.is_nominee));
-            text!(
-                f,
-                "Room on {} is promised to {}{}.",
-                f.that_node(&node.name),
-                nominees,
-                when(!cx.cluster.version.nominates_while_binding(), ", after a preemption")
-            )
+            let why = when(!cx.cluster.version.nominates_while_binding(), ", after a preemption");
+            text!(f, "Room on {} is promised to {}{}.", f.that_node(&node.name), nominees, why)
         });
     }
 }
@@ -94,13 +89,8 @@ fn too_large(out: &mut Recorder<'_>, node: &NodeInfo, shortages: &[&Shortage]) {
     let room = |each: &Shortage| each.room;
     let first = worst(shortages, room);
     out.add(REQUEST_TOO_LARGE, |f| {
-        text!(
-            f,
-            "Needs {}; an empty node {} has {}.",
-            needs(shortages, room),
-            f.like(&node.pool, &node.name),
-            offers(f, shortages, room)
-        )
+        let like = f.like(&node.pool, &node.name);
+        text!(f, "Needs {}; an empty node {} has {}.", needs(shortages, room), like, offers(f, shortages, room))
     })
     .brief(|f| text!(f, "Needs {}; an empty node has {}.", needs(shortages, room), offers(f, shortages, room)))
     .headline(|f| text!(f, "needs {}, nodes have {}", needs(first, room), offers(f, first, room)));

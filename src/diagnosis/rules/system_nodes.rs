@@ -10,7 +10,7 @@ use crate::{
         rule::{Rule, RuleContext},
         suggestion::{Rank, Suggestion},
         tolerations::{meant_node, untolerated_on},
-        volume_places::{host_of, volume_places},
+        volume_places::uses_local_volume,
     },
     k8s::{HOSTNAME_LABEL, NODE_NAME_FIELD, Operator, Requirement, Taint},
     simulation::Edit,
@@ -27,13 +27,12 @@ const NO_WORKER_NODE: Code =
     Code { name: "NoWorkerNode", meaning: "Only the system's nodes suit the pod, so it depends on the autoscaler" };
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
-    let Some(node) = (cx.cause == Cause::UntoleratedTaint).then(|| meant_node(cx)).flatten() else { return };
-    let taints = untolerated_on(cx, node);
-    let Some(taint) =
-        taints.iter().find(|taint| taint.is_off_limits()).filter(|_| !platforms::is_virtual(&node.object))
-    else {
+    if cx.cause != Cause::UntoleratedTaint {
         return;
-    };
+    }
+    let Some(node) = meant_node(cx).filter(|node| !platforms::is_virtual(&node.object)) else { return };
+    let taints = untolerated_on(cx, node);
+    let Some(taint) = taints.iter().find(|taint| taint.is_off_limits()) else { return };
     let tie = tie_to_system_nodes(cx, taint);
     if let Some(sign) = tie.map(Text::from).or_else(|| sign_of_belonging(cx, taint)) {
         out.clue(MEANT_FOR_SYSTEM_NODES, |f| text!(f, "It is meant for such nodes: {}.", sign));
@@ -42,13 +41,13 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         out.suggest(Suggestion::Edits { action: Action::AddToleration, rank: Rank::CorrectMistake, edits, nodes });
     } else {
         out.mark(Property::OnlySystemNodes);
-        open(cx, out, node, taint);
+        advise_sharing(cx, out, node, taint);
     }
     if tie.is_some() {
         // No worker would take it.
         return out.veto_all(&[Action::AddNode, Action::FixAutoscaler]);
     }
-    let is_worker = |other: &&NodeInfo| !is_kept(other) && !platforms::is_virtual(&other.object);
+    let is_worker = |other: &&NodeInfo| !is_system_node(other) && !platforms::is_virtual(&other.object);
     let unmet =
         cx.cluster.nodes.iter().find(is_worker).and_then(|worker| cx.filters.node_affinity.unmet(worker)).flatten();
     out.advise(Action::AddNode, Rank::Spend, |f| match &unmet {
@@ -61,7 +60,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     });
 }
 
-fn is_kept(node: &NodeInfo) -> bool {
+fn is_system_node(node: &NodeInfo) -> bool {
     node.taints.iter().any(|(taint, _)| taint.is_off_limits())
 }
 
@@ -80,7 +79,7 @@ fn tie_to_system_nodes(cx: &RuleContext<'_>, taint: &Taint) -> Option<&'static s
     if cx.filters.node_affinity.alternatives().iter().all(|all| all.iter().any(selects)) {
         return Some("it selects them");
     }
-    volume_places(cx).iter().any(|(_, place)| host_of(place).is_some()).then_some("its local volume is there")
+    uses_local_volume(cx).then_some("its local volume is there")
 }
 
 fn sign_of_belonging(cx: &RuleContext<'_>, taint: &Taint) -> Option<Text> {
@@ -93,8 +92,8 @@ fn sign_of_belonging(cx: &RuleContext<'_>, taint: &Taint) -> Option<Text> {
     is_add_on.then(|| "it is a system add-on".into())
 }
 
-fn open(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, taint: &Taint) {
-    if cx.scale_up.has_groups() || !cx.cluster.nodes.iter().all(is_kept) {
+fn advise_sharing(cx: &RuleContext<'_>, out: &mut Recorder<'_>, node: &NodeInfo, taint: &Taint) {
+    if cx.scale_up.has_groups() || !cx.cluster.nodes.iter().all(is_system_node) {
         return;
     }
     // A cluster of one machine was most likely never meant to have workers.

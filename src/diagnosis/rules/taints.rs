@@ -25,8 +25,12 @@ const TOLERATION_MISSES: Code = Code {
 };
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
-    let Some(node) = (cx.cause == Cause::UntoleratedTaint).then(|| meant_node(cx)).flatten() else { return };
-    let (taints, nodes) = (untolerated_on(cx, node), cx.results.count(Cause::UntoleratedTaint));
+    if cx.cause != Cause::UntoleratedTaint {
+        return;
+    }
+    let Some(node) = meant_node(cx) else { return };
+    let taints = untolerated_on(cx, node);
+    let nodes = cx.results.count(Cause::UntoleratedTaint);
     let named = |f: &Formatter<'_>| listed(taints.iter().map(|taint| f.taint(taint)).dedup());
     out.add(UNTOLERATED, |f| match nodes {
         1 => text!(
@@ -52,10 +56,12 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
 
 fn near_miss(cx: &RuleContext<'_>, out: &mut Recorder<'_>, taint: &Taint) {
     let Some(near) = aimed_at(&cx.pod.spec, taint).next() else { return };
-    let wrong = match () {
-        _ if near.key != taint.key => "key",
-        _ if !near.effect.is_empty() && near.effect != taint.effect => "effect",
-        _ => "value",
+    let wrong = if near.key != taint.key {
+        "key"
+    } else if !near.effect.is_empty() && near.effect != taint.effect {
+        "effect"
+    } else {
+        "value"
     };
     out.clue(TOLERATION_MISSES, |f| text!(f, "The toleration {} has the wrong {}.", toleration(near), wrong));
     if let Some(edit) = tolerate(&cx.pod.spec, taint) {

@@ -74,6 +74,9 @@ fn stuck_in_the_way<'n>(
         cx.filters.fits(&node.without(|pod| pod.deletion_timestamp.is_some() && !stays(pod)))
     };
     let overdue = || node.pods.iter().map(|pod| &**pod).filter(|pod| is_overdue(pod));
-    let first = overdue().next().filter(|_| !fits_beside(&is_overdue))?;
+    let first = overdue().next()?;
+    if fits_beside(&is_overdue) {
+        return None;
+    }
     Some(overdue().take(PODS_EXAMINED).find(|stuck| !fits_beside(&|pod| pod == *stuck)).unwrap_or(first))
 }

@@ -6,7 +6,7 @@ use crate::{
         finding::{Code, Recorder},
         rule::{Rule, RuleContext},
         similar,
-        suggestion::{Rank, Suggestion},
+        suggestion::Suggestion,
     },
     scheduler::Blocker,
     simulation::Edit,
@@ -24,18 +24,14 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         return;
     };
     let nodes = &cx.cluster.nodes;
-    let Some(meant) = similar::node_key_meant(key, nodes).filter(|_| nodes.domains(key).values.is_empty()) else {
+    if !nodes.domains(key).values.is_empty() {
         return;
-    };
+    }
+    let Some(meant) = similar::node_key_meant(key, nodes) else { return };
     out.clue(SIMILAR_TOPOLOGY_KEY, |f| text!(f, "No node has the topologyKey {}; probably {} was meant.", key, meant));
     // The API allows one spread constraint for each key.
     if cx.pod.spec.topology_spread_constraints.iter().all(|rule| rule.topology_key != *meant) {
         let edits = vec![Edit::Retopologize { from: key.clone(), to: meant.clone() }];
-        out.suggest(Suggestion::Edits {
-            action: Action::FixSelector,
-            rank: Rank::CorrectMistake,
-            edits,
-            nodes: Vec::new(),
-        });
+        out.suggest(Suggestion::correction(Action::FixSelector, edits));
     }
 }

@@ -61,7 +61,8 @@ pub fn outdated(out: &mut Recorder<'_>, server: Version, is_cause: bool) {
 pub fn unconfirmed(out: &mut Recorder<'_>, server: Version) {
     out.mark(Property::SchedulerDeparts);
     out.clue(NEWER_FEATURE, |f| {
-        let (server, known) = (public(server.release()), public(Version::NEWEST_KNOWN.release()));
+        let server = public(server.release());
+        let known = public(Version::NEWEST_KNOWN.release());
         text!(
             f,
             "The cluster runs {} and this podfit knows the rules only up to {}, so nothing here is confirmed.",

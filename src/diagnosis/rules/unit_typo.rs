@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule { codes: &[UNIT_SLIP], detect };
 pub(super) const UNIT_SLIP: Code =
     Code { name: "UnitSlip", meaning: "A request or an overhead has the wrong unit or none, as `250M` for `250m`" };
 
-const MEBIBYTE: i64 = 1 << 20;
+pub(super) const MEBIBYTE: i64 = 1 << 20;
 
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let mut edits = Vec::new();
@@ -33,14 +33,8 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         for container in cx.pod.spec.all_containers() {
             let Some((written, meant)) = slip(&container.resources.requests) else { continue };
             out.clue(UNIT_SLIP, |f| {
-                text!(
-                    f,
-                    "Container {} requests {} {}: probably {} was meant.",
-                    own(&container.name),
-                    written,
-                    noun(resource),
-                    meant
-                )
+                let name = own(&container.name);
+                text!(f, "Container {} requests {} {}: probably {} was meant.", name, written, noun(resource), meant)
             });
             // A limit with the same typo is corrected with it.
             let limit = (container.resources.limits.get(resource.name()) == Some(&written)).then_some(meant);
@@ -76,12 +70,7 @@ fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
         }
     }
     if !edits.is_empty() {
-        out.suggest(Suggestion::Edits {
-            action: Action::LowerRequests,
-            rank: Rank::CorrectMistake,
-            edits,
-            nodes: Vec::new(),
-        });
+        out.suggest(Suggestion::correction(Action::LowerRequests, edits));
     }
 }
 

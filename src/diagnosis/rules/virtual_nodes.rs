@@ -22,7 +22,8 @@ const VIRTUAL_NODE: Code = Code {
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let Some(closest) = cx.closest.filter(|_| cx.cause.is_about_nodes()) else { return };
     if platforms::is_autopilot(&closest.name) {
-        [Action::AddNode, Action::UseLargerNodes].into_iter().for_each(|action| out.veto(Veto::Simulated(action)));
+        out.veto(Veto::Simulated(Action::AddNode));
+        out.veto(Veto::Simulated(Action::UseLargerNodes));
     }
     if !cx.cluster.nodes.summary().has_virtual {
         return;

@@ -56,11 +56,8 @@ const HOSTNAME_DIFFERS: Code = Code {
 fn detect(cx: &RuleContext<'_>, out: &mut Recorder<'_>) {
     let places = volume_places(cx);
     let tied = |f: &Formatter<'_>| {
-        listed(
-            places
-                .iter()
-                .map(|(claim, place)| text!(f, "claim {} is tied to {}", own(claim), place_in_words(f, place))),
-        )
+        let tie = |claim: &Str, place| text!(f, "claim {} is tied to {}", own(claim), place_in_words(f, place));
+        listed(places.iter().map(|(claim, place)| tie(claim, place)))
     };
     let is_confined =
         |row: &NodeResult| row.reasons.has(Reason::VolumeNodeConflict) || row.reasons.has(Reason::VolumeZoneConflict);

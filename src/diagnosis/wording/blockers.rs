@@ -54,10 +54,7 @@ impl Formatter<'_> {
                 text!(f, "the volume of claim {} cannot be reached from here", own(claim))
             }
             Blocker::NoVolume { claim, class, size, why } => {
-                let claim = size.map_or_else(
-                    || text!(f, "claim {}", own(claim)),
-                    |size| text!(f, "claim {} ({})", own(claim), size),
-                );
+                let claim = text!(f, "claim {}{}", own(claim), size.map(|size| text!(f, " ({})", size)));
                 match why {
                     NoVolume::NoneSuits => {
                         text!(f, "no free volume suits {}, and class {} provisions none", claim, public(class))

@@ -22,19 +22,15 @@ pub fn problem(f: &Formatter<'_>, claim: &str, problem: &DeviceProblem) -> Text 
         }
         DeviceProblem::AllocatedElsewhere => "already has its devices on another node".into(),
         DeviceProblem::Short { request, class, wanted, in_class, suitable, free } => {
-            let offer = match () {
-                _ if in_class < wanted => text!(f, "the node has {}", in_class),
-                _ if suitable < wanted => text!(f, "{} of the node's {} pass its selectors", suitable, in_class),
-                _ => text!(f, "{} of the node's {} suitable ones are free", free, suitable),
+            let offer = if in_class < wanted {
+                text!(f, "the node has {}", in_class)
+            } else if suitable < wanted {
+                text!(f, "{} of the node's {} pass its selectors", suitable, in_class)
+            } else {
+                text!(f, "{} of the node's {} suitable ones are free", free, suitable)
             };
-            text!(
-                f,
-                "wants {} of class {} for {}, and {}",
-                counted(*wanted, "device"),
-                public(class),
-                own(request),
-                offer
-            )
+            let devices = counted(*wanted, "device");
+            text!(f, "wants {} of class {} for {}, and {}", devices, public(class), own(request), offer)
         }
         DeviceProblem::Obstructed(obstruction) => obstructed(f, obstruction),
         DeviceProblem::PoolPassedOver(pool) => text!(f, "cannot use {}", broken(f, pool)),
@@ -105,10 +101,12 @@ fn obstructed(f: &Formatter<'_>, obstruction: &Obstruction) -> Text {
             text!(f, "gives at most {} {} to one request, and {} is asked", most, public(name), asked)
         }
     };
-    let outcome = match () {
-        _ if *is_by_own_devices => text!(f, "cannot have all its devices together: beside the others,"),
-        _ if *wanted == 1 => text!(f, "gets no device for {}:", own(request)),
-        _ => text!(f, "gets {} of {} devices for {}:", usable, wanted, own(request)),
+    let outcome: Text = if *is_by_own_devices {
+        "cannot have all its devices together: beside the others,".into()
+    } else if *wanted == 1 {
+        text!(f, "gets no device for {}:", own(request))
+    } else {
+        text!(f, "gets {} of {} devices for {}:", usable, wanted, own(request))
     };
     text!(f, "{} {} {}", outcome, f.group("device", device), why)
 }

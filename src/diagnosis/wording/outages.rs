@@ -7,12 +7,15 @@ use crate::{
 
 impl Outage {
     pub fn summary(&self, f: &Formatter<'_>) -> Text {
-        let (nodes, is) = (self.counted_nodes(f), if self.nodes.len() == 1 { "is" } else { "are" });
+        let nodes = self.counted_nodes(f);
+        let is = if self.nodes.len() == 1 { "is" } else { "are" };
         let at = |word| self.since.map(|since| text!(f, " {} {}", word, clock(since)));
-        match () {
-            () if self.is_drain() => text!(f, "{} {} cordoned.", nodes, is),
-            () if self.is_silent => text!(f, "{} stopped reporting{}.", nodes, at("at")),
-            () => text!(f, "{} {} not ready{}.", nodes, is, at("since")),
+        if self.is_drain() {
+            text!(f, "{} {} cordoned.", nodes, is)
+        } else if self.is_silent {
+            text!(f, "{} stopped reporting{}.", nodes, at("at"))
+        } else {
+            text!(f, "{} {} not ready{}.", nodes, is, at("since"))
         }
     }
 
@@ -20,7 +23,8 @@ impl Outage {
         if f.is_redacted() {
             return "Ask the cluster's operator when the nodes will be back.".into();
         }
-        let (nodes, them) = (self.counted_nodes(f), if self.nodes.len() == 1 { "it" } else { "them" });
+        let nodes = self.counted_nodes(f);
+        let them = if self.nodes.len() == 1 { "it" } else { "them" };
         match self.kind {
             OutageKind::Zone if self.total > 1 => text!(
                 f,
