@@ -35,6 +35,7 @@ mod scores;
 mod startup;
 mod templates;
 mod upgrade;
+mod validation;
 
 pub use self::{
     budgets::{BudgetCounts, EvictionBlocked, budgets_over},
@@ -54,10 +55,12 @@ pub use self::{
     obstacles::{BlockedEviction, NotReplaced, NotStarted},
     operation::{Impossible, Operation, Size},
     operators::{Operator, belongs_to_node},
+    outage::long_wait_for_eviction,
     owners::{is_counted, owner_of, owner_of_placed, template_owner},
     pod_autoscalers::{autoscaler_of, target_of},
     prices::{has_accelerators, is_accelerator, price_of},
     scenario::{Change, Scenario},
     templates::next_like,
     upgrade::Strategy,
+    validation::Invalid,
 };

@@ -164,11 +164,7 @@ fn blocked_pods(cx: &Context<'_>) -> Vec<BlockedPods> {
     }
     let (queued, queued_pods) = queue::blocked_pods(cx);
     let unscheduled = scheduling::blocked_pods(cx, &queued_pods);
-    let unmade = match cx.decide(Stage::Creation, &[refused_controller::RULE]) {
-        Some(refused) => vec![refused],
-        None => creation::blocked_pods(cx),
-    };
-    let mut found = [queued, unmade, unscheduled, startup::blocked_pods(cx)].concat();
+    let mut found = [queued, creation::blocked_pods(cx), unscheduled, startup::blocked_pods(cx)].concat();
     found.iter_mut().for_each(|blocked| blocked.facts.pod_names.sort());
     found.extend(running::blocked_pods(cx, &found));
     let mut all: Vec<_> = found.iter().filter(|blocked| !progress::is_normal(cx, blocked, &found)).cloned().collect();

@@ -154,7 +154,7 @@ impl Cluster {
     /// Lets go of the status of pods that have recovered, and of events about pods that are well.
     pub fn tidy(&mut self, now: Timestamp) {
         self.now = now;
-        let recovered = self.placed.unsettled().filter(|pod| pod.detail.is_some() && pod.is_well(now));
+        let recovered = self.placed.unsettled().filter(|pod| pod.detail.is_some() && pod.has_recovered(now));
         let recovered: Vec<_> = recovered.map(|pod| PodInfo { detail: None, ..PodInfo::clone(pod) }).collect();
         for pod in recovered {
             self.place(Arc::new(pod));

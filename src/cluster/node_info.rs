@@ -128,6 +128,11 @@ impl NodeInfo {
         ready.message.contains("NetworkPluginNotReady") || ready.message.contains("cni ")
     }
 
+    /// It is silent or not ready. One that lacks only its network is the network plugin's fault.
+    pub fn is_down(&self) -> bool {
+        self.unreadiness().is_some() && !self.lacks_network()
+    }
+
     pub fn is_control_plane(&self) -> bool {
         platforms::CONTROL_PLANE_TAINTS.iter().any(|role| self.labels().contains_key(*role))
     }

@@ -38,19 +38,21 @@ pub enum OutageKind {
     Drain,
 }
 
-/// A node that lacks only its network plugin is that plugin's fault.
-fn is_down(node: &NodeInfo) -> bool {
-    node.unreadiness().is_some() && !node.lacks_network()
-}
-
 impl Outages {
     pub(super) fn of(nodes: &[&NodeInfo]) -> Self {
         let mut outages = Self::default();
-        if !nodes.iter().any(|node| node.is_cordoned || is_down(node)) {
+        if !nodes.iter().any(|node| node.is_cordoned || node.is_down()) {
             return outages;
         }
         let zones = grouped(nodes, NodeInfo::zone);
         let pools = grouped(nodes, |node| Some(&node.pool).filter(|pool| !pool.is_empty()));
+        // A pool that is down in several zones may be most of each, and yet no zone is at fault.
+        for (name, members) in pools.iter().filter(|_| pools.len() > 1) {
+            let spans_zones = !members.iter().map(|node| node.zone()).all_equal();
+            if spans_zones && members.iter().all(|node| node.is_down()) {
+                outages.add(OutageKind::Pool, name, members, members.len());
+            }
+        }
         for (kind, domains) in [(OutageKind::Zone, &zones), (OutageKind::Pool, &pools)] {
             // In a cluster of one zone or pool, its name explains nothing.
             for (name, members) in domains.iter().filter(|_| domains.len() > 1) {
@@ -63,7 +65,7 @@ impl Outages {
         for node in outages.newly_down(nodes) {
             outages.add(OutageKind::Node, &node.name, &[node], 1);
         }
-        let is_drained = |node: &&NodeInfo| node.is_cordoned && !is_down(node);
+        let is_drained = |node: &&NodeInfo| node.is_cordoned && !node.is_down();
         for (pool, members) in &pools {
             let drained = members.iter().copied().filter(is_drained).collect_vec();
             outages.add(OutageKind::Drain, pool, &drained, members.len());
@@ -75,7 +77,7 @@ impl Outages {
     }
 
     fn newly_down<'n>(&self, nodes: &[&'n NodeInfo]) -> Vec<&'n NodeInfo> {
-        nodes.iter().copied().filter(|node| is_down(node) && !self.by_node.contains_key(&node.name)).collect()
+        nodes.iter().copied().filter(|node| node.is_down() && !self.by_node.contains_key(&node.name)).collect()
     }
 
     fn add(&mut self, kind: OutageKind, name: &Str, nodes: &[&NodeInfo], total: usize) {
@@ -93,7 +95,7 @@ impl Outages {
         });
     }
 
-    /// Zones first, then pools, single nodes and drains.
+    /// Zones and pools first, then single nodes and drains.
     pub fn iter(&self) -> impl Iterator<Item = &Outage> {
         self.outages.iter()
     }

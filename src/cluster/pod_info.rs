@@ -177,6 +177,12 @@ impl PodInfo {
         self.is_ready && containers.all(|container| container.runs_steadily(now))
     }
 
+    /// Whether it is well, and no container that was in a crash loop could still be in one.
+    pub fn has_recovered(&self, now: Timestamp) -> bool {
+        let mut containers = self.detail.iter().flat_map(|detail| &detail.containers);
+        self.is_well(now) && !containers.any(|container| container.may_crash_again(now))
+    }
+
     /// Whether podfit may ever advise evicting or shrinking it.
     pub fn may_be_disturbed(&self) -> bool {
         let spec = &self.shared.spec;

@@ -1,4 +1,4 @@
-//! ResourceQuota arithmetic for pods and claims, as admission does it.
+//! ResourceQuota arithmetic for pods, claims and ReplicaSets, as admission does it.
 
 use super::{Cluster, QuotaExcess, Refusal, Resource, requests::limits_of, requests_of};
 use crate::k8s::{CPU_AND_MEMORY, Object, PersistentVolumeClaim, PodSpec, Quantity, ResourceQuota, Str};
@@ -52,9 +52,23 @@ impl Cluster {
     pub(super) fn charge_claim(&mut self, claim: &PersistentVolumeClaim) -> Result<(), Refusal> {
         let quotas = self.quotas.within(&claim.metadata.namespace);
         let covering: Vec<_> = quotas.filter(|quota| quota.covers_claim(claim)).cloned().collect();
-        let usage = |entry: &str| claim_quota_usage(claim, entry);
-        covering.iter().try_for_each(|quota| self.check_room(quota, usage))?;
-        covering.into_iter().for_each(|quota| self.update_used(quota, usage, Quantity::plus));
+        self.charge(covering, |entry| claim_quota_usage(claim, entry))
+    }
+
+    /// The same for a new ReplicaSet.
+    pub fn charge_replica_set(&mut self, namespace: &Str) -> Result<(), Refusal> {
+        const ENTRY: &str = "count/replicasets.apps";
+        let covering = self.quotas.within(namespace).filter(|quota| quota.spec.hard.contains_key(ENTRY));
+        self.charge(covering.cloned().collect(), |entry| (entry == ENTRY).then(|| Quantity::from_units(1)))
+    }
+
+    fn charge(&mut self, quotas: Vec<ResourceQuota>, usage: impl Fn(&str) -> Option<Quantity>) -> Result<(), Refusal> {
+        for quota in &quotas {
+            self.check_room(quota, &usage)?;
+        }
+        for quota in quotas {
+            self.update_used(quota, &usage, Quantity::plus);
+        }
         Ok(())
     }
 

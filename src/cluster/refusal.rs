@@ -60,6 +60,8 @@ pub struct DownWebhook {
     pub server: Option<Owner>,
     /// The refused pod would serve it.
     pub is_own: bool,
+    /// Its Service, or all that stood behind that, is gone.
+    pub is_left_over: bool,
 }
 
 /// One entry of a quota that a pod or a claim would take past its limit.

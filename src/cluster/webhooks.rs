@@ -18,13 +18,19 @@ impl Cluster {
     pub(super) fn check_webhooks(&self, pod: &Pod) -> Result<(), Refusal> {
         for (kind, configuration, webhook) in self.webhooks().filter(|(_, _, webhook)| self.must_answer(webhook, pod)) {
             let Some(service) = webhook.service() else { continue };
-            let Some(selector) = self.selector_if_down(&service, &pod.metadata.namespace) else { continue };
+            let selector = self.selector_if_down(&service, &pod.metadata.namespace);
+            let is_left_over = selector.is_none() && self.is_uninstalled(&service);
+            if selector.is_none() && !is_left_over {
+                continue;
+            }
+            let serves_it = selector.is_some_and(|selector| selects(selector, &pod.metadata.labels));
             return Err(Refusal::WebhookDown(Box::new(DownWebhook {
                 kind,
                 configuration: configuration.metadata.name.clone(),
                 name: webhook.name.clone(),
                 server: self.workloads_behind(&service).into_iter().next(),
-                is_own: service.namespace == pod.metadata.namespace && selects(selector, &pod.metadata.labels),
+                is_own: service.namespace == pod.metadata.namespace && serves_it,
+                is_left_over,
                 service,
             })));
         }
@@ -47,8 +53,7 @@ impl Cluster {
         })
     }
 
-    /// The Service's selector, if it has pods or a workload and yet no endpoint. One with neither may be served from
-    /// outside the cluster, or by pods that were not read.
+    /// The Service's selector, if it has pods or a workload and yet no endpoint.
     fn selector_if_down(&self, service: &Key, home: &Str) -> Option<&Labels> {
         let (spec, namespace) = (&self.services.get(service)?.spec, &service.namespace);
         if spec.selector.is_empty() || self.coverage.lack(Kind::Pod, namespace).is_some() {
@@ -69,6 +74,20 @@ impl Cluster {
             || self.waiting.within(namespace).any(|pod| selects(&spec.selector, &pod.metadata.labels))
             || (are_pods_known && !self.workloads_behind(service).is_empty());
         is_down.then_some(&spec.selector)
+    }
+
+    /// Whether the Service is gone, or selects pods of which there is no trace.
+    fn is_uninstalled(&self, service: &Key) -> bool {
+        let namespace = &service.namespace;
+        // Every cluster has this Service, so a file that lacks it has left some out.
+        let has_all_services = self.services.get(&Key::new(&"default".into(), &"kubernetes".into())).is_some();
+        let is_read = |kind| self.coverage.lack(kind, namespace).is_none();
+        if !has_all_services || self.coverage.may_lack_neighbours || !is_read(Kind::Service) || !is_read(Kind::Pod) {
+            return false;
+        }
+        let has_unreadable_pods = self.placed.replicas_in(namespace).any(|(shared, _)| shared.is_unreadable);
+        let has_no_pods = self.pods_behind(service).is_some_and(|pods| pods.is_empty()) && !has_unreadable_pods;
+        self.services.get(service).is_none() || has_no_pods
     }
 
     fn selector_of(&self, service: &Key) -> Option<&Labels> {

@@ -139,6 +139,11 @@ impl ContainerStatus {
         self.restart_count > 0 && self.last_exit().is_some_and(is_short)
     }
 
+    /// Whether it keeps being restarted, and this run is still a short one.
+    pub fn may_crash_again(&self, now: Timestamp) -> bool {
+        self.restart_count > 1 && self.running_since().is_some_and(|start| now.duration_since(start) < SHORT_RUN)
+    }
+
     pub fn runs_steadily(&self, now: Timestamp) -> bool {
         self.running_since().is_some_and(|start| now.duration_since(start) >= STEADY_RUN)
     }

@@ -1,10 +1,12 @@
 //! The controllers that make pods. One type serves them all: each kind fills the fields that it has.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{
-    Condition, Container, IntOrPercent, Kind, LabelSelector, Meta, ObjectReference, PersistentVolumeClaim, PodSpec, Str,
+    Condition, Container, IntOrPercent, Kind, LabelSelector, Meta, ObjectReference, PersistentVolumeClaim, PodSpec,
+    Str, time,
 };
 
 /// The default of both limits on a Deployment's rolling update.
@@ -41,6 +43,11 @@ lean! {
         /// Of a Job.
         pub succeeded: u32,
         pub failed: u32,
+        /// Those that are not tried again, as `1,3-5`.
+        pub failed_indexes: Str,
+        /// When it began, or was last resumed.
+        #[serde(deserialize_with = "time::past")]
+        pub start_time: Option<Timestamp>,
     }
 
     pub struct WorkloadSpec {
@@ -77,6 +84,12 @@ lean! {
     pub struct PodFailureRule {
         pub action: Str,
         pub on_pod_conditions: Vec<Condition>,
+        pub on_exit_codes: Option<ExitCodes>,
+    }
+
+    pub struct ExitCodes {
+        pub operator: Str,
+        pub values: Vec<i32>,
     }
 
     pub struct Ordinals {
@@ -158,10 +171,16 @@ impl Workload {
             Kind::CronJob => 0,
             Kind::DaemonSet => self.status.desired_number_scheduled?,
             Kind::Job if spec.suspend || self.has_ended() || (spec.completions.is_none() && succeeded > 0) => 0,
-            Kind::Job => self.wanted_pods().min(spec.completions.map_or(u32::MAX, |all| all.saturating_sub(succeeded))),
+            Kind::Job => self.wanted_pods().min(self.completions_left()),
             _ => self.wanted_pods(),
         };
         Some(wanted as usize)
+    }
+
+    /// Of a Job.
+    pub fn completions_left(&self) -> u32 {
+        let ended = self.status.succeeded.saturating_add(count_indexes(&self.status.failed_indexes));
+        self.pod_maker().completions.map_or(u32::MAX, |all| all.saturating_sub(ended))
     }
 
     /// By its status.
@@ -196,10 +215,8 @@ impl Workload {
     }
 
     pub fn on_disruption(&self) -> OnDisruption {
-        let is_disruption =
-            |condition: &Condition| condition.r#type == "DisruptionTarget" && condition.status != "False";
         let mut rules = self.spec.pod_failure_policy.iter().flat_map(|policy| &policy.rules);
-        match rules.find(|rule| rule.on_pod_conditions.iter().any(is_disruption)).map(|rule| rule.action.as_str()) {
+        match rules.find(|rule| rule.matches_disruption()).map(|rule| rule.action.as_str()) {
             Some("Ignore") => OnDisruption::Ignore,
             Some("FailJob" | "FailIndex") => OnDisruption::FailJob,
             _ => OnDisruption::Count,
@@ -254,6 +271,28 @@ impl Workload {
     }
 }
 
+impl PodFailureRule {
+    /// A program that is stopped mostly ends by SIGTERM or SIGKILL.
+    fn matches_disruption(&self) -> bool {
+        let is_disruption = |wanted: &Condition| wanted.r#type == "DisruptionTarget" && wanted.status != "False";
+        let matches_signal =
+            |codes: &ExitCodes| [143, 137].iter().any(|code| codes.values.contains(code) == (codes.operator == "In"));
+        self.on_pod_conditions.iter().any(is_disruption) || self.on_exit_codes.as_ref().is_some_and(matches_signal)
+    }
+}
+
+/// How many numbers a list such as `1,3-5` holds.
+fn count_indexes(list: &str) -> u32 {
+    let mut count: u32 = 0;
+    for range in list.split(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        if let (Ok(first), Ok(last)) = (first.parse::<u32>(), last.parse::<u32>()) {
+            count = count.saturating_add(last.saturating_sub(first)).saturating_add(1);
+        }
+    }
+    count
+}
+
 /// A workload at rest has no such condition.
 fn is_news(condition: &Condition) -> bool {
     match condition.r#type.as_str() {
@@ -281,4 +320,9 @@ impl HorizontalPodAutoscaler {
         (self.spec.metrics.is_empty() && resource == "cpu")
             || metrics.any(|metric| metric.name == resource && metric.target.r#type == "Utilization")
     }
+}
+
+/// Of a StatefulSet's pod.
+pub fn ordinal(pod: &str) -> Option<u32> {
+    pod.rsplit_once('-')?.1.parse().ok()
 }

@@ -8,8 +8,8 @@ use crate::{
     cluster::Cluster,
     findings::summary::MAX_SUMMARY_BYTES,
     k8s::{Str, ZONE_LABEL},
-    proof::{Failure, Impact},
-    simulation::{Change, Operation},
+    proof::{Failure, Forecast, Impact},
+    simulation::{Change, Departure, Displaced, Operation, long_wait_for_eviction},
     text::{Formatter, Text, all, counted, first_within, listed, own, text, when},
 };
 
@@ -44,7 +44,7 @@ fn news(f: &Formatter<'_>, situation: &Situation<'_>, pods: &PlannedPods, has_na
             text!(f, "{} wait{}.", counted(pods.waiting, "pod"), when(pods.waiting == 1, "s"))
         }
         Verdict::Clear => {
-            text!(f, "{} would make no workload fail.{}{}", change, dips(f, &forecast.impacts, has_names), older)
+            text!(f, "{} would make no workload fail.{}{}", change, outages(f, forecast, has_names), older)
         }
         Verdict::NeedsScaleUp => {
             text!(f, "{} would make no workload fail, once {}.{}", change, scale_up(f, situation), older)
@@ -91,9 +91,15 @@ fn workloads(impacts: &[&Impact], has_names: bool) -> Text {
     }
 }
 
-fn dips(f: &Formatter<'_>, impacts: &[Impact], has_names: bool) -> Text {
-    let down = impacts.iter().filter(|impact| impact.lowest == 0 && impact.after > 0).collect_vec();
-    when(!down.is_empty(), text!(f, " It takes {} down briefly.", workloads(&down, has_names)))
+/// The workloads that lose all their ready pods, and yet do not fail.
+fn outages(f: &Formatter<'_>, forecast: &Forecast, has_names: bool) -> Text {
+    let is_slow = |gone: &Displaced| gone.departure == Departure::Lost && long_wait_for_eviction(&gone.pod).is_some();
+    let how_long = if forecast.end.history.displaced.iter().any(is_slow) { "for a while" } else { "briefly" };
+    let down = forecast.impacts.iter().filter(|impact| impact.lowest == 0);
+    let (stopped, interrupted): (Vec<_>, Vec<_>) = down.partition(|impact| impact.after == 0);
+    let stops = text!(f, " It leaves {} with no pod.", workloads(&stopped, has_names));
+    let interrupts = text!(f, " It takes {} down {}.", workloads(&interrupted, has_names), how_long);
+    text!(f, "{}{}", when(!stopped.is_empty(), stops), when(!interrupted.is_empty(), interrupts))
 }
 
 fn harm_to(impact: &Impact) -> Harm {

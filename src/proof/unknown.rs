@@ -3,12 +3,14 @@
 use crate::{
     cluster::{Cluster, Field, Owner},
     k8s::{Key, Kind, Str},
-    simulation::{Change, Fork, Operator, Scenario, Successor, owner_of_placed, successor_of, target_of},
+    simulation::{Change, Fork, Invalid, Operator, Scenario, Successor, owner_of_placed, successor_of, target_of},
 };
 
 /// Why a forecast is no all-clear, though nothing is seen to fail.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Unknown {
+    /// The API server refuses this manifest of the release, so the forecast is of one that would not be applied.
+    NotApplied(Owner, Invalid),
     /// The input lacks pods that take room.
     Neighbours,
     /// The change turns on a kind that was not read.
@@ -50,6 +52,10 @@ impl Unknown {
         for change in &scenario.changes {
             match change {
                 Change::Drain(_) | Change::Upgrade(..) => unknowns.extend(unread(Kind::PodDisruptionBudget)),
+                Change::Release(release) => {
+                    let invalid = release.invalid_workloads(cluster).into_iter();
+                    unknowns.extend(invalid.map(|(owner, why)| Self::NotApplied(owner, why)));
+                }
                 Change::Peak => {
                     unknowns.extend(unread(Kind::HorizontalPodAutoscaler));
                     let of_other_kinds = cluster.pod_autoscalers.iter().filter(|it| target_of(it).is_none());

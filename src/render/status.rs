@@ -72,15 +72,15 @@ impl Answer<'_> {
     }
 }
 
-fn remarks(page: &mut Page, Overview { diagnoses, starting, pressures, .. }: &Overview) {
-    if !diagnoses.is_empty() && starting.len() + pressures.len() > 0 {
+fn remarks(page: &mut Page, Overview { diagnoses, starting, remarks, .. }: &Overview) {
+    if !diagnoses.is_empty() && starting.len() + remarks.len() > 0 {
         page.gap();
     }
     starting.iter().take(MAX_LISTED).for_each(|each| page.paragraph(PLAIN, "", &sections::starting(each)));
     if starting.len() > MAX_LISTED {
         page.paragraph(PLAIN, "", &format!("So are {} more.", starting.len() - MAX_LISTED));
     }
-    pressures.iter().take(MAX_LISTED).for_each(|pressure| page.paragraph(WARY, "", pressure));
+    remarks.iter().take(MAX_LISTED).for_each(|remark| page.paragraph(WARY, "", remark));
 }
 
 fn incident(page: &mut Page, section: &Section<'_>) {

@@ -4,7 +4,7 @@ use imbl::OrdMap;
 
 use crate::{
     cluster::{Cluster, PodInfo, SharedPodInfo},
-    k8s::{Key, PodDisruptionBudget, Str},
+    k8s::{Key, Labels, PodDisruptionBudget, Str},
 };
 
 /// Each is read from the cluster when it is first touched.
@@ -32,7 +32,7 @@ pub enum EvictionBlocked {
 }
 
 pub fn budgets_over<'a>(cluster: &'a Cluster, pod: &'a SharedPodInfo) -> impl Iterator<Item = &'a PodDisruptionBudget> {
-    cluster.budgets.within(&pod.namespace).filter(|budget| selects(budget, pod))
+    cluster.budgets.within(&pod.namespace).filter(|budget| selects(budget, &pod.labels))
 }
 
 impl Budgets {
@@ -67,6 +67,17 @@ impl Budgets {
         broken
     }
 
+    /// A workload whose pods have these labels now wants `change` more of them.
+    pub fn rescale(&mut self, cluster: &Cluster, namespace: &Str, labels: &Labels, change: i64) {
+        for budget in cluster.budgets.within(namespace).filter(|budget| selects(budget, labels)) {
+            let mut counts = self.counts(cluster, budget);
+            let expected = (counts.expected + change).max(0);
+            counts.desired += desired_of(budget, expected) - desired_of(budget, counts.expected);
+            counts.expected = expected;
+            self.0.insert(budget.metadata.key(), counts);
+        }
+    }
+
     fn counts(&self, cluster: &Cluster, budget: &PodDisruptionBudget) -> BudgetCounts {
         self.0.get(&budget.metadata.key()).cloned().unwrap_or_else(|| BudgetCounts::of(cluster, budget))
     }
@@ -98,23 +109,28 @@ impl BudgetCounts {
 
     /// By its spec and the pods that there are.
     pub fn by_terms(cluster: &Cluster, budget: &PodDisruptionBudget) -> Self {
-        let (namespace, spec) = (&budget.metadata.namespace, &budget.spec);
-        let replicas = cluster.placed.replicas_in(namespace).filter(|(shared, _)| selects(budget, shared));
+        let namespace = &budget.metadata.namespace;
+        let replicas = cluster.placed.replicas_in(namespace).filter(|(shared, _)| selects(budget, &shared.labels));
         let placed: Vec<_> =
             replicas.flat_map(|(_, pods)| pods).filter(|pod| pod.deletion_timestamp.is_none()).collect();
-        let is_selected = |labels| spec.selector.as_ref().is_some_and(|selector| selector.matches(labels));
-        let waiting = cluster.waiting.within(namespace).filter(|pod| is_selected(&pod.metadata.labels));
-        let expected = placed.len() + waiting.count();
-        let desired = match (&spec.min_available, &spec.max_unavailable) {
-            (Some(least), _) => least.rounded_up(expected),
-            (None, Some(most)) => expected.saturating_sub(most.rounded_up(expected)),
-            (None, None) => expected,
-        };
+        let waiting = cluster.waiting.within(namespace).filter(|pod| selects(budget, &pod.metadata.labels));
+        let expected = (placed.len() + waiting.count()) as i64;
         let healthy = placed.iter().filter(|pod| pod.is_ready).count() as i64;
-        Self { name: budget.metadata.name.clone(), healthy, desired: desired as i64, expected: expected as i64 }
+        Self { name: budget.metadata.name.clone(), healthy, desired: desired_of(budget, expected), expected }
     }
 }
 
-fn selects(budget: &PodDisruptionBudget, pod: &SharedPodInfo) -> bool {
-    budget.spec.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
+/// How many of so many pods must stay ready.
+fn desired_of(budget: &PodDisruptionBudget, expected: i64) -> i64 {
+    let expected = usize::try_from(expected).unwrap_or(0);
+    let desired = match (&budget.spec.min_available, &budget.spec.max_unavailable) {
+        (Some(least), _) => least.rounded_up(expected),
+        (None, Some(most)) => expected.saturating_sub(most.rounded_up(expected)),
+        (None, None) => expected,
+    };
+    desired as i64
+}
+
+fn selects(budget: &PodDisruptionBudget, labels: &Labels) -> bool {
+    budget.spec.selector.as_ref().is_some_and(|selector| selector.matches(labels))
 }

@@ -15,10 +15,10 @@ use super::{
     fork::Controller,
     new_pods::{adopt, from_template, has_replica_sets, revise, unique_name},
     template_owner,
-    templates::next_like,
+    templates::{is_below_partition, next_like},
 };
 use crate::{
-    cluster::{Cluster, Owner, PodInfo},
+    cluster::{Cluster, Owner, PodInfo, Refusal},
     k8s::{Kind, Meta, Object, Pod, Str, Workload, WorkloadSpec, annotation},
     scheduler::Steps,
 };
@@ -58,6 +58,7 @@ impl Fork {
         revise(&mut model, owner, self.next_serial());
         if has_replica_sets(owner) {
             self.add_replica_set(owner, &mut model);
+            self.uncounted_replica_sets.insert(owner.clone());
         }
         self.start_controller(owner, model);
     }
@@ -104,6 +105,29 @@ impl Fork {
             owner.clone(),
             Controller { workload: Arc::new(workload), model: Arc::new(model), last_made: None, refused: None },
         );
+    }
+
+    /// Call it before the workload gets its new number of replicas.
+    pub(super) fn rescale_budgets(&mut self, owner: &Owner, model: &Pod, replicas: u32) {
+        let before = match self.workload(owner) {
+            Some(workload) => workload.wanted_pods() as usize,
+            None => members::of(&self.cluster, owner, model).iter().filter(|it| !it.is_terminating()).count(),
+        };
+        let change = i64::from(replicas) - before as i64;
+        if change != 0 {
+            self.budgets.rescale(&self.cluster, &owner.key.namespace, &model.metadata.labels, change);
+        }
+    }
+
+    /// Whether the pod is made again from its own template, though its controller has a later one. An old ReplicaSet
+    /// does that, and so does a StatefulSet below its partition.
+    pub(super) fn keeps_its_revision(&self, owner: &Owner, pod: &Pod) -> bool {
+        let Some(Controller { workload, model, .. }) = self.controllers.get(owner) else { return false };
+        if has_replica_sets(owner) {
+            let replica_set_of = |pod: &Pod| pod.metadata.controller().map(|set| set.name.clone());
+            return replica_set_of(pod) != replica_set_of(model);
+        }
+        is_below_partition(workload, &pod.metadata.name)
     }
 
     /// A pod has come or gone. That moves a StatefulSet to its next pod, and a rollout that is under way.
@@ -195,6 +219,10 @@ impl Fork {
         controllers.sort_by_key(|(_, controller)| super::new_pods::revision_serial(&controller.model));
         self.course.shuffle(&mut controllers);
         for (owner, Controller { workload, model, .. }) in controllers {
+            if let Err(refusal) = self.count_replica_set(&owner) {
+                self.controllers.entry(owner).and_modify(|controller| controller.refused = Some((model, refusal)));
+                continue;
+            }
             let members = members::of(&self.cluster, &owner, &model);
             steps.spend(10 + members.len());
             let moves = match owner.known_kind() {
@@ -229,6 +257,15 @@ impl Fork {
             }
         }
         has_acted
+    }
+
+    /// A rollout cannot begin until the quotas have room for its ReplicaSet.
+    fn count_replica_set(&mut self, deployment: &Owner) -> Result<(), Refusal> {
+        if self.uncounted_replica_sets.contains(deployment) {
+            self.cluster.charge_replica_set(&deployment.key.namespace)?;
+            self.uncounted_replica_sets.remove(deployment);
+        }
+        Ok(())
     }
 
     /// Takes away all pods of a workload.

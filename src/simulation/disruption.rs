@@ -101,7 +101,7 @@ impl Fork {
                 self.note_not_replaced(pod, NotReplaced::JobFails);
             }
         }
-        if !awaits_termination {
+        if departure.is_disruption() && !awaits_termination {
             self.order_successor(pod);
         }
     }
@@ -237,14 +237,25 @@ impl Fork {
     /// Leaves the pod's replacement to its controller if that is simulated, and else orders one from its template.
     fn follow(&mut self, gone: &Pod) {
         self.wake_controller(gone);
-        let owners = template_owner(&self.cluster, gone).into_iter().chain([super::owner_of(&self.cluster, gone)]);
-        if owners.into_iter().any(|owner| self.controllers.contains_key(&owner)) {
-            return;
+        let mut owners = template_owner(&self.cluster, gone).into_iter().chain([super::owner_of(&self.cluster, gone)]);
+        let Some(owner) = owners.find(|owner| self.controllers.contains_key(owner)) else {
+            let pod = self.successor(gone);
+            return self.under_way.successors.push((Arc::new(pod), None));
+        };
+        if self.keeps_its_revision(&owner, gone) {
+            // At once, or the controller would fill the gap from its later template.
+            let pod = self.successor(gone);
+            if let Err(refusal) = self.create(pod.clone(), &[]) {
+                self.under_way.successors.push((Arc::new(pod), Some(refusal)));
+            }
         }
+    }
+
+    fn successor(&mut self, gone: &Pod) -> Pod {
         let mut pod = next_like(&self.cluster, gone);
         if let Some(owner) = gone.metadata.controller().filter(|owner| owner.kind != "StatefulSet") {
             pod.metadata.name = unique_name(&owner.name, self.next_serial());
         }
-        self.under_way.successors.push((Arc::new(pod), None));
+        pod
     }
 }

@@ -36,6 +36,8 @@ pub struct FreshNodes {
     pools: HashMap<Pool, Census>,
     /// The `topologyKeys` of the storage drivers.
     drivers_keys: HashSet<Str>,
+    /// The labels by which placed pods spread, or keep near or apart.
+    topology_keys: HashSet<Str>,
 }
 
 /// Nodes of no pool go by their machine type.
@@ -81,7 +83,7 @@ impl FreshNodes {
                 *census.labelled.entry(key.clone()).or_default().entry(value.clone()).or_default() += 1;
             }
         }
-        Self { pools, drivers_keys }
+        Self { pools, drivers_keys, topology_keys: topology_keys(cluster) }
     }
 
     /// The node with the labels of a fresh one, to be copied.
@@ -106,8 +108,8 @@ impl FreshNodes {
             let Some(values) = census.labelled.get(*key).filter(|_| **value != node.name) else { return false };
             match census.usual_value(key) {
                 Some(usual) => usual != *value,
-                // Every node has a value of its own, as for a rack, so something sets it.
-                None => values.values().sum::<usize>() < census.nodes,
+                // Like a zone, a rack is on every node and pods spread by it, so something sets it.
+                None => values.values().sum::<usize>() < census.nodes || !self.topology_keys.contains(*key),
             }
         };
         node.labels().iter().filter(is_set_by_hand).filter(|(key, _)| !self.is_automatic(key)).collect()
@@ -116,6 +118,17 @@ impl FreshNodes {
     fn is_automatic(&self, key: &Str) -> bool {
         is_automatic_by_name(key) || self.drivers_keys.contains(key)
     }
+}
+
+fn topology_keys(cluster: &Cluster) -> HashSet<Str> {
+    let mut keys = HashSet::default();
+    for (shared, _) in cluster.placed.namespaces().flat_map(|namespace| cluster.placed.replicas_in(namespace)) {
+        let affinity = &shared.spec.affinity;
+        let terms = affinity.pod_affinity.required.iter().chain(&affinity.pod_anti_affinity.required);
+        keys.extend(terms.map(|term| term.topology_key.clone()));
+        keys.extend(shared.spec.topology_spread_constraints.iter().map(|rule| rule.topology_key.clone()));
+    }
+    keys
 }
 
 fn is_automatic_by_name(key: &Str) -> bool {

@@ -89,7 +89,7 @@ pub enum Departure {
     Replaced,
     /// Its workload has more pods than it wants.
     ScaledDown,
-    /// Its node went silent.
+    /// Its node went silent, or got a taint that evicts it.
     Lost,
 }
 

@@ -14,7 +14,7 @@ use crate::{
 
 pub struct Release {
     /// In the order of the manifests.
-    workloads: Vec<(Owner, Manifest)>,
+    pub(super) workloads: Vec<(Owner, Manifest)>,
     /// All that is no pod or workload.
     pub objects: Vec<Object>,
     /// The kind and name of each custom resource that may bring pods of which podfit knows nothing.

@@ -5,12 +5,12 @@ use std::{cell::LazyCell, sync::Arc};
 use smol_str::format_smolstr;
 
 use super::{
-    Fork, Size, belongs_to_node,
+    Departure, Fork, Size, belongs_to_node,
     new_pods::{SIMULATED_NODE, from_template, unique_name},
 };
 use crate::{
     cluster::{Cluster, NodeInfo, Owner, PodInfo, SharedPodInfo},
-    k8s::{CORDON_TAINT, CsiNode, Key, Kind, Node, Object, Pod, ResourceSlice, Str},
+    k8s::{CORDON_TAINT, CsiNode, Key, Kind, Node, Object, Pod, ResourceSlice, Str, Taint, TaintPurpose},
 };
 
 impl Fork {
@@ -59,6 +59,24 @@ impl Fork {
             self.start_daemons(&name, &daemons);
         }
         self.queue.forget_positions(&self.cluster);
+        self.evict_for_taints(&name);
+    }
+
+    /// A NoExecute taint drives off the pods that do not tolerate it, whatever their budgets.
+    fn evict_for_taints(&mut self, name: &str) {
+        let Some(node) = self.cluster.nodes.named(name).cloned() else { return };
+        let evicts = |taint: &&Taint| taint.effect == "NoExecute" && taint.purpose() == TaintPurpose::Deliberate;
+        let taints: Vec<_> = node.object.spec.taints.iter().filter(evicts).collect();
+        for pod in node.pods.iter().filter(|pod| pod.deletion_timestamp.is_none()) {
+            if taints.iter().all(|taint| pod.shared.spec.tolerates(taint)) {
+                continue;
+            }
+            if pod.shared.is_daemon {
+                self.remove_at_once(&pod.key());
+            } else {
+                self.terminate(pod, Departure::Lost);
+            }
+        }
     }
 
     pub(super) fn resize_node(&mut self, name: &str, sizes: &[Size]) {
@@ -69,7 +87,7 @@ impl Fork {
         self.change_node(name, |node| {
             node.spec.unschedulable = is_cordoned;
             node.spec.taints.retain(|taint| taint.key != CORDON_TAINT);
-            node.spec.taints.extend(is_cordoned.then(|| crate::k8s::Taint::no_schedule(CORDON_TAINT)));
+            node.spec.taints.extend(is_cordoned.then(|| Taint::no_schedule(CORDON_TAINT)));
         });
     }
 

@@ -24,6 +24,8 @@ pub enum NotReplaced {
     NeverGoes,
     /// It tolerates a silent node for ever.
     Tolerates,
+    /// The API server or etcd is lost too.
+    NoControlPlane,
     /// So many of its zone's nodes are down that the node controller evicts nothing.
     EvictionsHalted {
         down: usize,

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use jiff::SignedDuration;
 
 use super::{Departure, Fork, NotReplaced, belongs_to_node};
 use crate::{
     cluster::{Cluster, NodeInfo, PodInfo},
     k8s::{Condition, Str, Taint},
+    limits::GRACE,
 };
 
 const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
@@ -29,6 +31,7 @@ impl Fork {
             });
         }
         let halted = zones_without_evictions(&self.cluster);
+        let no_control_plane = stops_control_plane(&self.cluster, nodes).then_some(NotReplaced::NoControlPlane);
         for name in nodes {
             let Some(node) = self.cluster.nodes.named(name).cloned() else { continue };
             for pod in node.pods.iter().filter(|pod| pod.deletion_timestamp.is_none()) {
@@ -37,7 +40,8 @@ impl Fork {
                     continue;
                 }
                 let tolerated = tolerates_for_ever(pod, &taints[1]).then_some(NotReplaced::Tolerates);
-                match halted.get(&zone_of(&node)).cloned().or(tolerated) {
+                let no_evictions = halted.get(&zone_of(&node)).cloned();
+                match no_control_plane.clone().or(no_evictions).or(tolerated) {
                     Some(why) => {
                         self.displace(pod, Departure::Lost, false);
                         self.note_not_replaced(pod, why);
@@ -52,6 +56,35 @@ impl Fork {
 fn tolerates_for_ever(pod: &PodInfo, taint: &Taint) -> bool {
     let mut tolerations = pod.shared.spec.tolerations.iter().filter(|each| each.covers(taint)).peekable();
     tolerations.peek().is_some() && tolerations.all(|each| each.toleration_seconds.is_none())
+}
+
+/// How long the pod stays on a silent node before it is evicted, if that is longer than a start may take.
+pub fn long_wait_for_eviction(pod: &PodInfo) -> Option<SignedDuration> {
+    let taint = Taint { effect: "NoExecute".into(), ..Taint::no_schedule(UNREACHABLE_TAINT) };
+    let tolerations = pod.shared.spec.tolerations.iter().filter(|each| each.covers(&taint));
+    let seconds = tolerations.filter_map(|each| each.toleration_seconds).min()?;
+    Some(SignedDuration::from_secs(seconds)).filter(|wait| *wait > GRACE)
+}
+
+/// Whether the loss takes the last API server, or etcd's majority. A managed control plane is on no node.
+fn stops_control_plane(cluster: &Cluster, lost: &[Str]) -> bool {
+    let mut stops = false;
+    for component in ["kube-apiserver", "etcd"] {
+        let members: Vec<_> = cluster.nodes.iter().filter(|node| runs(node, component)).collect();
+        let left = members.iter().filter(|node| !node.is_silent()).count();
+        let needed = if component == "etcd" { members.len() / 2 + 1 } else { 1 };
+        stops |= left < needed && members.iter().any(|node| lost.contains(&node.name));
+    }
+    stops
+}
+
+/// kubeadm runs it as a static pod. k3s and RKE have a role for etcd.
+fn runs(node: &NodeInfo, component: &str) -> bool {
+    let is_it = |pod: &Arc<PodInfo>| {
+        pod.shared.is_daemon && pod.shared.labels.get("component").is_some_and(|name| name == component)
+    };
+    let has_role = component == "etcd" && node.labels().contains_key("node-role.kubernetes.io/etcd");
+    has_role || (node.is_control_plane() && node.pods.iter().any(is_it))
 }
 
 /// Nodes with no zone are one zone.

@@ -36,7 +36,9 @@ impl Fork {
         let wanted_before = self.cluster.workload(owner).map_or(0, |workload| workload.wanted_pods() as usize);
         let goal = Goal { wanted_before, is_rolled_out: false, overridden_replicas: None };
         self.history.goals.entry(owner.clone()).or_insert(goal);
-        self.change_workload(owner, |workload| workload.spec.replicas = Some(replicas.min(MAX_REPLICAS)));
+        let replicas = replicas.min(MAX_REPLICAS);
+        self.rescale_budgets(owner, &model, replicas);
+        self.change_workload(owner, |workload| workload.spec.replicas = Some(replicas));
         self.start_controller(owner, model);
     }
 }

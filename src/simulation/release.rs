@@ -115,6 +115,7 @@ impl Fork {
             let present = old.as_ref().and_then(|old| old.spec.replicas);
             new.spec.replicas = Some(replicas(manifest.spec.replicas, present, autoscaler_of(&self.cluster, owner)));
             goal.overridden_replicas = manifest.spec.replicas.filter(|asked| Some(*asked) != new.spec.replicas);
+            self.rescale_budgets(owner, model, new.wanted_pods());
         }
         let (running, unchanged) = (current_pod(&self.cluster, owner), current_model(&self.cluster, owner));
         let mut model = model.clone();

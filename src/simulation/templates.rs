@@ -3,13 +3,18 @@
 use super::new_pods::{from_template, recreated};
 use crate::{
     cluster::{Cluster, NodeInfo, Owner, Resource},
-    k8s::{Container, Kind, Pod, PodSpec, Taint, Toleration, Workload, fill},
+    k8s::{Container, Kind, Pod, PodSpec, Taint, Toleration, Workload, fill, ordinal},
 };
 
-/// What the pod's controller would make in its place. It is a copy only where no template was read.
+/// What the pod's controller would make in its place. It is a copy only where its template was not read, as that of a
+/// StatefulSet's earlier revision is not.
 pub fn next_like(cluster: &Cluster, pod: &Pod) -> Pod {
     let copy = recreated(pod);
     let Some((owner, workload)) = template_holder(cluster, pod) else { return copy };
+    let is_updated = pod.metadata.labels.get("controller-revision-hash") == Some(&workload.status.update_revision);
+    if is_below_partition(workload, &pod.metadata.name) && !is_updated {
+        return copy;
+    }
     let mut new = from_template(&owner, workload);
     if is_made_from(&owner, workload, pod) {
         add_what_admission_added(cluster, &mut new, pod, workload);
@@ -21,6 +26,13 @@ pub fn next_like(cluster: &Cluster, pod: &Pod) -> Pod {
     metadata.labels.extend(new.metadata.labels);
     metadata.annotations.extend(new.metadata.annotations);
     Pod { metadata, ..new }
+}
+
+/// Whether a StatefulSet wants the pod of this name, and its update stops short of that.
+pub fn is_below_partition(set: &Workload, pod: &str) -> bool {
+    let partition = set.spec.update_strategy.rolling_update.partition;
+    let index = ordinal(pod).and_then(|ordinal| ordinal.checked_sub(set.spec.ordinals.start));
+    index.is_some_and(|index| index < partition.min(set.wanted_pods()))
 }
 
 /// `running` was made from the template of `old`, and `new` from that or a later one.

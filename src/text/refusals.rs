@@ -39,6 +39,10 @@ impl Formatter<'_> {
                 <&str>::from(*level),
                 listed(failed.iter().map(|check| security_words(*check).0))
             ),
+            Refusal::WebhookDown(webhook) if webhook.is_left_over => {
+                let service = f.object("Service", &webhook.service);
+                text!(f, "webhook {} fails closed, and {} or its pods are gone", public(&webhook.name), service)
+            }
             Refusal::WebhookDown(webhook) => {
                 let server = match &webhook.server {
                     _ if webhook.is_own => "this workload, which serves it,".into(),
@@ -123,7 +127,9 @@ fn within(f: &Formatter<'_>, resource: &Str, broken: &BrokenBound) -> Text {
 
 fn keeping_up(f: &Formatter<'_>, webhook: &DownWebhook) -> Text {
     let configuration = f.group(webhook.kind.api().name, &webhook.configuration);
-    if webhook.is_own {
+    if webhook.is_left_over {
+        text!(f, "Install the webhook's server again or, if it was removed on purpose, delete {}.", configuration)
+    } else if webhook.is_own {
         let other_way = "or run a second replica on another node";
         text!(f, "Exempt namespace {} with a namespaceSelector in {}, {}.", f.home(), configuration, other_way)
     } else {

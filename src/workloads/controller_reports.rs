@@ -1,10 +1,12 @@
 //! What a workload's controller says of it: that what it makes is refused, or that it has given up.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    cluster::Cluster,
-    k8s::{Kind, Workload},
+    cluster::{Cluster, PodInfo},
+    k8s::{Kind, STEADY_RUN, Str, Workload},
     limits::GRACE,
 };
 
@@ -21,13 +23,34 @@ pub fn refusal<'a>(cluster: &'a Cluster, kind: Kind, workload: &'a Workload) -> 
     }
     let event = cluster.events.newest(kind, &workload.metadata, |event| event.reason == "FailedCreate")?;
     // Nothing takes the event back but a later run.
-    (!has_later_job(cluster, workload, event.time())).then_some((&event.message, event.metadata.creation_timestamp))
+    let mut later = jobs_since(cluster, &workload.metadata.namespace, &workload.metadata.uid, event.time());
+    later.next().is_none().then_some((&event.message, event.metadata.creation_timestamp))
 }
 
-fn has_later_job(cluster: &Cluster, cron_job: &Workload, time: Option<Timestamp>) -> bool {
-    let mut jobs =
-        cluster.workloads.get(&Kind::Job).into_iter().flat_map(|jobs| jobs.within(&cron_job.metadata.namespace));
-    jobs.any(|job| job.metadata.is_controlled_by(&cron_job.metadata) && job.metadata.creation_timestamp >= time)
+/// The Jobs that the CronJob with this UID has made since then.
+fn jobs_since<'a>(
+    cluster: &'a Cluster,
+    namespace: &'a Str,
+    cron_job: &'a Str,
+    time: Option<Timestamp>,
+) -> impl Iterator<Item = &'a Workload> {
+    let jobs = cluster.workloads.get(&Kind::Job).into_iter().flat_map(|jobs| jobs.within(namespace));
+    let own = jobs.filter(move |job| job.metadata.controller().is_some_and(|owner| owner.uid == *cron_job));
+    own.filter(move |job| job.metadata.creation_timestamp >= time)
+}
+
+/// Whether a later run of the Job's CronJob has succeeded, or runs steadily.
+pub fn is_superseded(cluster: &Cluster, job: &Workload, now: Timestamp) -> bool {
+    let (meta, namespace) = (&job.metadata, &job.metadata.namespace);
+    let Some(cron_job) = meta.controller() else { return false };
+    let runs_steadily = |pod: &Arc<PodInfo>| {
+        pod.is_well(now) && pod.started.is_some_and(|start| now.duration_since(start) >= STEADY_RUN)
+    };
+    let mut later = jobs_since(cluster, namespace, &cron_job.uid, meta.creation_timestamp);
+    later.any(|other| {
+        let mut pods = cluster.placed.controlled_by(namespace, &other.metadata.name).flat_map(|(_, pods)| pods);
+        other.condition("Complete").is_some() || pods.any(runs_steadily)
+    })
 }
 
 /// Whether a failed pod of this Job is still news. A Job that has given up lies about for months.

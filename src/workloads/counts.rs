@@ -37,7 +37,11 @@ impl Counts {
     fn with_status(self, cx: &Context<'_>, existing: usize, not_needed: usize) -> Option<Self> {
         let (workload, kind) = (cx.workload()?, cx.subject().known_kind().filter(|kind| *kind != Kind::CronJob)?);
         let wanted = workload.wanted_now(kind)?;
-        let unseen = (workload.status.replicas as usize).saturating_sub(existing);
+        // The status of these two kinds still counts a pod that is terminating.
+        let counts_terminating = matches!(kind, Kind::StatefulSet | Kind::DaemonSet);
+        let terminating = cx.placed().iter().filter(|pod| pod.deletion_timestamp.is_some()).count();
+        let seen = if counts_terminating { existing + terminating } else { existing };
+        let unseen = (workload.status.replicas as usize).saturating_sub(seen);
         let ready = (workload.status.ready_replicas as usize).clamp(self.ready, self.ready + unseen);
         // A Job's pods need never be ready.
         let accounted_for = not_needed + if kind == Kind::Job { self.ready + unseen } else { ready };

@@ -62,7 +62,7 @@ pub fn codes() -> Vec<crate::findings::Code> {
 }
 
 pub fn blocked_pods(cx: &Context<'_>) -> Vec<BlockedPods> {
-    if let Some(blocked) = cx.decide(Stage::Creation, &[predecessor::RULE]) {
+    if let Some(blocked) = cx.decide(Stage::Creation, &[super::refused_controller::RULE, predecessor::RULE]) {
         return vec![blocked];
     }
     let Some(refused) = all_refused(cx) else { return Vec::new() };

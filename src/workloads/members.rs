@@ -94,12 +94,13 @@ impl<'a> Filing<'a> {
     fn file_placed(&mut self) {
         let (cluster, now) = (self.cluster, self.now);
         // A pod's own status may still say that it is ready.
-        let stranded = cluster.nodes.iter().filter(|node| is_down(node)).flat_map(|node| node.pods.iter());
+        let stranded = cluster.nodes.iter().filter(|node| node.is_down()).flat_map(|node| node.pods.iter());
         let stranded = stranded.filter(|pod| pod.detail.is_none() && pod.deletion_timestamp.is_none());
         for pod in cluster.placed.unsettled().chain(stranded).filter(|pod| is_needed(cluster, pod)) {
             let is_unsettled = pod.is_starting() || may_hold_successors(cluster, pod);
             let has_started = !pod.is_starting() && pod.deletion_timestamp.is_none();
-            let is_unwell = has_started && (!pod.is_well(now) || cluster.nodes.named(&pod.node).is_some_and(is_down));
+            let is_unwell =
+                has_started && (!pod.is_well(now) || cluster.nodes.named(&pod.node).is_some_and(NodeInfo::is_down));
             if is_unsettled || is_unwell {
                 let uid = pod.detail.as_ref().map(|detail| detail.uid.clone()).unwrap_or_default();
                 let since = pod.started.or(pod.detail.as_ref().and_then(|detail| detail.since));
@@ -315,16 +316,12 @@ fn is_watched(pod: &SharedPodInfo) -> bool {
     !pod.is_ignored && !pod.spec.is_placeholder()
 }
 
-fn is_down(node: &NodeInfo) -> bool {
-    node.unreadiness().is_some() && !node.lacks_network()
-}
-
 /// Nobody misses a pod that is marked so, or is part of a node that is down or on its way out.
 pub fn is_needed(cluster: &Cluster, pod: &PodInfo) -> bool {
     let goes_with = |node: &NodeInfo| {
         let is_static = pod.shared.owner.as_ref().is_none_or(|owner| owner.kind != "DaemonSet");
         let is_tainted = node.taints.iter().any(|(_, purpose)| *purpose == TaintPurpose::Removal);
-        is_down(node) && (is_static || is_tainted || node.object.metadata.is_terminating())
+        node.is_down() && (is_static || is_tainted || node.object.metadata.is_terminating())
     };
     is_watched(&pod.shared) && !(pod.shared.is_daemon && cluster.nodes.named(&pod.node).is_some_and(goes_with))
 }
@@ -345,6 +342,7 @@ fn may_be_short(cluster: &Cluster, kind: Kind, workload: &Workload) -> bool {
 fn may_hold_successors(cluster: &Cluster, pod: &PodInfo) -> bool {
     match pod.shared.owner.as_ref().map(|owner| owner.kind.as_str()) {
         Some("StatefulSet") => pod.deletion_timestamp.is_some() || !pod.is_ready,
+        Some("DaemonSet") => pod.deletion_timestamp.is_some(),
         Some("ReplicaSet") if pod.deletion_timestamp.is_some() => {
             cluster.top_owner(&pod.shared).and_then(|top| cluster.workload(&top)).is_some_and(Workload::recreates)
         }

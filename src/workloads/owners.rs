@@ -7,7 +7,7 @@ use crate::{
     api::{Action, Cause, Stage, WorkloadCause},
     cluster::{Field, PodInfo},
     findings::{Advice, Code},
-    k8s::{Kind, Labels, Str, Workload},
+    k8s::{Kind, Labels, Str, Workload, ordinal},
     text::{counted, listed, own, text, when},
 };
 
@@ -90,10 +90,6 @@ pub fn is_outdated(set: &Workload, name: &str, labels: &Labels) -> bool {
     let partition = set.spec.update_strategy.rolling_update.partition;
     ordinal(name).is_some_and(|ordinal| ordinal.saturating_sub(first) >= partition)
         && labels.get(REVISION_LABEL).is_some_and(|own| !wanted.is_empty() && own != wanted)
-}
-
-pub fn ordinal(pod: &str) -> Option<u32> {
-    pod.rsplit_once('-')?.1.parse().ok()
 }
 
 /// A StatefulSet waits for a stuck pod to be ready before it replaces it, even when the template has been put right.

@@ -71,7 +71,7 @@ pub fn last_activity(cx: &Context<'_>) -> Option<Timestamp> {
     let (members, placed) = (cx.members, cx.placed());
     let mut times: Vec<Option<Timestamp>> = members.waiting.iter().map(|pod| pod.metadata.creation_timestamp).collect();
     times.extend(members.failed.iter().map(|(_, pod)| pod.ended));
-    times.extend(members.short.iter().map(|(_, controller)| controller.metadata.creation_timestamp));
+    times.extend(members.short.iter().flat_map(|(_, it)| [it.metadata.creation_timestamp, it.status.start_time]));
     times.extend(placed.iter().flat_map(|pod| [pod.started, pod.deletion_timestamp]));
     for pod in members.unwell_or_starting() {
         let Some(detail) = &pod.detail else { continue };

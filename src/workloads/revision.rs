@@ -2,7 +2,7 @@
 
 mod differences;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -72,7 +72,7 @@ fn change(cx: &Context<'_>, out: &Recorder<'_>) -> Option<Change> {
     let (new, placed) = (failing_revision(cx, out)?, cx.live_pods());
     let (own, others): (Vec<_>, Vec<_>) =
         placed.iter().partition(|pod| revision_of(&pod.shared.labels) == Some(&new.hash));
-    let runs = |pod: &&Arc<PodInfo>| serves(cx, pod) && pod.is_well(cx.now);
+    let runs = |pod: &&Arc<PodInfo>| serves(cx, pod) && pod.has_recovered(cx.now);
     if own.iter().any(runs) {
         return None;
     }
@@ -84,9 +84,15 @@ fn change(cx: &Context<'_>, out: &Recorder<'_>) -> Option<Change> {
     let last = revision_of_pod(cx, &newest.shared, newest.started)?;
     let is_newer = match new.number.zip(last.number) {
         Some((new, last)) => new > last,
-        None => new.since > last.since,
+        None => new.since > last.since && !is_awaiting_update(cx, &new, &last),
     };
     is_newer.then_some(Change { new, last, serving: serving.len() })
+}
+
+/// Whether the pods that fail are those that a StatefulSet has yet to update, however young they are.
+fn is_awaiting_update(cx: &Context<'_>, failing: &Revision, serving: &Revision) -> bool {
+    let Some(workload) = cx.workload() else { return false };
+    workload.status.current_revision == failing.hash && workload.status.update_revision == serving.hash
 }
 
 /// The revision of the pods that decide the answer, if they have only one.
@@ -217,6 +223,14 @@ fn describe(cx: &Context<'_>, Change { new, last, serving }: &Change) -> Text {
     text!(f, "The pods that fail are of {}{}. {} {}.", new_name, since, last_name, state).then(&changes)
 }
 
+/// Whether a DaemonSet's pods that serve are older than the revision before, to which a plain undo would go.
+fn skips_a_revision(cx: &Context<'_>) -> bool {
+    let generation = |pod: &Arc<PodInfo>| pod.shared.labels.get("pod-template-generation")?.parse::<u64>().ok();
+    let generations: BTreeSet<u64> = cx.live_pods().iter().filter_map(generation).collect();
+    let mut newest_first = generations.iter().rev();
+    newest_first.next().zip(newest_first.next()).is_some_and(|(newest, last)| newest - last > 1)
+}
+
 fn rolling_back(cx: &Context<'_>, change: &Change) -> Advice {
     let (f, subject) = (&cx.f, cx.subject());
     let target = change.last.number.map_or("its last revision".into(), |number| text!(f, "revision {}", number));
@@ -225,6 +239,16 @@ fn rolling_back(cx: &Context<'_>, change: &Change) -> Advice {
             (text!(f, "Roll back with helm rollback, or take back the last change to {}.", manager.source(f)), None)
         }
         Some(manager) => (text!(f, "Take back the last change to {}.", manager.source(f)), None),
+        None if cx.workload().is_some_and(|workload| workload.spec.paused) => {
+            (text!(f, "Resume {}, which is paused, and roll it back to {}.", f.owner(subject), target), None)
+        }
+        None if skips_a_revision(cx) => {
+            let command = kubectl(cx.namespace, "rollout history", &["daemonset", &subject.key.name], &[]);
+            (
+                text!(f, "Find the revision of {} that still serves, and roll back to that one.", f.owner(subject)),
+                command,
+            )
+        }
         None => {
             let flag = change.last.number.map(|number| format!("--to-revision={number}"));
             let names = [&subject.kind.to_lowercase(), subject.key.name.as_str()];

@@ -23,6 +23,8 @@ const RULES: &[Rule] = &[node::RULE, crash::RULE, not_ready::RULE];
 pub enum Fault {
     /// With the first node of the outage, if the nodes were read.
     NodeDown(Option<Str>),
+    /// Its node has turned not ready, as its network plugin no longer works.
+    NodeLacksNetwork,
     /// With the container.
     Crashing(Str),
     NotReady,
@@ -83,8 +85,10 @@ pub fn fault_of(cx: &Context<'_>, pod: &PodInfo) -> Option<Fault> {
     if node::report_of_outage(cx, pod).is_some() {
         return Some(Fault::NodeDown(None));
     }
+    let lacks_network = cx.cluster.nodes.named(&pod.node).is_some_and(|node| node.lacks_network());
     match looping_container(cx, pod) {
         Some(container) => Some(Fault::Crashing(container.name.clone())),
+        None if lacks_network && !pod.is_ready && !pod.shared.spec.host_network => Some(Fault::NodeLacksNetwork),
         None => not_ready::is_overdue(cx, pod).then_some(Fault::NotReady),
     }
 }

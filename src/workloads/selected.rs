@@ -2,14 +2,21 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Context, Members, Request, Workloads, counts::Counts, creation, pressure::Pressure, queue, report};
+use super::{
+    Context, Members, Request, Workloads,
+    controller_reports::{gave_up_at, is_recent_failure, is_superseded},
+    counts::Counts,
+    creation,
+    pressure::Pressure,
+    queue, report,
+};
 use crate::{
-    api::WorkloadDiagnosis,
+    api::{WorkloadDiagnosis, WorkloadRef},
     cluster::{Owner, WorkloadId},
     diagnosis::{Analyses, Analysis},
     explainer::{Selection, Subject},
     k8s::{Key, Kind, Pod},
-    text::{Audience, Formatter, Text},
+    text::{Audience, Formatter, Text, clock, public, text},
 };
 
 pub struct Overview {
@@ -19,8 +26,8 @@ pub struct Overview {
     pub starting: Vec<StillStarting>,
     /// How many workloads have ready pods, and how many such pods there are.
     pub serving: (usize, usize),
-    /// Nodes under pressure that no diagnosis tells of.
-    pub pressures: Vec<Text>,
+    /// What no diagnosis tells of: nodes under pressure, and Jobs that have just failed.
+    pub remarks: Vec<Text>,
 }
 
 pub struct StillStarting {
@@ -55,12 +62,35 @@ impl Workloads<'_> {
         diagnoses.sort_by_cached_key(|each| (each.metadata.namespace.clone(), each.metadata.name.clone()));
 
         let f = Formatter::new("", Audience::Operator);
-        let mut pressures = Vec::new();
+        let mut remarks = self.failed_jobs(selection, &diagnoses);
         if selection.namespace.is_none() && selection.subject.is_none() && audience == Audience::Operator {
             let untold = Pressure::all(cluster).into_iter().filter(|it| !incidents.contains(&it.incident(&f).id()));
-            pressures.extend(untold.map(|it| it.state(&f)));
+            remarks.extend(untold.map(|it| it.state(&f)));
         }
-        Overview { diagnoses, starting, serving: self.serving(selection), pressures }
+        Overview { diagnoses, starting, serving: self.serving(selection), remarks }
+    }
+
+    /// A Job that has failed wants no pod, so it lacks none. But it must not pass for well.
+    fn failed_jobs(&self, selection: &Selection, diagnoses: &[WorkloadDiagnosis]) -> Vec<Text> {
+        let (cluster, f) = (self.cluster, Formatter::new("", Audience::Operator));
+        let mut remarks = Vec::new();
+        for job in cluster.workloads_of_kind(Kind::Job) {
+            let (meta, owner) = (&job.metadata, Owner::of_kind(Kind::Job, job.metadata.key()));
+            let Some(end) = gave_up_at(job).filter(|_| is_recent_failure(job, self.now)) else { continue };
+            let top = meta.controller().map_or(owner.clone(), |above| Owner::of_reference(&meta.namespace, above));
+            let is_selected = selection.covers(&meta.namespace)
+                && selection.subject.as_ref().is_none_or(|subject| subject.is(&owner) || subject.is(&top))
+                && selection.labels.matches(&meta.labels);
+            let is_about_it = |diagnosis: &WorkloadDiagnosis| {
+                diagnosis.spec.workload_ref == WorkloadRef::from(&top)
+                    && diagnosis.metadata.namespace.as_deref() == Some(&meta.namespace)
+            };
+            if is_selected && !diagnoses.iter().any(is_about_it) && !is_superseded(cluster, job, self.now) {
+                let reason = job.condition("Failed").map(|failed| text!(f, " ({})", public(&failed.reason)));
+                remarks.push(text!(f, "{} failed at {}{}.", f.owner(&owner), clock(end), reason));
+            }
+        }
+        remarks
     }
 
     /// The diagnoses of the stages before scheduling, for `explain`.

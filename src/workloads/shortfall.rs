@@ -4,7 +4,7 @@ use super::{Context, Recorder, WorkloadRule, commands::kubectl, counts::Counts, 
 use crate::{
     api::{Action, Cause, Outlook, Stage, WorkloadCause},
     findings::{Advice, Code},
-    k8s::Kind,
+    k8s::{Kind, Workload},
     limits::GRACE,
     text::{counted, text},
 };
@@ -16,7 +16,7 @@ const CONTROLLER_IDLE: Code =
 
 fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let (f, counts, since) = (&cx.f, Counts::of(cx), progress::last_activity(cx));
-    if counts.lacking == 0 || !cx.has_lasted(since, GRACE) {
+    if counts.lacking == 0 || is_between_pods(cx, counts) || !cx.has_lasted(since, GRACE) {
         return;
     }
     let (stage, state) = if counts.unmade > 0 {
@@ -38,6 +38,8 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let summary = text!(f, "{} {} {}.", counted(pods, "pod"), if pods == 1 { "has" } else { "have" }, state);
     let idleness = match cx.workload() {
         Some(workload) if workload.spec.paused => Some("Its rollout is paused."),
+        // These report no generation.
+        Some(_) if cx.is(Kind::Job) || cx.is(Kind::CronJob) => None,
         Some(workload) if workload.status.observed_generation < workload.metadata.generation => {
             Some("Its controller has not seen its last change. Check that kube-controller-manager runs.")
         }
@@ -52,4 +54,12 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
         .outlook(Outlook::Unknown)
         .finding(CONTROLLER_IDLE, idleness.map(Into::into))
         .remedy(look.command(command));
+}
+
+/// A Job's pod that has succeeded or was drained is not read, so nothing tells how long ago it ended.
+fn is_between_pods(cx: &Context<'_>, counts: Counts) -> bool {
+    let has_unseen_ends = |(kind, job): &(Kind, &Workload)| {
+        *kind == Kind::Job && (job.status.succeeded > 0 || job.status.failed as usize > cx.members.failed.len())
+    };
+    counts.lacking == counts.unmade && cx.has_read(Kind::Pod) && cx.members.short.iter().any(has_unseen_ends)
 }

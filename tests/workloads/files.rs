@@ -102,3 +102,9 @@ fn a_very_long_name_does_not_break_an_incident_s_table() {
     let saved = Saved::load("zone-outage").replacing(r#""namespace":"default""#, &long);
     assert!(saved.printed("status", &[]).contains("Incident zone-down/zone-b"));
 }
+
+#[test]
+fn explain_and_status_agree_on_a_replica_set_that_is_refused() {
+    let printed = Saved::load("quota-refuses-replica-set").printed("explain", &[]);
+    assert!(printed.contains("ReplicaSet cannot be created"), "{printed}");
+}

@@ -6,6 +6,7 @@
 //!
 //! `reports/` has the same for public reports that were rebuilt, with invented names, before podfit was run on them.
 
+mod all_clear;
 mod expected;
 mod files;
 mod live;

@@ -86,6 +86,36 @@ fn a_rollback_goes_through_the_manager_and_is_left_out_once_the_template_is_mend
 }
 
 #[test]
+fn a_paused_deployment_gets_no_command_that_kubectl_would_refuse() {
+    let paused = Saved::load("crash-in-a-new-revision").patched("Deployment", "", json!({"spec": {"paused": true}}));
+    let said = said(&paused, &[]);
+    assert!(said.contains("Resume Deployment web") && !said.contains("rollout undo"), "{said}");
+}
+
+#[test]
+fn a_pod_between_two_crashes_does_not_show_that_the_place_is_at_fault() {
+    let saved = Saved::load("crash-out-of-memory");
+    let crashing = saved.objects.iter().find(|object| object["kind"] == "Pod").unwrap().clone();
+    let ready = json!([{"type": "Ready", "status": "True"}]);
+    let twin = json!({"metadata": {"name": "twin", "uid": "twin"}, "spec": {"nodeName": "node-2"}, "status": {"conditions": ready}});
+    let saved = saved.with(merged(crashing, &twin)).replacing("OOMKilled", "Error").at("2026-12-31T06:00:00Z");
+    let incident = |started: &str| {
+        let running =
+            json!({"ready": true, "state": {"waiting": null, "terminated": null, "running": {"startedAt": started}}});
+        status(&with_container(saved.clone(), "twin", running))["incident"]["id"].clone()
+    };
+    assert_eq!(incident("2026-12-31T05:57:00Z"), Value::Null);
+    assert_eq!(incident("2026-12-31T05:49:00Z"), "node-fault/node-1");
+}
+
+#[test]
+fn a_crash_loop_dates_from_when_the_pod_was_last_ready() {
+    let unready = json!({"type": "Ready", "status": "False", "lastTransitionTime": "2026-12-28T00:00:00Z"});
+    let old = json!({"status": {"startTime": "2026-11-01T00:00:00Z", "conditions": [unready]}});
+    assert_eq!(status(&Saved::load("crash-out-of-memory").patched("Pod", "", old))["since"], "2026-12-28T00:00:00Z");
+}
+
+#[test]
 fn a_revision_is_not_blamed_if_the_last_one_fails_too() {
     let unready = json!({"status": {"conditions": [{"type": "Ready", "status": "False"}]}});
     let status = status(&Saved::load("crash-in-a-new-revision").patched("Pod", "web-d845", unready)).to_string();

@@ -25,7 +25,7 @@ use crate::{
 
 /// It rewrites its status every ten seconds.
 pub const STALE_AFTER: SignedDuration = SignedDuration::from_mins(5);
-pub const DEFAULT_PRIORITY_CUTOFF: i32 = -10;
+const DEFAULT_PRIORITY_CUTOFF: i32 = -10;
 
 #[derive(Debug)]
 pub struct Groups {
@@ -35,6 +35,7 @@ pub struct Groups {
     /// A pool that would take the pod, and that no group stands for.
     unmanaged: Option<Str>,
     flags: Vec<Str>,
+    priority_cutoff: i32,
     /// The groups whose scale-up cannot be waited for, and why.
     stalled: Vec<(Str, Evidence)>,
     /// GKE creates pools to suit a pod, so the groups that exist do not bound the next node.
@@ -118,6 +119,7 @@ impl Groups {
             fits,
             unmanaged: unmanaged.map(|template| template.like.pool.clone()),
             flags: flags.flatten().cloned().sorted().dedup().collect(),
+            priority_cutoff: priority_cutoff(cx.cluster),
             stalled: status.groups.iter().filter_map(stalled).collect(),
             creates_groups: status.groups.iter().any(|group| platforms::is_auto_provisioned(&group.name))
                 || templates.iter().any(|template| is_made_by_gke(template.like)),
@@ -159,12 +161,6 @@ impl Groups {
         self.stalled.iter().find(|(name, _)| *name == group.name).map(|(_, evidence)| evidence.clone())
     }
 
-    fn priority_cutoff(&self) -> i32 {
-        let set =
-            self.flags.iter().find_map(|flag| flag.strip_prefix("--expendable-pods-priority-cutoff=")?.parse().ok());
-        set.unwrap_or(DEFAULT_PRIORITY_CUTOFF)
-    }
-
     fn each(&self) -> impl Iterator<Item = (&Group, &Fit)> {
         self.status.groups.iter().zip(&self.fits)
     }
@@ -174,7 +170,7 @@ impl Groups {
         if let Some(updated) = status.updated.filter(|updated| now.duration_since(*updated) > STALE_AFTER) {
             return Evidence::StaleSince(updated);
         }
-        let ignored = ignored(pod, self.priority_cutoff(), now);
+        let ignored = ignored(pod, self.priority_cutoff, now);
         if let Some(group) = self.growing_for(event, ignored.is_none(), now) {
             let sizes = Some((group.registered, group.target));
             return self.stalled_scale_up(group).unwrap_or(Evidence::ScalingUp { group: group.name.clone(), sizes });
@@ -299,7 +295,7 @@ pub fn judge(
         None if event.is_some()
             || cluster.placed.autoscalers().any(|(shared, _)| shared.spec.autoscaler_flags().is_some()) =>
         {
-            let evidence = by_event_alone(new_nodes, pod, event, now);
+            let evidence = by_event_alone(cluster, new_nodes, pod, event, now);
             let may_bring_node = evidence == Evidence::Unexplained && event.is_none();
             (evidence, may_bring_node)
         }
@@ -347,11 +343,17 @@ fn stalled_scale_up(cx: &AnalysisContext<'_>, group: &Group) -> Option<Evidence>
 }
 
 /// Without its status the groups are unknown, so the nodes stand for them.
-fn by_event_alone(new_nodes: &NewNodes, pod: &Pod, event: Option<&Event>, now: Timestamp) -> Evidence {
+fn by_event_alone(
+    cluster: &Cluster,
+    new_nodes: &NewNodes,
+    pod: &Pod,
+    event: Option<&Event>,
+    now: Timestamp,
+) -> Evidence {
     if let Some(group) = triggered(event, now) {
         return Evidence::ScalingUp { group, sizes: None };
     }
-    if let Some(why) = ignored(pod, DEFAULT_PRIORITY_CUTOFF, now) {
+    if let Some(why) = ignored(pod, priority_cutoff(cluster), now) {
         return Evidence::Ignores(why);
     }
     if let Some(failure) = event.filter(|event| event.reason == "FailedScaleUp") {
@@ -373,6 +375,13 @@ fn by_event_alone(new_nodes: &NewNodes, pod: &Pod, event: Option<&Event>, now: T
     let of_empty_group = new_nodes.demands.misfit(&refusal, &[], closest.map(|(_, blocker)| cause_of(blocker)));
     let of_closest = closest.map(|(pool, blocker)| Misfit::new(pool, Obstacle::OnNewNode(blocker.clone())));
     Evidence::NoGroupFits(of_empty_group.or(of_closest))
+}
+
+/// A pod of lower priority brings no node.
+pub fn priority_cutoff(cluster: &Cluster) -> i32 {
+    let flags = cluster.placed.autoscalers().filter_map(|(shared, _)| shared.spec.autoscaler_flags()).flatten();
+    let cutoffs = flags.filter_map(|flag| flag.strip_prefix("--expendable-pods-priority-cutoff=")?.parse().ok());
+    cutoffs.max().unwrap_or(DEFAULT_PRIORITY_CUTOFF)
 }
 
 fn ignored(pod: &Pod, cutoff: i32, now: Timestamp) -> Option<Ignored> {

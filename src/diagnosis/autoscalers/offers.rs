@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use self::made_to_fit::NewNode;
 use super::{
-    cluster_autoscaler::{DEFAULT_PRIORITY_CUTOFF, STALE_AFTER},
+    cluster_autoscaler::{STALE_AFTER, priority_cutoff},
     group_names::{holds, pool_name},
     limits::{is_of_pool, passed_by},
     node_pools::{Pool, Pools, requirements},
@@ -77,7 +77,7 @@ fn growing_groups(cluster: &Cluster, pod: &Pod) -> Vec<Group> {
     let is_fresh = status.updated.is_some_and(|updated| cluster.now.duration_since(updated) <= STALE_AFTER);
     let is_running = is_fresh && !is_down(cluster, runs_cluster_autoscaler);
     let is_working = is_running && !status.is_initializing && !status.is_cluster_unhealthy;
-    let is_served = pod.spec.priority() >= DEFAULT_PRIORITY_CUTOFF;
+    let is_served = pod.spec.priority() >= priority_cutoff(cluster);
     if !is_working || !is_served {
         return Vec::new();
     }

@@ -43,6 +43,9 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
         NotReplaced::Tolerates => {
             (Action::FixManifest, "Give its toleration of node.kubernetes.io/unreachable a tolerationSeconds.")
         }
+        NotReplaced::NoControlPlane => {
+            (Action::RepairNode, "Run the control plane on three nodes in three zones, so that it outlives the loss.")
+        }
         NotReplaced::NeverGoes | NotReplaced::EvictionsHalted { .. } => (Action::RepairNode, OUT_OF_SERVICE),
     };
     out.prevent(action, |f| text!(f, "{}{}", advice, cx.where_to_edit(f).filter(|_| action == Action::FixManifest)));
@@ -63,6 +66,9 @@ fn message(f: &Formatter<'_>, why: &NotReplaced, node: &str, kind: Option<Kind>)
         }
         (NotReplaced::NeverGoes, _) => {
             text!(f, "Its owner waits for the old pod to go from {}, which is silent.", f.node(node))
+        }
+        (NotReplaced::NoControlPlane, _) => {
+            "The control plane loses its last API server or etcd's majority, so no pod is replaced.".into()
         }
         (NotReplaced::Tolerates, _) => "Its pod tolerates a silent node for ever, so it is never replaced.".into(),
         (NotReplaced::EvictionsHalted { down, nodes }, _) if down == nodes => {

@@ -3,17 +3,19 @@
 use super::{Context, Recorder, Rule};
 use crate::{
     findings::Code,
-    simulation::{Departure, Displaced, Successor, successor_of},
-    text::{Text, listed, text},
+    simulation::{Departure, Displaced, Successor, long_wait_for_eviction, successor_of},
+    text::{Text, listed, span, text},
 };
 
 pub const RULE: Rule =
-    Rule { codes: &[NEEDS_FORCE, LOSES_LOCAL_DATA, WORK_RESTARTS, PREEMPTED, BUDGET_BROKEN], detect };
+    Rule { codes: &[NEEDS_FORCE, LOSES_LOCAL_DATA, WORK_RESTARTS, PREEMPTED, REPLACED_LATE, BUDGET_BROKEN], detect };
 
 const NEEDS_FORCE: Code = Code { name: "NeedsForce", meaning: "The drain needs `--force` for a pod with no owner" };
 const LOSES_LOCAL_DATA: Code = Code { name: "LosesLocalData", meaning: "The drain needs `--delete-emptydir-data`" };
 const WORK_RESTARTS: Code = Code { name: "WorkRestarts", meaning: "An evicted Job starts its work over" };
 const PREEMPTED: Code = Code { name: "Preempted", meaning: "Pods of higher priority preempt others" };
+const REPLACED_LATE: Code =
+    Code { name: "ReplacedLate", meaning: "A pod tolerates a silent node for more than ten minutes" };
 const BUDGET_BROKEN: Code =
     Code { name: "BudgetBroken", meaning: "A rollout or a preemption takes a PodDisruptionBudget below its minimum" };
 
@@ -38,6 +40,13 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
         PREEMPTED,
         preempted.map(|pods| text!(f, "Pods of higher priority preempt {}, or others like them.", pods)),
     );
+
+    let lost = history.displaced.iter().filter(|gone| gone.departure == Departure::Lost);
+    if let Some(longest) = lost.filter_map(|gone| long_wait_for_eviction(&gone.pod)).max() {
+        let slow = pods(Departure::Lost, &|gone| long_wait_for_eviction(&gone.pod).is_some());
+        let message = |pods| text!(f, "A toleration keeps {} from being replaced for up to {}.", pods, span(longest));
+        out.finding(REPLACED_LATE, slow.map(message));
+    }
 
     let budgets = listed(history.broken_budgets.iter().map(|budget| f.object("PodDisruptionBudget", budget)));
     let message = || text!(f, "A rollout or a preemption takes {} below its minimum.", budgets);

@@ -11,11 +11,13 @@ use crate::{
     k8s::{Kind, PodSpec},
     plan::Situation,
     proof::Unknown,
+    simulation::Invalid,
     text::{Formatter, Text, listed, own, separated, text},
 };
 
 pub const RULE: Rule = Rule {
     codes: &[
+        NOT_APPLIED,
         INPUT_PARTIAL,
         BUDGETS_UNREAD,
         OLD_SNAPSHOT,
@@ -27,6 +29,8 @@ pub const RULE: Rule = Rule {
     detect,
 };
 
+const NOT_APPLIED: Code =
+    Code { name: "NotApplied", meaning: "The API server would refuse a workload's manifest, or the change to it" };
 const INPUT_PARTIAL: Code =
     Code { name: "InputPartial", meaning: "The input lacks pods that take room, or a kind that decides" };
 const BUDGETS_UNREAD: Code =
@@ -111,6 +115,15 @@ pub fn in_words(f: &Formatter<'_>, unknowns: &[Unknown]) -> Vec<(Code, Text)> {
 fn sentence(f: &Formatter<'_>, unknown: &Unknown, workloads: &[&Owner]) -> (Code, Text) {
     let workloads = listed(workloads.iter().map(|owner| f.owner(owner)));
     match unknown {
+        Unknown::NotApplied(owner, why) => {
+            let why = match why {
+                Invalid::SelectorChanged => "its selector cannot be changed",
+                Invalid::ClaimTemplatesChanged => "its volumeClaimTemplates cannot be changed",
+                Invalid::SelectorMissesTemplate => "its selector does not match its template's labels",
+                Invalid::RolloutCannotMove => "maxSurge and maxUnavailable cannot both be 0",
+            };
+            (NOT_APPLIED, text!(f, "The API server would refuse {}: {}.", f.owner(owner), why))
+        }
         Unknown::Neighbours => (
             INPUT_PARTIAL,
             "The input lacks the pods of some namespaces, so the nodes may be fuller than they look.".into(),

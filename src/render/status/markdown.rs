@@ -30,8 +30,8 @@ impl Answer<'_> {
             blocks.extend(["### Others".to_owned(), table(&rest)]);
         }
         let starting = overview.starting.iter().take(super::MAX_LISTED).map(sections::starting);
-        let pressures = overview.pressures.iter().map(ToString::to_string);
-        blocks.push(list(starting.chain(pressures)));
+        let remarks = overview.remarks.iter().map(ToString::to_string);
+        blocks.push(list(starting.chain(remarks)));
         let caveats = super::gaps(coverage, selection);
         blocks.extend(caveats.iter().map(|caveat| format!("> Warning: {}", text(caveat))));
         blocks.iter().filter(|block| !block.is_empty()).map(|block| format!("{}\n\n", block.trim_end())).collect()

@@ -65,7 +65,7 @@ pub fn verdict(overview: &Overview, selection: &Selection, coverage: &Coverage) 
     let line = match (overview.diagnoses.len(), overview.serving) {
         (1, _) => return None,
         (0, _) if !overview.starting.is_empty() => {
-            format!("Nothing has failed{scope}, but not all pods are ready yet.")
+            format!("Not all pods are ready yet{scope}. No lasting fault is seen.")
         }
         (0, _) if !super::is_counted(coverage, selection) => {
             format!("No workload is seen to lack pods{scope}, but podfit could not count them all.")

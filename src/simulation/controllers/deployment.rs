@@ -12,8 +12,7 @@ use crate::{
 
 /// A Job that is nearly done wants fewer than its parallelism.
 pub fn wanted(workload: &Workload) -> usize {
-    let left = workload.pod_maker().completions.map_or(u32::MAX, |all| all.saturating_sub(workload.status.succeeded));
-    if workload.has_ended() { 0 } else { workload.wanted_pods().min(left) as usize }
+    if workload.has_ended() { 0 } else { workload.wanted_pods().min(workload.completions_left()) as usize }
 }
 
 pub fn moves(

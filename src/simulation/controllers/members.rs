@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     cluster::{Cluster, Owner, PodInfo},
-    k8s::{Key, Labels, OwnerReference, Pod, Str},
+    k8s::{Key, Labels, OwnerReference, Pod, Str, ordinal},
     simulation::new_pods::{REVISION_LABELS, pinned_node},
 };
 
@@ -93,7 +93,7 @@ impl Member {
 
     /// Of a StatefulSet's pod.
     pub fn ordinal(&self) -> Option<usize> {
-        self.name().rsplit_once('-')?.1.parse().ok()
+        ordinal(self.name()).map(|ordinal| ordinal as usize)
     }
 
     pub fn is_ready(&self) -> bool {

@@ -8,12 +8,10 @@ use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::PodInfo,
     findings::{Advice, Code},
-    k8s::{Kind, Workload},
+    k8s::{Kind, Workload, ordinal},
     text::{Text, clock, counted, own, public, text, when},
     workloads::{
-        Context, REPORTED, Recorder, WorkloadRule,
-        commands::kubectl,
-        owners::{is_outdated, ordinal},
+        Context, REPORTED, Recorder, WorkloadRule, commands::kubectl, counts::Counts, owners::is_outdated,
         startup::fencing,
     },
 };
@@ -45,7 +43,11 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let Some(first) = started.first() else { return };
     let unmade = unmade(cx, first);
     if let Some(pod) = stuck.first() {
-        let lacking = if cx.is(Kind::StatefulSet) { stuck.len() + unmade } else { unmade };
+        let lacking = match cx.subject().known_kind() {
+            Some(Kind::StatefulSet) => stuck.len() + unmade,
+            Some(Kind::DaemonSet) => stuck.len().min(Counts::of(cx).unmade),
+            _ => unmade,
+        };
         if lacking > 0 {
             terminating(cx, pod, lacking, out.pods(lacking, pod.deletion_timestamp));
         }
@@ -93,7 +95,7 @@ fn unmade(cx: &Context<'_>, stuck: &PodInfo) -> usize {
 fn terminating(cx: &Context<'_>, pod: &PodInfo, lacking: usize, out: &mut Recorder<'_>) {
     let (f, name, node) = (&cx.f, own(&pod.name), cx.f.node(&pod.node));
     let is_silent = is_on_silent_node(cx, pod);
-    let consequence = if lacking == 1 && cx.is(Kind::StatefulSet) {
+    let consequence = if lacking == 1 && !cx.is(Kind::Deployment) {
         "It cannot be made again".into()
     } else {
         text!(f, "{} cannot be made", counted(lacking, "pod"))

@@ -116,7 +116,7 @@ impl Case {
         let has_claim = first.spec.volumes.iter().any(|volume| volume.persistent_volume_claim.is_some());
         let is_individual = cx.is(Kind::StatefulSet) && (has_claim || !symptom.is_specific());
         let runs = |pod: &&Arc<PodInfo>| {
-            !is_individual && serves(cx, pod) && pod.is_well(cx.now) && is_same_revision(first, &pod.shared)
+            !is_individual && serves(cx, pod) && pod.has_recovered(cx.now) && is_same_revision(first, &pod.shared)
         };
         let names: HashSet<&Str> = failing.iter().map(|pod| &pod.name).collect();
         Self {

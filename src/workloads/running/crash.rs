@@ -107,12 +107,16 @@ fn may_have_ended(kill: &Event, end: &Terminated) -> bool {
     !end.is_out_of_memory() && !end.never_started() && lag <= max_lag
 }
 
-/// The pod's start, if its restarts can have filled its whole life. Otherwise only the last run is known.
+/// The pod's start, if its restarts can have filled its whole life. Otherwise when it was last ready, or began its last run.
 pub fn crashing_since(pod: &PodInfo, container: &ContainerStatus) -> Option<Timestamp> {
     let end = container.last_exit()?;
     let (Some(finish), Some(pod_start)) = (end.finished_at, pod.started) else { return pod.started };
     let start = end.started_at.filter(|_| !end.never_started()).unwrap_or(finish);
     let turn = finish.duration_since(start).as_secs() + MAX_BACK_OFF.as_secs();
     let turns = i64::from(container.restart_count) + 1;
-    Some(if finish.duration_since(pod_start).as_secs() <= turn.saturating_mul(turns) { pod_start } else { start })
+    if finish.duration_since(pod_start).as_secs() <= turn.saturating_mul(turns) {
+        return Some(pod_start);
+    }
+    let readiness_changed = pod.detail.as_ref().and_then(|detail| detail.since);
+    Some(readiness_changed.map_or(start, |changed| changed.min(start)))
 }

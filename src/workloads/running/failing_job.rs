@@ -10,7 +10,11 @@ use crate::{
     k8s::{Key, Kind, OwnerReference, PodFailure, STEADY_RUN, Workload},
     limits::{CRASHES_THAT_COUNT, CRASHES_THAT_NEED_A_CHANGE, GRACE},
     text::{counted, own, text},
-    workloads::{Context, Recorder, WorkloadRule, commands::kubectl, controller_reports::gave_up_at},
+    workloads::{
+        Context, Recorder, WorkloadRule,
+        commands::kubectl,
+        controller_reports::{gave_up_at, is_superseded},
+    },
 };
 
 pub const RULE: WorkloadRule = WorkloadRule { codes: &[JOB_RETRIES], detect };
@@ -35,6 +39,9 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let (Some((_, first)), Some((key, last))) = (streak.first(), streak.last()) else { return };
     let has_given_up = gave_up_at(job).is_some();
     if streak.len() < CRASHES_THAT_COUNT as usize || (has_given_up && cx.has_lasted(gave_up_at(job), GRACE)) {
+        return;
+    }
+    if has_given_up && is_superseded(cx.cluster, job, cx.now) {
         return;
     }
     let (f, name) = (&cx.f, own(&job.metadata.name));

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Failing, Fault, Rule};
 use crate::{
     api::{Action, Outlook, WorkloadCause},
-    cluster::{NodeInfo, PodInfo},
+    cluster::{NodeInfo, NodePlugin, PodInfo},
     findings::{Advice, Code},
     k8s::{Event, Kind, TaintPurpose},
     text::{Text, clock, own, text},
@@ -21,12 +21,34 @@ const VOLUME_STAYS: Code =
 const REPORT_DELAY: SignedDuration = SignedDuration::from_secs(5);
 
 fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
-    let Fault::NodeDown(_) = cx.fault else { return };
     let f = &cx.f;
     let pods = match cx.pods.len() {
         1 => text!(f, "Pod {} is", own(&cx.first.name)),
         count => text!(f, "{} pods are", count),
     };
+    match cx.fault {
+        Fault::NodeDown(_) => is_down(cx, &pods, out),
+        Fault::NodeLacksNetwork => lacks_network(cx, &pods, out),
+        _ => {}
+    }
+}
+
+fn lacks_network(cx: &Failing<'_>, pods: &Text, out: &mut Recorder<'_>) {
+    let Some(node) = cx.cluster.nodes.named(&cx.first.node) else { return };
+    let (f, since) = (&cx.f, node.unreadiness().and_then(|ready| ready.last_transition_time));
+    let is_one_node = cx.pods.iter().all(|pod| pod.node == node.name);
+    let place = if is_one_node { text!(f, "{}, which is", f.node(&node.name)) } else { "nodes that are".into() };
+    let summary = text!(f, "{} on {} not ready: the network plugin (CNI) does not work there.", pods, place);
+    out.cause(WorkloadCause::NodeUnresponsive, summary.then(&replacement(cx, node, since)))
+        .headline("its node has lost its network plugin")
+        .pods(cx.pods.len(), since)
+        .outlook(Outlook::Unknown)
+        .recommend(Action::FixNetwork, "Repair the network plugin on that node.");
+    NodePlugin::Network.trace(cx, cx.first, out);
+}
+
+fn is_down(cx: &Failing<'_>, pods: &Text, out: &mut Recorder<'_>) {
+    let f = &cx.f;
     let (Some(node), Some(outage)) = (cx.cluster.nodes.named(&cx.first.node), cx.outages().of_node(&cx.first.node))
     else {
         let summary = text!(f, "{} on a node that the node controller has reported as not ready.", pods);

@@ -7,7 +7,7 @@ use crate::{
     api::{Action, Outlook, WorkloadCause},
     cluster::PodInfo,
     findings::Advice,
-    k8s::{ContainerStatus, Event},
+    k8s::{ContainerStatus, Event, Terminated},
     limits::{GRACE, PROBE_GRACE},
     text::{Text, counted, own, public, text},
     workloads::{Context, REPORTED, Recorder, commands::kubectl},
@@ -128,11 +128,24 @@ fn explain_container(cx: &Failing<'_>, pods: &Text, container: &ContainerStatus,
             .blame_unclear_if(false)
             .finding(REPORTED, cx.reported("The kubelet", &waiting.message))
             .remedy(describing_pod(cx, "Read the pod's events."));
+    } else if let Some(end) = &container.state.terminated {
+        let how = how_it_ended(cx, end);
+        out.cause(WorkloadCause::NotReady, text!(f, "{}: {} {}.", pods, name, how))
+            .headline(text!(f, "{} {}", name, how))
+            .headline(text!(f, "a container {}", how))
+            .remedy(logs);
     } else {
         let summary = text!(f, "{}: {} has not passed its probes, and no event says what they found.", pods, name);
         out.cause(WorkloadCause::NotReady, summary)
             .headline(text!(f, "{} is not ready", name))
             .headline("a container is not ready")
             .remedy(logs);
+        if let Some(end) = container.last_exit() {
+            out.also(text!(f, "In its last run it {}.", how_it_ended(cx, end)));
+        }
     }
+}
+
+fn how_it_ended(cx: &Context<'_>, end: &Terminated) -> Text {
+    if end.is_out_of_memory() { "was OOM-killed".into() } else { text!(cx.f, "exited with code {}", end.exit_code) }
 }

@@ -10,6 +10,7 @@ use crate::{
     cluster::{Cluster, Owner, WorkloadId},
     findings::{Advice, errors::Layer},
     k8s::{Container, ContainerStatus, Key, Str, annotation},
+    limits::CRASHES_THAT_COUNT,
     text::{own, span, text, when},
     workloads::{BlockedPods, Context, REPORTED, Recorder, commands::kubectl},
 };
@@ -116,6 +117,10 @@ impl Unfinished {
 }
 
 fn failure(status: &ContainerStatus) -> Option<Failure> {
+    // Many fail once, while what they wait for comes up.
+    if status.state.running.is_some() && status.restart_count < CRASHES_THAT_COUNT {
+        return None;
+    }
     let ended = status.last_exit().filter(|end| end.exit_code != 0);
     let backs_off =
         status.state.waiting.as_ref().is_some_and(|it| matches!(&*it.reason, "CrashLoopBackOff" | "RunContainerError"));

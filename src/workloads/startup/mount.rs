@@ -87,7 +87,7 @@ impl Failed {
         if let Some(plugin) = plugin
             && (reading.blames == Blame::Plugin || is_plugin_broken)
         {
-            plugin.trace(cx, pod, out);
+            plugin.trace(cx, pod.info, out);
         } else if self.0 == Layer::Attach
             && let Some(controller) = driver.and_then(|driver| broken_controller(cx, &driver))
         {

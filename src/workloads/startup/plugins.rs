@@ -1,9 +1,8 @@
 //! The DaemonSets that bring storage drivers and network plugins to a node. One and all that wait for it are one incident.
 
-use super::Starting;
 use crate::{
-    api::Action,
-    cluster::{Agent, AgentState, NodePlugin},
+    api::{Action, Outlook},
+    cluster::{Agent, AgentState, NodePlugin, PodInfo},
     findings::{Advice, Code},
     k8s::{Kind, Workload},
     text::{public, text},
@@ -46,11 +45,12 @@ impl NodePlugin {
     }
 
     /// Adds why the plugin does not run on the pod's node.
-    pub(super) fn trace(&self, cx: &Context<'_>, pod: &Starting<'_>, out: &mut Recorder<'_>) {
+    pub(in crate::workloads) fn trace(&self, cx: &Context<'_>, pod: &PodInfo, out: &mut Recorder<'_>) {
         let f = &cx.f;
         out.incident(self.incident(cx));
-        let Some(agent) = pod.node.and_then(|node| Agent::of_plugin(cx.cluster, node, self)) else { return };
-        let (node, namespace) = (f.that_node(&pod.info.node), &agent.owner.key.namespace);
+        let node = cx.cluster.nodes.named(&pod.node);
+        let Some(agent) = node.and_then(|node| Agent::of_plugin(cx.cluster, node, self)) else { return };
+        let (node, namespace) = (f.that_node(&pod.node), &agent.owner.key.namespace);
         let finding = text!(f, "The plugin comes from {}, which {}.", f.owner(&agent.owner), f.agent_state(&agent));
         match (&agent.state, cx.why_blocked(&agent.owner)) {
             (AgentState::Running, _) => {}
@@ -65,6 +65,12 @@ impl NodePlugin {
                 out.finding(PLUGIN_NOT_ON_NODE, finding).remedy_after(0, advice);
             }
             (_, Some(blocked)) => cx.blame(out, &agent.owner, "What brings the plugin", &blocked),
+            (AgentState::Failing(_), None) => {
+                out.found.remedies.clear();
+                out.also("The plugin's own pod there is still starting.")
+                    .outlook(Outlook::Resolving)
+                    .recommend(Action::Wait, text!(f, "Wait for the plugin to start on {}.", node));
+            }
             (AgentState::Absent, None) if cx.cluster.coverage.lack(Kind::Pod, namespace).is_none() => {
                 out.finding(PLUGIN_NOT_ON_NODE, finding);
             }

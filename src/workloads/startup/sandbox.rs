@@ -73,7 +73,7 @@ impl Failed {
             .finding(NODES, pods.listed_nodes(cx))
             .finding(REPORTED, cx.reported("The kubelet", message));
         match reading.blames {
-            Blame::Plugin => NodePlugin::Network.trace(cx, pod, out),
+            Blame::Plugin => NodePlugin::Network.trace(cx, pod.info, out),
             Blame::NodeRange | Blame::Subnet => addresses(cx, pods, reading.blames, out),
             _ => {}
         }

@@ -108,3 +108,36 @@ a release brings a webhook and its pod:
   but it guards itself:
     release: {Deployment guard/warden: {webhook: [guard]}}
     plan --what-if release: Fails; warden 0>0>0 RejectedAtAdmission
+
+a webhook is left over:
+  cluster:
+    Node n1 n2: {}
+    Service default/kubernetes: {}
+    ValidatingWebhookConfiguration policy:
+      webhooks:
+        - name: pods.policy.example
+          clientConfig: {service: {namespace: guard, name: warden}}
+          rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+    Deployment till: {at: n1 n2}
+  plan --drain n1: {is: Fails; till 2>1>1 RejectedAtAdmission, says: [or its pods are gone]}
+  but with its Service:
+    cluster: {Service guard/warden: {spec: {selector: {app: warden}}}}
+    plan --drain n1: Fails; till 2>1>1 RejectedAtAdmission
+  but served from outside:
+    cluster: {Service guard/warden: {}}
+    plan --drain n1: Clear
+  but the file has only some Services:
+    cluster: {Service default/kubernetes: null}
+    plan --drain n1: Clear
+
+a quota on ReplicaSets:
+  cluster:
+    Node n1 n2: {}
+    ResourceQuota team: {hard: {count/replicasets.apps: "4"}, used: {count/replicasets.apps: "4"}}
+    Deployment till: {at: n1 n2}
+  release: {Deployment till: {image: "registry.example/app:2"}}
+  plan --what-if release: {is: Fails; till 2>2>2 ResourceQuotaExceeded, do: RaiseQuota}
+  plan --drain n1: Clear
+  but with room:
+    cluster: {ResourceQuota team: {hard: {count/replicasets.apps: "5"}}}
+    plan --what-if release: Clear

@@ -267,3 +267,49 @@ every node:
     Deployment till: {at: n1 n2}
   plan --drain kubernetes.io/os=linux: {is: Fails; till 2>0>0 NodesCordoned, do: AddNode, advice: FixBudget, notes: StillFails}
   plan --lose kubernetes.io/os=linux: Fails; till 2>0>0 NotReplaced
+
+a budget follows the scale:
+  cluster:
+    Node n1 n2 n3: {}
+    Deployment till: {at: n1 n2, peak: 4, budget: {maxUnavailable: 0}}
+  plan --peak --drain n1: Fails; till 2>2>4 EvictionBlocked
+  but by a release:
+    cluster: {Deployment till: {peak: null}}
+    release: {Deployment till: {replicas: 3, budget: null}}
+    plan --what-if release --drain n1: Fails; till 2>2>3 EvictionBlocked
+  but down:
+    cluster: {Deployment till: {at: n1 n1 n2 n3, peak: null, budget: {maxUnavailable: 1}}}
+    release: {Deployment till: {replicas: 2, budget: null}}
+    plan --what-if release --drain n1: Clear
+
+a StatefulSet below its partition:
+  cluster:
+    Node n1 n2: {}
+    Deployment cart: {at: n2, cpu: 2}
+    StatefulSet books:
+      at: n1
+      cpu: 500m
+      ran: 3
+      spec: {updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 1}}}
+      status: {updateRevision: canary}
+  plan --drain n1: Fails; books 1>0>0 NodesFull
+  but with a canary that is too large:
+    cluster: {StatefulSet books: {cpu: 9, ran: 500m}}
+    plan --drain n1: Clear
+    audit --check Restart: none
+
+an old ReplicaSet makes its own pods again:
+  cluster:
+    Node n1 n2 n3: {}
+    Deployment till: {at: n1 n2}
+  release: {Deployment till: {cpu: 9}}
+  plan --what-if release --drain n1: {is: Fails; till 2>1>2 RequestTooLarge, says: [2 old pods keep serving]}
+
+a Job that fails by exit code:
+  cluster:
+    Node n1 n2: {}
+    Job export: {at: n1, spec: {podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: NotIn, values: [42]}}]}}}
+  plan --drain n1: Fails; export 1>0>0 JobFails
+  but only by its own:
+    cluster: {Job export: {spec: {podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: In, values: [42]}}]}}}}
+    plan --drain n1: Clear

@@ -76,9 +76,37 @@ changes together:
   release: {Deployment till: {image: "registry.example/app:2"}}
   plan --peak: Clear
   plan --peak --lose n1: Clear
-  plan --peak --lose n1 --drain n2: {is: Fails; till 2>1>2 NodesFull, do: AddNode}
+  plan --peak --lose n1 --drain n2: {is: Fails; till 2>1>3 EvictionBlocked, do: AddNode}
   plan --lose n1 --drain n2: Clear
   plan --what-if release --drain n1: Clear
   plan --what-if release --peak: Clear
   plan --peak --upgrade n1: Clear
   plan --drain n1 --upgrade n2: Clear
+
+a long toleration:
+  cluster:
+    Node n1 n2: {}
+    Deployment till:
+      at: n1
+      pod: {tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 86400}]}
+  plan --lose n1: {is: Clear, notes: ReplacedLate, never: [briefly]}
+
+the control plane:
+  cluster:
+    Node a1 a2: {zone: zone-a, labels: {node-role.kubernetes.io/etcd: "true"}}
+    Node b1: {zone: zone-b, labels: {node-role.kubernetes.io/etcd: "true"}}
+    Node c1: {zone: zone-c}
+    Deployment till: {at: a1}
+  plan --lose a1: Clear
+  plan --lose a1 --lose a2: {is: Fails; till 1>0>0 NotReplaced, says: [etcd's majority]}
+  plan --drain a1 --drain a2: Clear
+  audit --check ZoneLoss: till ZoneLoss NotReplaced
+
+the only API server:
+  cluster:
+    Node n1: {labels: {node-role.kubernetes.io/control-plane: ""}}
+    Node n2: {}
+    Pod kube-system/kube-apiserver-n1: {at: n1, labels: {component: kube-apiserver}, annotations: {kubernetes.io/config.mirror: x}}
+    Deployment till: {at: n1 n2}
+  plan --lose n1: Fails; till 2>1>1 NotReplaced
+  plan --lose n2: Clear

@@ -245,3 +245,38 @@ a pod that waits on purpose:
   cluster: {Node n1: {}}
   release: {Deployment spare: {replicas: 3, cpu: 3, image: "registry.k8s.io/pause:3.9", pod: {priorityClassName: filler}}, PriorityClass filler: {value: -10}}
   plan --what-if release: Clear
+
+a manifest that the API server refuses:
+  cluster:
+    Node n1 n2: {}
+    Deployment till: {at: n1 n2}
+    StatefulSet books: {at: n1, disk: attached}
+  but for another selector:
+    release: {Deployment till: {spec: {selector: {matchLabels: {tier: web}}, template: {metadata: {labels: {tier: web}}}}}}
+    plan --what-if release: {is: Unknown, notes: NotApplied, says: [its selector cannot be changed]}
+  but for a selector that misses its pods:
+    release: {Deployment cart: {replicas: 1, spec: {selector: {matchLabels: {app: kart}}}}}
+    plan --what-if release: {is: Unknown, says: [does not match]}
+  but for a rollout that cannot move:
+    release: {Deployment till: {spec: {strategy: {rollingUpdate: {maxSurge: 0%, maxUnavailable: 0}}}}}
+    plan --what-if release: {is: Unknown, says: [cannot both be 0]}
+  but for a larger claim:
+    release: {StatefulSet books: {spec: {volumeClaimTemplates: [{metadata: {name: data}, spec: {resources: {requests: {storage: 9Gi}}}}]}}}
+    plan --what-if release: {is: Unknown, says: [volumeClaimTemplates]}
+
+a DaemonSet that no longer selects a node:
+  cluster:
+    Node n1 n2: {}
+    DaemonSet agent: {at: n1 n2}
+  release: {DaemonSet agent: {pod: {nodeSelector: {kubernetes.io/os: linx}}}}
+  plan --what-if release: {is: Clear, text: [It leaves agent with no pod]}
+
+a taint that evicts:
+  cluster:
+    Node n1: {}
+    Deployment till: {at: n1}
+  release: {Node n1: {spec: {taints: [{key: reserved, effect: NoExecute}]}}}
+  plan --what-if release: Fails; till 1>0>0 UntoleratedTaint
+  but only for new pods:
+    release: {Node n1: {spec: {taints: [{key: reserved, effect: NoSchedule}]}}}
+    plan --what-if release: Clear

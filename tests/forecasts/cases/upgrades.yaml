@@ -51,6 +51,12 @@ a label set by hand:
   but on most nodes:
     cluster: {Node n2 n3: null, Node n2: {labels: {disk: fast}}, Node n3: {}}
     audit --check Upgrade: none
+  but each node has a value:
+    cluster: {Node n2 n3: null, Node n2: {labels: {disk: slow}}}
+    audit --check Upgrade: till Upgrade NoMatchingNode
+    but pods spread by it:
+      cluster: {Deployment till: {pod: {nodeSelector: null, topologySpreadConstraints: [{maxSkew: 1, topologyKey: disk, whenUnsatisfiable: DoNotSchedule}]}}}
+      audit --check Upgrade: none
   but on a pool of its own:
     cluster: {Node n1: {pool: fast}}
     audit --check Upgrade: none
