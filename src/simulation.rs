@@ -51,7 +51,7 @@ pub use self::{
     manifests::{Release, Released, Role, TooManyReplicas},
     new_pods::{SIMULATED_NODE, SIMULATED_POD, pinned_node},
     node_offer::{Autoscaler, NodeOffer},
-    nodes::with_all_daemons,
+    nodes::{refused_plugins, with_all_daemons},
     obstacles::{BlockedEviction, NotReplaced, NotStarted},
     operation::{Impossible, Operation, Size},
     operators::{Operator, belongs_to_node},

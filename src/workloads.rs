@@ -23,6 +23,7 @@ mod pressure;
 mod progress;
 mod queue;
 mod refused_controller;
+mod remarks;
 mod report;
 mod revision;
 mod running;

@@ -1,7 +1,7 @@
-//! ResourceQuota arithmetic for pods, claims and ReplicaSets, as admission does it.
+//! ResourceQuota arithmetic for pods, claims and workloads, as admission does it.
 
 use super::{Cluster, QuotaExcess, Refusal, Resource, requests::limits_of, requests_of};
-use crate::k8s::{CPU_AND_MEMORY, Object, PersistentVolumeClaim, PodSpec, Quantity, ResourceQuota, Str};
+use crate::k8s::{CPU_AND_MEMORY, Kind, Object, PersistentVolumeClaim, PodSpec, Quantity, ResourceQuota, Str};
 
 /// What a pod counts under one entry of a quota. `None` for an entry that is not about pods.
 pub fn quota_usage(spec: &PodSpec, entry: &str) -> Option<Quantity> {
@@ -55,11 +55,11 @@ impl Cluster {
         self.charge(covering, |entry| claim_quota_usage(claim, entry))
     }
 
-    /// The same for a new ReplicaSet.
-    pub fn charge_replica_set(&mut self, namespace: &Str) -> Result<(), Refusal> {
-        const ENTRY: &str = "count/replicasets.apps";
-        let covering = self.quotas.within(namespace).filter(|quota| quota.spec.hard.contains_key(ENTRY));
-        self.charge(covering.cloned().collect(), |entry| (entry == ENTRY).then(|| Quantity::from_units(1)))
+    /// The same for a new workload or ReplicaSet.
+    pub fn charge_object(&mut self, kind: Kind, namespace: &Str) -> Result<(), Refusal> {
+        let counted = format!("count/{}.{}", kind.api().plural, kind.api().group);
+        let covering = self.quotas.within(namespace).filter(|quota| quota.spec.hard.contains_key(counted.as_str()));
+        self.charge(covering.cloned().collect(), |entry| (entry == counted).then(|| Quantity::from_units(1)))
     }
 
     fn charge(&mut self, quotas: Vec<ResourceQuota>, usage: impl Fn(&str) -> Option<Quantity>) -> Result<(), Refusal> {

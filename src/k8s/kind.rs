@@ -247,5 +247,6 @@ impl Object {
             Self::LimitRange(range) => range.tidy(),
             _ => self.as_workload_mut().into_iter().for_each(Workload::tidy),
         }
+        self.meta_mut().forget_managers();
     }
 }

@@ -91,8 +91,7 @@ lean! {
         #[serde(deserialize_with = "known_annotations")]
         pub annotations: Labels,
         pub owner_references: Vec<OwnerReference>,
-        /// Only Argo CD's entry.
-        #[serde(deserialize_with = "argo_entries")]
+        /// Once the object is decoded, only Argo CD's entry.
         pub managed_fields: Vec<ManagedFields>,
         #[serde(deserialize_with = "time::past")]
         pub creation_timestamp: Option<Timestamp>,
@@ -102,6 +101,9 @@ lean! {
 
     pub struct ManagedFields {
         pub manager: Str,
+        // These are held only while the object is decoded.
+        pub subresource: Str,
+        pub time: Str,
     }
 
     pub struct OwnerReference {
@@ -187,6 +189,19 @@ impl Meta {
         self.deletion_timestamp.is_some()
     }
 
+    /// When its status was last written. kubectl leaves that out of what it prints.
+    pub(super) fn status_written(&self) -> Option<Timestamp> {
+        let of_status = self.managed_fields.iter().filter(|entry| entry.subresource == "status");
+        of_status.filter_map(|entry| entry.time.parse().ok()).max()
+    }
+
+    pub(super) fn forget_managers(&mut self) {
+        let is_argo = |manager: &str| matches!(manager, "argocd-controller" | "argocd-application-controller");
+        let argo = self.managed_fields.iter().find(|entry| is_argo(&entry.manager));
+        let kept = argo.map(|entry| ManagedFields { manager: entry.manager.clone(), ..ManagedFields::default() });
+        self.managed_fields = Vec::from_iter(kept);
+    }
+
     /// The Argo CD application that manages the object. The name is empty if only the field manager tells of one.
     pub fn argo_application(&self) -> Option<Str> {
         let tracked = self.annotations.get(annotation::ARGO_TRACKING_ID).and_then(|id| id.split(':').next());
@@ -211,13 +226,6 @@ impl Condition {
 pub(super) fn bounded_name<'de, D: Deserializer<'de>>(from: D) -> Result<Str, D::Error> {
     let name = Str::deserialize(from)?;
     Ok(if name.len() > MAX_NAME_BYTES { name[..name.floor_char_boundary(MAX_NAME_BYTES)].into() } else { name })
-}
-
-fn argo_entries<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<ManagedFields>, D::Error> {
-    let mut entries = Vec::<ManagedFields>::deserialize(from)?;
-    entries.retain(|entry| matches!(entry.manager.as_str(), "argocd-controller" | "argocd-application-controller"));
-    entries.shrink_to_fit();
-    Ok(entries)
 }
 
 fn known_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {

@@ -35,6 +35,9 @@ lean! {
         #[serde(alias = "updatedNumberScheduled")]
         pub updated_replicas: u32,
         pub observed_generation: i64,
+        /// Not of the API: when its controller last wrote it, if that is known.
+        #[serde(deserialize_with = "time::past")]
+        pub podfit_written: Option<Timestamp>,
         /// Of a DaemonSet.
         pub desired_number_scheduled: Option<u32>,
         /// Of a StatefulSet.
@@ -60,6 +63,7 @@ lean! {
         pub pod_replacement_policy: Str,
         pub concurrency_policy: Str,
         pub active_deadline_seconds: Option<i64>,
+        pub revision_history_limit: Option<u32>,
         pub suspend: bool,
         pub paused: bool,
         pub manual_selector: bool,
@@ -255,6 +259,7 @@ impl Workload {
     }
 
     pub(super) fn tidy(&mut self) {
+        self.status.podfit_written = self.metadata.status_written().or(self.status.podfit_written);
         self.status.conditions.retain(is_news);
         self.status.conditions.shrink_to_fit();
         if let Some(template) = &mut self.spec.template {

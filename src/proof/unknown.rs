@@ -3,7 +3,10 @@
 use crate::{
     cluster::{Cluster, Field, Owner},
     k8s::{Key, Kind, Str},
-    simulation::{Change, Fork, Invalid, Operator, Scenario, Successor, owner_of_placed, successor_of, target_of},
+    simulation::{
+        Change, Fork, Invalid, Operator, Scenario, Strategy, Successor, owner_of_placed, refused_plugins, successor_of,
+        target_of,
+    },
 };
 
 /// Why a forecast is no all-clear, though nothing is seen to fail.
@@ -18,6 +21,10 @@ pub enum Unknown {
     OldSnapshot,
     NewerKubernetes,
     OutOfSteps,
+    /// Pods are to be placed, though the control plane is lost.
+    NoControlPlane,
+    /// The API server refuses the pods of this network or storage plugin, so fresh nodes would lack it.
+    PluginRefused(Owner),
     /// The workload's new pods go to this scheduler.
     Scheduler(Owner, Str),
     /// The filters cannot tell whether its new pod fits.
@@ -49,6 +56,9 @@ impl Unknown {
             unknowns.extend((!coverage.knows(Field::WorkloadSpec)).then_some(Self::OldSnapshot));
             unknowns.extend(cluster.version.is_newer_than_known().then_some(Self::NewerKubernetes));
         }
+        if scenario.upgrade().is_some_and(|strategy| strategy != Strategy::Reboot) {
+            unknowns.extend(refused_plugins(cluster).into_iter().map(Self::PluginRefused));
+        }
         for change in &scenario.changes {
             match change {
                 Change::Drain(_) | Change::Upgrade(..) => unknowns.extend(unread(Kind::PodDisruptionBudget)),
@@ -72,6 +82,9 @@ impl Unknown {
         for fork in end.and_side_forks() {
             let schedulers = fork.history.foreign_schedulers.iter();
             unknowns.extend(schedulers.map(|(owner, name)| Self::Scheduler(owner.clone(), name.clone())));
+        }
+        if end.history.has_lost_control_plane && !end.history.bound.is_empty() {
+            unknowns.push(Self::NoControlPlane);
         }
         let budgets = end.history.owned_budgets.iter();
         unknowns.extend(budgets.map(|(budget, owner)| Self::BudgetOwner(budget.clone(), owner.clone())));

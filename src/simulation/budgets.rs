@@ -1,9 +1,11 @@
 //! PodDisruptionBudgets, counted down as pods go and up as they come.
 
 use imbl::OrdMap;
+use itertools::Itertools;
 
+use super::{owner_of, owner_of_placed};
 use crate::{
-    cluster::{Cluster, PodInfo, SharedPodInfo},
+    cluster::{Cluster, Owner, PodInfo, SharedPodInfo},
     k8s::{Key, Labels, PodDisruptionBudget, Str},
 };
 
@@ -114,7 +116,11 @@ impl BudgetCounts {
         let placed: Vec<_> =
             replicas.flat_map(|(_, pods)| pods).filter(|pod| pod.deletion_timestamp.is_none()).collect();
         let waiting = cluster.waiting.within(namespace).filter(|pod| selects(budget, &pod.metadata.labels));
-        let expected = (placed.len() + waiting.count()) as i64;
+        let of_placed = placed.iter().map(|pod| owner_of_placed(cluster, pod));
+        let pods_by_owner = of_placed.chain(waiting.map(|pod| owner_of(cluster, pod))).counts();
+        // As the disruption controller does, it goes by replicas, whatever a rollout adds or a quota holds back.
+        let replicas_of = |owner: &Owner| Some(i64::from(cluster.workload(owner)?.spec.replicas?));
+        let expected = pods_by_owner.iter().map(|(owner, pods)| replicas_of(owner).unwrap_or(*pods as i64)).sum();
         let healthy = placed.iter().filter(|pod| pod.is_ready).count() as i64;
         Self { name: budget.metadata.name.clone(), healthy, desired: desired_of(budget, expected), expected }
     }

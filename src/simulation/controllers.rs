@@ -12,19 +12,20 @@ use smol_str::{ToSmolStr, format_smolstr};
 use self::members::Member;
 use super::{
     Departure, Fork, Victim,
-    fork::Controller,
+    fork::{Controller, NewObject},
     new_pods::{adopt, from_template, has_replica_sets, revise, unique_name},
     template_owner,
     templates::{is_below_partition, next_like},
 };
 use crate::{
     cluster::{Cluster, Owner, PodInfo, Refusal},
-    k8s::{Kind, Meta, Object, Pod, Str, Workload, WorkloadSpec, annotation},
+    k8s::{Container, Kind, Meta, Object, Pod, Str, Workload, WorkloadSpec, annotation},
     scheduler::Steps,
 };
 
 /// Making or removing one pod, in steps.
 const STEPS_PER_MOVE: usize = 60;
+const DEFAULT_REVISION_HISTORY: u32 = 10;
 
 enum Move {
     Create(Box<Pod>),
@@ -57,8 +58,10 @@ impl Fork {
     pub(super) fn roll_out(&mut self, owner: &Owner, mut model: Pod) {
         revise(&mut model, owner, self.next_serial());
         if has_replica_sets(owner) {
+            if let Some(set) = new_replica_set(&self.cluster, owner, &model) {
+                self.uncounted.entry(owner.clone()).or_insert(set);
+            }
             self.add_replica_set(owner, &mut model);
-            self.uncounted_replica_sets.insert(owner.clone());
         }
         self.start_controller(owner, model);
     }
@@ -219,7 +222,7 @@ impl Fork {
         controllers.sort_by_key(|(_, controller)| super::new_pods::revision_serial(&controller.model));
         self.course.shuffle(&mut controllers);
         for (owner, Controller { workload, model, .. }) in controllers {
-            if let Err(refusal) = self.count_replica_set(&owner) {
+            if let Err(refusal) = self.count_new_object(&owner) {
                 self.controllers.entry(owner).and_modify(|controller| controller.refused = Some((model, refusal)));
                 continue;
             }
@@ -259,12 +262,14 @@ impl Fork {
         has_acted
     }
 
-    /// A rollout cannot begin until the quotas have room for its ReplicaSet.
-    fn count_replica_set(&mut self, deployment: &Owner) -> Result<(), Refusal> {
-        if self.uncounted_replica_sets.contains(deployment) {
-            self.cluster.charge_replica_set(&deployment.key.namespace)?;
-            self.uncounted_replica_sets.remove(deployment);
+    fn count_new_object(&mut self, owner: &Owner) -> Result<(), Refusal> {
+        let Some(NewObject { kind, replaces_another }) = self.uncounted.get(owner).copied() else { return Ok(()) };
+        let mut charged = self.cluster.clone();
+        charged.charge_object(kind, &owner.key.namespace)?;
+        if !replaces_another {
+            self.cluster.quotas = charged.quotas;
         }
+        self.uncounted.remove(owner);
         Ok(())
     }
 
@@ -311,6 +316,28 @@ fn revision(set: &Workload) -> Option<u64> {
 
 fn is_rolling(cluster: &Cluster, deployment: &Owner) -> bool {
     replica_sets(cluster, deployment).filter(|set| set.wanted_pods() > 0).count() > 1
+}
+
+/// Whether the scheduler has refused a pod of a rollout that is under way.
+pub(super) fn has_stuck_rollout(cluster: &Cluster, deployment: &Owner) -> bool {
+    let is_refused = |member: &Member| member.waiting().is_some_and(|pod| pod.refusal().is_some());
+    is_rolling(cluster, deployment) && members::of(cluster, deployment, &Pod::default()).iter().any(is_refused)
+}
+
+/// `None` for a rollback, which uses the ReplicaSet that had those images.
+fn new_replica_set(cluster: &Cluster, deployment: &Owner, model: &Pod) -> Option<NewObject> {
+    let images = |containers: &[Container]| Vec::from_iter(containers.iter().map(|each| each.image.clone()));
+    let sets = Vec::from_iter(replica_sets(cluster, deployment));
+    let serves_them = |set: &&Workload| {
+        set.template().is_some_and(|it| images(&it.spec.containers) == images(&model.spec.containers))
+    };
+    let had_them = |set: &&Workload| images(&set.spec.retired_containers) == images(&model.spec.containers);
+    if sets.iter().any(had_them) && !sets.iter().any(serves_them) {
+        return None;
+    }
+    let kept = cluster.workload(deployment).and_then(|it| it.spec.revision_history_limit);
+    let replaces_another = sets.len() > kept.unwrap_or(DEFAULT_REVISION_HISTORY) as usize;
+    Some(NewObject { kind: Kind::ReplicaSet, replaces_another })
 }
 
 /// What the next pod of the workload's current template looks like.

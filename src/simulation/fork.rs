@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use imbl::{OrdMap, OrdSet, Vector};
+use imbl::{OrdMap, Vector};
 
 use super::{
     Autoscaler, BlockedEviction, Course, NotStarted, budgets::Budgets, claims, history::History, queue::Queue,
@@ -34,8 +34,8 @@ pub struct Fork {
     pub(super) under_way: UnderWay,
     /// Of the workloads that a change has set in motion. The rest are taken to be at rest.
     pub(super) controllers: BTreeMap<Owner, Controller>,
-    /// The Deployments whose new ReplicaSet has yet to pass the quotas.
-    pub(super) uncounted_replica_sets: OrdSet<Owner>,
+    /// By workload: what must pass the quotas before it makes any pod.
+    pub(super) uncounted: OrdMap<Owner, NewObject>,
     /// The pods made here that still wait, numbered in the order of their making.
     pub(super) made: OrdMap<Key, usize>,
     /// By RuntimeClass: a selector that it no longer gives, and that a copy of a stored pod would still have.
@@ -51,6 +51,14 @@ pub struct Controller {
     pub last_made: Option<Arc<Pod>>,
     /// The pod that admission last refused.
     pub refused: Option<(Arc<Pod>, Refusal)>,
+}
+
+/// A new workload, or the ReplicaSet of a rollout.
+#[derive(Clone, Copy)]
+pub struct NewObject {
+    pub kind: Kind,
+    /// An old one is deleted soon after, so it needs room and then takes none.
+    pub replaces_another: bool,
 }
 
 #[derive(Clone)]
@@ -98,7 +106,7 @@ impl Fork {
             budgets: Budgets::default(),
             under_way: UnderWay::default(),
             controllers: BTreeMap::new(),
-            uncounted_replica_sets: OrdSet::new(),
+            uncounted: OrdMap::new(),
             made: OrdMap::new(),
             retired_selectors: Vec::new(),
             serial: 0,

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::SIMULATED_NODE;
 use crate::{
     cluster::{Cluster, NodeInfo, POOL_LABELS},
-    k8s::{Node, PodSpec, Str},
+    k8s::{KARPENTER_POOL_LABEL, Node, NodeTemplate, PodSpec, Str},
 };
 
 /// Parts of the keys that the kubelet, a cloud, Karpenter or a discovery agent sets for host, zone and machine.
@@ -38,6 +38,8 @@ pub struct FreshNodes {
     drivers_keys: HashSet<Str>,
     /// The labels by which placed pods spread, or keep near or apart.
     topology_keys: HashSet<Str>,
+    /// Karpenter's, by name.
+    templates: HashMap<Str, NodeTemplate>,
 }
 
 /// Nodes of no pool go by their machine type.
@@ -83,7 +85,8 @@ impl FreshNodes {
                 *census.labelled.entry(key.clone()).or_default().entry(value.clone()).or_default() += 1;
             }
         }
-        Self { pools, drivers_keys, topology_keys: topology_keys(cluster) }
+        let templates = cluster.node_pools.iter().map(|pool| (pool.metadata.name.clone(), pool.spec.template.clone()));
+        Self { pools, drivers_keys, topology_keys: topology_keys(cluster), templates: templates.collect() }
     }
 
     /// The node with the labels of a fresh one, to be copied.
@@ -97,6 +100,12 @@ impl FreshNodes {
             if let Some(value) = census.and_then(|census| census.usual_value(key)) {
                 object.metadata.labels.insert(key.clone(), value.clone());
             }
+        }
+        // The pool may have changed since the node was made.
+        if let Some(template) = node.labels().get(KARPENTER_POOL_LABEL).and_then(|pool| self.templates.get(pool)) {
+            object.metadata.labels.extend(template.metadata.labels.clone());
+            let new_taints = template.spec.taints.iter().filter(|taint| !node.object.spec.taints.contains(taint));
+            object.spec.taints.extend(new_taints.cloned());
         }
         NodeInfo { object: Arc::new(object), ..node.clone() }
     }

@@ -149,7 +149,8 @@ impl Released {
 
 fn role_of_workload(cluster: &Cluster, owner: &Owner, new: &Workload) -> Role {
     let digest = &new.spec.template_digest;
-    let is_same = cluster.workload(owner).is_some_and(|old| old.spec.template_digest == *digest)
+    // A change that was made during a pause is rolled out when that ends.
+    let is_same = cluster.workload(owner).is_some_and(|old| old.spec.template_digest == *digest && !old.spec.paused)
         && !digest.is_empty()
         && cluster.coverage.knows(Field::WorkloadSpec);
     match owner.known_kind() {

@@ -9,7 +9,7 @@ use super::{
     new_pods::{SIMULATED_NODE, from_template, unique_name},
 };
 use crate::{
-    cluster::{Cluster, NodeInfo, Owner, PodInfo, SharedPodInfo},
+    cluster::{Cluster, NodeInfo, NodePlugin, Owner, PodInfo, SharedPodInfo},
     k8s::{CORDON_TAINT, CsiNode, Key, Kind, Node, Object, Pod, ResourceSlice, Str, Taint, TaintPurpose},
 };
 
@@ -136,6 +136,18 @@ pub fn with_all_daemons(cluster: &Cluster, node: &NodeInfo) -> NodeInfo {
         let has_room = shared.requests.iter().all(|(resource, amount)| amount <= node.room(&resource));
         if has_room { node.with([Arc::new(PodInfo::new(&Pod::default(), shared))]) } else { node }
     })
+}
+
+/// The DaemonSets of network and storage plugins that could make no pod for a new node.
+pub fn refused_plugins(cluster: &Cluster) -> Vec<Owner> {
+    let mut refused = Vec::new();
+    for set in cluster.workloads_of_kind(Kind::DaemonSet).filter(|set| NodePlugin::of(set).is_some()) {
+        let owner = Owner::of_kind(Kind::DaemonSet, set.metadata.key());
+        if set.status.ready_replicas > 0 && cluster.admit(&mut from_template(&owner, set)).is_err() {
+            refused.push(owner);
+        }
+    }
+    refused
 }
 
 /// Of the DaemonSets that select the node and have no pod there, as for lack of room.

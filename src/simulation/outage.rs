@@ -31,7 +31,8 @@ impl Fork {
             });
         }
         let halted = zones_without_evictions(&self.cluster);
-        let no_control_plane = stops_control_plane(&self.cluster, nodes).then_some(NotReplaced::NoControlPlane);
+        self.history.has_lost_control_plane = stops_control_plane(&self.cluster, nodes);
+        let no_control_plane = self.history.has_lost_control_plane.then_some(NotReplaced::NoControlPlane);
         for name in nodes {
             let Some(node) = self.cluster.nodes.named(name).cloned() else { continue };
             for pod in node.pods.iter().filter(|pod| pod.deletion_timestamp.is_none()) {

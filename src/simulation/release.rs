@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::{
     Departure, Fork, Impossible, Operation, Release, Released, Role, autoscaler_of, claims,
-    controllers::{current_model, current_pod},
+    controllers::{current_model, current_pod, has_stuck_rollout},
+    fork::NewObject,
     history::Goal,
     manifests::Manifest,
     operation::as_object,
     owner_of_placed,
     pod_autoscalers::replicas,
-    templates::{add_what_admission_added, is_made_from},
+    templates::{add_what_admission_added, is_made_from, template_holder},
 };
 use crate::{
     cluster::{Access, Cluster, Owner},
@@ -102,7 +103,7 @@ impl Fork {
         let old = self.cluster.workload(owner).cloned();
         let mut goal = Goal {
             wanted_before: old.as_ref().and_then(|old| old.wanted_now(owner.known_kind()?)).unwrap_or(usize::MAX),
-            is_rolled_out: *role != Role::Unchanged,
+            is_rolled_out: *role != Role::Unchanged || has_stuck_rollout(&self.cluster, owner),
             overridden_replicas: None,
         };
         let Manifest::Workload(manifest) = manifest else {
@@ -123,9 +124,16 @@ impl Fork {
             (new.metadata.uid, new.metadata.owner_references) =
                 (old.metadata.uid.clone(), old.metadata.owner_references.clone());
             new.status = if *role == Role::Unchanged { old.status.clone() } else { Default::default() };
-            if let Some(running) = running.filter(|running| is_made_from(owner, old, running)) {
-                add_what_admission_added(&self.cluster, &mut model, &running, old);
+            if let Some(running) = running
+                && let Some((holder, source)) = template_holder(&self.cluster, &running)
+                && is_made_from(&holder, source, &running)
+            {
+                add_what_admission_added(&self.cluster, &mut model, &running, source);
             }
+        } else if let Some(kind) = owner.known_kind()
+            && !self.cluster.coverage.is_unread(kind, &owner.key.namespace)
+        {
+            self.uncounted.insert(owner.clone(), NewObject { kind, replaces_another: false });
         }
         match owner.known_kind() {
             Some(kind) => drop(self.cluster.apply(as_object(kind, new))),

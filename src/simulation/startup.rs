@@ -62,8 +62,9 @@ impl Fork {
             return Some(NotStarted::SilentNode);
         }
         for container in pod.shared.spec.all_containers() {
-            let limit = container.resources.limits.get(MEMORY).copied().unwrap_or_default();
-            if limit.millis() > 0 && limit.units() < LEAST_MEMORY_LIMIT {
+            let limits = [&container.resources.limits, &pod.shared.spec.resources.limits];
+            let mut stated = limits.into_iter().filter_map(|limits| limits.get(MEMORY).copied());
+            if let Some(limit) = stated.find(|limit| limit.millis() > 0 && limit.units() < LEAST_MEMORY_LIMIT) {
                 return Some(NotStarted::MemoryLimit { container: container.name.clone(), limit });
             }
         }

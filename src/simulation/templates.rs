@@ -127,7 +127,7 @@ fn has_pod_given(cluster: &Cluster, node: &NodeInfo, toleration: &Toleration) ->
 }
 
 /// The nearest owner whose template was read.
-fn template_holder<'a>(cluster: &'a Cluster, pod: &Pod) -> Option<(Owner, &'a Workload)> {
+pub fn template_holder<'a>(cluster: &'a Cluster, pod: &Pod) -> Option<(Owner, &'a Workload)> {
     let owners = cluster.owners_of(pod).into_iter().take_while(|owner| owner.known_kind().is_some());
     let mut read = owners.filter_map(|owner| Some((cluster.workload(&owner)?, owner)));
     let (workload, owner) = read.find(|(it, _)| it.template().is_some_and(|it| !it.spec.containers.is_empty()))?;

@@ -16,7 +16,7 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::{quota_users::QuotaUsers, webhook::WEBHOOK_INCIDENT};
 use super::{BlockedPods, REPORTED, Recorder, context::Context, controller_reports::RETRY_PERIOD, rules_about};
 use crate::{
-    api::{Cause, Stage, WorkloadCause},
+    api::{Action, Cause, Outlook, Stage, WorkloadCause},
     cluster::Refusal,
     findings::errors::Reading,
     k8s::{Event, Kind, OwnerReference, Pod, Workload},
@@ -155,7 +155,15 @@ impl Refused<'_> {
             .finding(REPORTED, self.reported("Its controller", self.reason()))
     }
 
-    /// The same for an error that the table knows.
+    /// For a refusal whose reason the objects no longer show.
+    fn no_longer(&self, out: &mut Recorder<'_>, why: &Text, headline: &'static str) {
+        self.because(out, why)
+            .headline(headline)
+            .outlook(Outlook::Resolving)
+            .recommend(Action::Wait, "Wait for the next try, which comes within 17 minutes.");
+    }
+
+    /// As [`Self::because`], for an error that the table knows.
     fn failed<'o, 'r>(&self, out: &'o mut Recorder<'r>, reading: &Reading, error: &str) -> &'o mut Recorder<'r> {
         let opening = text!(self.f, "{} cannot be created", counted(self.missing, "pod"));
         out.failure(self, WorkloadCause::Pod(Cause::RejectedAtAdmission), &opening, reading, error)

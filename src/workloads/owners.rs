@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::{Recorder, WorkloadRule, commands::kubectl, context::Context, revision::of_containers};
 use crate::{
     api::{Action, Cause, Stage, WorkloadCause},
-    cluster::{Field, PodInfo},
+    cluster::{Field, Owner, PodInfo},
     findings::{Advice, Code},
-    k8s::{Kind, Labels, Str, Workload, ordinal},
+    k8s::{Kind, Labels, PodSpec, Str, Workload, ordinal},
     text::{counted, listed, own, text, when},
 };
 
@@ -32,6 +32,35 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
         Some(set) if cx.is(Kind::StatefulSet) => pod_is_outdated(cx, set, out),
         _ => {}
     }
+    if out.found.cause == WorkloadCause::ImageUnavailable && has_other_images_now(cx) {
+        out.found.remedies.retain(|remedy| remedy.action != Action::FixImage);
+        out.also("Its template has another image by now.");
+        if out.found.remedies.is_empty() {
+            out.recommend(Action::Wait, "Wait for a pod of today's template.");
+        }
+    }
+}
+
+/// Whether all the pods that cannot pull are of an earlier template, with other images. Templates are compared where
+/// there are two, as a webhook may rewrite a pod's images.
+fn has_other_images_now(cx: &Context<'_>) -> bool {
+    let Some((workload, template)) = cx.workload().and_then(|it| Some((it, it.template()?))) else { return false };
+    let differs = |spec: &PodSpec| {
+        !spec.all_containers().map(|each| &each.image).eq(template.spec.all_containers().map(|each| &each.image))
+    };
+    let is_earlier = |pod: &PodInfo| {
+        if cx.is(Kind::StatefulSet) {
+            return is_outdated(workload, &pod.name, &pod.shared.labels) && differs(&pod.shared.spec);
+        }
+        let maker = pod.shared.owner.as_ref().map(|maker| Owner::of_reference(cx.namespace, maker));
+        maker.and_then(|maker| cx.cluster.workload(&maker)?.template()).is_some_and(|own| differs(&own.spec))
+    };
+    let cannot_pull = |pod: &&PodInfo| {
+        let waiting = pod.detail.as_ref().and_then(|detail| detail.waiting.as_ref());
+        waiting.is_some_and(|(_, waiting)| waiting.reason.contains("Image"))
+    };
+    let pods: Vec<_> = cx.members.starting().filter(cannot_pull).collect();
+    !pods.is_empty() && pods.into_iter().all(is_earlier)
 }
 
 /// A pod that cannot start never fails, so neither `backoffLimit` nor the history limits end its Job.

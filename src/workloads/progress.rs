@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{BlockedPods, Context, revision::revision_of};
+use super::{BlockedPods, Context, counts::Counts, revision::revision_of};
 use crate::{
     api::{Cause, Outlook, Stage, WorkloadCause},
     cluster::{Cluster, PodInfo},
@@ -72,6 +72,11 @@ pub fn last_activity(cx: &Context<'_>) -> Option<Timestamp> {
     let mut times: Vec<Option<Timestamp>> = members.waiting.iter().map(|pod| pod.metadata.creation_timestamp).collect();
     times.extend(members.failed.iter().map(|(_, pod)| pod.ended));
     times.extend(members.short.iter().flat_map(|(_, it)| [it.metadata.creation_timestamp, it.status.start_time]));
+    // A pod that has gone leaves no other trace, and its successor may be a moment away.
+    if Counts::of(cx).unmade > 0 {
+        let controllers = members.short.iter().map(|(_, controller)| *controller).chain(cx.workload());
+        times.extend(controllers.map(|controller| controller.status.podfit_written));
+    }
     times.extend(placed.iter().flat_map(|pod| [pod.started, pod.deletion_timestamp]));
     for pod in members.unwell_or_starting() {
         let Some(detail) = &pod.detail else { continue };

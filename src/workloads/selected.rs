@@ -3,20 +3,15 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    Context, Members, Request, Workloads,
-    controller_reports::{gave_up_at, is_recent_failure, is_superseded},
-    counts::Counts,
-    creation,
-    pressure::Pressure,
-    queue, report,
+    Context, Members, Request, Workloads, counts::Counts, creation, pressure::Pressure, queue, remarks, report,
 };
 use crate::{
-    api::{WorkloadDiagnosis, WorkloadRef},
+    api::WorkloadDiagnosis,
     cluster::{Owner, WorkloadId},
     diagnosis::{Analyses, Analysis},
     explainer::{Selection, Subject},
     k8s::{Key, Kind, Pod},
-    text::{Audience, Formatter, Text, clock, public, text},
+    text::{Audience, Formatter, Text},
 };
 
 pub struct Overview {
@@ -26,7 +21,7 @@ pub struct Overview {
     pub starting: Vec<StillStarting>,
     /// How many workloads have ready pods, and how many such pods there are.
     pub serving: (usize, usize),
-    /// What no diagnosis tells of: nodes under pressure, and Jobs that have just failed.
+    /// What no diagnosis tells of: nodes under pressure, and failures that no count shows.
     pub remarks: Vec<Text>,
 }
 
@@ -62,35 +57,12 @@ impl Workloads<'_> {
         diagnoses.sort_by_cached_key(|each| (each.metadata.namespace.clone(), each.metadata.name.clone()));
 
         let f = Formatter::new("", Audience::Operator);
-        let mut remarks = self.failed_jobs(selection, &diagnoses);
+        let mut remarks = remarks::about(cluster, selection, &diagnoses, self.now);
         if selection.namespace.is_none() && selection.subject.is_none() && audience == Audience::Operator {
             let untold = Pressure::all(cluster).into_iter().filter(|it| !incidents.contains(&it.incident(&f).id()));
             remarks.extend(untold.map(|it| it.state(&f)));
         }
         Overview { diagnoses, starting, serving: self.serving(selection), remarks }
-    }
-
-    /// A Job that has failed wants no pod, so it lacks none. But it must not pass for well.
-    fn failed_jobs(&self, selection: &Selection, diagnoses: &[WorkloadDiagnosis]) -> Vec<Text> {
-        let (cluster, f) = (self.cluster, Formatter::new("", Audience::Operator));
-        let mut remarks = Vec::new();
-        for job in cluster.workloads_of_kind(Kind::Job) {
-            let (meta, owner) = (&job.metadata, Owner::of_kind(Kind::Job, job.metadata.key()));
-            let Some(end) = gave_up_at(job).filter(|_| is_recent_failure(job, self.now)) else { continue };
-            let top = meta.controller().map_or(owner.clone(), |above| Owner::of_reference(&meta.namespace, above));
-            let is_selected = selection.covers(&meta.namespace)
-                && selection.subject.as_ref().is_none_or(|subject| subject.is(&owner) || subject.is(&top))
-                && selection.labels.matches(&meta.labels);
-            let is_about_it = |diagnosis: &WorkloadDiagnosis| {
-                diagnosis.spec.workload_ref == WorkloadRef::from(&top)
-                    && diagnosis.metadata.namespace.as_deref() == Some(&meta.namespace)
-            };
-            if is_selected && !diagnoses.iter().any(is_about_it) && !is_superseded(cluster, job, self.now) {
-                let reason = job.condition("Failed").map(|failed| text!(f, " ({})", public(&failed.reason)));
-                remarks.push(text!(f, "{} failed at {}{}.", f.owner(&owner), clock(end), reason));
-            }
-        }
-        remarks
     }
 
     /// The diagnoses of the stages before scheduling, for `explain`.

@@ -56,10 +56,11 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
         .remedy(look.command(command));
 }
 
-/// A Job's pod that has succeeded or was drained is not read, so nothing tells how long ago it ended.
+/// A Job's pod that has succeeded or was drained is not read, so only the last write of its status tells when it ended.
 fn is_between_pods(cx: &Context<'_>, counts: Counts) -> bool {
     let has_unseen_ends = |(kind, job): &(Kind, &Workload)| {
-        *kind == Kind::Job && (job.status.succeeded > 0 || job.status.failed as usize > cx.members.failed.len())
+        let has_ends = job.status.succeeded > 0 || job.status.failed as usize > cx.members.failed.len();
+        *kind == Kind::Job && has_ends && job.status.podfit_written.is_none()
     };
     counts.lacking == counts.unmade && cx.has_read(Kind::Pod) && cx.members.short.iter().any(has_unseen_ends)
 }

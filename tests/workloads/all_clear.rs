@@ -107,3 +107,53 @@ fn an_init_container_may_fail_once() {
     restarted(1).gives_nothing();
     restarted(2).gives("InitNotFinished", &["keeps failing"]);
 }
+
+#[test]
+fn the_last_write_of_its_status_dates_a_gap_between_two_pods() {
+    let written = |time: &str| {
+        let entry = json!({"manager": "kube-controller-manager", "subresource": "status", "time": time});
+        json!({"metadata": {"managedFields": [entry]}})
+    };
+    let mut gap = agents().patched("DaemonSet", "", json!({"status": {"numberReady": 2, "currentNumberScheduled": 2}}));
+    gap.objects.retain(|object| object["metadata"]["name"] != "agent-fcbnh");
+    let gap = gap.at("2026-12-29T12:00:00Z");
+    gap.clone().patched("DaemonSet", "", written("2026-12-29T11:59:58Z")).gives_nothing();
+    gap.patched("DaemonSet", "", written("2026-12-29T11:40:00Z")).gives("Undetermined", &["2026-12-29T11:40:00Z"]);
+
+    let no_pods = json!({"apiVersion": "v1", "kind": "PodList", "items": []});
+    let job = Saved::load("crash-job-retries").without(&["Pod"]).with(no_pods).at("2026-12-31T09:00:00Z");
+    job.patched("Job", "", written("2026-12-31T06:00:00Z")).gives("Undetermined", &["has not been created"]);
+}
+
+#[test]
+fn what_no_count_shows_is_said_beside_the_all_clear() {
+    let evicted = json!({
+        "metadata": {"name": "lone", "uid": "lone", "ownerReferences": null},
+        "status": {"phase": "Failed", "reason": "Evicted", "containerStatuses": null},
+    });
+    let evicted = merged(object(&agents(), "Pod", ""), &evicted);
+    let refusal = json!({
+        "reason": "FailedCreate", "lastTimestamp": "2026-12-26T21:41:00Z",
+        "involvedObject": {"kind": "ReplicationController", "namespace": "shop", "name": "old"},
+    });
+    let refusal = merged(reference("v1", "Event", "shop", "old.1"), &refusal);
+    let printed = agents().with(evicted).with(refusal).printed("status", &[]);
+    assert!(printed.contains("kube-system/lone was evicted") && printed.contains("shop/old reports"), "{printed}");
+}
+
+#[test]
+fn a_refusal_whose_reason_is_gone_passes() {
+    let relaxed = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "privileged"}}});
+    let saved = Saved::load("admission-pod-security").patched("Namespace", "", relaxed);
+    saved.gives("RejectedAtAdmission", &["Resolving", "no longer enforced"]);
+}
+
+#[test]
+fn an_image_that_the_template_no_longer_has_is_not_to_be_corrected() {
+    let saved = Saved::load("image-name-invalid");
+    saved.gives("ImageUnavailable", &["FixImage"]);
+    let mut template = object(&saved, "Deployment", "")["spec"]["template"].clone();
+    template["spec"]["containers"][0]["image"] = "registry.example/app:2".into();
+    let mended = saved.patched("Deployment", "", json!({"spec": {"template": template}})).diagnoses(&[]);
+    assert_eq!(mended[0]["status"]["remedies"][0]["action"], "Wait");
+}

@@ -62,7 +62,11 @@ fn detect(cx: &Failing<'_>, out: &mut Recorder<'_>) {
 }
 
 pub fn spreading(f: &Formatter<'_>, cx: &Failing<'_>) -> Text {
-    let key = common_place(cx).map_or(HOSTNAME_LABEL, |(key, _)| key);
+    let has_one_zone = cx.base.nodes.iter().filter_map(|node| node.zone()).all_equal();
+    let key = match common_place(cx) {
+        Some((key, _)) if !has_one_zone => key,
+        _ => HOSTNAME_LABEL,
+    };
     text!(f, "spread its pods with a topologySpreadConstraint on {}", key)
 }
 

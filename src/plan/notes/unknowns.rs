@@ -24,6 +24,8 @@ pub const RULE: Rule = Rule {
         SCHEDULER_UNKNOWN,
         OWNER_UNKNOWN,
         TOO_MUCH_WORK,
+        CONTROL_PLANE_LOST,
+        PLUGIN_REFUSED,
         KINDS_UNREAD,
     ],
     detect,
@@ -43,6 +45,10 @@ const OWNER_UNKNOWN: Code = Code {
     meaning: "Only a custom resource knows whether a pod is made again or a budget lifted",
 };
 const TOO_MUCH_WORK: Code = Code { name: "TooMuchWork", meaning: "A limit of work stopped even the likeliest course" };
+const CONTROL_PLANE_LOST: Code =
+    Code { name: "ControlPlaneLost", meaning: "The loss takes the last API server, or etcd's majority" };
+const PLUGIN_REFUSED: Code =
+    Code { name: "PluginRefused", meaning: "A network or storage plugin could make no pod for a fresh node" };
 const KINDS_UNREAD: Code = Code {
     name: "KindsUnread",
     meaning: "Namespaces, quotas, autoscalers, service accounts, webhooks or classes were not read",
@@ -56,6 +62,10 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     let (f, situation) = (&cx.f, cx.situation);
     for (code, message) in in_words(f, &situation.forecast.unknowns) {
         out.finding(code, message);
+    }
+    let (forecast, lost) = (&situation.forecast, Unknown::NoControlPlane);
+    if forecast.end.history.has_lost_control_plane && !forecast.unknowns.contains(&lost) {
+        out.finding(CONTROL_PLANE_LOST, sentence(f, &lost, &[]).1);
     }
     let departs = situation.problems.iter().any(|problem| problem.found.scheduler_departs);
     out.finding(SCHEDULER_UNKNOWN, departs.then(|| "The scheduler may have rules that podfit does not know.".into()));
@@ -141,6 +151,13 @@ fn sentence(f: &Formatter<'_>, unknown: &Unknown, workloads: &[&Owner]) -> (Code
         Unknown::OutOfSteps => {
             (TOO_MUCH_WORK, "It is too much to simulate at once. Try a part of it at a time.".into())
         }
+        Unknown::NoControlPlane => {
+            (CONTROL_PLANE_LOST, "The control plane is lost, so no pod is placed until it is back.".into())
+        }
+        Unknown::PluginRefused(owner) => (
+            PLUGIN_REFUSED,
+            text!(f, "The API server refuses new pods of {}, a plugin that fresh nodes need.", f.owner(owner)),
+        ),
         Unknown::Scheduler(_, name) => (
             SCHEDULER_UNKNOWN,
             text!(f, "The pods of {} go to scheduler {}, whose rules podfit does not know.", workloads, own(name)),

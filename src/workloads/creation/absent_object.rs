@@ -2,7 +2,7 @@
 
 use super::{Refused, Rule};
 use crate::{
-    api::{Action, Outlook},
+    api::Action,
     cluster::Refusal,
     diagnosis::similar,
     findings::Advice,
@@ -35,10 +35,8 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         _ => cluster.service_accounts.within(cx.namespace).map(|account| &account.metadata.name).collect(),
     };
     if existing.iter().any(|each| *each == name) {
-        cx.because(out, &text!(f, "{} {} was missing at the controller's last try, and exists now", kind, own(name)));
-        let wait = Advice::new(Action::Wait, "Wait for the next try, which comes within 17 minutes.");
-        out.headline("what was missing exists now").outlook(Outlook::Resolving).remedy(wait);
-        return;
+        let why = text!(f, "{} {} was missing at the controller's last try, and exists now", kind, own(name));
+        return cx.no_longer(out, &why, "what was missing exists now");
     }
     let place = (kind == SERVICE_ACCOUNT).then(|| text!(f, " in namespace {}", f.home()));
     let create = Advice::new(

@@ -7,11 +7,11 @@ use crate::{
     api::Action,
     cluster::Refusal,
     findings::Advice,
-    k8s::LimitRange,
+    k8s::{Kind, LimitRange, Quantity},
     text::{own, text},
     workloads::{
         Recorder,
-        messages::{says, word_after},
+        messages::{after, says, word_after},
     },
 };
 
@@ -25,6 +25,10 @@ fn out_of_bounds(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         return;
     }
     let (f, checked) = (&cx.f, cx.pod.as_ref().map(|pod| cx.cluster.check_resources(pod)));
+    if matches!(checked, Some(Ok(()))) && is_bound_gone(cx) {
+        let why = "a LimitRange refused them at the controller's last try, and has changed since".into();
+        return cx.no_longer(out, &why, "the LimitRange has changed");
+    }
     let only = cx.cluster.limit_ranges.within(cx.namespace).exactly_one().ok();
     let (name, advice) = match &checked {
         Some(Err(refusal @ Refusal::OutsideLimitRange { range, .. })) => {
@@ -46,6 +50,17 @@ fn out_of_bounds(cx: &Refused<'_>, out: &mut Recorder<'_>) {
         .headline("a LimitRange refuses the pods")
         .recommend(Action::FixManifest, advice)
         .remedy(widen.cost("It holds for every pod of the namespace."));
+}
+
+/// Whether no LimitRange has the value any more that `maximum memory usage per Container is 256Mi, but` names.
+fn is_bound_gone(cx: &Refused<'_>) -> bool {
+    let named = after(cx.message, " usage per ").and_then(|rest| word_after(rest, " is "));
+    let Some(bound) = named.and_then(|word| word.trim_end_matches([',', '.']).parse::<Quantity>().ok()) else {
+        return false;
+    };
+    let limits = cx.cluster.limit_ranges.within(cx.namespace).flat_map(|range| &range.spec.limits);
+    let mut bounds = limits.flat_map(|limits| limits.min.values().chain(limits.max.values()));
+    cx.has_read(Kind::LimitRange) && !bounds.contains(&bound)
 }
 
 /// A container with no limit gets the LimitRange's, which may be below its request.

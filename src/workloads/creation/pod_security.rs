@@ -34,6 +34,12 @@ fn detect(cx: &Refused<'_>, out: &mut Recorder<'_>) {
     let Some(violation) = after(cx.message, "violates PodSecurity ") else { return };
     let (Some(level), Some(list)) = (between(violation, "\"", ":"), after(violation, "\": ")) else { return };
     let (f, rules) = (&cx.f, broken_rules(list));
+    let enforced = cx.cluster.namespaces.named(cx.namespace).and_then(|it| it.metadata.labels.get(ENFORCE_LABEL));
+    if enforced.is_some_and(|now| now == "privileged") {
+        let why =
+            text!(f, "Pod Security level {} refused them at the last try, and is no longer enforced", public(level));
+        return cx.no_longer(out, &why, "Pod Security allows the pods now");
+    }
     let fault = text!(f, "the pod breaks {} of Pod Security level {}", counted(rules.len(), "rule"), public(level));
     let setting = |rule: &&str| SETTINGS.iter().find(|(name, _)| name == rule).map(|(_, setting)| *setting);
     let settings: Vec<_> = rules.iter().filter_map(setting).collect();

@@ -164,6 +164,7 @@ fn container_state(cx: &Context<'_>, pod: &PodInfo) -> Text {
     };
     let (f, name) = (&cx.f, own(&status.name));
     match (status.state.terminated.as_ref().or(status.last_state.terminated.as_ref()), &status.state.waiting) {
+        (Some(end), _) if end.is_out_of_memory() => text!(f, "Its container {} was last OOM-killed.", name),
         (Some(end), _) => text!(f, "Its container {} last ended with exit code {}.", name, end.exit_code),
         (None, Some(waiting)) => text!(f, "Its container {} waits with {}.", name, public(&waiting.reason)),
         (None, None) if status.state.running.is_some() => {

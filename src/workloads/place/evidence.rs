@@ -114,7 +114,10 @@ impl Case {
         let first = &failing[0].shared;
         // A program with data or a role of its own can fail alone anywhere, and so can a volume of its own.
         let has_claim = first.spec.volumes.iter().any(|volume| volume.persistent_volume_claim.is_some());
-        let is_individual = cx.is(Kind::StatefulSet) && (has_claim || !symptom.is_specific());
+        let has_role =
+            cx.is(Kind::StatefulSet) || first.labels.contains_key("batch.kubernetes.io/job-completion-index");
+        let is_of_operator = cx.subject().known_kind().is_none() && revision_of(&first.labels).is_none();
+        let is_individual = (has_role && !symptom.is_specific()) || (has_claim && (has_role || is_of_operator));
         let runs = |pod: &&Arc<PodInfo>| {
             !is_individual && serves(cx, pod) && pod.has_recovered(cx.now) && is_same_revision(first, &pod.shared)
         };

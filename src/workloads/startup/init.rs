@@ -118,7 +118,8 @@ impl Unfinished {
 
 fn failure(status: &ContainerStatus) -> Option<Failure> {
     // Many fail once, while what they wait for comes up.
-    if status.state.running.is_some() && status.restart_count < CRASHES_THAT_COUNT {
+    let failures = status.restart_count.saturating_add(status.state.running.is_none().into());
+    if failures < CRASHES_THAT_COUNT && status.last_exit().is_some_and(|end| !end.never_started()) {
         return None;
     }
     let ended = status.last_exit().filter(|end| end.exit_code != 0);

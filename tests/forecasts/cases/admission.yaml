@@ -141,3 +141,33 @@ a quota on ReplicaSets:
   but with room:
     cluster: {ResourceQuota team: {hard: {count/replicasets.apps: "5"}}}
     plan --what-if release: Clear
+
+a quota on Deployments:
+  cluster:
+    Node n1: {}
+    ResourceQuota team: {hard: {count/deployments.apps: "1"}, used: {count/deployments.apps: "1"}}
+    Deployment till: {at: n1}
+  release: {Deployment cart: {replicas: 1}}
+  plan --what-if release: {is: Fails; cart 0>0>0 ResourceQuotaExceeded, do: RaiseQuota}
+
+a quota with room for one ReplicaSet:
+  cluster:
+    Node n1: {}
+    ResourceQuota team: {hard: {count/replicasets.apps: "3"}, used: {count/replicasets.apps: "2"}}
+    Deployment till cart: {at: n1}
+  release: {Deployment till cart: {image: "registry.example/app:2"}}
+  plan --what-if release: Fails; cart 1>1>1 ResourceQuotaExceeded
+  but with no history kept:
+    cluster: {Deployment till cart: {spec: {revisionHistoryLimit: 0}}}
+    plan --what-if release: Clear
+
+a plugin that could make no pod:
+  cluster:
+    Node n1 n2: {}
+    ServiceAccount default: {}
+    DaemonSet network:
+      at: n1 n2
+      pod: {serviceAccountName: network, volumes: [{name: cni, hostPath: {path: /etc/cni/net.d}}]}
+      status: {numberReady: 2}
+  plan --upgrade all: {is: Unknown, notes: PluginRefused}
+  plan --upgrade all --strategy reboot: Clear

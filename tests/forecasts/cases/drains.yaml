@@ -313,3 +313,14 @@ a Job that fails by exit code:
   but only by its own:
     cluster: {Job export: {spec: {podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: In, values: [42]}}]}}}}
     plan --drain n1: Clear
+
+a budget that is applied again:
+  cluster:
+    Node n1 n2 n3: {}
+    Deployment till: {at: n1 n2, budget: {maxUnavailable: 1}}
+  release: {Deployment till: {image: "registry.example/app:2"}}
+  plan --what-if release --upgrade all: Clear
+  but over too few pods:
+    cluster: {Deployment till: {replicas: 3}, ResourceQuota team: {hard: {pods: "2"}, used: {pods: "2"}}}
+    release: {Deployment till: null, PodDisruptionBudget till: {spec: {maxUnavailable: 1, selector: {matchLabels: {app: till}}}}}
+    plan --what-if release --drain n1: Fails; till 2>2>2 EvictionBlocked

@@ -110,3 +110,7 @@ the only API server:
     Deployment till: {at: n1 n2}
   plan --lose n1: Fails; till 2>1>1 NotReplaced
   plan --lose n2: Clear
+  but with no other pod there:
+    cluster: {Node n3: {}, Deployment till: {at: n2 n3}}
+    plan --lose n1: {is: Clear, notes: ControlPlaneLost}
+    plan --lose n1 --drain n2: {is: Unknown, notes: ControlPlaneLost}

@@ -280,3 +280,16 @@ a taint that evicts:
   but only for new pods:
     release: {Node n1: {spec: {taints: [{key: reserved, effect: NoSchedule}]}}}
     plan --what-if release: Clear
+
+a pause that ends:
+  cluster:
+    Node n1: {}
+    Deployment till: {at: n1, cpu: 3, spec: {paused: true}}
+  release: {Deployment till: {spec: {paused: false}}}
+  plan --what-if release: Fails; till 1>1>1 NodesFull
+
+a memory limit of the whole pod:
+  cluster:
+    Node n1: {}
+  release: {Deployment till: {replicas: 1, pod: {resources: {limits: {memory: 512m}}}}}
+  plan --what-if release: Fails; till 0>0>0 SandboxFailed

@@ -138,3 +138,13 @@ a silent node:
     Node n2: {}
     Deployment till: {at: n2}
   audit --check Upgrade: none
+
+a NodePool that has changed:
+  cluster:
+    Node n1 n2: {karpenter: general}
+    NodePool general: {}
+    Deployment till: {at: n1 n2}
+  plan --upgrade all: Clear
+  but by a taint:
+    cluster: {NodePool general: {taint: reserved}}
+    plan --upgrade all: Fails; till 2>0>0 UntoleratedTaint
