@@ -18,6 +18,7 @@ mod machines;
 mod manifests;
 mod new_pods;
 mod node_offer;
+mod node_ring;
 mod nodes;
 mod obstacles;
 mod operation;
@@ -51,7 +52,7 @@ pub use self::{
     manifests::{Release, Released, Role, TooManyReplicas},
     new_pods::{SIMULATED_NODE, SIMULATED_POD, pinned_node},
     node_offer::{Autoscaler, NodeOffer},
-    nodes::{refused_plugins, with_all_daemons},
+    nodes::with_all_daemons,
     obstacles::{BlockedEviction, NotReplaced, NotStarted},
     operation::{Impossible, Operation, Size},
     operators::{Operator, belongs_to_node},

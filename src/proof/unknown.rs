@@ -3,10 +3,7 @@
 use crate::{
     cluster::{Cluster, Field, Owner},
     k8s::{Key, Kind, Str},
-    simulation::{
-        Change, Fork, Invalid, Operator, Scenario, Strategy, Successor, owner_of_placed, refused_plugins, successor_of,
-        target_of,
-    },
+    simulation::{Change, Fork, Invalid, Operator, Scenario, Successor, owner_of_placed, successor_of, target_of},
 };
 
 /// Why a forecast is no all-clear, though nothing is seen to fail.
@@ -56,9 +53,6 @@ impl Unknown {
             unknowns.extend((!coverage.knows(Field::WorkloadSpec)).then_some(Self::OldSnapshot));
             unknowns.extend(cluster.version.is_newer_than_known().then_some(Self::NewerKubernetes));
         }
-        if scenario.upgrade().is_some_and(|strategy| strategy != Strategy::Reboot) {
-            unknowns.extend(refused_plugins(cluster).into_iter().map(Self::PluginRefused));
-        }
         for change in &scenario.changes {
             match change {
                 Change::Drain(_) | Change::Upgrade(..) => unknowns.extend(unread(Kind::PodDisruptionBudget)),
@@ -86,6 +80,7 @@ impl Unknown {
         if end.history.has_lost_control_plane && !end.history.bound.is_empty() {
             unknowns.push(Self::NoControlPlane);
         }
+        unknowns.extend(end.history.refused_plugins.iter().cloned().map(Self::PluginRefused));
         let budgets = end.history.owned_budgets.iter();
         unknowns.extend(budgets.map(|(budget, owner)| Self::BudgetOwner(budget.clone(), owner.clone())));
         for pod in end.history.displaced.iter().filter(|gone| gone.departure.is_disruption()).map(|gone| &gone.pod) {

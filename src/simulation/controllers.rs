@@ -58,9 +58,9 @@ impl Fork {
     pub(super) fn roll_out(&mut self, owner: &Owner, mut model: Pod) {
         revise(&mut model, owner, self.next_serial());
         if has_replica_sets(owner) {
-            if let Some(set) = new_replica_set(&self.cluster, owner, &model) {
-                self.uncounted.entry(owner.clone()).or_insert(set);
-            }
+            let uncounted = self.uncounted.entry(owner.clone()).or_default();
+            uncounted.retain(|object| object.kind != Kind::ReplicaSet);
+            uncounted.extend(new_replica_set(&self.cluster, owner, &model));
             self.add_replica_set(owner, &mut model);
         }
         self.start_controller(owner, model);
@@ -222,7 +222,7 @@ impl Fork {
         controllers.sort_by_key(|(_, controller)| super::new_pods::revision_serial(&controller.model));
         self.course.shuffle(&mut controllers);
         for (owner, Controller { workload, model, .. }) in controllers {
-            if let Err(refusal) = self.count_new_object(&owner) {
+            if let Err(refusal) = self.count_new_objects(&owner) {
                 self.controllers.entry(owner).and_modify(|controller| controller.refused = Some((model, refusal)));
                 continue;
             }
@@ -262,12 +262,15 @@ impl Fork {
         has_acted
     }
 
-    fn count_new_object(&mut self, owner: &Owner) -> Result<(), Refusal> {
-        let Some(NewObject { kind, replaces_another }) = self.uncounted.get(owner).copied() else { return Ok(()) };
-        let mut charged = self.cluster.clone();
-        charged.charge_object(kind, &owner.key.namespace)?;
-        if !replaces_another {
-            self.cluster.quotas = charged.quotas;
+    fn count_new_objects(&mut self, owner: &Owner) -> Result<(), Refusal> {
+        let Some(objects) = self.uncounted.get_mut(owner) else { return Ok(()) };
+        while let Some(NewObject { kind, replaces_another }) = objects.first().copied() {
+            let quotas_before = self.cluster.quotas.clone();
+            self.cluster.charge_object(kind, &owner.key.namespace)?;
+            if replaces_another {
+                self.cluster.quotas = quotas_before;
+            }
+            objects.remove(0);
         }
         self.uncounted.remove(owner);
         Ok(())

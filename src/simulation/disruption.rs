@@ -5,8 +5,10 @@ use std::{mem, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Departure, Displaced, Fork, NotReplaced, Operator, claims, is_counted, new_pods::unique_name, owner_of_placed,
-    template_owner, templates::next_like,
+    Departure, Displaced, Fork, NotReplaced, Operator, claims, is_counted,
+    new_pods::{has_replica_sets, unique_name},
+    owner_of_placed, template_owner,
+    templates::next_like,
 };
 use crate::{
     cluster::{Cluster, Owner, PodInfo, SharedPodInfo},
@@ -245,7 +247,10 @@ impl Fork {
         if self.keeps_its_revision(&owner, gone) {
             // At once, or the controller would fill the gap from its later template.
             let pod = self.successor(gone);
-            if let Err(refusal) = self.create(pod.clone(), &[]) {
+            // If admission refuses it, a Deployment's rollout goes on without it.
+            if let Err(refusal) = self.create(pod.clone(), &[])
+                && !has_replica_sets(&owner)
+            {
                 self.under_way.successors.push((Arc::new(pod), Some(refusal)));
             }
         }

@@ -35,7 +35,7 @@ pub struct Fork {
     /// Of the workloads that a change has set in motion. The rest are taken to be at rest.
     pub(super) controllers: BTreeMap<Owner, Controller>,
     /// By workload: what must pass the quotas before it makes any pod.
-    pub(super) uncounted: OrdMap<Owner, NewObject>,
+    pub(super) uncounted: OrdMap<Owner, Vec<NewObject>>,
     /// The pods made here that still wait, numbered in the order of their making.
     pub(super) made: OrdMap<Key, usize>,
     /// By RuntimeClass: a selector that it no longer gives, and that a copy of a stored pod would still have.

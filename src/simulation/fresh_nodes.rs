@@ -86,7 +86,12 @@ impl FreshNodes {
             }
         }
         let templates = cluster.node_pools.iter().map(|pool| (pool.metadata.name.clone(), pool.spec.template.clone()));
-        Self { pools, drivers_keys, topology_keys: topology_keys(cluster), templates: templates.collect() }
+        // Finding those takes a pass over the pods, and few pools have a label that could be one.
+        let varies = |census: &Census| {
+            census.labelled.iter().any(|(key, values)| values.len() > 1 && !is_automatic_by_name(key))
+        };
+        let topology_keys = if pools.values().any(varies) { topology_keys(cluster) } else { HashSet::default() };
+        Self { pools, drivers_keys, topology_keys, templates: templates.collect() }
     }
 
     /// The node with the labels of a fresh one, to be copied.

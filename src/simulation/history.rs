@@ -34,6 +34,8 @@ pub struct History {
     pub foreign_schedulers: OrdMap<Owner, Str>,
     /// Whether an evicted pod's replacement found no room while a command waited for it.
     pub has_stalled: bool,
+    /// The network and storage plugins that could make no pod for an upgrade's fresh nodes.
+    pub refused_plugins: Vec<Owner>,
     /// Whether the last API server, or etcd's majority, was lost.
     pub has_lost_control_plane: bool,
     /// Whether `bound` leaves out some pods that were placed.

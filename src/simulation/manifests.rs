@@ -150,9 +150,11 @@ impl Released {
 fn role_of_workload(cluster: &Cluster, owner: &Owner, new: &Workload) -> Role {
     let digest = &new.spec.template_digest;
     // A change that was made during a pause is rolled out when that ends.
-    let is_same = cluster.workload(owner).is_some_and(|old| old.spec.template_digest == *digest && !old.spec.paused)
-        && !digest.is_empty()
-        && cluster.coverage.knows(Field::WorkloadSpec);
+    let has_held_change = |old: &Workload| old.spec.paused && old.status.updated_replicas < old.status.replicas;
+    let is_same =
+        cluster.workload(owner).is_some_and(|old| old.spec.template_digest == *digest && !has_held_change(old))
+            && !digest.is_empty()
+            && cluster.coverage.knows(Field::WorkloadSpec);
     match owner.known_kind() {
         _ if new.spec.suspend || new.spec.paused => Role::Suspended,
         Some(Kind::Job) if let Some(role) = role_of_hook(&new.metadata) => role,

@@ -3,12 +3,12 @@
 //! As in the scheduler's queue, a pod that was refused is tried again only where something has changed. That keeps a
 //! simulation's cost in step with the change, and not with the cluster.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use imbl::OrdSet;
 
-use super::course::WaitingGroup;
+use super::{course::WaitingGroup, node_ring::NodeRing};
 use crate::{
     cluster::{Cluster, EquivalenceClass, GangRef, NodeInfo},
     k8s::{DEFAULT_SCHEDULER, Key, Pod},
@@ -35,8 +35,8 @@ pub struct Queue {
 #[derive(Clone)]
 pub struct Candidates {
     local: Arc<NodeLocal>,
-    /// Positions, in the order of the next search: the scheduler too goes round the nodes. Each is checked in its turn.
-    nodes: VecDeque<u32>,
+    /// Each is checked in its turn.
+    nodes: NodeRing,
     /// How much of `opened` has been taken in.
     seen: usize,
     /// Whether to look for pods to preempt: the real scheduler has not already done so in vain.
@@ -56,7 +56,7 @@ impl Queue {
 
     /// The last node has taken this position. A class that no node may take need look at that one only.
     pub fn note_moved_node(&mut self, position: usize) {
-        self.candidates.retain(|_, known| known.nodes.is_empty());
+        self.candidates.retain(|_, known| known.nodes.len() == 0);
         self.opened.push(position);
     }
 
@@ -109,12 +109,12 @@ impl Candidates {
         let (local, count) = (NodeLocal::of(cluster, pod), cluster.nodes.len());
         // A member of a gang is refused although it fits.
         let is_refused = is_seen && pod.refusal().is_some() && GangRef::of(pod).is_none();
-        let mut nodes = VecDeque::new();
+        let mut nodes = NodeRing::default();
         if !(is_refused && local.decides_alone(cluster, pod)) {
             steps.spend(count / 8);
-            nodes.extend(0..count as u32);
-            // The scheduler goes on from where its last search ended, so workloads do not all start on the same nodes.
-            nodes.rotate_left(if count > ENOUGH_NODES { (class.0 % count as u64) as usize } else { 0 });
+            // In a large cluster, workloads do not all start on the same nodes.
+            let first = if count > ENOUGH_NODES { (class.0 % count as u64) as usize } else { 0 };
+            nodes = NodeRing::of_all(count, first);
         }
         steps.spend(20);
         Self { local: Arc::new(local), nodes, seen: 0, may_preempt: !is_refused }
@@ -122,20 +122,24 @@ impl Candidates {
 
     /// Drops the nodes that cannot take a pod, as far as the next one that may.
     pub fn has_node(&mut self, cluster: &Cluster) -> bool {
-        while self.nodes.pop_front_if(|next| !self.local.may_fit(&cluster.nodes[*next as usize])).is_some() {}
-        if self.nodes.is_empty() {
-            // Each fork has a copy.
-            self.nodes.shrink_to_fit();
+        while let Some(position) = self.nodes.current() {
+            if self.local.may_fit(&cluster.nodes[position]) {
+                return true;
+            }
+            self.nodes.remove_current();
         }
-        !self.nodes.is_empty()
+        false
     }
 
     /// Once round the nodes that may take a pod. The next round starts where this one is left.
     pub fn round<'a>(&mut self, cluster: &'a Cluster) -> impl Iterator<Item = &'a NodeInfo> {
         (0..self.nodes.len()).filter_map(|_| {
-            let position = self.nodes.pop_front()?;
-            let node = Some(&cluster.nodes[position as usize]).filter(|node| self.local.may_fit(node))?;
-            self.nodes.push_back(position);
+            let node = &cluster.nodes[self.nodes.current()?];
+            if !self.local.may_fit(node) {
+                self.nodes.remove_current();
+                return None;
+            }
+            self.nodes.advance();
             Some(node)
         })
     }
@@ -148,14 +152,12 @@ impl Candidates {
             return;
         }
         steps.spend(news.len());
-        let (next, mut all) = (self.nodes.front().copied(), Vec::from(std::mem::take(&mut self.nodes)));
-        let is_open = |position: usize| position < cluster.nodes.len() && self.local.may_fit(&cluster.nodes[position]);
-        let open = news.iter().filter(|position| is_open(**position));
-        all.extend(open.map(|position| *position as u32));
-        all.sort();
-        all.dedup();
-        let visited = all.partition_point(|position| Some(*position) < next);
-        all.rotate_left(visited);
-        self.nodes = all.into();
+        // It keeps its turn, whichever nodes come before it.
+        self.nodes.current();
+        for &position in news {
+            if position < cluster.nodes.len() && self.local.may_fit(&cluster.nodes[position]) {
+                self.nodes.insert(position);
+            }
+        }
     }
 }

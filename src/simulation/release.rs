@@ -133,7 +133,7 @@ impl Fork {
         } else if let Some(kind) = owner.known_kind()
             && !self.cluster.coverage.is_unread(kind, &owner.key.namespace)
         {
-            self.uncounted.insert(owner.clone(), NewObject { kind, replaces_another: false });
+            self.uncounted.insert(owner.clone(), vec![NewObject { kind, replaces_another: false }]);
         }
         match owner.known_kind() {
             Some(kind) => drop(self.cluster.apply(as_object(kind, new))),
@@ -178,7 +178,11 @@ impl Fork {
             Object::Namespace(namespace) => {
                 drop(namespace.metadata.labels.insert(NAMESPACE_NAME_LABEL.into(), key.name))
             }
-            Object::ResourceQuota(quota) => quota.status = Default::default(),
+            // Pods and claims are counted afresh, as its scopes may have changed. Other objects have no scope.
+            Object::ResourceQuota(quota) => {
+                quota.status = cluster.quotas.get(&key).map(|old| old.status.clone()).unwrap_or_default();
+                quota.status.used.retain(|entry, _| entry.starts_with("count/") && entry.contains('.'));
+            }
             Object::PodDisruptionBudget(budget) => budget.metadata.uid = Str::default(),
             Object::NodePool(pool) => {
                 let ready = Condition { r#type: "Ready".into(), status: "True".into(), ..Condition::default() };

@@ -87,6 +87,14 @@ pub fn add_what_admission_added(cluster: &Cluster, new: &mut Pod, running: &Pod,
     if old_spec.scheduler() == spec.scheduler() {
         spec.scheduler_name = admitted.scheduler_name;
     }
+    // The class may not have been read. If it was, admission sets the priority afresh.
+    if spec.priority_class_name == admitted.priority_class_name {
+        fill_in(&mut spec.priority, &old_spec.priority, admitted.priority);
+        fill_in(&mut spec.preemption_policy, &old_spec.preemption_policy, admitted.preemption_policy);
+    }
+    if admitted.service_account_name == "default" {
+        fill_in(&mut spec.service_account_name, &old_spec.service_account_name, admitted.service_account_name);
+    }
     if !running.is_daemon() {
         fill_in(&mut spec.affinity, &old_spec.affinity, admitted.affinity);
     }

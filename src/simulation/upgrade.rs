@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeSet, mem, sync::Arc};
 
-use super::{BlockedEviction, Departure, EvictionBlocked, Fork, FreshNodes, SIMULATED_NODE, fork::Hang};
+use super::{
+    BlockedEviction, Departure, EvictionBlocked, Fork, FreshNodes, SIMULATED_NODE, fork::Hang, nodes::refused_plugins,
+};
 use crate::{
     cluster::{NodeInfo, Owner, platforms},
     k8s::Str,
@@ -28,6 +30,9 @@ impl Fork {
     pub(super) fn upgrade(&mut self, names: &[Str], strategy: Strategy, steps: &Steps) {
         self.settle(steps);
         let fresh = FreshNodes::of(&self.cluster);
+        if strategy != Strategy::Reboot {
+            self.history.refused_plugins = refused_plugins(&self.cluster);
+        }
         let named: Vec<&NodeInfo> = names.iter().filter_map(|name| self.cluster.nodes.named(name)).collect();
         // A node that was added for the upgrade is upgraded with its pool.
         let added = self.cluster.nodes.iter().filter(|node| node.name.starts_with(SIMULATED_NODE));

@@ -42,7 +42,7 @@ fn jobs_since<'a>(
 /// Whether a later run of the Job's CronJob has succeeded, or runs steadily.
 pub fn is_superseded(cluster: &Cluster, job: &Workload, now: Timestamp) -> bool {
     let (meta, namespace) = (&job.metadata, &job.metadata.namespace);
-    let Some(cron_job) = meta.controller() else { return false };
+    let Some(cron_job) = meta.controller().filter(|owner| owner.kind == "CronJob") else { return false };
     let runs_steadily = |pod: &Arc<PodInfo>| {
         pod.is_well(now) && pod.started.is_some_and(|start| now.duration_since(start) >= STEADY_RUN)
     };

@@ -7,7 +7,7 @@ use crate::{
     api::{WorkloadDiagnosis, WorkloadRef},
     cluster::{Cluster, Owner},
     explainer::Selection,
-    k8s::{Kind, PodFailure},
+    k8s::{Kind, Labels, PodFailure},
     limits::GRACE,
     text::{Audience, Formatter, Text, clock, public, text},
 };
@@ -15,6 +15,7 @@ use crate::{
 struct Remark {
     /// The object, and its owner if it has one.
     about: Vec<Owner>,
+    labels: Labels,
     text: Text,
 }
 
@@ -31,7 +32,7 @@ pub fn about(cluster: &Cluster, selection: &Selection, diagnoses: &[WorkloadDiag
     let mut remarks = failed_jobs(&f, cluster, now);
     remarks.extend(evicted_pods(&f, cluster, now));
     remarks.extend(refused_controllers(&f, cluster, now));
-    remarks.retain(|remark| selection.labels.is_empty() && remark.about.iter().any(is_selected));
+    remarks.retain(|remark| selection.labels.matches(&remark.labels) && remark.about.iter().any(is_selected));
     remarks.retain(|remark| !remark.about.iter().any(has_diagnosis));
     remarks.into_iter().map(|remark| remark.text).collect()
 }
@@ -48,7 +49,7 @@ fn failed_jobs(f: &Formatter<'_>, cluster: &Cluster, now: Timestamp) -> Vec<Rema
         let text = text!(f, "{} failed at {}{}.", f.owner(&owner), clock(end), reason);
         let mut about = cluster.owners(&meta.namespace, &meta.labels, meta.controller());
         about.push(owner);
-        remarks.push(Remark { about, text });
+        remarks.push(Remark { about, labels: meta.labels.clone(), text });
     }
     remarks
 }
@@ -64,10 +65,10 @@ fn evicted_pods(f: &Formatter<'_>, cluster: &Cluster, now: Timestamp) -> Vec<Rem
             Some(owner) if owner.known_kind().is_none() => text!(f, "only {} knows if it is replaced", f.owner(owner)),
             Some(_) => continue,
         };
-        let pod = Owner::of_kind(Kind::Pod, key.clone());
-        let text = text!(f, "{} was evicted at {}, and {}.", f.owner(&pod), clock(end), prospect);
-        about.push(pod);
-        remarks.push(Remark { about, text });
+        let itself = Owner::of_kind(Kind::Pod, key.clone());
+        let text = text!(f, "{} was evicted at {}, and {}.", f.owner(&itself), clock(end), prospect);
+        about.push(itself);
+        remarks.push(Remark { about, labels: pod.shared.labels.clone(), text });
     }
     remarks
 }
@@ -83,7 +84,7 @@ fn refused_controllers(f: &Formatter<'_>, cluster: &Cluster, now: Timestamp) -> 
         if !is_read && is_recent && remarks.last().is_none_or(|last| !last.about.contains(&owner)) {
             let text =
                 text!(f, "{} reports FailedCreate. podfit cannot count the pods that it wants.", f.owner(&owner));
-            remarks.push(Remark { about: vec![owner], text });
+            remarks.push(Remark { about: vec![owner], labels: Labels::new(), text });
         }
     }
     remarks

@@ -71,7 +71,10 @@ fn a_cron_job_has_recovered_once_a_later_run_succeeds() {
     saved.gives("Crashing", &["has given up"]);
     let next = json!({"metadata": {"name": "import-2", "uid": "2", "creationTimestamp": "2026-12-31T05:49:00Z"}});
     let complete = condition("Complete", "True", "", "2026-12-31T05:50:00Z");
-    saved.with(merged(merged(run, &next), &complete)).gives_nothing();
+    let saved = saved.with(merged(merged(run, &next), &complete));
+    saved.gives_nothing();
+    // The Jobs of any other owner do not stand in for each other.
+    saved.without(&["CronJob"]).replacing("CronJob", "JobSet").gives("Crashing", &[]);
 }
 
 #[test]

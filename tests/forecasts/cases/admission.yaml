@@ -149,6 +149,12 @@ a quota on Deployments:
     Deployment till: {at: n1}
   release: {Deployment cart: {replicas: 1}}
   plan --what-if release: {is: Fails; cart 0>0>0 ResourceQuotaExceeded, do: RaiseQuota}
+  but applied with the release:
+    release: {ResourceQuota team: {used: null}}
+    plan --what-if release: Fails; cart 0>0>0 ResourceQuotaExceeded
+  but on their ReplicaSets:
+    cluster: {ResourceQuota team: {hard: {count/deployments.apps: "2", count/replicasets.apps: "1"}, used: {count/replicasets.apps: "1"}}}
+    plan --what-if release: Fails; cart 0>0>0 ResourceQuotaExceeded
 
 a quota with room for one ReplicaSet:
   cluster:
@@ -171,3 +177,6 @@ a plugin that could make no pod:
       status: {numberReady: 2}
   plan --upgrade all: {is: Unknown, notes: PluginRefused}
   plan --upgrade all --strategy reboot: Clear
+  but a release mends it:
+    release: {ServiceAccount network: {}}
+    plan --what-if release --upgrade all: Clear

@@ -304,6 +304,10 @@ an old ReplicaSet makes its own pods again:
     Deployment till: {at: n1 n2}
   release: {Deployment till: {cpu: 9}}
   plan --what-if release --drain n1: {is: Fails; till 2>1>2 RequestTooLarge, says: [2 old pods keep serving]}
+  but not past a quota:
+    cluster: {ResourceQuota team: {hard: {pods: "2"}, used: {pods: "2"}}}
+    release: {Deployment till: {cpu: 200m}}
+    plan --what-if release --drain n1: {never: [waited before]}
 
 a Job that fails by exit code:
   cluster:
@@ -324,3 +328,11 @@ a budget that is applied again:
     cluster: {Deployment till: {replicas: 3}, ResourceQuota team: {hard: {pods: "2"}, used: {pods: "2"}}}
     release: {Deployment till: null, PodDisruptionBudget till: {spec: {maxUnavailable: 1, selector: {matchLabels: {app: till}}}}}
     plan --what-if release --drain n1: Fails; till 2>2>2 EvictionBlocked
+
+a priority whose class was not read:
+  cluster:
+    Node n1 n2: {}
+    Unread PriorityClass: {}
+    Deployment till: {at: n1, cpu: 3, pod: {priorityClassName: urgent}, running: {priority: 1000}}
+    Deployment cart: {at: n2, cpu: 3}
+  plan --drain n1: {is: Fails; cart 1>0>0 NodesFull, notes: Preempted}

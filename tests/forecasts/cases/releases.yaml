@@ -284,9 +284,12 @@ a taint that evicts:
 a pause that ends:
   cluster:
     Node n1: {}
-    Deployment till: {at: n1, cpu: 3, spec: {paused: true}}
+    Deployment till: {at: n1, cpu: 3, spec: {paused: true}, status: {replicas: 1}}
   release: {Deployment till: {spec: {paused: false}}}
   plan --what-if release: Fails; till 1>1>1 NodesFull
+  but with no change held:
+    cluster: {Deployment till: {status: {updatedReplicas: 1}}}
+    plan --what-if release: Clear
 
 a memory limit of the whole pod:
   cluster:
