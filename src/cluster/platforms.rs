@@ -243,6 +243,16 @@ pub fn is_well_known_to_karpenter(key: &str) -> bool {
     WELL_KNOWN_TO_KARPENTER.iter().any(|prefix| standard_label(key).starts_with(prefix))
 }
 
+/// All that a machine can have for this label, where those are few.
+pub fn possible_values(key: &str) -> Option<&'static [&'static str]> {
+    match standard_label(key) {
+        "kubernetes.io/arch" => Some(&["amd64", "arm64"]),
+        "kubernetes.io/os" => Some(&["linux", "windows"]),
+        "karpenter.sh/capacity-type" => Some(&["on-demand", "spot", "reserved"]),
+        _ => None,
+    }
+}
+
 pub fn managed_resource(name: &str) -> Option<&'static ManagedResource> {
     MANAGED_RESOURCES.iter().find(|known| name.starts_with(known.prefix))
 }

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::SIMULATED_NODE;
 use crate::{
     cluster::{Cluster, NodeInfo, POOL_LABELS},
-    k8s::{KARPENTER_POOL_LABEL, Node, NodeTemplate, PodSpec, Str},
+    k8s::{KARPENTER_POOL_LABEL, Node, NodeTemplate, Operator, PodSpec, Str, ZONE_LABEL},
 };
 
 /// Parts of the keys that the kubelet, a cloud, Karpenter or a discovery agent sets for host, zone and machine.
@@ -106,11 +106,8 @@ impl FreshNodes {
                 object.metadata.labels.insert(key.clone(), value.clone());
             }
         }
-        // The pool may have changed since the node was made.
         if let Some(template) = node.labels().get(KARPENTER_POOL_LABEL).and_then(|pool| self.templates.get(pool)) {
-            object.metadata.labels.extend(template.metadata.labels.clone());
-            let new_taints = template.spec.taints.iter().filter(|taint| !node.object.spec.taints.contains(taint));
-            object.spec.taints.extend(new_taints.cloned());
+            conform(&mut object, template);
         }
         NodeInfo { object: Arc::new(object), ..node.clone() }
     }
@@ -131,6 +128,27 @@ impl FreshNodes {
 
     fn is_automatic(&self, key: &Str) -> bool {
         is_automatic_by_name(key) || self.drivers_keys.contains(key)
+    }
+}
+
+/// A NodePool may have changed since the node was made.
+fn conform(node: &mut Node, template: &NodeTemplate) {
+    let labels = &mut node.metadata.labels;
+    labels.extend(template.metadata.labels.clone());
+    for required in template.spec.requirements.iter().filter(|required| required.operator == Operator::In) {
+        let outdated = labels.get(&required.key).filter(|value| !required.accepts(Some(value))).cloned();
+        let Some((old, new)) = outdated.zip(required.values.first()) else { continue };
+        // Storage drivers repeat the zone under keys of their own.
+        for (key, value) in labels.iter_mut() {
+            if *key == required.key || (required.key == ZONE_LABEL && *value == old) {
+                *value = new.clone();
+            }
+        }
+    }
+    for taint in &template.spec.taints {
+        if !node.spec.taints.contains(taint) {
+            node.spec.taints.push(taint.clone());
+        }
     }
 }
 

@@ -19,6 +19,6 @@ pub struct NodeOffer {
     pub room: usize,
     /// Karpenter chooses its own sizes, so its count of nodes means nothing.
     pub is_karpenter: bool,
-    /// Its group has no node to judge by, so it is taken to hold just this pod.
+    /// Its group has no such node to judge by, so it is taken to hold just this pod.
     pub is_guessed: bool,
 }

@@ -152,6 +152,11 @@ pub fn pool_that_offers(cluster: &Cluster, wanted: &Requirement) -> Option<Str> 
 
 /// The list of well-known labels grows by release, so any that the pool's own nodes carry counts as one.
 fn could_meet(pool: &NodePool, nodes: &[&NodeInfo], wanted: &Requirement) -> bool {
+    if let Some(values) = platforms::possible_values(&wanted.key)
+        && !values.iter().any(|value| wanted.accepts(Some(&Str::new_static(value))))
+    {
+        return false;
+    }
     let is_open = || {
         wanted.accepts(None)
             || platforms::is_well_known_to_karpenter(&wanted.key)
@@ -218,7 +223,8 @@ fn too_small(
     });
     // A node at the bound shows what the system keeps. Its capacity is a little below the nominal size.
     let is_at_bound = |node: &NodeInfo| {
-        nominal.zip(resource.amount_in(&node.object.status.capacity)).is_some_and(|(bound, has)| has >= bound / 10 * 9)
+        let sizes = nominal.zip(resource.amount_in(&node.object.status.capacity));
+        sizes.is_some_and(|(bound, has)| (bound / 10 * 9..=bound).contains(&has))
     };
     let roomiest =
         nodes.iter().filter(|node| has_every_type || is_at_bound(node)).max_by_key(|node| node.room(&resource));

@@ -151,11 +151,12 @@ fn of_karpenter(cx: &AnalysisContext<'_>, copies: &[NodeInfo], added: &[(NodeOff
 
         let so_far = added.iter().filter(|(offer, _)| offer.is_karpenter && offer.group == judged.name);
         let so_far = so_far.map(|(offer, count)| (&*offer.like, *count)).collect_vec();
-        for like in own.into_iter().chain(made_to_fit) {
+        let known = own.into_iter().map(|like| (like, false));
+        for (like, is_guessed) in known.chain(made_to_fit.into_iter().map(|like| (like, true))) {
             let is_allowed = |count: &usize| passed_by(pool, &[&so_far[..], &[(&like, *count)]].concat()).is_none();
             let room = Vec::from_iter(1..=MAX_NEW_NODES).partition_point(is_allowed);
             let group = judged.name.clone();
-            offers.push(NodeOffer { like: Arc::new(like), group, room, is_karpenter: true, is_guessed: false });
+            offers.push(NodeOffer { like: Arc::new(like), group, room, is_karpenter: true, is_guessed });
         }
     }
     offers

@@ -6,7 +6,7 @@ use super::{Context, Recorder, Rule};
 use crate::{
     findings::Code,
     proof::Certainty,
-    simulation::Strategy,
+    simulation::{NodeOffer, Strategy},
     text::{counted, listed, text},
 };
 
@@ -18,8 +18,10 @@ pub const RULE: Rule = Rule {
 const STRATEGY: Code = Code { name: "Strategy", meaning: "How the upgrade is taken to replace its nodes" };
 const BUDGET_LIFTED: Code =
     Code { name: "BudgetLifted", meaning: "The drain waits for an operator to lift its own budget" };
-const NODES_GUESSED: Code =
-    Code { name: "NodesGuessed", meaning: "A node group that has no node is taken to suit the pods that ask for it" };
+const NODES_GUESSED: Code = Code {
+    name: "NodesGuessed",
+    meaning: "An autoscaler is taken to bring a kind of node that its group or pool does not have yet",
+};
 const MAY_ALSO_FAIL: Code =
     Code { name: "MayAlsoFail", meaning: "Further workloads fail in other orders of the nodes" };
 const STILL_FAILS: Code =
@@ -48,12 +50,21 @@ fn detect(cx: &Context<'_>, out: &mut Recorder<'_>) {
     }
 
     let offers = forecast.end.and_side_forks().flat_map(|fork| &fork.history.scale_ups).map(|(offer, _)| offer);
-    let guessed =
-        listed(offers.filter(|it| it.is_guessed).map(|it| &it.group).unique().map(|it| f.group("node group", it)));
-    let message = || {
-        text!(f, "No node of {} is there to judge by. A new one is taken to hold one pod that asks for it.", guessed)
-    };
-    out.finding(NODES_GUESSED, (!guessed.is_empty()).then(message));
+    let (pools, groups): (Vec<_>, Vec<_>) = offers.filter(|it| it.is_guessed).partition(|it| it.is_karpenter);
+    let named =
+        |offers: &[&NodeOffer], noun| listed(offers.iter().map(|it| &it.group).unique().map(|it| f.group(noun, it)));
+    if !groups.is_empty() {
+        let assumed = "A new one is taken to hold one pod that asks for it.";
+        out.finding(
+            NODES_GUESSED,
+            text!(f, "No node of {} is there to judge by. {}", named(&groups, "node group"), assumed),
+        );
+    }
+    if !pools.is_empty() {
+        let assumed = "podfit cannot see Karpenter's machines and zones, and assumes that one suits.";
+        let pools = named(&pools, "NodePool");
+        out.finding(NODES_GUESSED, text!(f, "A pod needs a node unlike any that {} has. {}", pools, assumed));
+    }
 
     let others = listed(forecast.in_other_courses.iter().map(|impact| f.owner(&impact.owner)));
     let message = || text!(f, "In other orders of the nodes, {} may fail too. podfit audit says why.", others);

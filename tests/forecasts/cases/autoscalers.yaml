@@ -83,7 +83,18 @@ Karpenter:
     plan --drain a1: Fails; till 2>1>1 NodesFull
   but for a pod larger than its nodes:
     release: {Deployment cart: {replicas: 2, cpu: 14, apart: host}}
-    plan --what-if release: NeedsScaleUp
+    plan --what-if release: {is: NeedsScaleUp, notes: NodesGuessed}
+  but for an architecture that no machine has:
+    release: {Deployment cart: {replicas: 1, pod: {nodeSelector: {kubernetes.io/arch: x86_64}}}}
+    plan --what-if release: Fails; cart 0>0>0 NoMatchingNode
+  but for a pod larger than the machines that it allows now:
+    cluster: {NodePool elastic: {requires: {karpenter.k8s.aws/instance-cpu: ["2"]}}}
+    plan --drain a1: Fails; till 2>1>1 NodesFull
+  but for a disk in a zone that it has left:
+    cluster:
+      NodePool elastic: {requires: {topology.kubernetes.io/zone: [zone-b]}}
+      StatefulSet books: {at: a1, disk: zonal}
+    plan --drain a1: Fails; books 1>0>0 NodesCordoned
   but for a pod larger than any machine:
     release: {Deployment cart: {replicas: 1, cpu: 2000}}
     plan --what-if release: Fails; cart 0>0>0 RequestTooLarge
