@@ -85,9 +85,9 @@ impl Cluster {
         if !has_all_services || self.coverage.may_lack_neighbours || !is_read(Kind::Service) || !is_read(Kind::Pod) {
             return false;
         }
-        let has_unreadable_pods = self.placed.replicas_in(namespace).any(|(shared, _)| shared.is_unreadable);
-        let has_no_pods = self.pods_behind(service).is_some_and(|pods| pods.is_empty()) && !has_unreadable_pods;
-        self.services.get(service).is_none() || has_no_pods
+        let Some(selector) = self.services.get(service).map(|service| &service.spec.selector) else { return true };
+        let mut replicas = self.placed.replicas_in(namespace);
+        !selector.is_empty() && !replicas.any(|(shared, _)| shared.is_unreadable || selects(selector, &shared.labels))
     }
 
     fn selector_of(&self, service: &Key) -> Option<&Labels> {
